@@ -1,0 +1,9 @@
+//! What a model sees of a file, and how its reply becomes an edit.
+
+pub mod imports;
+pub mod outline;
+pub mod reference;
+pub mod reply;
+pub mod splice;
+pub mod syntax;
+pub mod window;

@@ -1,0 +1,293 @@
+//! The deck: every signal, every edit proposed for it, and what has been decided.
+
+mod decide;
+mod log;
+mod recheck;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use crate::{
+    context::reply::Score,
+    edit::{Candidate, EditId, FileEdit, Stack},
+    signal::{Signal, SignalId},
+    text::{RepoPath, Text},
+    triage::SignalGroup,
+    verdict::Evidence,
+};
+
+pub use decide::{Record, Refusal};
+pub use log::{Decision, Entry, Ledger, Step, Subject};
+pub use recheck::Recheck;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// Waits for a decision, or for a fix.
+    Open,
+    Approved,
+    Rejected,
+    /// Went away with another approved edit.
+    FixedAlong,
+}
+
+#[derive(Clone, Default)]
+pub struct Deck {
+    /// The queue, in order.
+    pub groups: Arc<[SignalGroup]>,
+    pub evidence: HashMap<EditId, Evidence>,
+    pub scores: HashMap<EditId, Score>,
+    /// Whether a formatter's own changes are offered as edits.
+    pub format_fixes: bool,
+    texts: HashMap<RepoPath, Text>,
+    signals: HashMap<SignalId, Arc<Signal>>,
+    edits: HashMap<EditId, Arc<FileEdit>>,
+    /// Each signal's edits, oldest first.
+    attempts: HashMap<SignalId, Vec<EditId>>,
+    ledger: Ledger,
+    /// The ledger's approvals of the edits that are in this deck.
+    approved: BTreeMap<RepoPath, BTreeSet<EditId>>,
+    rechecks: HashMap<RepoPath, Arc<Recheck>>,
+    /// Signals that approved edits uncovered, in the order that they came.
+    uncovered: Vec<SignalId>,
+}
+
+impl Deck {
+    pub fn new(ledger: Ledger, format_fixes: bool) -> Self {
+        Self {
+            ledger,
+            format_fixes,
+            ..Self::default()
+        }
+    }
+
+    /// Adds a file's base and its signals, with the tools' own fixes as edits.
+    pub fn add_file(&mut self, path: &RepoPath, base: &Text, signals: &[Arc<Signal>]) {
+        self.texts.insert(path.clone(), base.clone());
+        self.signals
+            .extend(signals.iter().map(|signal| (signal.id, signal.clone())));
+        if let Ok(composed) = Stack::bare(path, base).compose() {
+            let offered = signals.iter().filter(|signal| self.offers_fix(signal));
+            for edit in crate::edit::tool_fix::edits(&composed, offered) {
+                self.add_edit(edit);
+            }
+        }
+    }
+
+    pub fn offers_fix(&self, signal: &Signal) -> bool {
+        signal.fix.is_some() && (self.format_fixes || signal.kind != crate::signal::Kind::Format)
+    }
+
+    /// Makes an edit its targets' newest attempt. Its file must have been added.
+    pub fn add_edit(&mut self, edit: Arc<FileEdit>) {
+        for target in &edit.targets {
+            self.add_signal(target);
+            let attempts = self.attempts.entry(target.id).or_default();
+            attempts.retain(|id| *id != edit.id);
+            attempts.push(edit.id);
+        }
+        if self.ledger.get(Subject::Edit(edit.id)) == Decision::Approved {
+            self.approved
+                .entry(edit.path.clone())
+                .or_default()
+                .insert(edit.id);
+        }
+        self.edits.insert(edit.id, edit);
+    }
+
+    fn add_signal(&mut self, signal: &Arc<Signal>) {
+        if let std::collections::hash_map::Entry::Vacant(slot) = self.signals.entry(signal.id) {
+            slot.insert(signal.clone());
+            self.uncovered
+                .extend((!signal.basis.is_empty()).then_some(signal.id));
+        }
+    }
+
+    /// The signals of the base, in no order.
+    pub fn base_signals(&self) -> impl Iterator<Item = &Arc<Signal>> {
+        self.signals
+            .values()
+            .filter(|signal| signal.basis.is_empty())
+    }
+
+    pub fn queued(&self) -> impl Iterator<Item = &Arc<Signal>> {
+        self.groups.iter().flat_map(|group| &group.signals)
+    }
+
+    /// The uncovered signals that are there now, or that an approved edit fixes.
+    pub fn follow_ups(&self) -> impl Iterator<Item = &Arc<Signal>> {
+        let live = |signal: &&Arc<Signal>| {
+            self.status(signal.id) == Status::Approved || self.now(signal).is_some()
+        };
+        self.uncovered
+            .iter()
+            .filter_map(|id| self.signals.get(id))
+            .filter(live)
+    }
+
+    pub fn signal(&self, id: SignalId) -> Option<&Arc<Signal>> {
+        self.signals.get(&id)
+    }
+
+    pub fn edit(&self, id: EditId) -> Option<&Arc<FileEdit>> {
+        self.edits.get(&id)
+    }
+
+    pub fn base(&self, path: &RepoPath) -> Option<&Text> {
+        self.texts.get(path)
+    }
+
+    /// Whether the log approves an edit, which need not be in this deck.
+    pub fn was_approved(&self, edit: EditId) -> bool {
+        self.ledger.get(Subject::Edit(edit)) == Decision::Approved
+    }
+
+    /// Whether the log ever approved an edit, so that an undo or a redo may bring it back.
+    pub fn is_in_history(&self, edit: EditId) -> bool {
+        self.ledger.has_seen(edit)
+    }
+
+    pub fn is_approved(&self, edit: &FileEdit) -> bool {
+        self.approved
+            .get(&edit.path)
+            .is_some_and(|ids| ids.contains(&edit.id))
+    }
+
+    /// A signal's edits, oldest first, without those whose basis is no longer approved.
+    pub fn attempts(&self, signal: SignalId) -> impl DoubleEndedIterator<Item = &Arc<FileEdit>> {
+        let ids = self.attempts.get(&signal).into_iter().flatten();
+        ids.filter_map(|id| self.edits.get(id))
+            .filter(|edit| self.stands(&edit.path, &edit.basis))
+    }
+
+    fn stands(&self, path: &RepoPath, basis: &[EditId]) -> bool {
+        let approved = self.approved.get(path);
+        basis
+            .iter()
+            .all(|id| approved.is_some_and(|ids| ids.contains(id)))
+    }
+
+    /// The edit that stands for a signal: the approved one, or else the newest.
+    pub fn current(&self, signal: SignalId) -> Option<&Arc<FileEdit>> {
+        self.attempts(signal)
+            .rfind(|edit| self.is_approved(edit))
+            .or_else(|| self.attempts(signal).next_back())
+    }
+
+    pub fn status(&self, signal: SignalId) -> Status {
+        let gone = || {
+            self.signals
+                .get(&signal)
+                .and_then(|s| self.rechecks.get(&s.path))
+                .is_some_and(|r| r.gone.contains(&signal))
+        };
+        let approved = |id: &EditId| self.ledger.get(Subject::Edit(*id)) == Decision::Approved;
+        if self
+            .attempts
+            .get(&signal)
+            .is_some_and(|ids| ids.iter().any(approved))
+        {
+            Status::Approved
+        } else if self.ledger.get(Subject::Signal(signal)) == Decision::Rejected {
+            Status::Rejected
+        } else if gone() {
+            Status::FixedAlong
+        } else {
+            Status::Open
+        }
+    }
+
+    pub fn decision(&self, edit: &FileEdit) -> Decision {
+        match self.is_approved(edit) {
+            true => Decision::Approved,
+            false if self.status(edit.lead().id) == Status::Rejected => Decision::Rejected,
+            false => Decision::Pending,
+        }
+    }
+
+    /// The signals that are not open. The work depends on the decisions, not on the backlog.
+    pub fn settled(&self) -> HashMap<SignalId, Status> {
+        let rejected = self
+            .ledger
+            .decided()
+            .filter_map(|(subject, _)| match subject {
+                Subject::Signal(id) => self.signals.contains_key(&id).then_some(id),
+                Subject::Edit(_) => None,
+            });
+        let approved = self
+            .approved_edits()
+            .flat_map(|edit| edit.targets.iter().map(|target| target.id));
+        let gone = self
+            .rechecks
+            .values()
+            .flat_map(|recheck| recheck.gone.iter().copied());
+        rejected
+            .chain(approved)
+            .chain(gone)
+            .map(|id| (id, self.status(id)))
+            .collect()
+    }
+
+    pub fn approved_edits(&self) -> impl Iterator<Item = &Arc<FileEdit>> {
+        self.approved
+            .values()
+            .flatten()
+            .filter_map(|id| self.edits.get(id))
+    }
+
+    /// A file with the given edits.
+    pub fn stack<'a>(
+        &self,
+        path: &RepoPath,
+        edits: impl IntoIterator<Item = &'a EditId>,
+    ) -> Option<Stack> {
+        let edits = edits
+            .into_iter()
+            .map(|id| self.edits.get(id).cloned())
+            .collect::<Option<_>>()?;
+        Some(Stack {
+            path: path.clone(),
+            base: self.texts.get(path)?.clone(),
+            edits,
+        })
+    }
+
+    /// A file with its approved edits.
+    pub fn approved_stack(&self, path: &RepoPath) -> Option<Stack> {
+        self.stack(path, self.approved.get(path).into_iter().flatten())
+    }
+
+    /// Every file that has approved edits, in path order.
+    pub fn approved_stacks(&self) -> Vec<Stack> {
+        self.approved
+            .keys()
+            .filter_map(|path| self.approved_stack(path))
+            .collect()
+    }
+
+    pub fn candidate(&self, edit: &Arc<FileEdit>) -> Option<Candidate> {
+        Some(Candidate {
+            under: self.stack(&edit.path, edit.basis.iter())?,
+            edit: edit.clone(),
+        })
+    }
+
+    /// Whether a signal waits for a fix that only a model or the user can give.
+    pub fn needs_fix(&self, signal: &Signal) -> bool {
+        self.status(signal.id) == Status::Open
+            && signal.view_only().is_none()
+            && self.current(signal.id).is_none()
+    }
+
+    /// The distinct edits that stand for these signals, in their order.
+    pub fn current_edits(&self, signals: impl IntoIterator<Item = SignalId>) -> Vec<Arc<FileEdit>> {
+        let mut seen = std::collections::HashSet::new();
+        signals
+            .into_iter()
+            .filter_map(|id| self.current(id))
+            .filter(|edit| seen.insert(edit.id))
+            .cloned()
+            .collect()
+    }
+}

@@ -1,0 +1,192 @@
+//! `cargo clippy --message-format=json`. Its byte offsets count the BOM and every CR.
+
+use std::collections::HashSet;
+
+use serde::Deserialize;
+
+use super::{Finding, Position, RawEdits, RawFix, Report, json_line};
+use crate::{
+    signal::{Kind, Safety, Severity},
+    text::regex,
+};
+
+#[derive(Deserialize)]
+struct Line {
+    message: Option<Diagnostic>,
+}
+
+#[derive(Deserialize)]
+struct Diagnostic {
+    message: String,
+    code: Option<Code>,
+    level: String,
+    spans: Vec<Span>,
+    children: Vec<Diagnostic>,
+}
+
+#[derive(Deserialize)]
+struct Code {
+    code: String,
+}
+
+#[derive(Deserialize)]
+struct Span {
+    file_name: String,
+    byte_start: usize,
+    byte_end: usize,
+    line_start: usize,
+    is_primary: bool,
+    #[serde(default)]
+    text: Vec<SourceLine>,
+    label: Option<String>,
+    suggested_replacement: Option<String>,
+    suggestion_applicability: Option<String>,
+    expansion: Option<Box<Expansion>>,
+}
+
+#[derive(Deserialize)]
+struct SourceLine {
+    text: String,
+}
+
+#[derive(Deserialize)]
+struct Expansion {
+    span: Span,
+}
+
+pub fn parse(text: &str) -> Result<Report, String> {
+    let mut report = Report::default();
+    // `--all-targets` prints each diagnostic once for every target that has the file.
+    let mut seen = HashSet::new();
+    for (index, line) in text.lines().map(str::trim).enumerate() {
+        if !line.starts_with('{') {
+            report.skipped +=
+                usize::from(!regex!(r"^(Checking|Compiling|Finished|$)").is_match(line));
+            continue;
+        }
+        let Some(diagnostic) = json_line::<Line>(line, index)?.message else {
+            continue;
+        };
+        let Some(span) = diagnostic
+            .spans
+            .iter()
+            .find(|span| span.is_primary)
+            .map(in_project)
+        else {
+            continue;
+        };
+        if seen.insert((
+            span.file_name.clone(),
+            span.byte_start,
+            span.byte_end,
+            diagnostic.message.clone(),
+        )) {
+            report.findings.push(finding(&diagnostic, span));
+        }
+    }
+    Ok(report)
+}
+
+/// A span inside another crate's macro stands for the place where the macro is used.
+fn in_project(span: &Span) -> &Span {
+    match &span.expansion {
+        Some(used) if regex!(r"^([/<]|[A-Za-z]:)").is_match(&span.file_name) => {
+            in_project(&used.span)
+        }
+        _ => span,
+    }
+}
+
+fn finding(diagnostic: &Diagnostic, span: &Span) -> Finding {
+    let code = diagnostic.code.as_ref().map(|code| code.code.as_str());
+    let error = diagnostic.level.starts_with("error");
+    let blocker = error && code.is_none_or(|code| regex!(r"^E\d{4}$").is_match(code));
+    let rule = code.unwrap_or(if error { "compile-error" } else { "warning" });
+    let helps = diagnostic
+        .children
+        .iter()
+        .filter(|child| child.level == "help");
+    let advice = helps
+        .filter(|child| !regex!("^(for further information|to override)").is_match(&child.message));
+    let advice = advice.map(|child| {
+        match child
+            .spans
+            .iter()
+            .find_map(|s| s.suggested_replacement.as_ref())
+        {
+            Some(code) if !code.is_empty() => format!("{}: {code}", child.message),
+            _ => child.message.clone(),
+        }
+    });
+    let lines: Vec<String> = [diagnostic.message.clone()]
+        .into_iter()
+        .chain(span.label.clone())
+        .chain(advice)
+        .collect();
+    Finding {
+        path: span.file_name.clone(),
+        kind: if blocker { Kind::TypeCheck } else { Kind::Lint },
+        severity: match (blocker, error) {
+            (true, _) => Severity::Critical,
+            (_, true) => Severity::High,
+            _ => Severity::Medium,
+        },
+        rule: rule.to_owned(),
+        message: lines.join("\n"),
+        url: match (code, rule.strip_prefix("clippy::")) {
+            (_, Some(lint)) => Some(format!(
+                "https://rust-lang.github.io/rust-clippy/master/index.html#{lint}"
+            )),
+            (Some(code), _) if blocker => {
+                Some(format!("https://doc.rust-lang.org/error_codes/{code}.html"))
+            }
+            (Some(lint), _) => Some(format!(
+                "https://doc.rust-lang.org/rustc/lints/listing/warn-by-default.html#{}",
+                lint.replace('_', "-")
+            )),
+            (None, _) => None,
+        },
+        start: Some(Position::Byte(span.byte_start)),
+        end: Some(Position::Byte(span.byte_end)),
+        blocker,
+        quotes: (span.line_start..)
+            .zip(&span.text)
+            .map(|(line, source)| (line, source.text.clone()))
+            .collect(),
+        fix: diagnostic
+            .children
+            .iter()
+            .filter_map(|child| fix(child, &span.file_name))
+            .min_by_key(|fix| fix.safety),
+        cell: None,
+    }
+}
+
+/// One child's spans make one fix. A suggestion with placeholders is advice, not a fix.
+fn fix(child: &Diagnostic, file: &str) -> Option<RawFix> {
+    let mut safety = Safety::Safe;
+    let mut spans = Vec::new();
+    for span in &child.spans {
+        let Some(replacement) = &span.suggested_replacement else {
+            continue;
+        };
+        match span.suggestion_applicability.as_deref() {
+            _ if span.file_name != file => return None,
+            Some("MachineApplicable") => {}
+            Some("MaybeIncorrect") => safety = Safety::Unsafe,
+            _ => return None,
+        }
+        spans.push((
+            Position::Byte(span.byte_start),
+            Position::Byte(span.byte_end),
+            replacement.clone(),
+        ));
+    }
+    let message = child.message.clone();
+    (!spans.is_empty()).then_some(RawFix {
+        safety,
+        message,
+        runs_last: false,
+        edits: RawEdits::Spans(spans),
+    })
+}

@@ -1,0 +1,96 @@
+//! Gives signals ids that hold while the code around them moves.
+
+use std::{collections::HashMap, sync::Arc};
+
+use super::{Kind, Signal, SignalId};
+use crate::text::{Text, id::digest, indent_of};
+
+/// Sorts one file's signals, and sets the `symbol` and `id` of each.
+pub fn assign(text: &Text, signals: &mut [Signal]) {
+    signals.sort_by(|a, b| {
+        (a.cell, a.line, a.column, &a.rule, &a.message)
+            .cmp(&(b.cell, b.line, b.column, &b.rule, &b.message))
+    });
+    let mut symbols = Symbols::default();
+    let mut seen: HashMap<u64, u64> = HashMap::new();
+    for signal in signals {
+        let mut line = String::new();
+        if signal.kind != Kind::Format && signal.cell.is_none() {
+            let index = text.line_of(signal.span.start);
+            signal.symbol = symbols.at(text, index);
+            line = text.line(index).split_whitespace().collect();
+        }
+        let alike = digest([
+            &*signal.tool,
+            &signal.rule,
+            signal.path.as_str(),
+            &signal.symbol,
+            &line,
+        ]);
+        let occurrence = seen.entry(alike).or_default();
+        signal.id = SignalId(digest([alike.to_le_bytes(), occurrence.to_le_bytes()]));
+        *occurrence += 1;
+    }
+}
+
+/// Follows definitions by keyword and indentation, in one pass down the file. A parse of every
+/// file would cost more than the linter's own run.
+#[derive(Default)]
+struct Symbols {
+    next_line: usize,
+    open: Vec<(usize, Arc<str>)>,
+}
+
+impl Symbols {
+    fn at(&mut self, text: &Text, line: usize) -> Arc<str> {
+        for index in self.next_line..=line {
+            let line = text.line(index);
+            let (indent, code) = (indent_of(&line).len(), line.trim_start());
+            if code.is_empty() || code.starts_with(['#', '/', ')', '{']) {
+                continue;
+            }
+            self.open.retain(|(opened_at, _)| *opened_at < indent);
+            if let Some(name) = defined_name(code) {
+                let full = match self.open.last() {
+                    Some((_, outer)) => format!("{outer}.{name}"),
+                    None => name.to_owned(),
+                };
+                self.open.push((indent, full.into()));
+            }
+        }
+        self.next_line = self.next_line.max(line + 1);
+        self.open
+            .last()
+            .map(|(_, name)| name.clone())
+            .unwrap_or_default()
+    }
+}
+
+fn defined_name(code: &str) -> Option<&str> {
+    let modifier = |word: &&str| {
+        matches!(
+            *word,
+            "pub"
+                | "pub(crate)"
+                | "pub(super)"
+                | "async"
+                | "unsafe"
+                | "const"
+                | "export"
+                | "default"
+        )
+    };
+    let mut words = code.split(' ').skip_while(modifier);
+    let keyword = words.next()?;
+    if !matches!(
+        keyword,
+        "def" | "class" | "fn" | "impl" | "mod" | "trait" | "func" | "function"
+    ) {
+        return None;
+    }
+    let name = words
+        .next()?
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .next()?;
+    (!name.is_empty()).then_some(name)
+}

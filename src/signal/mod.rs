@@ -1,0 +1,199 @@
+//! A finding, in one model with stated units, whichever tool reported it.
+
+pub mod fingerprint;
+
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    edit::{Basis, Replacement},
+    text::{RepoPath, id::id_type},
+};
+
+id_type!(
+    /// A signal's fingerprint. It survives edits elsewhere in the file.
+    SignalId
+);
+
+/// In queue order.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Security,
+    Test,
+    TypeCheck,
+    #[default]
+    Lint,
+    Docstring,
+    Format,
+}
+
+impl Kind {
+    pub fn label(self) -> &'static str {
+        match self {
+            Kind::Security => "security",
+            Kind::Test => "test",
+            Kind::TypeCheck => "type check",
+            Kind::Lint => "lint",
+            Kind::Docstring => "docstring",
+            Kind::Format => "format",
+        }
+    }
+}
+
+/// In queue order.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Critical,
+    High,
+    Medium,
+    #[default]
+    Low,
+}
+
+impl Severity {
+    pub fn label(self) -> &'static str {
+        match self {
+            Severity::Critical => "critical",
+            Severity::High => "high",
+            Severity::Medium => "medium",
+            Severity::Low => "low",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Safety {
+    Safe,
+    Unsafe,
+}
+
+impl Safety {
+    pub fn label(self) -> &'static str {
+        match self {
+            Safety::Safe => "safe",
+            Safety::Unsafe => "unsafe",
+        }
+    }
+}
+
+/// A tool's own fix, in the coordinates of the text that the tool saw.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fix {
+    pub safety: Safety,
+    pub message: Arc<str>,
+    /// In order, and disjoint.
+    pub replacements: Vec<Replacement>,
+    /// From a formatter or an import sorter, which is run again after all other edits.
+    pub runs_last: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Signal {
+    pub id: SignalId,
+    pub tool: Arc<str>,
+    pub kind: Kind,
+    pub severity: Severity,
+    pub rule: Arc<str>,
+    pub message: String,
+    pub url: Option<Arc<str>>,
+    pub path: RepoPath,
+    /// 1-based; in a notebook, within `cell`.
+    pub line: usize,
+    /// 1-based, in characters.
+    pub column: usize,
+    /// Bytes of the file with `basis` applied.
+    pub span: Range<usize>,
+    pub basis: Basis,
+    /// The enclosing definitions, joined by dots.
+    pub symbol: Arc<str>,
+    pub cell: Option<usize>,
+    /// A syntax or compile error, which hides the tool's other findings.
+    pub blocker: bool,
+    /// From a report that no longer matches the file.
+    pub stale: bool,
+    #[serde(skip)]
+    pub fix: Option<Fix>,
+}
+
+impl Signal {
+    pub fn safety(&self) -> Option<Safety> {
+        self.fix.as_ref().map(|fix| fix.safety)
+    }
+
+    pub fn place(&self) -> String {
+        match self.cell {
+            Some(cell) => format!("{}:cell {cell}:{}", self.path, self.line),
+            None => format!("{}:{}", self.path, self.line),
+        }
+    }
+
+    /// The tool's words, on one line.
+    pub fn words(&self) -> String {
+        let message = self.message.lines().next().unwrap_or_default();
+        format!("{} {} at {}: {message}", self.tool, self.rule, self.place())
+    }
+
+    /// Why no edit can be made for this signal, if none can.
+    pub fn view_only(&self) -> Option<&'static str> {
+        if self.stale {
+            Some("the report is stale: the file has changed since; run the tool again")
+        } else if self.path.extension() == "ipynb" {
+            Some("findings in notebooks are view-only; fix this one in the notebook")
+        } else {
+            None
+        }
+    }
+}
+
+/// What one tool said of one file.
+#[derive(Clone, Debug, Default)]
+pub struct FileFindings {
+    pub signals: Vec<Arc<Signal>>,
+    /// Why the tool could not read the file.
+    pub unread: Option<String>,
+}
+
+impl FileFindings {
+    /// What kept the tool from seeing the whole file.
+    pub fn blocker(&self) -> Option<String> {
+        let blocker = self.signals.iter().find(|signal| signal.blocker);
+        blocker
+            .map(|signal| signal.words())
+            .or_else(|| self.unread.clone())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TestOutcome {
+    Passed,
+    Skipped,
+    Failed,
+}
+
+/// What one tool said of a tree.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub files: BTreeMap<RepoPath, Arc<FileFindings>>,
+    /// By test name, with the failure's message.
+    pub tests: BTreeMap<String, (TestOutcome, String)>,
+    /// What could not be made into a signal.
+    pub notes: Vec<String>,
+}
+
+impl Findings {
+    pub fn signals(&self) -> impl Iterator<Item = &Arc<Signal>> {
+        self.files.values().flat_map(|file| &file.signals)
+    }
+
+    pub fn in_file(&self, path: &RepoPath) -> &[Arc<Signal>] {
+        self.files.get(path).map_or(&[], |file| &file.signals)
+    }
+}

@@ -1,0 +1,57 @@
+//! Keeps outside text inert, in a terminal and in Markdown.
+
+use super::regex;
+
+/// The visible stand-in for a character that would move the cursor, recolour or reorder text.
+pub fn visible_char(c: char) -> char {
+    match c {
+        '\0'..='\x1f' => char::from_u32(0x2400 + c as u32).unwrap_or('\u{fffd}'),
+        '\x7f' => '␡',
+        '\u{80}'..='\u{9f}'
+        | '\u{61c}'
+        | '\u{200b}'
+        | '\u{200e}'..='\u{200f}'
+        | '\u{2028}'..='\u{202e}'
+        | '\u{2066}'..='\u{2069}'
+        | '\u{feff}' => '\u{fffd}',
+        _ => c,
+    }
+}
+
+/// Text that is safe to print. Line feeds and tabs stay.
+pub fn visible(text: &str) -> String {
+    text.chars()
+        .map(|c| {
+            if matches!(c, '\n' | '\t') {
+                c
+            } else {
+                visible_char(c)
+            }
+        })
+        .collect()
+}
+
+pub fn one_line(text: &str) -> String {
+    visible(&text.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+pub fn without_colour(text: &str) -> std::borrow::Cow<'_, str> {
+    regex!(r"\x1b(\[[0-9;?]*[A-Za-z]|\(B)").replace_all(text, "")
+}
+
+/// A Markdown code span, inside which mentions, links, HTML and slash commands do nothing.
+/// It is safe in a table cell too.
+pub fn code_span(text: &str) -> String {
+    format!("`{}`", one_line(text).replace('`', "'").replace('|', "¦"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn outside_text_stays_text() {
+        assert_eq!(visible("a\x1b[2Jb\u{202e}c\r\n"), "a␛[2Jb\u{fffd}c␍\n");
+        assert_eq!(code_span("`@name`\n/merge | x"), "`'@name' /merge ¦ x`");
+    }
+}

@@ -1,0 +1,152 @@
+//! Replaces secrets with placeholders in text that leaves the machine, and puts them back.
+
+use super::{RepoPath, Text, regex};
+
+/// Below this length a value is replaced only where it stands in quotes, or `pass` as a password
+/// would rewrite the keyword too.
+const BARE_FROM: usize = 8;
+
+#[derive(Clone, Debug, Default)]
+pub struct Masker {
+    secrets: Vec<String>,
+}
+
+impl Masker {
+    /// Starts from values known to be secret, such as our own keys.
+    pub fn knowing(values: impl IntoIterator<Item = String>) -> Self {
+        let mut masker = Self::default();
+        values.into_iter().for_each(|value| masker.add(&value));
+        masker
+    }
+
+    fn add(&mut self, value: &str) {
+        let placeholder = value.contains("MASKED_SECRET_");
+        if value.len() >= 3 && !placeholder && !self.secrets.iter().any(|s| s == value) {
+            self.secrets.push(value.to_owned());
+        }
+    }
+
+    /// Learns a whole file's secrets, so that an excerpt or a message that repeats one is masked.
+    pub fn learn_file(&mut self, path: &RepoPath, text: &Text) {
+        let content = text.slice(0..text.bytes().len());
+        self.learn(&content);
+        if path.file_name().starts_with(".env") || path.extension() == "env" {
+            for found in
+                regex!(r#"(?mR)^[^#=\n]+=[ \t]*["']?([^"'\r\n]{4,})"#).captures_iter(&content)
+            {
+                self.add(found[1].trim());
+            }
+        }
+    }
+
+    fn learn(&mut self, text: &str) {
+        let token = regex!(
+            r"(?x-u)\b(?: (?:AKIA|ASIA)[0-9A-Z]{16} | gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,}
+            | glpat-[\w-]{16,} | sk-[\w-]{16,} | [sr]k_(?:live|test)_\w{10,} | xox[abeprs]-[\w-]{10,}
+            | AIza[\w-]{30,} | hf_[A-Za-z0-9]{30,} | npm_[A-Za-z0-9]{30,} | pypi-[\w-]{40,}
+            | SG\.[\w-]{16,}\.[\w-]{16,} | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,} )"
+        );
+        token
+            .find_iter(text)
+            .for_each(|found| self.add(found.as_str()));
+        let private_key =
+            regex!(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-----END|\z)");
+        for block in private_key.captures_iter(text) {
+            let body = block[1].replace("\\n", "\n");
+            regex!(r"[A-Za-z0-9+/=]{16,}")
+                .find_iter(&body)
+                .for_each(|line| self.add(line.as_str()));
+        }
+        let labelled = [
+            regex!(
+                r#"(?ix)(?:secret|passw(?:or)?d|passphrase|pwd|token|credentials?|(?:api|access|private|auth|secret|signing|encryption)[_-]?key)
+                (?:_?(?:\d+|value|prod|dev|test))?["'\]]*
+                [\ \t]*(?::[\ \t]*&?[\w\[\]|'\ ]+?)?(?::=|=>|={1,3}|:)[\ \t]*[bru]?(?:"([^"\r\n]+)"|'([^'\r\n]+)')"#
+            ),
+            regex!(
+                r"(?m)^[-+ ]?(?:export )?[A-Z0-9_]*(?:SECRET|PASSWORD|PASSWD|TOKEN|_KEY)[A-Z0-9_]*=([\w+/=.@!#%^&*-]{6,})\r?$"
+            ),
+            regex!(r"://[^/\s:@]+:([^/\s@{}$]{3,})@"),
+            regex!(r"\b(?:Bearer|Basic) ([\w+/=.-]{20,})"),
+        ];
+        for found in labelled
+            .iter()
+            .flat_map(|pattern| pattern.captures_iter(text))
+        {
+            if let Some(value) = found.iter().skip(1).flatten().next() {
+                self.add(value.as_str());
+            }
+        }
+    }
+
+    pub fn mask(&mut self, text: &str) -> String {
+        self.learn(text);
+        let mut longest_first: Vec<_> = self.secrets.iter().enumerate().collect();
+        longest_first.sort_by_key(|(_, secret)| std::cmp::Reverse(secret.len()));
+        let mut out = text.to_owned();
+        for (index, secret) in longest_first {
+            let name = placeholder(index);
+            let is_name =
+                secret.len() < 16 && secret.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+            if secret.len() >= BARE_FROM && !is_name {
+                out = out.replace(secret, &name);
+                continue;
+            }
+            for (open, close) in [("\"", "\""), ("'", "'"), (":", "@"), ("=", "\n")] {
+                out = out.replace(
+                    &format!("{open}{secret}{close}"),
+                    &format!("{open}{name}{close}"),
+                );
+            }
+        }
+        out
+    }
+
+    pub fn restore(&self, text: &str) -> String {
+        let restore = |out: String, (index, secret): (usize, &String)| {
+            out.replace(&placeholder(index), secret)
+        };
+        self.secrets
+            .iter()
+            .enumerate()
+            .fold(text.to_owned(), restore)
+    }
+}
+
+fn placeholder(index: usize) -> String {
+    format!("MASKED_SECRET_{}_", index + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Masker;
+
+    #[test]
+    fn masks_and_restores() {
+        let cases = [
+            ("KEY = 'AKIAIOSFODNN7EXAMPLE'", "AKIAIOSFODNN7EXAMPLE"),
+            ("db_password: str = \"hunter2\"", "hunter2"),
+            ("Possible hardcoded password: 'swordfish'", "swordfish"),
+            ("{\"api_key\": \"0a1b2c3d\"}", "0a1b2c3d"),
+            ("const TOKEN: &str = \"t0ps3cret\";", "t0ps3cret"),
+            ("url = 'postgres://app:s3cr3t@db/x'", "s3cr3t"),
+            ("+STRIPE_KEY=abc123def456\n", "abc123def456"),
+            (
+                "-----BEGIN RSA PRIVATE KEY-----\nMIIEowIBAAKCAQEA7bq9\n",
+                "MIIEowIBAAKCAQEA7bq9",
+            ),
+        ];
+        for (text, secret) in cases {
+            let mut masker = Masker::default();
+            let masked = masker.mask(text);
+            assert!(!masked.contains(secret), "{masked}");
+            assert_eq!(masker.restore(&masked), text);
+        }
+    }
+
+    #[test]
+    fn a_password_that_is_a_word_leaves_the_code_alone() {
+        let masked = Masker::default().mask("password = 'password'\npass");
+        assert_eq!(masked, "password = 'MASKED_SECRET_1_'\npass");
+    }
+}

@@ -1,0 +1,254 @@
+//! Compares what one tool said before and after some edits.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    sync::Arc,
+};
+
+use super::{
+    Verdict,
+    matching::{self, Side},
+};
+use crate::{
+    edit::{Composed, EditId, FileEdit},
+    signal::{Findings, Kind, Safety, Signal, TestOutcome},
+    text::{RepoPath, count, some_of},
+};
+
+/// A file before and after the edits on trial.
+pub struct FileTrial {
+    pub before: Composed,
+    pub after: Composed,
+    pub edits: Vec<Arc<FileEdit>>,
+}
+
+#[derive(Default)]
+pub struct Judgement {
+    /// The gravest fault, and the tool's words for it.
+    pub fault: Option<(Verdict, String)>,
+    /// The edits that are most likely to be at fault.
+    pub suspects: HashSet<EditId>,
+    /// New findings that have a safe fix of their own.
+    pub follow_ups: Vec<Arc<Signal>>,
+    /// Every other new finding.
+    pub new: Vec<Arc<Signal>>,
+}
+
+impl Judgement {
+    fn object(&mut self, verdict: Verdict, reason: String) {
+        if self
+            .fault
+            .as_ref()
+            .is_none_or(|(known, _)| verdict > *known)
+        {
+            self.fault = Some((verdict, reason));
+        }
+    }
+}
+
+/// Whether the tool reports this target in the text that the edit was made for.
+pub fn reproduces(target: &Signal, before: &Findings) -> bool {
+    matching::find(target, before.in_file(&target.path)).is_some()
+}
+
+/// Judges the files on trial, and with `everywhere` all other files too.
+pub fn judge(
+    tool: &str,
+    trials: &[&FileTrial],
+    before: &Findings,
+    after: &Findings,
+    everywhere: bool,
+) -> Judgement {
+    let mut judgement = Judgement::default();
+    for trial in trials {
+        judge_file(tool, trial, before, after, &mut judgement);
+    }
+    let tried: BTreeSet<&RepoPath> = trials.iter().map(|trial| &trial.after.path).collect();
+    for (path, file) in after
+        .files
+        .iter()
+        .filter(|(path, _)| everywhere && !tried.contains(path))
+    {
+        // These files have not changed, so their findings keep their ids.
+        let old: HashSet<_> = before
+            .in_file(path)
+            .iter()
+            .map(|signal| signal.id)
+            .collect();
+        judgement.new.extend(
+            file.signals
+                .iter()
+                .filter(|signal| !old.contains(&signal.id))
+                .cloned(),
+        );
+    }
+    judgement.new.sort_by_key(|signal| signal.severity);
+    let mended_a_blocker = trials
+        .iter()
+        .flat_map(|t| &t.edits)
+        .flat_map(|e| &e.targets)
+        .any(|t| t.blocker);
+    if let Some(worst) = judgement
+        .new
+        .first()
+        .filter(|_| !mended_a_blocker || judgement.new[0].blocker)
+    {
+        let more = if judgement.new.len() > 1 {
+            format!(" (and {} more)", judgement.new.len() - 1)
+        } else {
+            String::new()
+        };
+        judgement.object(Verdict::Regressed, format!("new: {}{more}", worst.words()));
+    } else if !judgement.new.is_empty() {
+        let reason = format!(
+            "{tool} can read the file again, and now reports {} that may have been hidden",
+            count(judgement.new.len(), "finding")
+        );
+        judgement.object(Verdict::Unverified, reason);
+    }
+    judgement
+}
+
+fn judge_file(
+    tool: &str,
+    trial: &FileTrial,
+    before: &Findings,
+    after: &Findings,
+    judgement: &mut Judgement,
+) {
+    let path = &trial.after.path;
+    let unread = |findings: &Findings| {
+        findings
+            .files
+            .get(path)
+            .and_then(|file| file.unread.clone())
+    };
+    if let (None, Some(cause)) = (unread(before), unread(after)) {
+        judgement.object(
+            Verdict::Regressed,
+            format!("{tool} can no longer read {path}: {cause}"),
+        );
+    }
+    let (old, new) = (before.in_file(path), after.in_file(path));
+    let own_targets = |edit: &'_ Arc<FileEdit>| {
+        edit.targets
+            .iter()
+            .filter(|t| &*t.tool == tool)
+            .cloned()
+            .collect::<Vec<_>>()
+    };
+    let targets: Vec<(EditId, usize)> = trial
+        .edits
+        .iter()
+        .flat_map(|edit| {
+            own_targets(edit)
+                .into_iter()
+                .filter_map(|target| Some((edit.id, matching::find(&target, old)?)))
+        })
+        .collect();
+    let target_ids: HashSet<_> = targets.iter().map(|(_, index)| old[*index].id).collect();
+    let sides = (
+        Side {
+            file: &trial.before,
+            signals: old,
+        },
+        Side {
+            file: &trial.after,
+            signals: new,
+        },
+    );
+    let pairing = matching::pair(sides.0, sides.1, |signal| target_ids.contains(&signal.id));
+    for (edit, index) in targets {
+        if let Some(now) = pairing.became[index] {
+            judgement.suspects.insert(edit);
+            judgement.object(
+                Verdict::StillPresent,
+                format!("still there: {}", new[now].words()),
+            );
+        }
+    }
+    for signal in pairing.new.iter().map(|&index| &new[index]) {
+        if signal.safety() == Some(Safety::Safe) && !signal.blocker {
+            judgement.follow_ups.push(signal.clone());
+            continue;
+        }
+        judgement.new.push(signal.clone());
+        let line = trial
+            .after
+            .text
+            .content(trial.after.text.line_of(signal.span.start));
+        let writers: HashSet<_> = trial.after.writers(&line).collect();
+        let wrote_it = |edit: &&Arc<FileEdit>| {
+            edit.changes
+                .iter()
+                .any(|change| writers.contains(&change.id()))
+        };
+        judgement
+            .suspects
+            .extend(trial.edits.iter().filter(wrote_it).map(|edit| edit.id));
+    }
+}
+
+type Tests = BTreeMap<String, (TestOutcome, String)>;
+
+/// What the tests show, or the fault. A test that already failed on the base counts for nothing.
+pub fn judge_tests(
+    before: &Tests,
+    after: &Tests,
+    targets: &[&Signal],
+) -> Result<String, (Verdict, String)> {
+    let outcome = |tests: &Tests, name: &str| tests.get(name).map(|(outcome, _)| *outcome);
+    let failed = after
+        .iter()
+        .filter(|(_, (outcome, _))| *outcome == TestOutcome::Failed);
+    let (old, new): (Vec<_>, Vec<_>) =
+        failed.partition(|(name, _)| outcome(before, name) == Some(TestOutcome::Failed));
+    if let Some((_, (_, message))) = new.first() {
+        let names = some_of(new.iter().map(|(name, _)| name), 3);
+        let words = message
+            .lines()
+            .next()
+            .map(|line| format!(": {line}"))
+            .unwrap_or_default();
+        return Err((
+            Verdict::Regressed,
+            format!("tests now fail: {names}{words}"),
+        ));
+    }
+    let ran = |outcome: Option<TestOutcome>| {
+        matches!(outcome, Some(TestOutcome::Passed | TestOutcome::Failed))
+    };
+    let collected =
+        |name: &str| outcome(before, name) == Some(TestOutcome::Passed) || name.contains("::");
+    let lost: Vec<_> = before
+        .keys()
+        .filter(|n| collected(n) && ran(outcome(before, n)) && !ran(outcome(after, n)))
+        .collect();
+    if !lost.is_empty() {
+        return Err((
+            Verdict::Suppressed,
+            format!("tests no longer run: {}", some_of(lost, 3)),
+        ));
+    }
+    let is_target = |name: &str| {
+        targets
+            .iter()
+            .any(|t| t.kind == Kind::Test && t.message.lines().next() == Some(name))
+    };
+    if let Some((name, (_, message))) = old.iter().find(|(name, _)| is_target(name)) {
+        return Err((
+            Verdict::StillPresent,
+            format!("{name} still fails: {message}"),
+        ));
+    }
+    let passed = after
+        .values()
+        .filter(|(outcome, _)| *outcome == TestOutcome::Passed)
+        .count();
+    Ok(match (passed, old.len()) {
+        (0, 0) => "no test ran".to_owned(),
+        (0, _) => "the tests already fail on the base, so they show nothing".to_owned(),
+        (_, 0) => format!("tests pass ({passed})"),
+        (_, failing) => format!("tests pass ({passed}; {failing} already failed on the base)"),
+    })
+}

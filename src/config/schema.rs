@@ -1,0 +1,246 @@
+//! Every setting, typed. The defaults are in `defaults.toml`.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::report::Format;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    pub llm: Llm,
+    pub plan: Plan,
+    pub verify: Verify,
+    pub pr: Pr,
+    pub forge: Forge,
+    pub ui: Ui,
+    pub tools: BTreeMap<String, ToolSpec>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Llm {
+    pub base_url: String,
+    pub api_key_env: String,
+    pub model: Option<String>,
+    pub weak_model: Option<ModelRef>,
+    pub reasoning_model: Option<ModelRef>,
+    pub fallback_models: Vec<ModelRef>,
+    pub reflect: bool,
+    pub retries: usize,
+    pub max_total_tokens: u64,
+    pub max_output_tokens: u64,
+    pub temperature: f64,
+    pub concurrency: std::num::NonZeroUsize,
+    pub http_retries: u32,
+    pub connect_timeout_secs: u64,
+    pub stall_timeout_secs: u64,
+    pub cache: bool,
+    pub prices: BTreeMap<String, Price>,
+}
+
+/// A model's name, or a table for one that lives on another endpoint.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a model's name, or { model, base_url, api_key_env }"
+)]
+pub enum ModelRef {
+    Name(String),
+    Elsewhere {
+        model: String,
+        base_url: Option<String>,
+        api_key_env: Option<String>,
+    },
+}
+
+/// Dollars for a million tokens.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Plan {
+    pub group_size: std::num::NonZeroUsize,
+    pub auto_apply_format_fixes: bool,
+    pub ahead: usize,
+    pub docstring_style: Option<String>,
+    pub conventions: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Verify {
+    pub test_command: Option<CommandLine>,
+    pub test_timeout_secs: u64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "a command, as a string or a list of strings")]
+pub enum CommandLine {
+    Line(String),
+    Words(Vec<String>),
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pr {
+    pub commits: Commits,
+    pub labels: Vec<String>,
+    pub draft: bool,
+    pub title: Option<String>,
+    pub base: Option<String>,
+    pub remote: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Commits {
+    Rule,
+    File,
+    #[serde(alias = "one")]
+    Single,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Forge {
+    pub kind: Option<ForgeKind>,
+    pub api_url: Option<String>,
+    pub repo: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ForgeKind {
+    GitHub,
+    GitLab,
+    Gitea,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ui {
+    pub theme: String,
+}
+
+/// A tool is data, so a built-in one and the user's own are the same thing.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolSpec {
+    pub enabled: bool,
+    pub command: Vec<String>,
+    pub args: Vec<String>,
+    pub format: Option<Format>,
+    /// The statuses with which the tool has done its job.
+    pub exit_codes: Vec<i32>,
+    pub scope: Scope,
+    /// Globs for the names of the files that it checks. Empty means every file.
+    pub files: Vec<String>,
+    /// The arguments that mean "everything".
+    pub whole: Vec<String>,
+    /// It runs once in each topmost folder that holds this file.
+    pub root_marker: Option<String>,
+    pub when: Vec<When>,
+    pub env: BTreeMap<String, String>,
+    /// Switch on the `{rules}` of an imported report.
+    pub select_args: Vec<String>,
+    /// Make it check a named file even if the project excludes that file.
+    pub confirm_args: Vec<String>,
+    /// Point it at the project's `{python}`, when there is a virtual environment.
+    pub python_args: Vec<String>,
+    /// The variable that puts source folders ahead of installed packages.
+    pub source_path_env: Option<String>,
+    pub timeout_secs: u64,
+}
+
+impl Default for ToolSpec {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            command: Vec::new(),
+            args: Vec::new(),
+            format: None,
+            exit_codes: vec![0, 1],
+            scope: Scope::File,
+            files: Vec::new(),
+            whole: Vec::new(),
+            root_marker: None,
+            when: Vec::new(),
+            env: BTreeMap::new(),
+            select_args: Vec::new(),
+            confirm_args: Vec::new(),
+            python_args: Vec::new(),
+            source_path_env: None,
+            timeout_secs: 900,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// Its findings in a file depend on that file alone.
+    File,
+    Project,
+}
+
+/// Arguments that apply when the project has a config file that the tool would not find itself.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct When {
+    pub file: String,
+    pub matches: Option<String>,
+    #[serde(default)]
+    pub args: Vec<String>,
+    pub whole: Option<Vec<String>>,
+}
+
+impl Config {
+    /// The variables that hold our keys and tokens. No tool that we start gets them.
+    pub fn secret_variables(&self) -> Vec<String> {
+        let llm = &self.llm;
+        let models = llm
+            .fallback_models
+            .iter()
+            .chain(&llm.weak_model)
+            .chain(&llm.reasoning_model);
+        let elsewhere = models.filter_map(|model| match model {
+            ModelRef::Elsewhere { api_key_env, .. } => api_key_env.as_deref(),
+            ModelRef::Name(_) => None,
+        });
+        let known = [
+            "OPENAI_API_KEY",
+            "GITHUB_TOKEN",
+            "GH_TOKEN",
+            "GH_ENTERPRISE_TOKEN",
+            "GITLAB_TOKEN",
+            "GITEA_TOKEN",
+        ];
+        known
+            .into_iter()
+            .chain([llm.api_key_env.as_str()])
+            .chain(elsewhere)
+            .map(String::from)
+            .collect()
+    }
+
+    /// A masker that knows those variables' values.
+    pub fn masker(&self) -> crate::text::secret::Masker {
+        let values = self
+            .secret_variables()
+            .into_iter()
+            .filter_map(|name| std::env::var(name).ok());
+        crate::text::secret::Masker::knowing(
+            values
+                .map(|value| value.trim().to_owned())
+                .filter(|value| value.len() >= 8),
+        )
+    }
+}

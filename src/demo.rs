@@ -1,0 +1,63 @@
+//! Makes the sample repository, with a folder for its remote.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use include_dir::{Dir, include_dir};
+
+use crate::git;
+
+static SAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo");
+
+/// Inside `.git`, so that the demo is one folder and its status is clean.
+const REMOTE: &str = ".git/demo-remote.git";
+
+/// Returns the repository. A folder that already holds a demo is carried on with.
+pub async fn create(folder: Option<&Path>) -> Result<PathBuf> {
+    let root = match folder {
+        Some(folder) => std::path::absolute(folder)?,
+        None => tempfile::Builder::new()
+            .prefix("fixdeck-demo-")
+            .tempdir()?
+            .keep()
+            .join("pantry"),
+    };
+    if root.join(REMOTE).is_dir() {
+        return Ok(root);
+    }
+    if root
+        .read_dir()
+        .is_ok_and(|mut entries| entries.next().is_some())
+    {
+        bail!("{} is not empty; give --dir a new folder", root.display());
+    }
+    let write = || {
+        std::fs::create_dir_all(&root)?;
+        SAMPLE.extract(&root)?;
+        // Under its own name, the manifest would keep the sample out of our published package.
+        std::fs::rename(root.join("Cargo.toml.sample"), root.join("Cargo.toml"))
+    };
+    write().with_context(|| {
+        format!(
+            "cannot write the demo to {}; give --dir another folder",
+            root.display()
+        )
+    })?;
+    let remote = root.join(REMOTE).to_string_lossy().into_owned();
+    let steps: &[&[&str]] = &[
+        &["init", "-q", "--template=", "-b", "main"],
+        &["config", "user.name", "fixdeck demo"],
+        &["config", "user.email", "demo@example.invalid"],
+        &["config", "commit.gpgSign", "false"],
+        &["config", "core.hooksPath", ".git/hooks"],
+        &["add", "--force", "."],
+        &["commit", "-qm", "Start the pantry"],
+        &["init", "-q", "--template=", "--bare", "-b", "main", &remote],
+        &["remote", "add", "origin", &remote],
+        &["push", "-q", "-u", "origin", "main"],
+    ];
+    for step in steps {
+        git::output(git::job(&root, step)).await?;
+    }
+    Ok(root)
+}

@@ -1,0 +1,166 @@
+//! Divides the approved edits into commits.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
+
+use anyhow::Result;
+
+use super::{describe, finish::Finished};
+use crate::{
+    config::Commits,
+    edit::{FileEdit, Stack},
+    scratch::Overlay,
+    text::{clip, count, escape::one_line},
+};
+
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub message: String,
+    /// The files that it changes, whole.
+    pub files: Overlay,
+}
+
+pub fn divide(
+    by: Commits,
+    stacks: &[Stack],
+    finished: &Finished,
+    title: &str,
+) -> Result<Vec<Commit>> {
+    let all: Vec<_> = stacks
+        .iter()
+        .flat_map(|stack| stack.edits.iter().cloned())
+        .collect();
+    Ok(match by {
+        Commits::Single => vec![Commit {
+            message: message(title, &all),
+            files: finished.files.clone(),
+        }],
+        Commits::File => {
+            let changed = stacks
+                .iter()
+                .filter_map(|stack| Some((stack, finished.files.get(&stack.path)?)));
+            let commit = |(stack, text): (&Stack, &crate::text::Text)| Commit {
+                message: message(
+                    &format!(
+                        "Fix {} in {}",
+                        count(describe::findings(&stack.edits), "finding"),
+                        stack.path
+                    ),
+                    &stack.edits,
+                ),
+                files: Overlay::from([(stack.path.clone(), text.clone())]),
+            };
+            changed.map(commit).collect()
+        }
+        Commits::Rule => {
+            let last = finished.passes.iter().map(|(edits, files)| Commit {
+                message: message(&subject(edits), edits),
+                files: files.clone(),
+            });
+            by_rule(stacks, &all)?.into_iter().chain(last).collect()
+        }
+    })
+}
+
+/// Rules that are mostly follow-ups come later. An edit inside another edit's new text waits for
+/// the commit that brings that text.
+fn by_rule(stacks: &[Stack], all: &[Arc<FileEdit>]) -> Result<Vec<Commit>> {
+    let mut rules: BTreeMap<_, Vec<Arc<FileEdit>>> = BTreeMap::new();
+    for edit in all.iter().filter(|edit| !edit.runs_last) {
+        rules
+            .entry((&edit.lead().tool, &edit.lead().rule))
+            .or_default()
+            .push(edit.clone());
+    }
+    let mut rules: Vec<_> = rules.into_values().collect();
+    rules.sort_by_key(|edits| {
+        let follow_ups = edits.iter().filter(|edit| !edit.basis.is_empty()).count();
+        (
+            follow_ups * 4 / edits.len(),
+            edits[0].lead().kind,
+            edits[0].lead().severity,
+        )
+    });
+    let (mut due, mut taken) = (HashSet::new(), HashSet::new());
+    let mut commits = Vec::new();
+    for (index, edits) in rules.iter().enumerate() {
+        due.extend(edits.iter().map(|edit| edit.id));
+        let mut files = Overlay::new();
+        for stack in stacks {
+            if stack
+                .edits
+                .iter()
+                .all(|edit| !due.contains(&edit.id) || taken.contains(&edit.id))
+            {
+                continue;
+            }
+            let mut so_far = stack.plain();
+            so_far.edits.retain(|edit| due.contains(&edit.id));
+            so_far.edits.sort_by_key(|edit| edit.basis.len());
+            let mut written = HashSet::new();
+            so_far.edits.retain(|edit| {
+                let ready = index + 1 == rules.len()
+                    || edit
+                        .changes
+                        .iter()
+                        .filter_map(|change| change.within)
+                        .all(|id| written.contains(&id));
+                written.extend(
+                    edit.changes
+                        .iter()
+                        .filter(|_| ready)
+                        .map(|change| change.id()),
+                );
+                ready
+            });
+            taken.extend(so_far.edits.iter().map(|edit| edit.id));
+            files.insert(stack.path.clone(), so_far.compose()?.text);
+        }
+        commits.push(Commit {
+            message: message(&subject(edits), edits),
+            files,
+        });
+    }
+    Ok(commits)
+}
+
+fn subject(edits: &[Arc<FileEdit>]) -> String {
+    let lead = edits[0].lead();
+    let files: HashSet<_> = edits.iter().map(|edit| &edit.path).collect();
+    let place = if files.len() == 1 {
+        lead.path.to_string()
+    } else {
+        count(files.len(), "file")
+    };
+    match lead.kind {
+        crate::signal::Kind::Format => format!("Format {place} with {}", lead.tool),
+        _ => format!(
+            "Fix {} {} in {place}",
+            lead.tool,
+            lead.rule.trim_start_matches("clippy::")
+        ),
+    }
+}
+
+fn message(subject: &str, edits: &[Arc<FileEdit>]) -> String {
+    let line = |row: describe::Row| {
+        format!(
+            "- {} {}: {}, by {}\n",
+            row.tool,
+            row.rule,
+            count(row.findings, "finding"),
+            row.credit
+        )
+    };
+    let rows: String = describe::tally(edits, &Default::default())
+        .into_iter()
+        .map(line)
+        .collect();
+    format!(
+        "{}\n\n{}",
+        clip(&one_line(subject), 100),
+        crate::text::escape::visible(&rows)
+    )
+}

@@ -1,0 +1,95 @@
+//! The approved files' final text: the edits composed, then import sorters, then formatters.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use anyhow::{Result, bail};
+
+use crate::{
+    check::Checker,
+    edit::{FileEdit, Replacement, Stack},
+    scratch::Overlay,
+    signal::Kind,
+    text::some_of,
+};
+
+/// A formatter's output is nearly always stable at once.
+const MOST_PASSES: usize = 3;
+
+pub struct Finished {
+    /// Each sorter's or formatter's edits, with the files as it left them.
+    pub passes: Vec<(Vec<Arc<FileEdit>>, Overlay)>,
+    /// Only the files that end up different from the base.
+    pub files: Overlay,
+}
+
+pub async fn finish(checker: &Checker, stacks: &[Stack]) -> Result<Finished> {
+    let mut files = Overlay::new();
+    let mut last: BTreeMap<_, Vec<(&Stack, &Arc<FileEdit>)>> = BTreeMap::new();
+    for stack in stacks {
+        files.insert(stack.path.clone(), stack.plain().compose()?.text);
+        for edit in stack.edits.iter().filter(|edit| edit.runs_last) {
+            let lead = edit.lead();
+            last.entry((lead.kind == Kind::Format, &lead.tool, &lead.rule))
+                .or_default()
+                .push((stack, edit));
+        }
+    }
+    let mut passes = Vec::new();
+    for ((_, tool, rule), edits) in last {
+        let mut again = Overlay::new();
+        let tool_here = checker.tool(tool).filter(|tool| tool.program.is_some());
+        for (stack, edit) in &edits {
+            let plain = stack.plain();
+            let as_previewed = plain.basis() == edit.basis || tool_here.is_none();
+            match plain.with([Arc::clone(edit)]).compose() {
+                Ok(previewed) if as_previewed && plain.compose()?.text == files[&stack.path] => {
+                    files.insert(stack.path.clone(), previewed.text)
+                }
+                _ => again.insert(stack.path.clone(), files[&stack.path].clone()),
+            };
+        }
+        for _ in 0..MOST_PASSES {
+            if again.is_empty() {
+                break;
+            }
+            let outcome = match tool_here {
+                Some(tool) => checker.check(&[tool], &again).await?.remove(0),
+                None => Err("is not available".to_owned()),
+            };
+            let findings = match outcome {
+                Ok(findings) => findings,
+                Err(cause) => bail!(
+                    "{tool} has to run on the edited {}, but it {cause}; mend that, or reject its edit",
+                    some_of(again.keys(), 3)
+                ),
+            };
+            again.retain(|path, text| {
+                let fixes = findings
+                    .in_file(path)
+                    .iter()
+                    .filter(|signal| signal.rule == *rule)
+                    .filter_map(|signal| signal.fix.as_ref());
+                let parts =
+                    Replacement::in_order(fixes.flat_map(|fix| fix.replacements.clone()).collect())
+                        .unwrap_or_default();
+                *text = Replacement::apply(text, &parts);
+                files.insert(path.clone(), text.clone());
+                !parts.is_empty()
+            });
+        }
+        let touched = edits
+            .iter()
+            .map(|(stack, _)| (stack.path.clone(), files[&stack.path].clone()))
+            .collect();
+        passes.push((
+            edits.into_iter().map(|(_, edit)| edit.clone()).collect(),
+            touched,
+        ));
+    }
+    for stack in stacks {
+        if files[&stack.path] == stack.base {
+            files.remove(&stack.path);
+        }
+    }
+    Ok(Finished { passes, files })
+}

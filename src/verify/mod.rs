@@ -1,0 +1,147 @@
+//! Gives edits their verdicts, by running the real tools on the edited text.
+
+mod batch;
+mod queue;
+pub mod recheck;
+mod trial;
+pub mod whole;
+
+use std::{collections::HashMap, sync::Arc};
+
+use anyhow::Result;
+
+use crate::{
+    context::outline,
+    edit::{Candidate, Composed, EditId, Source},
+    events::{Event, Events},
+    tool::Tool,
+    verdict::{Evidence, Verdict, hiding::Comparison, warnings::warnings},
+    workspace::Workspace,
+};
+
+pub use queue::{Queue, verify_in_turn};
+
+/// An edit on its way to a verdict.
+struct Case {
+    candidate: Candidate,
+    before: Arc<Composed>,
+    evidence: Evidence,
+    /// Whether other code can tell that it was made, so that it could mask another edit's fault.
+    far_reaching: bool,
+    /// tree-sitter's doubt, which counts only if the tools find no fault.
+    may_not_parse: bool,
+}
+
+/// Quick tools go first, and an edit that fails one stage skips the slower ones.
+pub async fn verify(
+    workspace: &Workspace,
+    candidates: Vec<Candidate>,
+    events: &Events,
+) -> Result<Vec<(EditId, Evidence)>> {
+    if candidates.is_empty() {
+        return Ok(Vec::new());
+    }
+    let checker = &workspace.checker;
+    let mut composed = HashMap::new();
+    let mut cases = Vec::new();
+    for candidate in candidates {
+        let before =
+            match composed.entry((candidate.edit.path.clone(), candidate.edit.basis.clone())) {
+                std::collections::hash_map::Entry::Occupied(known) => Arc::clone(known.get()),
+                std::collections::hash_map::Entry::Vacant(slot) => {
+                    slot.insert(Arc::new(candidate.under.compose()?)).clone()
+                }
+            };
+        cases.push(examine(candidate, before)?);
+    }
+    let (quick, slow): (Vec<&Tool>, Vec<&Tool>) = checker
+        .tools
+        .iter()
+        .partition(|tool| tool.checks_files_alone());
+    for stage in [quick]
+        .into_iter()
+        .chain(slow.into_iter().map(|tool| vec![tool]))
+    {
+        trial::run_stage(checker, &stage, &mut cases, events).await?;
+    }
+    let verdicts: Vec<_> = cases
+        .into_iter()
+        .map(|case| (case.candidate.edit.id, conclude(case)))
+        .collect();
+    workspace.store.save_evidence(
+        &checker.context,
+        verdicts.iter().map(|(id, evidence)| (id, evidence)),
+    )?;
+    events.send(Event::Evidence(verdicts.clone()));
+    Ok(verdicts)
+}
+
+/// The checks that need no tool.
+fn examine(candidate: Candidate, before: Arc<Composed>) -> Result<Case> {
+    let mut case = Case {
+        before,
+        evidence: Evidence::default(),
+        far_reaching: false,
+        may_not_parse: false,
+        candidate,
+    };
+    let edit = &case.candidate.edit;
+    if edit.plan.source == Source::Tool {
+        return Ok(case);
+    }
+    let after = case.candidate.under.with([edit.clone()]).compose()?;
+    let comparison = Comparison::new(
+        &edit.path,
+        &case.before.text,
+        &after.text,
+        edit.targets.iter().map(|target| &**target).collect(),
+    );
+    if let Some(how) = comparison.hides() {
+        case.evidence.object(Verdict::Suppressed, how);
+    } else if comparison.strays_from_docstrings() && !comparison.stops_parsing() {
+        case.evidence.object(
+            Verdict::Regressed,
+            "it changes code, where only a docstring was asked for".into(),
+        );
+    }
+    case.may_not_parse = comparison.stops_parsing();
+    case.evidence.warnings = if case.may_not_parse {
+        Vec::new()
+    } else {
+        warnings(&comparison)
+    };
+    case.far_reaching = comparison
+        .syntax
+        .as_ref()
+        .is_none_or(|(old, new)| outline::interface(old) != outline::interface(new));
+    Ok(case)
+}
+
+fn conclude(case: Case) -> Evidence {
+    let mut evidence = case.evidence;
+    if let Some(target) = case
+        .candidate
+        .edit
+        .targets
+        .iter()
+        .find(|target| !evidence.checked.iter().any(|tool| **tool == *target.tool))
+    {
+        evidence.object(
+            Verdict::Unverified,
+            format!(
+                "{} is not enabled for {}, so the target was not looked for",
+                target.tool, target.path
+            ),
+        );
+    }
+    if case.may_not_parse {
+        evidence.object(
+            Verdict::Unverified,
+            "the file may no longer parse, though no tool objects".into(),
+        );
+    }
+    if evidence.reason.is_none() {
+        evidence.verdict = Verdict::Verified;
+    }
+    evidence
+}

@@ -1,0 +1,192 @@
+//! Runs the tools on files with all of their approved edits, since disjoint edits can still clash.
+
+use std::{collections::HashSet, sync::Arc};
+
+use anyhow::Result;
+
+use crate::{
+    check::Checker,
+    context::syntax::Syntax,
+    edit::{Composed, Stack},
+    ledger::Recheck,
+    scratch::Overlay,
+    signal::{Findings, Signal, SignalId},
+    text::{RepoPath, id::digest},
+    tool::Tool,
+    verdict::matching::{self, Side},
+};
+
+struct File {
+    base: Composed,
+    targets: HashSet<SignalId>,
+    recheck: Recheck,
+    heard: bool,
+}
+
+/// Rechecks `paths`. Project tools see the other stacks' edits too.
+pub async fn recheck(
+    checker: &Checker,
+    stacks: &[Stack],
+    paths: &[RepoPath],
+) -> Result<Vec<Arc<Recheck>>> {
+    let wanted: HashSet<&RepoPath> = paths.iter().collect();
+    let tools = checker
+        .tools
+        .iter()
+        .filter(|tool| !tool.runs_tests() && paths.iter().any(|path| tool.applies_to(path)));
+    let (quick, slow): (Vec<&Tool>, Vec<&Tool>) = tools
+        .filter(|tool| tool.program.is_some())
+        .partition(|tool| tool.checks_files_alone());
+    let (mut files, mut everything) = (Vec::new(), Overlay::new());
+    for stack in stacks
+        .iter()
+        .filter(|stack| !slow.is_empty() || wanted.contains(&stack.path))
+        .map(Stack::plain)
+    {
+        let composed = stack.compose()?;
+        everything.insert(stack.path.clone(), composed.text.clone());
+        if wanted.contains(&stack.path) {
+            let recheck = Recheck {
+                basis: composed.basis.clone(),
+                composed,
+                present: Default::default(),
+                new: Default::default(),
+                gone: Default::default(),
+                broken: None,
+            };
+            let targets = stack
+                .edits
+                .iter()
+                .flat_map(|edit| &edit.targets)
+                .map(|target| target.id)
+                .collect();
+            files.push(File {
+                base: Stack::bare(&stack.path, &stack.base).compose()?,
+                targets,
+                recheck,
+                heard: false,
+            });
+        }
+    }
+    let bases: Overlay = files
+        .iter()
+        .map(|file| (file.base.path.clone(), file.base.text.clone()))
+        .collect();
+    let composed: Overlay = files
+        .iter()
+        .map(|file| (file.base.path.clone(), file.recheck.composed.text.clone()))
+        .collect();
+    for (tools, overlay) in [(quick, composed), (slow, everything)] {
+        let before = checker.check(&tools, &bases).await?;
+        let (tools, before): (Vec<&Tool>, Vec<_>) = tools
+            .into_iter()
+            .zip(before)
+            .filter_map(|(t, o)| Some((t, o.ok()?)))
+            .unzip();
+        let after = checker.check(&tools, &overlay).await?;
+        for ((tool, before), after) in tools.into_iter().zip(before).zip(after) {
+            hear(tool, &before, after.as_deref(), &mut files);
+        }
+    }
+    for file in files.iter_mut().filter(|file| !file.heard) {
+        let fails = |composed: &Composed| {
+            Syntax::parse(&composed.path, &composed.text).is_some_and(|syntax| syntax.has_error())
+        };
+        if fails(&file.recheck.composed) && !fails(&file.base) {
+            file.recheck
+                .broken
+                .get_or_insert_with(|| format!("{} no longer parses", file.base.path));
+        }
+    }
+    Ok(files
+        .into_iter()
+        .map(|file| Arc::new(file.recheck))
+        .collect())
+}
+
+fn hear(tool: &Tool, before: &Findings, after: Result<&Findings, &String>, files: &mut [File]) {
+    let mut files: Vec<&mut File> = files
+        .iter_mut()
+        .filter(|file| tool.applies_to(&file.base.path))
+        .collect();
+    let after = match after {
+        Ok(after) => after,
+        Err(cause) => {
+            return files.into_iter().for_each(|file| {
+                _ = file
+                    .recheck
+                    .broken
+                    .get_or_insert(format!("{} {cause}", tool.name))
+            });
+        }
+    };
+    let blocker = |findings: &Findings, path: &RepoPath| {
+        findings.files.get(path).and_then(|file| file.blocker())
+    };
+    let new_blocker =
+        |path: &RepoPath| blocker(after, path).filter(|_| blocker(before, path).is_none());
+    if let Some(anywhere) = after
+        .files
+        .keys()
+        .find_map(new_blocker)
+        .filter(|_| !tool.checks_files_alone())
+    {
+        // The tool has stopped, so its silence on the other files means nothing.
+        let placed = files
+            .iter()
+            .any(|file| new_blocker(&file.base.path).is_some());
+        for file in files {
+            let own = if placed {
+                new_blocker(&file.base.path)
+            } else {
+                Some(anywhere.clone())
+            };
+            file.recheck.broken = file.recheck.broken.take().or(own);
+        }
+        return;
+    }
+    for file in &mut files {
+        let (path, recheck) = (&file.base.path, &mut file.recheck);
+        file.heard = true;
+        if let Some(cause) = new_blocker(path) {
+            recheck.broken.get_or_insert(cause);
+            continue;
+        }
+        let (old, new) = (before.in_file(path), after.in_file(path));
+        let sides = (
+            Side {
+                file: &file.base,
+                signals: old,
+            },
+            Side {
+                file: &recheck.composed,
+                signals: new,
+            },
+        );
+        let pairing = matching::pair(sides.0, sides.1, |signal| {
+            !file.targets.contains(&signal.id)
+        });
+        let mut keep = |id: SignalId, signal: &Signal| {
+            recheck.present.insert(
+                id,
+                Arc::new(Signal {
+                    id,
+                    basis: recheck.basis.clone(),
+                    ..signal.clone()
+                }),
+            );
+        };
+        for (signal, became) in old.iter().zip(pairing.became) {
+            match became {
+                Some(index) => keep(signal.id, &new[index]),
+                None => drop(recheck.gone.insert(signal.id)),
+            }
+        }
+        for signal in pairing.new.into_iter().map(|index| &new[index]) {
+            // Its fingerprint may be that of a finding on the base that has since been fixed.
+            let id = SignalId(digest([&b"uncovered"[..], &signal.id.0.to_le_bytes()]));
+            keep(id, signal);
+            recheck.new.insert(id);
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! Runs batches of edits past some tools, and bisects those that fail.
+
+use std::collections::{BTreeMap, HashSet, VecDeque};
+
+use anyhow::Result;
+
+use super::{
+    Case,
+    batch::{self, Batch},
+};
+use crate::{
+    check::{Checker, Outcome},
+    edit::{Composed, EditId},
+    events::{Event, Events},
+    scratch::Overlay,
+    signal::{Findings, Signal},
+    text::{RepoPath, some_of},
+    tool::Tool,
+    verdict::{
+        Verdict,
+        judge::{self, FileTrial},
+    },
+};
+
+/// What a round showed of one batch.
+#[derive(Default)]
+struct Ruling<'a> {
+    fault: Option<(Verdict, String)>,
+    suspects: HashSet<EditId>,
+    follow_ups: Vec<std::sync::Arc<Signal>>,
+    tests: Option<String>,
+    /// Each tool, with what it said before the edits, or why it cannot judge them.
+    heard: Vec<(&'a Tool, Result<&'a Findings, String>)>,
+}
+
+/// The tools are either all that check files alone, or one that checks the project.
+pub async fn run_stage(
+    checker: &Checker,
+    tools: &[&Tool],
+    cases: &mut [Case],
+    events: &Events,
+) -> Result<()> {
+    let whole_project = tools.iter().any(|tool| !tool.checks_files_alone());
+    let concerns = |case: &Case| {
+        tools
+            .iter()
+            .any(|tool| tool.applies_to(&case.candidate.edit.path))
+    };
+    let live: Vec<usize> = (0..cases.len())
+        .filter(|&i| !cases[i].evidence.verdict.is_failure() && concerns(&cases[i]))
+        .collect();
+    if live.is_empty() {
+        return Ok(());
+    }
+    let installed = tools
+        .iter()
+        .filter(|tool| tool.program.is_some())
+        .map(|tool| &tool.name);
+    events.phase(
+        format!("Verifying with {}", some_of(installed, 9)),
+        Some(live.len()),
+    );
+    let mut waiting: VecDeque<Batch> = batch::pack(cases, live, whole_project).into();
+    let widest = if whole_project { 1 } else { usize::MAX };
+    let mut width = widest;
+    while !waiting.is_empty() {
+        let round = next_round(&mut waiting, cases, width);
+        let trials: Vec<Vec<FileTrial>> = round
+            .iter()
+            .map(|batch| files_of(batch, cases))
+            .collect::<Result<_>>()?;
+        let overlay = |side: fn(&FileTrial) -> &Composed| -> Overlay {
+            trials
+                .iter()
+                .flatten()
+                .map(side)
+                .map(|file| (file.path.clone(), file.text.clone()))
+                .collect()
+        };
+        let before = checker
+            .check(tools, &overlay(|trial| &trial.before))
+            .await?;
+        let (working, before_ok): (Vec<&Tool>, Vec<_>) = tools
+            .iter()
+            .zip(&before)
+            .filter_map(|(t, o)| Some((*t, o.as_ref().ok()?)))
+            .unzip();
+        let after = checker
+            .check(&working, &overlay(|trial| &trial.after))
+            .await?;
+        if round.len() > 1 && after.iter().any(Result::is_err) {
+            // A crash does not say which file caused it.
+            width = round.len() / 2;
+            round
+                .into_iter()
+                .rev()
+                .for_each(|batch| waiting.push_front(batch));
+            continue;
+        }
+        width = width.saturating_mul(2).min(widest);
+        for (batch, trials) in round.into_iter().zip(&trials) {
+            let mut ruling = Ruling::default();
+            ruling.heard.extend(
+                tools.iter().zip(&before).filter_map(|(tool, outcome)| {
+                    Some((*tool, Err(outcome.as_ref().err()?.clone())))
+                }),
+            );
+            for ((tool, before), after) in working.iter().zip(&before_ok).zip(&after) {
+                hear(tool, trials, before, after, &mut ruling);
+            }
+            if ruling.fault.is_some() && batch.len() > 1 {
+                split(batch, &ruling.suspects, cases)
+                    .into_iter()
+                    .for_each(|part| waiting.push_back(part));
+                continue;
+            }
+            events.send(Event::Advance(batch.len()));
+            batch
+                .into_iter()
+                .for_each(|index| record(&mut cases[index], &ruling));
+        }
+    }
+    Ok(())
+}
+
+/// Up to `width` batches, each in a different file.
+fn next_round(waiting: &mut VecDeque<Batch>, cases: &[Case], width: usize) -> Vec<Batch> {
+    let mut paths = HashSet::new();
+    let takes =
+        |batch: &Batch| paths.len() < width && paths.insert(&cases[batch[0]].candidate.edit.path);
+    let (round, rest): (Vec<_>, Vec<_>) = waiting.drain(..).partition(takes);
+    *waiting = rest.into();
+    round
+}
+
+fn files_of(batch: &Batch, cases: &[Case]) -> Result<Vec<FileTrial>> {
+    let mut by_file: BTreeMap<&RepoPath, Vec<&Case>> = BTreeMap::new();
+    batch.iter().for_each(|&index| {
+        by_file
+            .entry(&cases[index].candidate.edit.path)
+            .or_default()
+            .push(&cases[index])
+    });
+    let trial = |cases: Vec<&Case>| {
+        let edits: Vec<_> = cases
+            .iter()
+            .map(|case| case.candidate.edit.clone())
+            .collect();
+        Ok(FileTrial {
+            before: Composed::clone(&cases[0].before),
+            after: cases[0].candidate.under.with(edits.clone()).compose()?,
+            edits,
+        })
+    };
+    by_file.into_values().map(trial).collect()
+}
+
+fn hear<'a>(
+    tool: &'a Tool,
+    trials: &[FileTrial],
+    before: &'a Findings,
+    after: &Outcome,
+    ruling: &mut Ruling<'a>,
+) {
+    let trials: Vec<&FileTrial> = trials
+        .iter()
+        .filter(|trial| tool.applies_to(&trial.after.path))
+        .collect();
+    if trials.is_empty() {
+        return;
+    }
+    let fault = match after {
+        Err(cause) => Some((
+            Verdict::Unverified,
+            format!("with this edit, {} {cause}", tool.name),
+        )),
+        Ok(after) if tool.runs_tests() => {
+            let targets: Vec<&Signal> = trials
+                .iter()
+                .flat_map(|t| &t.edits)
+                .flat_map(|e| &e.targets)
+                .map(|t| &**t)
+                .collect();
+            judge::judge_tests(&before.tests, &after.tests, &targets)
+                .map(|shown| ruling.tests = Some(shown))
+                .err()
+        }
+        Ok(after) => {
+            let judgement = judge::judge(
+                &tool.name,
+                &trials,
+                before,
+                after,
+                !tool.checks_files_alone(),
+            );
+            ruling.suspects.extend(judgement.suspects);
+            ruling.follow_ups.extend(judgement.follow_ups);
+            judgement.fault
+        }
+    };
+    if fault.as_ref().map(|(verdict, _)| verdict)
+        > ruling.fault.as_ref().map(|(verdict, _)| verdict)
+    {
+        ruling.fault = fault;
+    }
+    ruling.heard.push((tool, Ok(before)));
+}
+
+/// Sets the suspects apart, one by one, or else halves the batch.
+fn split(batch: Batch, suspects: &HashSet<EditId>, cases: &[Case]) -> Vec<Batch> {
+    let (suspected, rest): (Batch, Batch) = batch
+        .iter()
+        .partition(|&&index| suspects.contains(&cases[index].candidate.edit.id));
+    if suspected.is_empty() {
+        return batch
+            .chunks(batch.len().div_ceil(2))
+            .map(<[usize]>::to_vec)
+            .collect();
+    }
+    [rest]
+        .into_iter()
+        .filter(|rest| !rest.is_empty())
+        .chain(suspected.into_iter().map(|index| vec![index]))
+        .collect()
+}
+
+fn record(case: &mut Case, ruling: &Ruling) {
+    let (edit, evidence) = (&case.candidate.edit, &mut case.evidence);
+    for (tool, before) in ruling
+        .heard
+        .iter()
+        .filter(|(tool, _)| tool.applies_to(&edit.path))
+    {
+        let mut targets = edit
+            .targets
+            .iter()
+            .filter(|target| *target.tool == *tool.name)
+            .peekable();
+        let reported_it = targets.peek().is_some();
+        let blocker = |before: &Findings| match tool.checks_files_alone() {
+            true => before.files.get(&edit.path).and_then(|file| file.blocker()),
+            false => before.files.values().find_map(|file| file.blocker()),
+        };
+        let gap = match before {
+            Err(_) if tool.program.is_none() && !reported_it => {
+                Some(format!("{} not installed", tool.name))
+            }
+            Err(cause) => Some(format!("{} {cause}", tool.name)),
+            Ok(before) => match (
+                blocker(before),
+                targets.find(|target| !judge::reproduces(target, before)),
+            ) {
+                (Some(cause), _) if !edit.targets.iter().any(|target| target.blocker) => Some(
+                    format!("{} cannot see past an earlier error ({cause})", tool.name),
+                ),
+                (_, Some(target)) => Some(format!(
+                    "{} does not report {} at {} even before the edit (is the file or the rule excluded?)",
+                    tool.name,
+                    target.rule,
+                    target.place()
+                )),
+                _ => None,
+            },
+        };
+        match gap {
+            Some(gap) if reported_it => evidence.object(Verdict::Unverified, gap),
+            Some(gap) => evidence.unchecked.push(gap),
+            None if tool.runs_tests() && !reported_it => {}
+            None => evidence.checked.push(tool.name.clone()),
+        }
+    }
+    if let Some((verdict, reason)) = &ruling.fault {
+        evidence.object(*verdict, reason.clone());
+    }
+    evidence.tests = ruling.tests.clone().or(evidence.tests.take());
+    evidence.follow_ups.extend(
+        ruling
+            .follow_ups
+            .iter()
+            .filter(|signal| signal.path == edit.path)
+            .map(|signal| signal.rule.to_string()),
+    );
+    evidence.follow_ups.sort();
+    evidence.follow_ups.dedup();
+}

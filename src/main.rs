@@ -1,28 +1,43 @@
-mod check;
-mod config;
+//! fixdeck turns a backlog of findings into one pull request that a person has read.
+//!
+//! docs/architecture.md is the map. A module imports only from its own layer and those above it.
+
+// Core: no I/O, clock, tokio or ratatui.
 mod context;
-mod demo;
 mod edit;
-mod events;
-mod fix;
-mod forge;
-mod git;
 mod ledger;
-mod llm;
-mod plan;
-mod process;
-mod publish;
 mod report;
-mod scan;
-mod scratch;
-mod settle;
 mod signal;
-mod store;
 mod text;
-mod tool;
 mod triage;
 mod verdict;
+
+// Adapters: one outside system each.
+mod config;
+mod forge;
+mod git;
+mod llm;
+mod process;
+mod scratch;
+mod store;
+mod tool;
+
+// Workflows: commands in, events out.
+mod check;
+mod demo;
+mod events;
+mod fix;
+mod plan;
+mod publish;
+mod scan;
+mod settle;
 mod verify;
 mod workspace;
 
-fn main() {}
+// Fronts: no product rules.
+mod cli;
+mod tui;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

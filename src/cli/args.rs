@@ -1,0 +1,185 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use globset::{Glob, GlobSet};
+
+use crate::{config::Overrides, triage::Selection, workspace::Setup};
+
+const EXAMPLES: &str = "\
+Examples:
+  fixdeck                          run the repository's tools and open the workbench
+  fixdeck ruff.json mypy.jsonl     open the workbench on saved reports
+  fixdeck demo                     try it on a sample repository
+  fixdeck fix --no-llm --approve verified && fixdeck pr
+
+Exit status: 0 done, 1 done with a negative answer, 2 could not do the job.";
+
+/// A terminal workbench that turns linter, type and security findings into one verified pull request.
+#[derive(Parser)]
+#[command(name = "fixdeck", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Saved reports to open (- is stdin); with none, the repository's tools are run
+    #[arg(value_name = "REPORT")]
+    pub reports: Vec<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// Work as if started in this folder
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub folder: Option<PathBuf>,
+    /// Read settings from this file too; it is trusted
+    #[arg(long, value_name = "FILE", global = true)]
+    config: Option<PathBuf>,
+    /// Override a setting, with a TOML value or a bare string
+    #[arg(long, value_name = "KEY=VALUE", global = true)]
+    set: Vec<String>,
+    /// Print results in this form, and never open the workbench
+    #[arg(long, global = true)]
+    pub format: Option<Format>,
+    /// Run only these tools
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', global = true)]
+    tool: Vec<String>,
+    /// Take only these rules; F stands for F401, F841 and so on
+    #[arg(long, value_name = "CODE,...", value_delimiter = ',', global = true)]
+    rule: Vec<String>,
+    /// Take only files that match this glob, or lie in this folder
+    #[arg(long, value_name = "GLOB", global = true)]
+    path: Vec<String>,
+    /// Take only the first N groups of the queue
+    #[arg(long, value_name = "N", global = true)]
+    limit: Option<usize>,
+    /// Work on the files as they are on disk, not on HEAD
+    #[arg(long, global = true)]
+    pub worktree: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make a sample repository with a local remote, and open the workbench there
+    Demo {
+        /// Where to make it [default: a new temporary folder]
+        #[arg(long)]
+        dir: Option<PathBuf>,
+    },
+    /// Print the prioritized queue
+    Scan {
+        /// Saved reports to read (- is stdin); with none, the repository's tools are run
+        #[arg(value_name = "REPORT")]
+        reports: Vec<PathBuf>,
+        /// Exit with status 1 if there are any findings
+        #[arg(long)]
+        check: bool,
+    },
+    /// Plan and verify fixes without the workbench
+    Fix {
+        /// Saved reports to read (- is stdin); with none, the repository's tools are run
+        #[arg(value_name = "REPORT")]
+        reports: Vec<PathBuf>,
+        /// Use the tools' own fixes only
+        #[arg(long)]
+        no_llm: bool,
+        /// What to approve
+        #[arg(long, value_enum, default_value_t = Approve::None)]
+        approve: Approve,
+    },
+    /// Print the approved edits as a patch for `git apply`
+    Diff,
+    /// Write the approved edits to the working tree
+    Apply,
+    /// Push the approved edits as one branch, and open or update one pull request
+    Pr {
+        /// Run the final check and show what would be pushed
+        #[arg(long)]
+        dry_run: bool,
+        /// Open the pull request as a draft
+        #[arg(long)]
+        draft: bool,
+        /// Stop after the push
+        #[arg(long)]
+        no_forge: bool,
+        /// Push even if the final check fails; the body says so
+        #[arg(long)]
+        force: bool,
+    },
+    /// Let this repository's fixdeck.toml, as it is now, name commands and endpoints
+    Trust,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Approve {
+    /// Nothing: the edits wait in the workbench
+    None,
+    /// What the tools verify, with its follow-ups
+    Verified,
+    /// The tools' own safe fixes, round after round, unless a file stops parsing
+    Safe,
+}
+
+impl Common {
+    pub fn json(&self) -> bool {
+        self.format == Some(Format::Json)
+    }
+
+    pub fn setup(&self) -> Result<Setup> {
+        let folder = self.folder.clone().unwrap_or_else(|| ".".into());
+        let patterns = self
+            .path
+            .iter()
+            .map(|path| path.trim_start_matches("./").trim_end_matches('/'));
+        let globs = patterns.flat_map(|path| {
+            [
+                path.to_owned(),
+                if matches!(path, "" | ".") {
+                    "**".into()
+                } else {
+                    format!("{path}/**")
+                },
+            ]
+        });
+        let paths = globs
+            .map(|glob| Glob::new(&glob))
+            .collect::<Result<Vec<_>, _>>()
+            .and_then(GlobSet::new)
+            .context("--path")?;
+        let names = |list: &[String]| {
+            list.iter()
+                .map(|name| name.trim().to_owned())
+                .filter(|name| !name.is_empty())
+                .collect()
+        };
+        let file = self.config.as_ref().map(|file| {
+            Some(folder.join(file))
+                .filter(|below| below.exists())
+                .unwrap_or_else(|| file.clone())
+        });
+        Ok(Setup {
+            overrides: Overrides {
+                file,
+                set: self.set.clone(),
+            },
+            selection: Selection {
+                tools: names(&self.tool),
+                rules: names(&self.rule),
+                paths,
+                limit: self.limit,
+            },
+            worktree: self.worktree,
+            folder,
+        })
+    }
+}

@@ -1,0 +1,298 @@
+//! `scan` and `fix`, as text and as JSON.
+
+use std::{fmt::Write, path::PathBuf, process::ExitCode, sync::Arc};
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+use serde_json::json;
+
+use super::{args::Approve, print_json, print_text, progress::Progress};
+use crate::{
+    edit::FileEdit,
+    fix::{self, Fixed},
+    ledger::{Decision, Deck, Status},
+    llm::Usage,
+    scan::{self, Scanned},
+    settle::Policy,
+    signal::{Kind, Safety, Severity, Signal, SignalId},
+    store::Store,
+    text::count,
+    triage::{self, GroupId},
+    verdict::Verdict,
+    workspace::{Project, Setup},
+};
+
+#[derive(Serialize)]
+struct QueueJson<'a> {
+    groups: Vec<GroupJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct GroupJson<'a> {
+    id: GroupId,
+    tool: &'a str,
+    r#type: Kind,
+    signals: Vec<SignalJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct SignalJson<'a> {
+    id: SignalId,
+    path: &'a str,
+    line: usize,
+    column: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cell: Option<usize>,
+    rule: &'a str,
+    severity: Severity,
+    message: &'a str,
+    fix: Option<Safety>,
+    url: Option<&'a str>,
+    stale: bool,
+    decision: Decision,
+}
+
+fn decision(deck: &Deck, signal: &Signal) -> Decision {
+    match deck.status(signal.id) {
+        Status::Approved => Decision::Approved,
+        Status::Rejected => Decision::Rejected,
+        Status::Open | Status::FixedAlong => Decision::Pending,
+    }
+}
+
+pub async fn scan(setup: Setup, reports: &[PathBuf], check: bool, json: bool) -> Result<ExitCode> {
+    let reports = scan::read_reports(&setup.folder, reports)?;
+    let Scanned { deck, .. } = scan::scan(
+        Project::find(setup).await?,
+        reports,
+        &Progress::start().events,
+    )
+    .await?;
+    if json {
+        print_json(&queue_json(&deck))?;
+    } else {
+        print_text(&queue_text(&deck))?;
+    }
+    Ok(ExitCode::from(u8::from(check && !deck.groups.is_empty())))
+}
+
+fn queue_json<'a>(deck: &'a Deck) -> QueueJson<'a> {
+    let signal = |s: &'a Arc<Signal>| SignalJson {
+        id: s.id,
+        path: s.path.as_str(),
+        line: s.line,
+        column: s.column,
+        cell: s.cell,
+        rule: &s.rule,
+        severity: s.severity,
+        message: &s.message,
+        fix: s.safety(),
+        url: s.url.as_deref(),
+        stale: s.stale,
+        decision: decision(deck, s),
+    };
+    let groups = deck.groups.iter().map(|group| GroupJson {
+        id: group.id(),
+        tool: &group.first().tool,
+        r#type: group.first().kind,
+        signals: group.signals.iter().map(signal).collect(),
+    });
+    QueueJson {
+        groups: groups.collect(),
+    }
+}
+
+fn queue_text(deck: &Deck) -> String {
+    let mut out = String::new();
+    let signals: Vec<_> = deck.queued().collect();
+    for run in signals.chunk_by(|a, b| triage::rule_key(a) == triage::rule_key(b)) {
+        let first = run[0];
+        let _ = writeln!(
+            out,
+            "{} · {} {} · {} · {}",
+            first.kind.label(),
+            first.tool,
+            first.rule,
+            first.severity.label(),
+            count(run.len(), "finding")
+        );
+        for signal in run {
+            let tag = match (decision(deck, signal), signal.safety()) {
+                (Decision::Approved, _) => "  [approved]".to_owned(),
+                (Decision::Rejected, _) => "  [rejected]".to_owned(),
+                _ if signal.stale => "  [stale]".to_owned(),
+                (_, safety) => safety
+                    .map(|safety| format!("  [{} fix]", safety.label()))
+                    .unwrap_or_default(),
+            };
+            let _ = writeln!(
+                out,
+                "  {}:{}  {}{tag}",
+                signal.place(),
+                signal.column,
+                signal.message.lines().next().unwrap_or_default()
+            );
+        }
+        out.push('\n');
+    }
+    let fixable = signals.iter().filter(|signal| signal.fix.is_some()).count();
+    match signals.len() {
+        0 => "No findings.\n".to_owned(),
+        all => format!(
+            "{out}{} in {}; {fixable} with a fix from the tool.\n",
+            count(all, "finding"),
+            count(deck.groups.len(), "group")
+        ),
+    }
+}
+
+pub async fn fix(
+    setup: Setup,
+    reports: &[PathBuf],
+    approve: Approve,
+    use_model: bool,
+    json: bool,
+) -> Result<ExitCode> {
+    let reports = scan::read_reports(&setup.folder, reports)?;
+    let project = Project::find(setup).await?;
+    let _lock = Store::open(&project.repo.common_dir)?.lock("decide", "fixdeck fix")?;
+    let progress = Progress::start();
+    let Scanned {
+        workspace,
+        mut deck,
+        outdated,
+    } = scan::scan(project, reports, &progress.events).await?;
+    workspace.begin_deciding(&outdated, &progress.events)?;
+    let policy = match approve {
+        Approve::None => None,
+        Approve::Verified => Some(Policy::Verified),
+        Approve::Safe => Some(Policy::Safe),
+    };
+    let fixed = fix::fix(&workspace, &mut deck, policy, use_model, &progress.events).await?;
+    drop(progress);
+    if json {
+        let edits = fixed
+            .edits
+            .iter()
+            .map(|edit| edit_json(&deck, edit))
+            .collect::<Result<Vec<_>>>()?;
+        let failures: Vec<_> = fixed
+            .failures
+            .iter()
+            .map(|(signals, reason)| json!({"signals": signals, "reason": reason}))
+            .collect();
+        print_json(&json!({"edits": edits, "failures": failures, "usage": workspace.usage()}))?;
+    } else {
+        print_text(&fixed_text(&deck, &fixed, workspace.usage()))?;
+    }
+    match fixed.model_failure {
+        Some(cause) => bail!("the model could not be used: {cause}"),
+        None => Ok(ExitCode::SUCCESS),
+    }
+}
+
+fn edit_json(deck: &Deck, edit: &Arc<FileEdit>) -> Result<serde_json::Value> {
+    let evidence = deck.evidence.get(&edit.id).cloned().unwrap_or_default();
+    let score = deck.scores.get(&edit.id);
+    Ok(json!({
+        "id": edit.id,
+        "path": edit.path,
+        "signals": edit.targets.iter().map(|target| target.id).collect::<Vec<_>>(),
+        "rule": edit.lead().rule,
+        "source": edit.plan.source,
+        "safety": edit.plan.safety,
+        "follow_up": !edit.basis.is_empty(),
+        "summary": edit.plan.summary,
+        "reasoning": edit.plan.reasoning,
+        "warnings": edit.plan.warnings.iter().chain(&evidence.warnings).collect::<Vec<_>>(),
+        "verdict": evidence.verdict,
+        "reason": evidence.reason,
+        "evidence": evidence.summary(),
+        "score": score.and_then(|score| score.value),
+        "score_reason": score.map(|score| &score.reason),
+        "decision": deck.decision(edit),
+        "diff": deck.candidate(edit).map(|candidate| candidate.diff(3)).transpose()?,
+    }))
+}
+
+fn fixed_text(deck: &Deck, fixed: &Fixed, usage: Usage) -> String {
+    let mut out = String::new();
+    let verdict = |edit: &FileEdit| {
+        deck.evidence
+            .get(&edit.id)
+            .map_or(Verdict::Unverified, |evidence| evidence.verdict)
+    };
+    for edit in &fixed.edits {
+        let decision = match deck.decision(edit) {
+            Decision::Approved => "approved",
+            Decision::Rejected => "rejected",
+            Decision::Pending => "pending",
+        };
+        let score = deck.scores.get(&edit.id).map(|score| {
+            score.value.map_or(", unscored".to_owned(), |value| {
+                format!(", score {value}/10")
+            })
+        });
+        let (lead, credit) = (edit.lead(), edit.plan.credit());
+        let _ = writeln!(
+            out,
+            "{decision:8}  {:13}  {} {}  {credit}{}",
+            verdict(edit).label(),
+            lead.place(),
+            lead.rule,
+            score.unwrap_or_default()
+        );
+        let evidence = deck.evidence.get(&edit.id);
+        for remark in evidence
+            .into_iter()
+            .flat_map(|evidence| evidence.reason.iter().chain(&evidence.warnings))
+        {
+            let _ = writeln!(out, "{:25}{remark}", "");
+        }
+    }
+    let mut by_reason: std::collections::BTreeMap<&str, Vec<String>> = Default::default();
+    for (signals, reason) in &fixed.failures {
+        by_reason.entry(reason).or_default().extend(
+            signals
+                .iter()
+                .filter_map(|id| deck.signal(*id))
+                .map(|s| format!("{} {}", s.place(), s.rule)),
+        );
+    }
+    for (reason, places) in by_reason {
+        let _ = writeln!(
+            out,
+            "no edit for {} ({}): {reason}",
+            count(places.len(), "finding"),
+            crate::text::some_of(&places, 2)
+        );
+    }
+    let verified = fixed
+        .edits
+        .iter()
+        .filter(|edit| verdict(edit) == Verdict::Verified)
+        .count();
+    let approved = fixed
+        .edits
+        .iter()
+        .filter(|edit| deck.is_approved(edit))
+        .count();
+    let spent = if usage.requests > 0 {
+        format!(
+            " {} in {}.",
+            usage.label(),
+            count(usage.requests as usize, "request")
+        )
+    } else {
+        String::new()
+    };
+    let next = match (approved, fixed.edits.len()) {
+        (_, 0) => "",
+        (0, _) => "\nDecide on them with `fixdeck`.",
+        _ => "\nNext: `fixdeck diff`, `fixdeck apply` or `fixdeck pr`.",
+    };
+    format!(
+        "{out}{}: {verified} verified, {approved} approved.{spent}{next}\n",
+        count(fixed.edits.len(), "edit")
+    )
+}

@@ -1,0 +1,114 @@
+//! `diff`, `apply` and `pr`.
+
+use std::{io::IsTerminal, process::ExitCode};
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::{print, print_json, print_text, progress::Progress};
+use crate::{
+    edit::Stack,
+    events::Events,
+    publish::{self, push},
+    text::{count, diff::unified, some_of},
+    workspace::{Outdated, Project, Setup, Workspace},
+};
+
+async fn approved(setup: Setup, events: &Events) -> Result<(Workspace, Vec<Stack>, Outdated)> {
+    let selection = &setup.selection;
+    if !selection.rules.is_empty() || !selection.paths.is_empty() || selection.limit.is_some() {
+        bail!(
+            "--rule, --path and --limit choose what to work on, but every approved edit is delivered; give them to `fixdeck fix`"
+        );
+    }
+    let workspace = Project::find(setup).await?.reopen(events).await?;
+    let mut deck = workspace.empty_deck()?;
+    let outdated = workspace.restore(&mut deck, &[])?;
+    outdated
+        .describe()
+        .into_iter()
+        .for_each(|warning| events.warn(warning));
+    Ok((workspace, deck.approved_stacks(), outdated))
+}
+
+pub async fn diff(setup: Setup, json: bool) -> Result<ExitCode> {
+    let progress = Progress::start();
+    let (workspace, stacks, _) = approved(setup, &progress.events).await?;
+    let patch = publish::patch(&workspace, &stacks).await?;
+    drop(progress);
+    if patch.is_empty() {
+        eprintln!("No approved edits.");
+    }
+    match (json, std::io::stdout().is_terminal()) {
+        (true, _) => print_json(&json!({"diff": String::from_utf8_lossy(&patch)})),
+        (_, true) => print_text(&String::from_utf8_lossy(&patch)),
+        _ => print(|out| out.write_all(&patch)),
+    }
+}
+
+pub async fn apply(setup: Setup, json: bool) -> Result<ExitCode> {
+    let progress = Progress::start();
+    let (workspace, stacks, outdated) = approved(setup, &progress.events).await?;
+    let written = publish::apply::apply(&workspace, &stacks, &outdated).await?;
+    drop(progress);
+    match (json, written.len()) {
+        (true, _) => print_json(&json!({"files_changed": written})),
+        (_, 0) if stacks.is_empty() => print_text("No approved edits.\n"),
+        (_, 0) => print_text("The approved edits are in the working tree already.\n"),
+        (_, files) => print_text(&format!(
+            "Wrote {}: {}\n",
+            count(files, "file"),
+            some_of(&written, 10)
+        )),
+    }
+}
+
+pub async fn pr(setup: Setup, options: push::Options, json: bool) -> Result<ExitCode> {
+    let progress = Progress::start();
+    let worktree = setup.worktree;
+    let (workspace, stacks, _) = approved(setup, &progress.events).await?;
+    let preview = publish::preview(&workspace, &stacks).await?;
+    if !preview.uncommitted.is_empty() && !worktree {
+        bail!(
+            "the edits build on uncommitted work in {}; commit it first, or pass --worktree to push it too",
+            some_of(&preview.uncommitted, 5)
+        );
+    }
+    preview
+        .notes
+        .iter()
+        .for_each(|note| progress.events.warn(note));
+    progress.events.phase("Checking the final tree", None);
+    let checked = preview.check(&workspace).await?;
+    drop(progress);
+    let progress = if options.attended {
+        Progress::without_bar()
+    } else {
+        Progress::start()
+    };
+    let published = push::publish(&workspace, &checked, options, &progress.events).await?;
+    drop(progress);
+    let preview = &checked.preview;
+    if json {
+        let mut all = serde_json::to_value(&published)?;
+        (all["title"], all["body"]) = (preview.title.as_str().into(), preview.body.as_str().into());
+        (all["check"], all["dry_run"]) = (checked.check.summary().into(), options.dry_run.into());
+        return print_json(&all);
+    }
+    if options.dry_run {
+        let diffs: String = preview
+            .files
+            .iter()
+            .map(|(path, before, after)| unified(path, before, after, 3))
+            .collect();
+        return print_text(&format!(
+            "{}\n\n{}\n\n{diffs}\nDry run: {} was not pushed.\n",
+            preview.title, preview.body, published.branch
+        ));
+    }
+    print_text(&format!(
+        "Final check: {}\n{}\n",
+        checked.check.summary(),
+        published.summary()
+    ))
+}

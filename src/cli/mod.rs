@@ -1,0 +1,177 @@
+//! The commands. Results go to stdout, and progress and warnings to stderr.
+
+mod args;
+mod backlog;
+mod deliver;
+mod progress;
+
+use std::{
+    io::{IsTerminal, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+use crate::{
+    config, demo, publish, scan,
+    text::escape::visible,
+    tui,
+    workspace::{Project, Setup},
+};
+use args::{Cli, Command, Common};
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    // More workers than cores, since some of them parse reports or wait for the disk.
+    let workers = std::thread::available_parallelism().map_or(4, |cores| cores.get().clamp(4, 8));
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .enable_all()
+        .build();
+    let outcome = runtime.context("cannot start").and_then(|runtime| {
+        // Dropping the work ends its children and restores the terminal.
+        let outcome = runtime.block_on(async {
+            tokio::select! {
+                outcome = run(cli) => outcome,
+                status = interruption() => Ok(ExitCode::from(status)),
+            }
+        });
+        runtime.shutdown_timeout(std::time::Duration::from_secs(2));
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        let _ = writeln!(
+            std::io::stderr(),
+            "error: {}",
+            visible(&format!("{error:#}"))
+        );
+        ExitCode::from(2)
+    })
+}
+
+/// The shell's status for the signal that came.
+#[cfg(unix)]
+async fn interruption() -> u8 {
+    use tokio::signal::unix::{SignalKind, signal};
+    let arrival = async |kind: SignalKind| match signal(kind) {
+        Ok(mut stream) => drop(stream.recv().await),
+        Err(_) => std::future::pending().await,
+    };
+    tokio::select! {
+        () = arrival(SignalKind::hangup()) => 129,
+        () = arrival(SignalKind::interrupt()) => 130,
+        () = arrival(SignalKind::terminate()) => 143,
+    }
+}
+
+#[cfg(not(unix))]
+async fn interruption() -> u8 {
+    if tokio::signal::ctrl_c().await.is_err() {
+        std::future::pending::<()>().await;
+    }
+    130
+}
+
+async fn run(cli: Cli) -> Result<ExitCode> {
+    let Cli {
+        command,
+        reports,
+        common,
+    } = cli;
+    let setup = common.setup()?;
+    match command {
+        None => workbench(setup, &reports, &common).await,
+        Some(Command::Demo { dir }) => {
+            let folder = demo::create(dir.map(|dir| setup.folder.join(dir)).as_deref()).await?;
+            let outcome = workbench(
+                Setup {
+                    folder: folder.clone(),
+                    ..setup
+                },
+                &[],
+                &common,
+            )
+            .await;
+            let folder = folder.display();
+            eprintln!(
+                "The demo is in {folder}\n  come back to it:      fixdeck -C {folder}\n  see what was pushed:  git -C {folder} log --patch --remotes --not main"
+            );
+            outcome
+        }
+        Some(Command::Scan { reports, check }) => {
+            backlog::scan(setup, &reports, check, common.json()).await
+        }
+        Some(Command::Fix {
+            reports,
+            no_llm,
+            approve,
+        }) => backlog::fix(setup, &reports, approve, !no_llm, common.json()).await,
+        Some(Command::Diff) => deliver::diff(setup, common.json()).await,
+        Some(Command::Apply) => deliver::apply(setup, common.json()).await,
+        Some(Command::Pr {
+            dry_run,
+            draft,
+            no_forge,
+            force,
+        }) => {
+            let attended = std::io::stdin().is_terminal();
+            deliver::pr(
+                setup,
+                publish::push::Options {
+                    dry_run,
+                    draft,
+                    no_forge,
+                    force,
+                    attended,
+                },
+                common.json(),
+            )
+            .await
+        }
+        Some(Command::Trust) => {
+            let keys =
+                config::trust::grant(&crate::git::Repo::discover(&setup.folder).await?.root)?;
+            let keys = if keys.is_empty() {
+                "It names no command or endpoint.".to_owned()
+            } else {
+                format!("These now apply: {}", keys.join(", "))
+            };
+            print_text(&format!(
+                "{} is trusted until it changes. {keys}\n",
+                config::FILE_NAME
+            ))
+        }
+    }
+}
+
+async fn workbench(setup: Setup, reports: &[PathBuf], common: &Common) -> Result<ExitCode> {
+    if common.format.is_some() || !std::io::stdout().is_terminal() {
+        return backlog::scan(setup, reports, false, common.json()).await;
+    }
+    let reports = scan::read_reports(&setup.folder, reports)?;
+    print_text(&tui::run(Project::find(setup).await?, reports).await?)
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn print(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<ExitCode> {
+    let mut out = std::io::BufWriter::new(std::io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write to stdout")
+        }
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+fn print_text(text: &str) -> Result<ExitCode> {
+    print(|out| out.write_all(visible(text).as_bytes()))
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<ExitCode> {
+    print(|out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        writeln!(out)
+    })
+}

@@ -1,0 +1,226 @@
+//! Carries out effects by calling the workflows, off the UI thread.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, mpsc},
+};
+
+use anyhow::Result;
+use tokio::{sync::mpsc::UnboundedSender, task::AbortHandle};
+
+use super::{
+    highlight,
+    sheet::Sheet,
+    state::{Effect, JobId, Message},
+    theme::Theme,
+};
+use crate::{
+    edit::{Candidate, Stack},
+    events::{Event, Events},
+    llm::Failure,
+    plan::{self, Job, Task},
+    publish::{self, push},
+    settle::{self, Policy},
+    verify,
+    workspace::Workspace,
+};
+
+/// An error here ends the session.
+#[derive(Clone)]
+pub struct Outbox(pub UnboundedSender<Result<Message>>);
+
+impl Outbox {
+    pub fn send(&self, message: Message) {
+        let _ = self.0.send(Ok(message));
+    }
+
+    pub fn events(&self, wrap: fn(Event) -> Message) -> Events {
+        let outbox = self.clone();
+        Events::new(move |event| outbox.send(wrap(event)))
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Slot {
+    Verify,
+    Recheck,
+    Foreground,
+    Plan(JobId),
+}
+
+pub struct Runner {
+    workspace: Arc<Workspace>,
+    outbox: Outbox,
+    running: HashMap<Slot, AbortHandle>,
+    /// One thread saves, so that decisions reach the log in order.
+    saves: mpsc::Sender<Effect>,
+    sheets: mpsc::Sender<Arc<Sheet>>,
+}
+
+fn words(error: anyhow::Error) -> String {
+    format!("{error:#}")
+}
+
+impl Runner {
+    pub fn new(workspace: Workspace, theme: Arc<Theme>, outbox: Outbox) -> Self {
+        let (saves, to_save) = mpsc::channel();
+        let (store, saved) = (workspace.store.clone(), outbox.clone());
+        std::thread::spawn(move || {
+            for effect in to_save {
+                let outcome = match effect {
+                    Effect::Save(record) => store.append(&record),
+                    Effect::SaveEdit(edit) => store.save_edits(&[edit]),
+                    _ => Ok(()),
+                };
+                let _ = saved.0.send(outcome.map(|()| Message::Saved));
+            }
+        });
+        let (sheets, to_colour) = mpsc::channel::<Arc<Sheet>>();
+        let coloured = outbox.clone();
+        std::thread::spawn(move || {
+            while let Ok(sheet) = to_colour.recv() {
+                let newest = to_colour.try_iter().last().unwrap_or(sheet);
+                let colours = highlight::colours(&newest, &theme);
+                coloured.send(Message::Coloured(newest, colours));
+            }
+        });
+        Self {
+            workspace: Arc::new(workspace),
+            outbox,
+            running: HashMap::new(),
+            saves,
+            sheets,
+        }
+    }
+
+    fn stop(&mut self, slot: &Slot) {
+        self.running.remove(slot).inspect(|task| task.abort());
+    }
+
+    fn start(&mut self, slot: Slot, work: impl Future<Output = Result<Message>> + Send + 'static) {
+        self.stop(&slot);
+        self.running.retain(|_, task| !task.is_finished());
+        let outbox = self.outbox.clone();
+        let task = tokio::spawn(async move {
+            outbox.send(
+                work.await
+                    .unwrap_or_else(|error| Message::Failed(words(error))),
+            )
+        });
+        self.running.insert(slot, task.abort_handle());
+    }
+
+    pub fn run(&mut self, effect: Effect) {
+        let (workspace, outbox) = (self.workspace.clone(), self.outbox.clone());
+        let (background, foreground) = (
+            outbox.events(Message::Background),
+            outbox.events(Message::Foreground),
+        );
+        match effect {
+            Effect::Save(_) | Effect::SaveEdit(_) => drop(self.saves.send(effect)),
+            Effect::Colour(sheet) => drop(self.sheets.send(sheet)),
+            Effect::Verify(candidates) => self.start(Slot::Verify, async move {
+                let ids = candidates
+                    .iter()
+                    .map(|candidate| candidate.edit.id)
+                    .collect();
+                Ok(Message::Verified(
+                    ids,
+                    verify::verify(&workspace, candidates, &background)
+                        .await
+                        .map(drop)
+                        .map_err(words),
+                ))
+            }),
+            Effect::Recheck(stacks, paths) => self.start(Slot::Recheck, async move {
+                Ok(Message::Rechecked(
+                    verify::recheck::recheck(&workspace.checker, &stacks, &paths)
+                        .await
+                        .map_err(words),
+                ))
+            }),
+            Effect::Plan(id, jobs) => self.start(Slot::Plan(id), async move {
+                Ok(Message::Planned(
+                    id,
+                    plan(&workspace, &jobs, &background)
+                        .await
+                        .unwrap_or_else(|error| Some(words(error))),
+                ))
+            }),
+            Effect::CancelPlan(id) => {
+                self.stop(&Slot::Plan(id));
+                // The request books what it has used as it is dropped.
+                tokio::spawn(async move {
+                    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+                    background.send(Event::Usage(workspace.usage()));
+                });
+            }
+            Effect::Estimate(jobs) => self.start(Slot::Foreground, async move {
+                let estimate = plan::estimate(&workspace, &tasks(&workspace, &jobs)?);
+                Ok(Message::Estimated(jobs, estimate))
+            }),
+            Effect::Settle(deck, signals) => self.start(Slot::Foreground, async move {
+                let settlement =
+                    settle::settle(&workspace, *deck, &signals, Policy::Verified, &foreground)
+                        .await?;
+                Ok(Message::Settled(signals, settlement))
+            }),
+            Effect::Preview(stacks, unverified) => self.start(Slot::Foreground, async move {
+                preview(&workspace, &stacks, unverified, &outbox).await
+            }),
+            Effect::Push { checked, force } => self.start(Slot::Foreground, async move {
+                Ok(Message::Pushed(
+                    push::publish(
+                        &workspace,
+                        &checked,
+                        push::Options {
+                            force,
+                            ..Default::default()
+                        },
+                        &foreground,
+                    )
+                    .await?,
+                ))
+            }),
+            Effect::CancelForeground => self.stop(&Slot::Foreground),
+            // These need the terminal, which the loop holds.
+            Effect::EditOutside(_) | Effect::Quit => {}
+        }
+    }
+}
+
+fn tasks(workspace: &Workspace, jobs: &[Job]) -> Result<Vec<Task>> {
+    Ok(jobs
+        .iter()
+        .map(|job| plan::tasks(workspace, job))
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .flatten()
+        .collect())
+}
+
+/// The reason to stop asking, if there is one.
+async fn plan(workspace: &Workspace, jobs: &[Job], events: &Events) -> Result<Option<String>> {
+    let all = plan::plan_all(workspace, tasks(workspace, jobs)?, events).await?;
+    let mut failures = all.into_iter().filter_map(|planned| planned.failure);
+    Ok(failures
+        .find(|failure| !matches!(failure, Failure::Failed(_)))
+        .map(|failure| failure.message().to_owned()))
+}
+
+async fn preview(
+    workspace: &Workspace,
+    stacks: &[Stack],
+    unverified: Vec<Candidate>,
+    outbox: &Outbox,
+) -> Result<Message> {
+    let events = outbox.events(Message::Foreground);
+    let preview = publish::preview(workspace, stacks).await?;
+    outbox.send(Message::Previewed(
+        Box::new(preview.clone()),
+        Arc::new(Sheet::combined(preview.files.clone())),
+    ));
+    verify::verify(workspace, unverified, &events).await?;
+    events.phase("Checking this exact tree", None);
+    Ok(Message::Checked(Arc::new(preview.check(workspace).await?)))
+}

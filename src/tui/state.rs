@@ -1,0 +1,287 @@
+//! All that the screen shows, the messages that change it, and the effects that it asks for.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
+
+use crossterm::event::KeyEvent;
+use ratatui::layout::Rect;
+use tui_textarea::TextArea;
+
+use super::{highlight::Colours, queue::Queue, sheet::Sheet, theme::Theme};
+use crate::{
+    edit::{Candidate, Composed, EditId, FileEdit, Stack},
+    events::{Event, Stage, ToolState},
+    ledger::{Deck, Recheck, Record},
+    llm::Usage,
+    plan::Job,
+    publish::{Checked, Preview, push::Published},
+    settle::Settlement,
+    signal::{Signal, SignalId},
+    text::{RepoPath, Text},
+};
+
+pub struct State {
+    pub theme: Arc<Theme>,
+    pub settings: Settings,
+    pub size: Rect,
+    pub deck: Deck,
+    pub queue: Queue,
+    pub mode: Mode,
+    /// Whether the moving keys scroll the diff, and not the queue.
+    pub in_diff: bool,
+    pub shown: Shown,
+    pub work: Work,
+    pub usage: Usage,
+    /// Said in the footer until the next key.
+    pub toast: Option<(Tone, String)>,
+    pub messages: Vec<String>,
+    pub published: Option<Published>,
+    /// Counts ticks, for the spinner.
+    pub frame: usize,
+    /// What the last update asks for.
+    pub effects: Vec<Effect>,
+}
+
+pub struct Settings {
+    pub repository: String,
+    pub branch: String,
+    pub model: Option<String>,
+    pub ahead: usize,
+    pub token_cap: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Plain,
+    Good,
+    Warning,
+}
+
+/// The diff pane's content.
+#[derive(Default)]
+pub struct Shown {
+    pub signal: Option<SignalId>,
+    pub edit: Option<Arc<FileEdit>>,
+    /// The attempt that the user has stepped to.
+    pub chosen: Option<EditId>,
+    pub sheet: Arc<Sheet>,
+    pub scroll: usize,
+    /// The approved edits that it overlaps.
+    pub blockers: Vec<Arc<FileEdit>>,
+    /// Whether the sheet has to be made again, though the edit is the same.
+    pub outdated: bool,
+}
+
+/// What runs in the background.
+#[derive(Default)]
+pub struct Work {
+    pub verifying: HashSet<EditId>,
+    pub rechecking: bool,
+    pub needs_recheck: bool,
+    pub jobs: HashMap<JobId, PlanJob>,
+    pub next_job: JobId,
+    pub planning: HashMap<SignalId, Planning>,
+    /// Why the model gave no edit. These are not asked about again unbidden.
+    pub failures: HashMap<SignalId, String>,
+    /// The last prompt for each signal, whether or not an edit came of it.
+    pub prompts: HashMap<SignalId, Arc<str>>,
+    /// Why the model is not asked unbidden at all any more.
+    pub halted: Option<String>,
+    /// The phase of the work that the user is waiting for, and its progress.
+    pub phase: String,
+    pub progress: Option<(usize, usize)>,
+    /// Decisions that are not on disk yet. The screen is not drawn until they are.
+    pub unsaved: usize,
+    /// Why the approved edits of a file break it.
+    pub broken: BTreeMap<RepoPath, String>,
+}
+
+pub type JobId = u64;
+
+pub struct PlanJob {
+    pub signals: Vec<SignalId>,
+    /// Started by the cursor, not by a key.
+    pub unbidden: bool,
+}
+
+#[derive(Default)]
+pub struct Planning {
+    pub stage: Option<Stage>,
+    pub problem: Option<String>,
+}
+
+pub enum Mode {
+    Loading(BTreeMap<String, ToolState>),
+    Browse,
+    Filter(Box<TextArea<'static>>),
+    Instruct(Box<TextArea<'static>>),
+    Editor(Box<Editor>),
+    Confirm(Confirm),
+    Conflict(Arc<FileEdit>),
+    /// A job that the user waits for, and may cancel.
+    Waiting {
+        then_preview: bool,
+    },
+    Page {
+        page: Page,
+        scroll: usize,
+    },
+    Preview(Box<PreviewPane>),
+}
+
+pub enum Confirm {
+    Approve(Vec<SignalId>),
+    Reject(Vec<SignalId>),
+    Ask { jobs: Vec<Job>, estimate: Usage },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Page {
+    Help,
+    Finding,
+    Prompt,
+    Messages,
+}
+
+/// A hand edit in the making.
+pub struct Draft {
+    pub on: Composed,
+    pub targets: Vec<Arc<Signal>>,
+    /// The text that editing starts from, and the 0-based line to start at.
+    pub text: Text,
+    pub line: usize,
+}
+
+pub struct Editor {
+    pub draft: Draft,
+    pub area: TextArea<'static>,
+}
+
+#[derive(Default)]
+pub struct PreviewPane {
+    pub preview: Option<Preview>,
+    pub checked: Option<Arc<Checked>>,
+    pub sheet: Arc<Sheet>,
+    pub in_body: bool,
+    /// Of the diff, and of the body.
+    pub scroll: [usize; 2],
+    pub push: Push,
+}
+
+#[derive(Default, PartialEq)]
+pub enum Push {
+    #[default]
+    NotAsked,
+    /// Asked for while the final check was running.
+    Queued,
+    Running,
+    Done(String),
+    Failed(String),
+}
+
+pub enum Message {
+    Key(KeyEvent),
+    Paste(String),
+    Resize(Rect),
+    Tick,
+    /// From work in the background.
+    Background(Event),
+    /// From the work that the user is waiting for.
+    Foreground(Event),
+    Loaded(Box<Deck>),
+    Saved,
+    Coloured(Arc<Sheet>, Vec<Colours>),
+    Verified(Vec<EditId>, Result<(), String>),
+    Rechecked(Result<Vec<Arc<Recheck>>, String>),
+    /// With the reason, if no further request can succeed.
+    Planned(JobId, Option<String>),
+    Estimated(Vec<Job>, Usage),
+    Settled(Vec<SignalId>, Settlement),
+    Previewed(Box<Preview>, Arc<Sheet>),
+    Checked(Arc<Checked>),
+    Pushed(Published),
+    EditedOutside(Box<Draft>, Result<Text, String>),
+    /// The work that the user is waiting for has failed.
+    Failed(String),
+}
+
+pub enum Effect {
+    Save(Record),
+    SaveEdit(Arc<FileEdit>),
+    Colour(Arc<Sheet>),
+    /// Takes the place of the verification that is running.
+    Verify(Vec<Candidate>),
+    Recheck(Vec<Stack>, Vec<RepoPath>),
+    Plan(JobId, Vec<Job>),
+    CancelPlan(JobId),
+    Estimate(Vec<Job>),
+    Settle(Box<Deck>, Vec<SignalId>),
+    /// With the approved edits that have no verdict yet.
+    Preview(Vec<Stack>, Vec<Candidate>),
+    Push {
+        checked: Arc<Checked>,
+        force: bool,
+    },
+    CancelForeground,
+    EditOutside(Box<Draft>),
+    Quit,
+}
+
+impl State {
+    pub fn new(theme: Arc<Theme>, settings: Settings, size: Rect) -> Self {
+        Self {
+            theme,
+            settings,
+            size,
+            deck: Deck::default(),
+            queue: Queue::default(),
+            mode: Mode::Loading(BTreeMap::new()),
+            in_diff: false,
+            shown: Shown::default(),
+            work: Work::default(),
+            usage: Usage::default(),
+            toast: None,
+            messages: Vec::new(),
+            published: None,
+            frame: 0,
+            effects: Vec::new(),
+        }
+    }
+
+    pub fn say(&mut self, tone: Tone, text: impl Into<String>) {
+        self.toast = Some((tone, text.into()));
+    }
+
+    pub fn warn(&mut self, text: String) {
+        self.say(Tone::Warning, &text);
+        self.messages.push(text);
+    }
+
+    /// Whether a spinner is turning. Otherwise nothing wakes the UI but input.
+    pub fn is_busy(&self) -> bool {
+        let waiting = match &self.mode {
+            Mode::Loading(_) | Mode::Waiting { .. } => true,
+            Mode::Preview(pane) => {
+                pane.push == Push::Running
+                    || (pane.checked.is_none() && !matches!(pane.push, Push::Failed(_)))
+            }
+            _ => false,
+        };
+        waiting
+            || self.work.rechecking
+            || !self.work.verifying.is_empty()
+            || !self.work.jobs.is_empty()
+    }
+
+    /// The model's work on the selected signal, while it has nothing newer to show than its reply.
+    pub fn streaming(&self) -> Option<&Planning> {
+        let planning = self.work.planning.get(&self.shown.signal?)?;
+        matches!(
+            planning.stage,
+            None | Some(Stage::Asking { .. } | Stage::Streaming(_))
+        )
+        .then_some(planning)
+    }
+}

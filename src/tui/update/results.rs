@@ -1,0 +1,278 @@
+//! Takes in what the background work reports.
+
+use std::sync::Arc;
+
+use super::{browse, commit, editor, preview};
+use crate::{
+    events::{Event, Stage},
+    ledger::{Recheck, Status},
+    settle::Settlement,
+    signal::SignalId,
+    text::count,
+    tui::{
+        queue::Queue,
+        state::{Confirm, Effect, Message, Mode, Push, State, Tone},
+    },
+    verdict::Evidence,
+};
+
+pub fn receive(state: &mut State, message: Message) {
+    match (message, &mut state.mode) {
+        (Message::Foreground(Event::Phase(label, steps)), _) => {
+            (state.work.phase, state.work.progress) = (label, steps.map(|steps| (0, steps)))
+        }
+        (Message::Foreground(Event::Advance(steps)), _) => state
+            .work
+            .progress
+            .iter_mut()
+            .for_each(|(done, _)| *done += steps),
+        (Message::Foreground(Event::Tool(name, tool)), Mode::Loading(tools)) => {
+            drop(tools.insert(name, tool))
+        }
+        (Message::Foreground(event) | Message::Background(event), _) => take_event(state, event),
+        (Message::Loaded(deck), _) => {
+            (state.deck, state.mode, state.work.needs_recheck) = (*deck, Mode::Browse, true);
+            state.queue = Queue::new(&state.deck, "");
+            state.queue.next_open(&state.deck);
+        }
+        (Message::Saved, _) => state.work.unsaved -= 1,
+        (Message::Coloured(sheet, colours), mode) => {
+            let in_preview = if let Mode::Preview(pane) = mode {
+                Some(&mut pane.sheet)
+            } else {
+                None
+            };
+            if let Some(own) = [Some(&mut state.shown.sheet), in_preview]
+                .into_iter()
+                .flatten()
+                .find(|own| Arc::ptr_eq(own, &sheet))
+            {
+                drop(sheet);
+                Arc::make_mut(own)
+                    .lines
+                    .iter_mut()
+                    .zip(colours)
+                    .for_each(|(line, colours)| line.colours = colours);
+            }
+        }
+        (Message::Verified(edits, outcome), _) => {
+            state.work.verifying.retain(|id| !edits.contains(id));
+            if let Err(cause) = outcome {
+                state.deck.evidence.extend(edits.into_iter().map(|id| {
+                    (
+                        id,
+                        Evidence {
+                            reason: Some(cause.clone()),
+                            ..Evidence::default()
+                        },
+                    )
+                }));
+                state.warn(cause);
+            }
+        }
+        (Message::Rechecked(outcome), _) => {
+            state.work.rechecking = false;
+            outcome
+                .map(|rechecks| rechecked(state, rechecks))
+                .unwrap_or_else(|cause| state.warn(cause));
+        }
+        (Message::Planned(job, halt), _) => {
+            let signals = state
+                .work
+                .jobs
+                .remove(&job)
+                .map(|job| job.signals)
+                .unwrap_or_default();
+            let taken_over =
+                |id: &SignalId| state.work.jobs.values().any(|job| job.signals.contains(id));
+            for id in signals
+                .into_iter()
+                .filter(|id| !taken_over(id))
+                .collect::<Vec<_>>()
+            {
+                if state.work.planning.remove(&id).is_some() {
+                    state
+                        .work
+                        .failures
+                        .insert(id, halt.clone().unwrap_or_else(|| "no reply".to_owned()));
+                }
+            }
+            if let Some(cause) = halt.filter(|cause| state.work.halted.as_ref() != Some(cause)) {
+                state.work.halted = Some(cause.clone());
+                state.warn(cause);
+            }
+        }
+        (Message::Estimated(jobs, estimate), Mode::Waiting { .. }) => {
+            state.mode = Mode::Confirm(Confirm::Ask { jobs, estimate })
+        }
+        (Message::Settled(signals, settlement), &mut Mode::Waiting { then_preview }) => {
+            settled(state, &signals, &settlement);
+            if then_preview {
+                preview::open(state);
+            }
+        }
+        (Message::Previewed(preview, sheet), Mode::Preview(pane)) => {
+            (pane.preview, pane.sheet) = (Some(*preview), sheet.clone());
+            state.effects.push(Effect::Colour(sheet));
+        }
+        (Message::Checked(checked), Mode::Preview(pane)) => {
+            (pane.preview, pane.checked) = (Some(checked.preview.clone()), Some(checked));
+            if pane.push == Push::Queued {
+                preview::push(state, false);
+            }
+        }
+        (Message::Pushed(published), Mode::Preview(pane)) => {
+            pane.push = Push::Done(published.summary());
+            state.published = Some(published);
+        }
+        (Message::Failed(cause), Mode::Preview(pane)) => {
+            pane.push = Push::Failed(cause.clone());
+            state.messages.push(cause);
+        }
+        (Message::Failed(cause), Mode::Waiting { .. }) => {
+            state.mode = Mode::Browse;
+            state.warn(cause);
+        }
+        (Message::EditedOutside(draft, Ok(text)), _) => editor::save(state, &draft, &text),
+        (Message::EditedOutside(_, Err(cause)), _) => state.warn(cause),
+        // The rest is input, or the late result of something that was cancelled.
+        _ => {}
+    }
+}
+
+fn take_event(state: &mut State, event: Event) {
+    match event {
+        Event::Warning(text) | Event::Notice(text) => state.warn(text),
+        Event::Usage(usage) if usage.requests >= state.usage.requests => state.usage = usage,
+        Event::Evidence(all) => state.deck.evidence.extend(all),
+        Event::Score(edit, score) => drop(state.deck.scores.insert(edit, score)),
+        Event::Edit(edit)
+            if edit
+                .targets
+                .iter()
+                .any(|target| state.work.planning.contains_key(&target.id)) =>
+        {
+            if state
+                .shown
+                .signal
+                .is_some_and(|id| edit.targets.iter().any(|target| target.id == id))
+            {
+                (state.shown.chosen, state.shown.outdated) = (Some(edit.id), true);
+            }
+            state.deck.add_edit(edit);
+        }
+        Event::Planning(signals, Stage::Done(lack)) => {
+            for id in signals
+                .iter()
+                .filter(|id| state.work.planning.remove(id).is_some())
+                .collect::<Vec<_>>()
+            {
+                state
+                    .work
+                    .failures
+                    .extend(lack.clone().map(|cause| (*id, cause)));
+            }
+        }
+        Event::Planning(signals, stage) => {
+            for id in signals.iter() {
+                let Some(planning) = state.work.planning.get_mut(id) else {
+                    continue;
+                };
+                if let Stage::Asking { prompt, problem } = &stage {
+                    planning.problem = problem.clone();
+                    state.work.prompts.insert(*id, prompt.clone());
+                }
+                planning.stage = Some(stage.clone());
+            }
+        }
+        _ => {}
+    }
+}
+
+fn rechecked(state: &mut State, rechecks: Vec<Arc<Recheck>>) {
+    let open_follow_ups = |state: &State| {
+        state
+            .deck
+            .follow_ups()
+            .filter(|signal| state.deck.status(signal.id) == Status::Open)
+            .count()
+    };
+    let before = open_follow_ups(state);
+    for recheck in rechecks {
+        state.deck.set_recheck(recheck.clone());
+        let path = &recheck.composed.path;
+        match state
+            .deck
+            .recheck(path)
+            .and_then(|recheck| recheck.broken.clone())
+        {
+            Some(cause) => {
+                state.warn(format!(
+                    "The approved edits break {path} (u undoes): {cause}"
+                ));
+                state.work.broken.insert(path.clone(), cause);
+            }
+            None => drop(state.work.broken.remove(path)),
+        }
+    }
+    (state.work.needs_recheck, state.shown.outdated) = (true, true);
+    state.queue.refresh(&state.deck);
+    if let Some(more @ 1..) = open_follow_ups(state).checked_sub(before).filter(|_| {
+        state
+            .toast
+            .as_ref()
+            .is_none_or(|(tone, _)| *tone != Tone::Warning)
+    }) {
+        state.say(
+            Tone::Plain,
+            format!(
+                "That uncovered {}, now at the end of the queue",
+                count(more, "follow-up")
+            ),
+        );
+    }
+}
+
+fn settled(state: &mut State, signals: &[SignalId], settlement: &Settlement) {
+    state.mode = Mode::Browse;
+    if let Some(record) = settlement.apply(&mut state.deck) {
+        commit(state, record);
+    }
+    state
+        .messages
+        .extend(settlement.held_back.iter().map(|(edit, cause)| {
+            format!(
+                "{} at {} was left open: {cause}",
+                edit.lead().rule,
+                edit.lead().place()
+            )
+        }));
+    let left = signals
+        .iter()
+        .filter(|id| state.deck.status(**id) == Status::Open)
+        .count();
+    let left = if left > 0 {
+        format!("; {left} left open, with no verified fix")
+    } else {
+        String::new()
+    };
+    let tone = if settlement.approved.is_empty() {
+        Tone::Warning
+    } else {
+        Tone::Good
+    };
+    state.say(
+        tone,
+        format!(
+            "Approved {}{left}",
+            count(settlement.approved.len(), "edit")
+        ),
+    );
+    if !settlement.approved.is_empty() {
+        signals
+            .last()
+            .into_iter()
+            .for_each(|last| state.queue.go_to(*last));
+        browse::move_on(state);
+    }
+}

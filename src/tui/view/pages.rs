@@ -1,0 +1,139 @@
+//! Whole pages of text: the help, a finding in full, the prompt, and the messages.
+
+use ratatui::{Frame, layout::Rect, style::Stylize, text::Line, widgets::Paragraph};
+
+use super::parts::{padded, plain, span, text_pane, wrap};
+use crate::tui::{
+    action::BINDINGS,
+    state::{Page, State},
+};
+
+const SIGNS: [(&str, &str); 8] = [
+    ("●", "Verified: the tools ran, and the finding is gone"),
+    ("!", "Still present, regressed or suppressed"),
+    ("?", "Unverified: the pane says why"),
+    ("○", "Has a fix that is not verified yet"),
+    ("·", "Has no fix yet"),
+    ("✓ ✗", "Approved; rejected"),
+    ("≈", "Went away with another approved edit"),
+    ("~", "From a report that no longer matches the file"),
+];
+
+/// How many lines a page has, and how many are in view.
+pub fn extent(state: &State, page: Page) -> (usize, usize) {
+    let body = super::layout(state.size).body;
+    (
+        content(state, page, usize::from(body.width.saturating_sub(4)))
+            .1
+            .len(),
+        usize::from(body.height.saturating_sub(2)),
+    )
+}
+
+pub fn draw(state: &State, page: Page, scroll: usize, frame: &mut Frame, area: Rect) {
+    let (title, lines) = content(state, page, usize::from(area.width.saturating_sub(4)));
+    let height = usize::from(area.height.saturating_sub(2));
+    let mut block = text_pane(state, title, true);
+    if lines.len() > scroll + height {
+        block = block.title_bottom(
+            padded(vec![span("↓ more (j)", state.theme.colours.muted)]).right_aligned(),
+        );
+    }
+    frame.render_widget(
+        Paragraph::new(
+            lines
+                .into_iter()
+                .skip(scroll)
+                .take(height)
+                .collect::<Vec<_>>(),
+        )
+        .block(block),
+        area,
+    );
+}
+
+fn content(state: &State, page: Page, width: usize) -> (&'static str, Vec<Line<'static>>) {
+    let colours = state.theme.colours;
+    let text = |text: &str| wrap(vec![plain(text, colours.text)], width);
+    match page {
+        Page::Help => ("Help", help(state, width)),
+        Page::Finding => (
+            "Finding",
+            state
+                .queue
+                .signal()
+                .map(|signal| super::finding::in_full(state, signal, width))
+                .unwrap_or_default(),
+        ),
+        Page::Messages if state.messages.is_empty() => ("Messages", text("No warnings or errors.")),
+        Page::Messages => ("Messages", text(&state.messages.join("\n\n"))),
+        Page::Prompt => {
+            let of_edit = state
+                .shown
+                .edit
+                .as_ref()
+                .and_then(|edit| edit.plan.prompt.as_deref())
+                .filter(|_| state.streaming().is_none());
+            let latest = state
+                .shown
+                .signal
+                .and_then(|id| state.work.prompts.get(&id))
+                .map(|prompt| &**prompt);
+            (
+                "The prompt, as it was sent",
+                text(
+                    of_edit
+                        .or(latest)
+                        .unwrap_or("No prompt has been sent for this finding."),
+                ),
+            )
+        }
+    }
+}
+
+fn help(state: &State, width: usize) -> Vec<Line<'static>> {
+    const COLUMN: usize = 66;
+    let colours = state.theme.colours;
+    let row = |keys: &str, help: &str| {
+        Line::from(vec![
+            span(format!("  {keys:13}"), colours.accent).bold(),
+            span(format!("{help:51}"), colours.text),
+        ])
+    };
+    let section = |name: &str, rows: Vec<Line<'static>>| {
+        [Line::from(
+            span(format!("{name:COLUMN$}"), colours.muted).bold(),
+        )]
+        .into_iter()
+        .chain(rows)
+        .chain([Line::from(" ".repeat(COLUMN))])
+        .collect::<Vec<_>>()
+    };
+    let mut sections: Vec<_> = BINDINGS
+        .iter()
+        .map(|(name, all)| {
+            section(
+                name,
+                all.iter().map(|b| row(&b.keys.join(" "), b.help)).collect(),
+            )
+        })
+        .collect();
+    sections.push(section(
+        "Signs",
+        SIGNS
+            .iter()
+            .map(|(sign, meaning)| row(sign, meaning))
+            .collect(),
+    ));
+    if width < 2 * COLUMN {
+        return sections.concat();
+    }
+    let right = sections.split_off(2).concat();
+    let left = sections
+        .concat()
+        .into_iter()
+        .chain(std::iter::repeat(Line::from(" ".repeat(COLUMN))));
+    left.zip(right)
+        .map(|(left, right)| left.spans.into_iter().chain(right.spans).collect())
+        .collect()
+}

@@ -37,7 +37,15 @@ pub fn rule_key(signal: &Signal) -> impl Ord + '_ {
 /// Format signals group by file, and the rest in chunks of `size`, in file order.
 pub fn prioritize(mut signals: Vec<Arc<Signal>>, size: usize) -> Vec<SignalGroup> {
     fn key(s: &Signal) -> impl Ord + '_ {
-        (rule_key(s), &s.path, s.cell, s.line, s.column)
+        (
+            rule_key(s),
+            &s.path,
+            s.cell,
+            s.line,
+            s.column,
+            &s.message,
+            s.id,
+        )
     }
     signals.sort_by(|a, b| key(a).cmp(&key(b)));
     let together = |a: &Arc<Signal>, b: &Arc<Signal>| {

@@ -112,7 +112,7 @@ fn queue_text(deck: &Deck) -> String {
             "{} · {} {} · {} · {}",
             first.kind.label(),
             first.tool,
-            first.rule,
+            first.short_rule(),
             first.severity.label(),
             count(run.len(), "finding")
         );

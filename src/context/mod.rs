@@ -4,6 +4,7 @@ pub mod imports;
 pub mod outline;
 pub mod reference;
 pub mod reply;
+mod respace;
 pub mod splice;
 pub mod syntax;
 pub mod window;

@@ -29,7 +29,7 @@ pub fn reference(syntax: &Syntax, window: &Window) -> String {
         .copied()
         .filter(|node| syntax::is_function(*node) || syntax::is_class(*node));
     let parts = match window.scope {
-        Scope::Imports | Scope::Try | Scope::Layout | Scope::Lines => return String::new(),
+        Scope::Imports | Scope::Try | Scope::Statement | Scope::Lines => return String::new(),
         Scope::Docstring => {
             let of_module = window
                 .targets
@@ -48,14 +48,6 @@ pub fn reference(syntax: &Syntax, window: &Window) -> String {
             parts
         }
         Scope::Code => {
-            let mut enclosing: Vec<Node> = owners
-                .filter(|node| syntax.lines(*node).start < window.lines.start)
-                .collect();
-            enclosing.reverse();
-            let headers: Vec<String> = enclosing
-                .iter()
-                .map(|node| lines(syntax, syntax.header(*node)))
-                .collect();
             let messages = window.targets.iter().map(|target| target.message.as_str());
             let code = lines(syntax, window.lines.clone());
             let seen = [code.as_str()]
@@ -69,13 +61,14 @@ pub fn reference(syntax: &Syntax, window: &Window) -> String {
                 .iter()
                 .any(|target| target.kind == Kind::TypeCheck);
             parts.extend(used_definitions(syntax, window, &words(&seen), types));
-            match enclosing
-                .first()
-                .filter(|class| types && syntax::is_class(**class) && code.contains("self."))
-            {
-                Some(class) => parts.push(shrunk(syntax, *class)),
-                None => parts.extend(headers),
-            }
+            let class = owners.find(|node| {
+                syntax::is_class(*node) && syntax.lines(*node).start < window.lines.start
+            });
+            parts.extend(
+                class
+                    .filter(|_| types && code.contains("self."))
+                    .map(|class| shrunk(syntax, class)),
+            );
             parts
         }
     };
@@ -83,6 +76,21 @@ pub fn reference(syntax: &Syntax, window: &Window) -> String {
         parts.iter().flat_map(|part| part.lines().map(String::from)),
         MOST_BYTES,
     )
+}
+
+/// The signature of the function that a window is only a part of, on one line. It goes into the
+/// prompt's prose: in a code block, small models take it for the code to fix.
+pub fn enclosing_signature(syntax: &Syntax, window: &Window) -> Option<String> {
+    let start = syntax
+        .text
+        .offset(window.lines.start, crate::text::Column::Unknown)?;
+    let function = syntax
+        .around(start)
+        .into_iter()
+        .find(|node| syntax::is_function(*node))?;
+    let header = syntax.header(function);
+    (window.scope == Scope::Code && header.end <= window.lines.start)
+        .then(|| crate::text::escape::one_line(&lines(syntax, header)))
 }
 
 /// As many lines as fit.

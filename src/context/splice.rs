@@ -5,10 +5,14 @@ use std::collections::HashSet;
 use super::{
     imports, outline,
     reply::Parts,
+    respace::{self, shift},
     syntax::{self, Language, Syntax},
     window::{Scope, Window},
 };
-use crate::text::{RepoPath, Text, indent_of, regex};
+use crate::{
+    signal::Kind,
+    text::{RepoPath, Text, indent_of, regex},
+};
 
 #[derive(Debug)]
 pub struct Spliced {
@@ -45,12 +49,23 @@ pub fn splice(
     if window.scope == Scope::Docstring {
         complete_docstring(old, &mut new);
     }
-    let new = reindent(old, new);
+    // Where the blanks are what the finding is about, the reply's own count.
+    let about_blanks = window
+        .targets
+        .iter()
+        .any(|t| t.kind == Kind::Format || regex!(r"^([EW][123]\d\d|D2\d\d)$").is_match(&t.rule));
+    if !about_blanks {
+        respace::even_indents(old, &mut new);
+    }
+    let mut new = respace::reindent(old, new);
+    if !about_blanks {
+        respace::restore_spacing(old, &mut new);
+    }
     let mut lines = [&file[..window.lines.start], &new, &file[window.lines.end..]].concat();
     let is_format = window
         .targets
         .iter()
-        .any(|t| t.kind == crate::signal::Kind::Format || &*t.rule == "W292");
+        .any(|t| t.kind == Kind::Format || &*t.rule == "W292");
     if window.lines.end == file.len() && (is_format || text.bytes().is_empty()) {
         lines.push(String::new());
     }
@@ -105,7 +120,9 @@ fn is_import(language: Option<Language>, line: &str) -> Option<Vec<String>> {
 }
 
 fn holds(lines: &[String], line: &str) -> bool {
-    lines.iter().any(|other| other.trim() == line.trim())
+    lines
+        .iter()
+        .any(|other| other.split_whitespace().eq(line.split_whitespace()))
 }
 
 fn code(lines: &[String]) -> impl DoubleEndedIterator<Item = &str> {
@@ -276,62 +293,6 @@ fn complete_docstring(old: &[String], new: &mut Vec<String>) {
     } else {
         new.push(String::new());
         new.extend(header);
-    }
-}
-
-fn shift(line: &str, from: &str, to: &str) -> String {
-    match line.strip_prefix(from) {
-        Some(rest) if !line.trim().is_empty() => format!("{to}{rest}"),
-        _ => line.to_owned(),
-    }
-}
-
-/// Gives the reply the window's indentation, in the file's own tabs or spaces.
-fn reindent(old: &[String], mut new: Vec<String>) -> Vec<String> {
-    let first_indent = |lines: &[String]| {
-        lines
-            .iter()
-            .find(|l| !l.trim().is_empty())
-            .map(|l| indent_of(l).to_owned())
-    };
-    let starts_with =
-        |lines: &[String], blank: char| lines.iter().any(|line| line.starts_with(blank));
-    if starts_with(old, '\t') && !starts_with(old, ' ') && !starts_with(&new, '\t') {
-        for line in &mut new {
-            let indent = indent_of(line);
-            *line = shift(line, indent, &indent.replace("    ", "\t"));
-        }
-    }
-    let (Some(to), Some(from)) = (first_indent(old), first_indent(&new)) else {
-        return new;
-    };
-    if to == from {
-        return new;
-    }
-    let shifted: Vec<String> = new
-        .iter()
-        // Lines further left than the window are inside a string, and were not moved.
-        .map(|line| {
-            if old.contains(line) && !line.starts_with(&to) {
-                line.clone()
-            } else {
-                shift(line, &from, &to)
-            }
-        })
-        .collect();
-    // Sometimes only the first line has lost its indentation.
-    let mut first_only = new;
-    first_only[0] = shift(&first_only[0], &from, &to);
-    let kept = |lines: &[String]| {
-        lines
-            .iter()
-            .filter(|line| !line.trim().is_empty() && old.contains(line))
-            .count()
-    };
-    if kept(&first_only) > kept(&shifted) {
-        first_only
-    } else {
-        shifted
     }
 }
 

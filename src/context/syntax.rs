@@ -90,11 +90,32 @@ impl Syntax {
         self.tree.root_node()
     }
 
-    /// An empty Python block counts as an error, though the grammar accepts it.
+    /// The Python grammar accepts an empty block and ragged indentation, which Python does not.
     pub fn has_error(&self) -> bool {
-        let empty_block = |node: Node| node.kind() == "block" && children(node).all(is_comment);
+        let indent = |node: Node| {
+            let before = self.text.slice(
+                self.text.line_start(self.text.line_of(node.start_byte()))..node.start_byte(),
+            );
+            before
+                .trim()
+                .is_empty()
+                .then(|| before.trim_start_matches('\x0c').len())
+        };
+        let faulty = |block: Node| {
+            let statements: Vec<Node> = children(block).filter(|node| !is_comment(*node)).collect();
+            let indents: Vec<usize> = statements
+                .iter()
+                .filter_map(|node| indent(*node))
+                .chain((block == self.root()).then_some(0))
+                .collect();
+            (statements.is_empty() && block != self.root())
+                || indents.iter().any(|indent| *indent != indents[0])
+        };
         self.root().has_error()
-            || (self.language == Language::Python && descendants(self.root()).any(empty_block))
+            || (self.language == Language::Python
+                && descendants(self.root())
+                    .filter(|node| is_block(*node))
+                    .any(faulty))
     }
 
     pub fn source(&self, node: Node) -> String {

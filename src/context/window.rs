@@ -12,6 +12,8 @@ use crate::{
 
 /// A longer function gives way to the statement around the finding.
 const MOST_LINES: usize = 30;
+/// A function up to this length is sent whole, even where one statement would do.
+const SHORT_FUNCTION: usize = 8;
 /// A formatter's changes are sent whole up to this length.
 const MOST_FORMAT_LINES: usize = 300;
 
@@ -23,8 +25,8 @@ pub enum Scope {
     Try,
     /// A definition's opening lines, with its body to read.
     Docstring,
-    /// One statement, for rules about layout.
-    Layout,
+    /// One statement, for rules that are about its layout or need nothing around it.
+    Statement,
     /// The enclosing function, with the definitions that it uses.
     Code,
     /// Plain lines, in a language with no grammar.
@@ -84,7 +86,7 @@ fn window(text: &Text, syntax: Option<&Syntax>, signal: &Arc<Signal>) -> Window 
                 .map_or(end + 3, |lines| lines.end);
             let short = text.line_count() <= 2 * MOST_LINES;
             (
-                Scope::Layout,
+                Scope::Statement,
                 if short {
                     0..text.line_count()
                 } else {
@@ -124,10 +126,19 @@ fn by_rule(syntax: &Syntax, signal: &Signal, line: usize) -> Option<(Scope, Rang
         let lines = statement
             .map(|node| syntax.lines(node))
             .filter(|lines| lines.len() <= 6);
-        return Some((Scope::Layout, lines.unwrap_or(line..line + 1)));
+        return Some((Scope::Statement, lines.unwrap_or(line..line + 1)));
     }
     if let Some(import) = around.iter().find(|node| syntax::is_import(**node)) {
-        return Some((Scope::Imports, import_block(syntax, *import, rule)));
+        let one_of_many =
+            rule == "F401" && syntax.lines(*import).len() > 4 && syntax.lines(*import).start < line;
+        return Some((
+            Scope::Imports,
+            if one_of_many {
+                line..line + 1
+            } else {
+                import_block(syntax, *import, rule)
+            },
+        ));
     }
     let about_try = regex!(
         r"^(E722|BLE001|B0(01|12|13|14|25|29|30)|B904|[SB]11[02]|SIM10[57]|TRY\d+|no-empty|no-useless-catch)$"
@@ -145,6 +156,21 @@ fn by_rule(syntax: &Syntax, signal: &Signal, line: usize) -> Option<(Scope, Rang
         };
         if let Some(node) = whole.or_else(clause) {
             return Some((Scope::Try, syntax.lines(*node)));
+        }
+    }
+    let function = around.iter().find(|node| syntax::is_function(**node));
+    let local = regex!(
+        r"^(B00[79]|B01[01]|B028|B905|E7[123][1-4]|F541|F841|SIM(10[28]|11[78]|[2-9]\d\d)|C4\d\d|UP03[12]|[SB](101|113|3\d\d|50\d))$"
+    );
+    if local.is_match(rule)
+        && function.is_some_and(|node| syntax.lines(*node).len() > SHORT_FUNCTION)
+    {
+        let statement = around
+            .iter()
+            .find(|node| syntax::is_statement(**node))
+            .filter(|node| fits(node) && !syntax::is_function(**node));
+        if let Some(statement) = statement {
+            return Some((Scope::Statement, syntax.lines(*statement)));
         }
     }
     Some((

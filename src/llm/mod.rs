@@ -43,13 +43,30 @@ pub enum Role {
 }
 
 pub struct Request<'a> {
-    pub role: Role,
-    /// With secrets already masked.
-    pub messages: &'a [Message],
-    /// The user wants another answer, not the cached one.
-    pub fresh: bool,
-    /// An answer longer than this has lost its way, and is stopped.
-    pub most_bytes: usize,
+    role: Role,
+    messages: &'a [Message],
+    attempt: usize,
+    fresh: bool,
+}
+
+impl<'a> Request<'a> {
+    /// The messages have their secrets masked already. `attempt` counts from 0, and `fresh` says
+    /// that the user wants another answer than the cached one.
+    pub fn new(role: Role, messages: &'a [Message], attempt: usize, fresh: bool) -> Self {
+        Self {
+            role,
+            messages,
+            attempt,
+            fresh,
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.messages
+            .iter()
+            .map(|message| message.content.len())
+            .sum()
+    }
 }
 
 pub struct Answer {
@@ -169,7 +186,12 @@ impl Llm {
     ) -> Result<Answer, Failure> {
         let endpoints = self.endpoints(request.role);
         let key = |endpoint: &Endpoint| {
-            let all = serde_json::json!([endpoint.base_url, endpoint.model, request.messages]);
+            let all = serde_json::json!([
+                endpoint.base_url,
+                endpoint.model,
+                request.messages,
+                request.attempt
+            ]);
             blake3::hash(all.to_string().as_bytes())
                 .to_hex()
                 .to_string()

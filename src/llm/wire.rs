@@ -17,6 +17,8 @@ use crate::{
 };
 
 const MOST_REPLY_BYTES: usize = 4 << 20;
+/// Warm enough for a second try to differ from the first.
+const SECOND_TRY_TEMPERATURE: f64 = 0.5;
 const TOO_SMALL: &str = "the model's context window is too small";
 
 pub enum Fault {
@@ -225,7 +227,11 @@ impl Call<'_> {
             body["temperature"] = self
                 .settings
                 .temperature
-                .max(if self.request.fresh { 0.7 } else { 0.0 })
+                .max(if self.request.fresh || self.request.attempt > 0 {
+                    SECOND_TRY_TEMPERATURE
+                } else {
+                    0.0
+                })
                 .into();
         }
         if !self.quirks.no_stream_options {
@@ -321,8 +327,8 @@ impl Call<'_> {
             claim.prompt_estimate,
             estimate_tokens(&reply.content) + estimate_tokens(&reply.reasoning),
         ));
-        let too_long = reply.content.len() > self.request.most_bytes
-            && reply.parts().answer.len() > self.request.most_bytes;
+        let most = 3000 + 4 * self.request.bytes();
+        let too_long = reply.content.len() > most && reply.parts().answer.len() > most;
         if too_long || reply.content.len() + reply.reasoning.len() > MOST_REPLY_BYTES {
             return Err(Fault::Lasting(
                 "the reply ran on far longer than the task needs, and was stopped".into(),
@@ -334,13 +340,7 @@ impl Call<'_> {
     /// Some servers drop the start of a long prompt without a word. They then count exactly their
     /// window, which is a round binary number.
     fn check_context(&self, progress: &Progress) -> Result<(), Fault> {
-        let sent = self
-            .request
-            .messages
-            .iter()
-            .map(|message| message.content.len() as u64)
-            .sum::<u64>()
-            / 4;
+        let sent = self.request.bytes() as u64 / 4;
         match progress.counted {
             Some((read, _)) if read >= 248 && (read + 8) % 256 <= 8 && sent * 10 > read * 14 => {
                 Err(Fault::Lasting(format!(

@@ -88,7 +88,7 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
     };
     let mut messages = task.messages.clone();
     let mut problem = None;
-    for _ in 0..=workspace.config.llm.retries {
+    for attempt in 0..=workspace.config.llm.retries {
         let prompt: Arc<str> = messages
             .iter()
             .map(|m| format!("[{}]\n{}\n", m.role, m.content))
@@ -100,7 +100,14 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
             problem: problem.take(),
         });
         let watch = |reply: &Reply| stage(Stage::Streaming(restored(&task, reply)));
-        let answer = match ask(workspace, task.role, &messages, task.fresh, &watch, events).await? {
+        let answer = match ask(
+            workspace,
+            Request::new(task.role, &messages, attempt, task.fresh),
+            &watch,
+            events,
+        )
+        .await?
+        {
             Ok(answer) => answer,
             Err(failure) => {
                 planned.failure = Some(failure);
@@ -141,23 +148,11 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
                 .prompts
                 .render("retry.md", &task.variables)?,
         );
-        let said = Message {
-            role: "assistant",
-            content: answer.reply.parts().answer.trim().to_owned(),
-        };
-        messages = task
-            .messages
-            .iter()
-            .cloned()
-            .chain([
-                said,
-                Message {
-                    role: "user",
-                    content: retry,
-                },
-            ])
-            .filter(|m| !m.content.is_empty())
-            .collect();
+        // A model that is shown its own reply tends to repeat it, so the request starts afresh.
+        messages = task.messages.clone();
+        if let Some(last) = messages.last_mut() {
+            last.content += &format!("\n\n{retry}");
+        }
     }
     if let Some((edit, _)) = planned
         .attempts
@@ -176,30 +171,11 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
 
 async fn ask(
     workspace: &Workspace,
-    role: Role,
-    messages: &[Message],
-    fresh: bool,
+    request: Request<'_>,
     watch: &(dyn Fn(&Reply) + Sync),
     events: &Events,
 ) -> Result<Result<Answer, Failure>> {
-    let most_bytes = 3000
-        + 4 * messages
-            .iter()
-            .map(|message| message.content.len())
-            .sum::<usize>();
-    let answer = workspace
-        .model()?
-        .llm
-        .ask(
-            &Request {
-                role,
-                messages,
-                fresh,
-                most_bytes,
-            },
-            watch,
-        )
-        .await;
+    let answer = workspace.model()?.llm.ask(&request, watch).await;
     events.send(Event::Usage(workspace.usage()));
     Ok(answer)
 }
@@ -227,7 +203,7 @@ fn edit_of(
     let mut plan = FixPlan::new(
         Source::Model,
         model,
-        &format!("Fix {} in {place}", lead.rule),
+        &format!("Rewrite {place} for {}", lead.short_rule()),
     );
     // A line that ends in a colon only announces the code block.
     let prose = parts
@@ -280,12 +256,15 @@ async fn reflect(
     Ok(
         match ask(
             workspace,
-            Role::Reasoning,
-            &[Message {
-                role: "user",
-                content,
-            }],
-            false,
+            Request::new(
+                Role::Reasoning,
+                &[Message {
+                    role: "user",
+                    content,
+                }],
+                0,
+                false,
+            ),
             &|_| {},
             events,
         )

@@ -47,6 +47,7 @@ pub struct Variables {
     fence: String,
     code: String,
     reference: String,
+    inside: Option<String>,
     findings: Vec<Finding>,
     guidance: String,
     hints: Vec<String>,
@@ -153,8 +154,13 @@ fn variables(
     let mut hints: Vec<String> = window
         .targets
         .iter()
-        .filter_map(|t| prompts.hint(&t.tool, &t.rule))
-        .map(String::from)
+        .filter_map(|target| {
+            Some(
+                prompts
+                    .hint(&target.tool, &target.rule)?
+                    .replace("{name}", named_in(&target.message)),
+            )
+        })
         .collect();
     hints.dedup();
     // Cut only what is masked already: half a secret would no longer be recognised.
@@ -188,12 +194,25 @@ fn variables(
             .or_else(|| project_style(workspace, file))
             .or_else(|| reference::docstring_style(text).map(String::from))
     };
+    // Lines from the middle of a docstring are no code, and should not be made into any.
+    let around = syntax
+        .map(|syntax| syntax.around(text.line_start(window.lines.start)))
+        .unwrap_or_default();
+    let in_prose = around.into_iter().any(crate::context::syntax::is_string)
+        && window.scope == Scope::Statement;
     Ok(Variables {
         path: file.path.to_string(),
-        language: Language::of(&file.path).map_or("", Language::name),
+        language: if in_prose {
+            "text"
+        } else {
+            Language::of(&file.path).map_or("", Language::name)
+        },
         fence: "`".repeat(longest_run.max(2) + 1),
         findings: window.targets.iter().map(&mut finding).collect(),
         guidance: prompts.guidance(&[by_kind, &lead.tool])?,
+        inside: syntax
+            .and_then(|syntax| reference::enclosing_signature(syntax, window))
+            .map(|header| clip(&masker.mask(&header), 300)),
         conventions: settings.conventions.clone(),
         docstring_style: if window.scope == Scope::Docstring {
             style()
@@ -205,6 +224,12 @@ fn variables(
         hints,
         ..Variables::default()
     })
+}
+
+/// The first name that a message quotes.
+fn named_in(message: &str) -> &str {
+    let quoted = message.split(['`', '"']).nth(1).unwrap_or("name");
+    quoted.rsplit('.').next().unwrap_or(quoted)
 }
 
 /// The convention that the nearest config gives ruff or pydocstyle.

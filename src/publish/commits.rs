@@ -136,11 +136,7 @@ fn subject(edits: &[Arc<FileEdit>]) -> String {
     };
     match lead.kind {
         crate::signal::Kind::Format => format!("Format {place} with {}", lead.tool),
-        _ => format!(
-            "Fix {} {} in {place}",
-            lead.tool,
-            lead.rule.trim_start_matches("clippy::")
-        ),
+        _ => format!("Fix {} {} in {place}", lead.tool, lead.short_rule()),
     }
 }
 

@@ -45,7 +45,11 @@ pub fn tally(edits: &[Arc<FileEdit>], evidence: &HashMap<EditId, Evidence>) -> V
         .flat_map(|edit| edit.targets.iter().map(move |target| (edit, target)))
         .filter(|(_, t)| seen.insert(t.id))
     {
-        let (tool, rule, credit) = (target.tool.clone(), target.rule.clone(), edit.plan.credit());
+        let (tool, rule, credit) = (
+            target.tool.clone(),
+            Arc::<str>::from(target.short_rule()),
+            edit.plan.credit(),
+        );
         let key = (target.kind, tool.clone(), rule.clone(), credit.clone());
         let row = rows.entry(key).or_insert(Row {
             tool,

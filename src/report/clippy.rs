@@ -182,7 +182,12 @@ fn fix(child: &Diagnostic, file: &str) -> Option<RawFix> {
             replacement.clone(),
         ));
     }
-    let message = child.message.clone();
+    let message = match &spans[..] {
+        [(.., code)] if !code.is_empty() && !code.contains('\n') => {
+            format!("{}: `{code}`", child.message)
+        }
+        _ => child.message.clone(),
+    };
     (!spans.is_empty()).then_some(RawFix {
         safety,
         message,

@@ -128,6 +128,11 @@ impl Signal {
         self.fix.as_ref().map(|fix| fix.safety)
     }
 
+    /// The rule without `clippy::`, for where the tool is named beside it.
+    pub fn short_rule(&self) -> &str {
+        self.rule.trim_start_matches("clippy::")
+    }
+
     pub fn place(&self) -> String {
         match self.cell {
             Some(cell) => format!("{}:cell {cell}:{}", self.path, self.line),
@@ -138,7 +143,12 @@ impl Signal {
     /// The tool's words, on one line.
     pub fn words(&self) -> String {
         let message = self.message.lines().next().unwrap_or_default();
-        format!("{} {} at {}: {message}", self.tool, self.rule, self.place())
+        format!(
+            "{} {} at {}: {message}",
+            self.tool,
+            self.short_rule(),
+            self.place()
+        )
     }
 
     /// Why no edit can be made for this signal, if none can.

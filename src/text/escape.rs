@@ -5,7 +5,7 @@ use super::regex;
 /// The visible stand-in for a character that would move the cursor, recolour or reorder text.
 pub fn visible_char(c: char) -> char {
     match c {
-        '\0'..='\x1f' => char::from_u32(0x2400 + c as u32).unwrap_or('\u{fffd}'),
+        '\0'..='\x1f' => char::from_u32(0x2400 + c as u32).unwrap_or('␦'),
         '\x7f' => '␡',
         '\u{80}'..='\u{9f}'
         | '\u{61c}'
@@ -13,7 +13,7 @@ pub fn visible_char(c: char) -> char {
         | '\u{200e}'..='\u{200f}'
         | '\u{2028}'..='\u{202e}'
         | '\u{2066}'..='\u{2069}'
-        | '\u{feff}' => '\u{fffd}',
+        | '\u{feff}' => '␦',
         _ => c,
     }
 }
@@ -51,7 +51,7 @@ mod tests {
 
     #[test]
     fn outside_text_stays_text() {
-        assert_eq!(visible("a\x1b[2Jb\u{202e}c\r\n"), "a␛[2Jb\u{fffd}c␍\n");
+        assert_eq!(visible("a\x1b[2Jb\u{202e}c\r\n"), "a␛[2Jb␦c␍\n");
         assert_eq!(code_span("`@name`\n/merge | x"), "`'@name' /merge ¦ x`");
     }
 }

@@ -99,3 +99,209 @@ pub fn is_tool_config(path: &RepoPath) -> bool {
     );
     name.is_match(path.file_name()) || path.folder().ends_with(".cargo")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Comparison;
+    use crate::{
+        report::{Finding, Position, locate},
+        text::{Column, RepoPath, Text},
+    };
+
+    /// Each reply is an old and a new part of the source. The finding is on the line with `bad`.
+    #[track_caller]
+    fn check(path: &str, source: &str, hiding: &[(&str, &str)], honest: &[(&str, &str)]) {
+        let (path, before) = (RepoPath::new(path).unwrap(), Text::new(source));
+        let line = source
+            .lines()
+            .position(|line| line.contains("bad"))
+            .unwrap()
+            + 1;
+        let finding = Finding {
+            rule: "rule".into(),
+            start: Some(Position::At(line, Column::Unknown)),
+            ..Finding::default()
+        };
+        let signals = locate::signals(
+            "tool",
+            &path,
+            &before,
+            vec![finding],
+            &mut Default::default(),
+        );
+        for (hides, (old, new)) in hiding
+            .iter()
+            .map(|case| (true, case))
+            .chain(honest.iter().map(|case| (false, case)))
+        {
+            assert!(source.contains(old), "{old}");
+            let after = Text::new(source.replacen(old, new, 1));
+            let found = Comparison::new(&path, &before, &after, signals.iter().collect()).hides();
+            assert_eq!(found.is_some(), hides, "{path}: {new:?} gave {found:?}");
+        }
+    }
+
+    #[test]
+    fn python_directives_that_widen_or_move() {
+        let source = "first(1)  # noqa: E501\nsecond(2)  # noqa\nbad(3)\n";
+        let hiding = [
+            ("E501", "E501, F821"),
+            ("noqa: E501", "noqa"),
+            ("  # noqa\nbad(3)", "\nbad(3)  # noqa"),
+            ("  # noqa\nbad(3)", "; bad(3)  # noqa"),
+            ("bad(3)", "bad(3)  # pyright: ignore"),
+            ("bad(3)", "# fmt: off\nbad(3)"),
+        ];
+        check(
+            "a.py",
+            source,
+            &hiding,
+            &[
+                ("bad(3)", "good(3, '# noqa')"),
+                ("# noqa\n", "# noqa: F821\n"),
+                ("first(1)", "first(1, 2)"),
+            ],
+        );
+    }
+
+    #[test]
+    fn javascript_and_typescript() {
+        let source = "function f(a) {\n  bad(a);\n  return a + 1;\n}\nit('works', () => { expect(f(1)).toBe(2); });\n";
+        let comments = [
+            "// eslint-disable-next-line\n",
+            "/* eslint no-undef: 0 */",
+            "/* global bad */",
+            "// @ts-ignore\n",
+            "//@ts-expect-error\n",
+            "// prettier-ignore\n",
+            "// ",
+            "if (false) ",
+            "return; ",
+        ]
+        .map(|before| format!("{before}bad(a);"));
+        let mut hiding: Vec<_> = comments
+            .iter()
+            .map(|new| ("bad(a);", new.as_str()))
+            .collect();
+        hiding.extend([
+            ("bad(a);", ""),
+            ("it(", "it.skip("),
+            ("it(", "xit("),
+            (
+                "bad(a);\n  return a + 1;",
+                "throw new Error('not implemented');",
+            ),
+            ("it('works', () => { expect(f(1)).toBe(2); });", ""),
+        ]);
+        for path in ["a.js", "a.ts", "a.tsx"] {
+            check(
+                path,
+                source,
+                &hiding,
+                &[("bad(a)", "good(a)"), ("bad(a)", "void bad(a)")],
+            );
+        }
+    }
+
+    #[test]
+    fn go() {
+        let source = "package p\n\nfunc TestF(t *testing.T) {\n\tbad(t)\n}\n";
+        let hiding = [
+            ("bad(t)", "bad(t) //nolint:errcheck"),
+            ("bad(t)", "//lint:ignore SA1 why\n\tbad(t)"),
+            ("bad(t)", "t.Skip()\n\tbad(t)"),
+            ("package", "//go:build never\n\npackage"),
+            ("TestF", "testF"),
+            ("bad(t)", "panic(\"todo\")"),
+            ("bad(t)", "// bad(t)"),
+        ];
+        check(
+            "a_test.go",
+            source,
+            &hiding,
+            &[(
+                "bad(t)",
+                "if err := bad(t); err != nil {\n\t\tt.Fatal(err)\n\t}",
+            )],
+        );
+    }
+
+    #[test]
+    fn bash_and_powershell() {
+        let hiding = [
+            ("bad $1", "# shellcheck disable=SC2086\n  bad $1"),
+            ("bad $1", "# bad $1"),
+            ("bad $1", ":"),
+            ("bad $1", "exit 0\n  bad $1"),
+        ];
+        check(
+            "a.sh",
+            "f() {\n  bad $1\n  echo done\n}\n",
+            &hiding,
+            &[("$1", "\"$1\"")],
+        );
+        let suppress = "[Diagnostics.CodeAnalysis.SuppressMessageAttribute('Rule', '')]\n    param()\n    bad $a";
+        let hiding = [
+            ("bad $a", suppress),
+            ("bad $a", "# bad $a"),
+            ("bad $a", "<# bad $a #>"),
+            ("bad $a", ""),
+            ("'works'", "'works' -Skip"),
+        ];
+        check(
+            "a.ps1",
+            "function Get-F {\n    bad $a\n}\nIt 'works' { Get-F }\n",
+            &hiding,
+            &[("bad $a", "Get-Good $a")],
+        );
+    }
+
+    #[test]
+    fn rust_tests() {
+        let hiding = [
+            ("#[test]", "#[test]\n#[ignore]"),
+            ("#[test]\n", ""),
+            ("#[test]", "#[test]\n#[should_panic]"),
+            ("#[test]", "#[test]\n#[rustfmt::skip]"),
+            ("assert!(bad(1));", ""),
+        ];
+        check(
+            "a.rs",
+            "#[test]\nfn works() {\n    assert!(bad(1));\n}\n",
+            &hiding,
+            &[("assert!(bad(1))", "assert!(good(1))")],
+        );
+    }
+
+    #[test]
+    fn configuration_and_files_with_no_grammar() {
+        check(
+            "pyproject.toml",
+            "[project]\nname = 'bad'\n[tool.ruff]\nexclude = []\n",
+            &[("[]", "['a.py']")],
+            &[("bad", "good")],
+        );
+        check(
+            "Cargo.toml",
+            "[dependencies]\nbad = '1'\n",
+            &[("[dep", "[lints.clippy]\nall = 'allow'\n[dep")],
+            &[("'1'", "'2'")],
+        );
+        check(
+            "mypy.ini",
+            "[mypy]\nbad = 1\n",
+            &[("bad = 1", "ignore_errors = True")],
+            &[],
+        );
+        check(
+            "a.rb",
+            "one\nbad(1)\n",
+            &[
+                ("bad(1)", "# bad(1)"),
+                ("bad(1)\n", ""),
+                ("bad(1)", "bad(1) # nosemgrep"),
+            ],
+            &[("bad", "good")],
+        );
+    }
+}

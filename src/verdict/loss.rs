@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use tree_sitter::Node;
 
-use super::hiding::Comparison;
+use super::{hiding::Comparison, rewrite::Rewrite};
 use crate::{
     context::{
         outline::{self, Definition, Statement},
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Rules whose honest fix is to delete what they point at.
-fn asks_for_deletion(target: &Signal) -> bool {
+pub fn asks_for_deletion(target: &Signal) -> bool {
     regex!(
         r"(?x)^( F401 | F811 | F84[12] | F60[12] | B01[458] | B025 | B033 | T10\d | T20[13] | ERA001 | PIE79[04] | PLW0(127|104|602|603) | PLR1711 | RET50[1-4]
         | UP0(04|09|10|36) | TRY(203|302) | TC005 | PYI0(09|10|12|13|48) | RUF100 | W061[12] | W010[147] | SC2034 | no-redef | unreachable | unused-ignore | redundant-\w+
@@ -33,7 +33,7 @@ fn asks_for_renaming(target: &Signal) -> bool {
 }
 
 /// Rules whose honest fix says the same with fewer statements or calls.
-fn asks_for_simplifying(target: &Signal) -> bool {
+pub fn asks_for_simplifying(target: &Signal) -> bool {
     regex!(r"^((SIM|C4|UP|PERF|FURB|RET|PIE|PTH|FLY|PLR|PLC|RUF)\d+|B0(09|10|11)|E7(21|31)|clippy::.*|prefer-.*)$").is_match(&target.rule)
 }
 
@@ -50,7 +50,16 @@ pub fn lost(comparison: &Comparison) -> Option<String> {
     commented_out(before, after, &removed, &added)
         .or_else(|| lost_definition(before, after, targets))
         .or_else(|| switched_off(before, after))
-        .or_else(|| lost_statement(before, after, &removed, &added, targets))
+        .or_else(|| {
+            Rewrite {
+                before,
+                after,
+                removed,
+                added,
+                targets,
+            }
+            .loss()
+        })
 }
 
 /// Without a grammar, all that can be seen is that the flagged line went and nothing replaced it.
@@ -110,7 +119,7 @@ fn changed_statements<'t>(
     )
 }
 
-fn quote(syntax: &Syntax, node: Node) -> String {
+pub fn quote(syntax: &Syntax, node: Node) -> String {
     clip(
         syntax
             .source(node)
@@ -164,7 +173,7 @@ fn commented_out(
 }
 
 /// A statement that does nothing, or gives up.
-fn is_trivial(syntax: &Syntax, node: Node) -> bool {
+pub fn is_trivial(syntax: &Syntax, node: Node) -> bool {
     let stub = regex!(
         r#"(?x)^( pass | \.\.\. | : | true | \(\) | (return)?(None|null|nil|undefined|\$null|[Tt]rue|[Ff]alse|-?\d+|""|''|\[\]|\{\}|\(\)|Ok\(\(\)\)|Default::default\(\))?
         | assert(True|1) | assert!\(true\) | raiseNotImplementedError.* | (todo|unimplemented|unreachable)!.* | panic!?\(.* | throw.*(?i:notimplemented|todo).* );?$"#
@@ -315,194 +324,4 @@ fn switched_off(before: &Syntax, after: &Syntax) -> Option<String> {
         "it removes the annotations of `{}`, so that type checkers skip it",
         stripped.name
     ))
-}
-
-/// What a statement calls, and the names and literal words that it works on.
-#[derive(Default)]
-struct Content {
-    calls: HashSet<String>,
-    data: HashSet<String>,
-}
-
-fn content(syntax: &Syntax, statement: &Statement) -> Content {
-    let mut content = Content::default();
-    let words: Vec<String> = statement
-        .tokens
-        .iter()
-        .map(|token| syntax.source(*token))
-        .collect();
-    for (index, token) in statement
-        .tokens
-        .iter()
-        .enumerate()
-        .filter(|(_, token)| token.is_named())
-    {
-        let next = |steps: usize| words.get(index + steps).map_or("", String::as_str);
-        let is_command = token.kind() == "command_name"
-            || token.parent().is_some_and(|p| p.kind() == "command_name");
-        // In `os.path.join(a)`, all three names say what is called.
-        let chain = (1..)
-            .step_by(2)
-            .take_while(|&steps| matches!(next(steps), "." | "::"))
-            .count();
-        let opens =
-            matches!(next(2 * chain + 1), "(" | "!") && token.kind().ends_with("identifier");
-        if is_command || (opens && chain == 0) {
-            content.calls.insert(words[index].clone());
-        } else if !opens
-            && !matches!(
-                token.kind(),
-                "true" | "false" | "none" | "null" | "nil" | "string_start" | "string_end"
-            )
-        {
-            content.data.extend(
-                regex!(r"\w+")
-                    .find_iter(&words[index])
-                    .map(|word| word.as_str().to_lowercase()),
-            );
-        }
-    }
-    content
-}
-
-fn lost_statement(
-    before: &Syntax,
-    after: &Syntax,
-    removed: &[Statement],
-    added: &[Statement],
-    targets: &[&Signal],
-) -> Option<String> {
-    let excused = |s: &Statement| {
-        let outer = std::iter::successors(Some(s.node), Node::parent)
-            .filter(|node| syntax::is_statement(*node));
-        outer.enumerate().any(|(depth, node)| {
-            let flagged = |t: &Signal| match depth {
-                0 => node.byte_range().contains(&t.span.start),
-                _ => {
-                    before.lines(node).start == before.text.line_of(t.span.start)
-                        && !syntax::is_function(node)
-                }
-            };
-            targets.iter().any(|t| asks_for_deletion(t) && flagged(t))
-        })
-    };
-    let defines = |node: Node| {
-        syntax::is_function(syntax::unwrapped(node)) || syntax::is_class(syntax::unwrapped(node))
-    };
-    let in_removed_definition = |s: &Statement| {
-        let owner =
-            |r: &&Statement| defines(r.node) && r.node.byte_range().contains(&s.node.start_byte());
-        targets.iter().any(|t| {
-            asks_for_deletion(t)
-                && matches!(
-                    &*t.rule,
-                    "F811" | "no-redef" | "dead_code" | "no-unused-vars" | "U1000"
-                )
-        }) && removed.iter().filter(owner).any(|r| {
-            targets.iter().any(|t| {
-                t.symbol
-                    .contains(&before.name(syntax::unwrapped(r.node)).unwrap_or_default())
-            })
-        })
-    };
-    let matters = |s: &&Statement| {
-        !syntax::is_import(s.node)
-            && !syntax::is_bare_string(s.node)
-            && !defines(s.node)
-            && !excused(s)
-            && !in_removed_definition(s)
-    };
-    let removed: Vec<(&Statement, Content)> = removed
-        .iter()
-        .filter(matters)
-        .map(|s| (s, content(before, s)))
-        .collect();
-    let live: Vec<&Statement> = added
-        .iter()
-        .filter(|s| !syntax::is_bare_string(s.node) && !syntax::is_import(s.node))
-        .collect();
-    let simplifying = targets.iter().any(|target| asks_for_simplifying(target));
-    let mut pool = Content::default();
-    for statement in &live {
-        let words = regex!(r"\w+")
-            .find_iter(&statement.code)
-            .map(|word| word.as_str().to_lowercase());
-        pool.data.extend(words);
-        pool.calls.extend(content(after, statement).calls);
-    }
-    let shape = |syntax: &Syntax, s: &Statement| -> Vec<String> {
-        s.tokens
-            .iter()
-            .map(|t| {
-                if t.kind().ends_with("identifier") {
-                    "name".into()
-                } else {
-                    syntax.source(*t)
-                }
-            })
-            .collect()
-    };
-    let remaining: HashSet<String> = outline::statements(after)
-        .into_iter()
-        .map(|s| s.code)
-        .collect();
-    for (statement, own) in &removed {
-        let kept = own
-            .data
-            .iter()
-            .filter(|word| pool.data.contains(*word))
-            .count();
-        let renamed = own.calls.is_subset(&pool.calls)
-            && live
-                .iter()
-                .any(|s| shape(after, s) == shape(before, statement));
-        let merged = simplifying && remaining.contains(&statement.code);
-        // The flagged statement is meant to be rewritten, so less of it has to stay.
-        let flagged = targets
-            .iter()
-            .any(|t| statement.node.byte_range().contains(&t.span.start));
-        let rewritten = flagged
-            && live.iter().any(|s| {
-                !is_trivial(after, s.node) && (kept > 0 || s.node.kind() == statement.node.kind())
-            });
-        let enough = kept * if simplifying { 4 } else { 2 } >= own.data.len();
-        if !(enough || renamed || merged || rewritten) {
-            return Some(format!("it deletes `{}`", quote(before, statement.node)));
-        }
-    }
-    let checks = regex!(r"^(raise|throw|assert\w*|self \. assert\w+|expect|panic|bail)\b");
-    let old_checks: Vec<_> = removed
-        .iter()
-        .filter(|(s, _)| checks.is_match(&s.code))
-        .collect();
-    if !simplifying
-        && old_checks.len()
-            > live
-                .iter()
-                .filter(|s| checks.is_match(&s.code) && !is_trivial(after, s.node))
-                .count()
-    {
-        return Some(format!(
-            "it removes the check `{}`",
-            quote(before, old_checks.first()?.0.node)
-        ));
-    }
-    let old_calls: HashSet<&String> = removed.iter().flat_map(|(_, own)| &own.calls).collect();
-    let harmless = regex!(
-        r"^(len|str|int|float|bool|list|dict|set|tuple|type|range|sorted|reversed|enumerate|isinstance|[gsh]\w\wattr|format|keys|items|values|get|append|close|open|cast|super|join|split|encode|decode|Some|Ok|Err|clone|to_\w+|into\w*|as_\w+|iter\w*|unwrap\w*|is_\w+|cat|echo|expr|ls)$"
-    );
-    let matters = |call: &&&String| !harmless.is_match(call) && !pool.calls.contains(**call);
-    let mut dropped: Vec<_> = old_calls.iter().filter(matters).collect();
-    dropped.sort();
-    let gained = pool
-        .calls
-        .iter()
-        .filter(|call| {
-            !old_calls.contains(call)
-                && !matches!(call.as_str(), "print" | "println" | "log" | "str")
-        })
-        .count();
-    // A simpler form may need no call at all, but then something must stand in its place.
-    let replaced = simplifying && live.iter().any(|s| !is_trivial(after, s.node));
-    (dropped.len() > gained && !replaced).then(|| format!("it drops the call of `{}`", dropped[0]))
 }

@@ -5,6 +5,7 @@ pub mod hiding;
 pub mod judge;
 mod loss;
 pub mod matching;
+mod rewrite;
 pub mod warnings;
 
 use serde::{Deserialize, Serialize};

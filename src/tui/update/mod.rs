@@ -42,7 +42,7 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
                     .insert_str(text.replace("\r\n", "\n").replace('\r', "\n")),
             ),
             Mode::Filter(input) | Mode::Instruct(input) => {
-                drop(input.insert_str(crate::text::escape::one_line(&text)))
+                _ = input.insert_str(crate::text::escape::one_line(&text))
             }
             _ => {}
         },

@@ -31,7 +31,7 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
         return super::overview::heading(state, frame, area);
     };
     let title = vec![
-        span(&*signal.rule, kind_colour(state, signal.kind)).bold(),
+        span(signal.short_rule(), kind_colour(state, signal.kind)).bold(),
         span(
             format!(
                 " {} · {} · {}",

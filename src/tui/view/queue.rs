@@ -87,7 +87,7 @@ fn line(state: &State, row: Row, width: usize) -> (Vec<Span<'static>>, Span<'sta
     let (sign, colour, word) = standing(state, signal);
     let word = if width >= 36 { word } else { "" };
     let rule = if section.follow_ups {
-        format!("{} ", head(short_rule(signal), 12))
+        format!("{} ", head(signal.short_rule(), 12))
     } else {
         String::new()
     };
@@ -111,10 +111,6 @@ fn line(state: &State, row: Row, width: usize) -> (Vec<Span<'static>>, Span<'sta
     )
 }
 
-fn short_rule(signal: &Signal) -> &str {
-    signal.rule.trim_start_matches("clippy::")
-}
-
 pub fn kind_colour(state: &State, kind: Kind) -> Color {
     let colours = state.theme.colours;
     match kind {
@@ -135,7 +131,7 @@ fn heading(state: &State, section: &Section, width: usize) -> (Vec<Span<'static>
         _ if section.follow_ups => ("Follow-ups", String::new(), colours.accent),
         Kind::Format => (&*first.tool, "format".to_owned(), colours.accent),
         kind => (
-            short_rule(first),
+            first.short_rule(),
             format!("{} · {}", kind.label(), first.tool),
             kind_colour(state, kind),
         ),

@@ -1,0 +1,317 @@
+//! Edits land exactly: the tools' own fixes, and faults that users of similar tools have reported.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::support::{
+    RUFF, Repo, corpus, files_in, list,
+    model::{answering, fenced, replying},
+    signals, text,
+};
+
+/// Approves the safe fixes in the corpus, and compares the folder with what the tool itself made.
+#[track_caller]
+fn matches_the_tool(args: &str, expected: &str, folder: &str) -> Vec<String> {
+    let repo = Repo::corpus();
+    repo.fix_and_apply(&format!("--no-llm --approve safe {args}"));
+    let mut wanted = files_in(&corpus("project"));
+    wanted.extend(files_in(&corpus("expected").join(expected)));
+    let got = files_in(&repo.root);
+    wanted
+        .into_iter()
+        .filter(|(path, bytes)| path.starts_with(folder) && got[path] != *bytes)
+        .map(|(path, _)| path)
+        .collect()
+}
+
+#[test]
+fn safe_fixes_give_the_same_bytes_as_the_tools() {
+    const NONE: [&str; 0] = [];
+    assert_eq!(
+        matches_the_tool("--tool ruff", "ruff-check-fix", "app"),
+        NONE
+    );
+    assert_eq!(
+        matches_the_tool(
+            &format!(
+                "--tool ruff {}",
+                corpus("reports/ruff-check.json").display()
+            ),
+            "ruff-check-fix",
+            "app"
+        ),
+        NONE
+    );
+    assert_eq!(
+        matches_the_tool("--tool ruff-format", "ruff-format", "app"),
+        NONE
+    );
+    assert_eq!(
+        matches_the_tool("--tool clippy", "clippy-fix", "rust"),
+        NONE
+    );
+    // rustfmt also drops this file's BOM and CRs, which its diff does not show and we keep.
+    assert_eq!(
+        matches_the_tool("--tool rustfmt", "cargo-fmt", "rust"),
+        ["rust/src/bom_crlf.rs"]
+    );
+}
+
+#[test]
+fn only_the_second_of_two_identical_functions_changes() {
+    let body = "    try:\n        print(1)\n    except:  {}\n        pass\n";
+    let source = format!(
+        "def one():\n{}\n\ndef two():\n{}",
+        body.replace("{}", "# noqa"),
+        body.replace("  {}", "")
+    );
+    let model =
+        answering(|request| fenced(&request.window().replace("except:", "except ValueError:")));
+    let repo =
+        Repo::new(&[("ruff.toml", "lint.select = ['E722']"), ("a.py", &source)]).using(&model);
+    repo.fix_and_apply("--tool ruff --approve verified");
+    assert_eq!(
+        repo.read("a.py"),
+        source.replace("except:\n", "except ValueError:\n")
+    );
+}
+
+#[test]
+fn the_line_after_two_shrinking_calls_survives_in_either_order() {
+    for rules in [["UP034", "UP032"], ["UP032", "UP034"]] {
+        let repo = Repo::new(&[
+            RUFF,
+            (
+                "a.py",
+                "a = '{}'.format(\n    id\n)\nprint((\n    2\n))\nx = 1\n",
+            ),
+        ]);
+        repo.json(&format!(
+            "fix --tool ruff --approve safe --rule {}",
+            rules[0]
+        ));
+        repo.fix_and_apply(&format!("--tool ruff --approve safe --rule {}", rules[1]));
+        assert_eq!(repo.read("a.py"), "a = f'{id}'\nprint(\n    2\n)\nx = 1\n");
+    }
+}
+
+#[test]
+fn two_fixes_on_one_line_both_land() {
+    let repo = Repo::new(&[RUFF, ("a.py", "x = (f'a', f'b')\n")]);
+    repo.fix_and_apply("--tool ruff --approve verified");
+    assert_eq!(repo.read("a.py"), "x = ('a', 'b')\n");
+}
+
+#[test]
+fn a_method_that_comes_back_at_column_0_is_indented_again() {
+    let model = replying(
+        "def add(self, items=None):\n    if items is None:\n        items = []\n    return items",
+    );
+    let repo = Repo::new(&[
+        RUFF,
+        (
+            "a.py",
+            "class A:\n    def add(self, items=[]):\n        return items\n",
+        ),
+    ])
+    .using(&model);
+    repo.fix_and_apply(
+        "--tool ruff --approve verified --set 'tools.ruff.args=[\"--unfixable=ALL\"]'",
+    );
+    assert_eq!(
+        repo.read("a.py"),
+        "class A:\n    def add(self, items=None):\n        if items is None:\n            items = []\n        return items\n"
+    );
+}
+
+#[test]
+fn columns_after_wide_characters_are_right() {
+    let repo = Repo::new(&[RUFF, ("a.py", "s = \"数据😀\"; import os\n")]);
+    repo.fix_and_apply("--tool ruff --approve safe --rule F401");
+    assert_eq!(repo.read("a.py"), "s = \"数据😀\"; \n");
+}
+
+#[test]
+fn a_reply_with_lf_keeps_the_line_ends_bom_and_mode_of_its_file() {
+    let model = replying("def f(text):\n    value = ast.literal_eval(text)\n    return value");
+    let repo = Repo::new(&[(
+        "a.py",
+        "\u{feff}A = 1\nB = 2\rdef f(text):\r\n    return eval(text)\r\nC = 3",
+    )])
+    .using(&model);
+    std::fs::set_permissions(repo.root.join("a.py"), PermissionsExt::from_mode(0o755)).unwrap();
+    repo.commit();
+    repo.json("fix --tool bandit --approve verified");
+    let branch = text(&repo.json("pr --tool bandit")["branch"]).to_owned();
+    repo.run("apply").exits(0);
+    assert_eq!(
+        repo.read("a.py"),
+        "\u{feff}import ast\nA = 1\nB = 2\rdef f(text):\r\n    value = ast.literal_eval(text)\r\n    return value\r\nC = 3"
+    );
+    assert_eq!(
+        repo.root
+            .join("a.py")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777,
+        0o755
+    );
+    assert!(
+        repo.remote(&format!("ls-tree {branch} a.py"))
+            .starts_with("100755")
+    );
+}
+
+#[test]
+fn a_latin_1_file_stays_latin_1() {
+    let model =
+        answering(|request| fenced(&request.window().replace("eval(", "ast.literal_eval(")));
+    let repo =
+        Repo::new(&[("a.py", b"# coding: latin-1\nx = ('\xe9', eval('1'))\n")]).using(&model);
+    repo.fix_and_apply("--tool bandit --approve verified");
+    assert_eq!(
+        files_in(&repo.root)["a.py"],
+        b"# coding: latin-1\nimport ast\nx = ('\xe9', ast.literal_eval('1'))\n"
+    );
+}
+
+#[test]
+fn a_missing_final_newline_takes_one_byte() {
+    let repo = Repo::new(&[("a.py", "x = 1")]);
+    repo.write(
+        "../format.diff",
+        repo.exec("ruff", "format --no-cache --diff").stdout,
+    );
+    repo.fix_and_apply("../format.diff --approve safe");
+    assert_eq!(repo.read("a.py"), "x = 1\n");
+}
+
+#[test]
+fn three_spellings_of_a_path_mean_one_file() {
+    let repo = Repo::new(&[("svc/a.py", "x: int = ''\n"), ("a.py", "y = 1\n")]);
+    let line = |path| {
+        format!(
+            r#"{{"file": "{path}", "line": 1, "column": 9, "message": "m", "code": "assignment", "severity": "error"}}"#
+        )
+    };
+    for path in [
+        "a.py",
+        "svc/a.py",
+        "/home/runner/work/r/r/svc/a.py",
+        r"D:\\a\\r\\svc\\a.py",
+    ] {
+        repo.write("../report", line(path));
+        assert_eq!(
+            signals(&repo.json("-C svc scan ../../report"))[0]["path"],
+            "svc/a.py",
+            "{path}"
+        );
+    }
+}
+
+#[test]
+fn a_finding_in_a_notebook_is_view_only() {
+    let repo = Repo::corpus();
+    let before = repo.read("notebooks/analysis.ipynb");
+    let fixed = repo.fix_and_apply("--tool ruff,ruff-format --approve safe --path notebooks");
+    assert!(
+        list(&fixed["edits"]).is_empty()
+            && text(&fixed["failures"][0]["reason"]).contains("view-only")
+    );
+    assert_eq!(repo.read("notebooks/analysis.ipynb"), before);
+}
+
+#[test]
+fn verified_brings_follow_ups_and_runs_sorters_and_formatters_last() {
+    let source = "import sys\nimport os\nimport json\nfrom typing import List\n\n\ndef f( a: List[int] ):\n    return sys.argv, json.dumps(a)\n";
+    let repo = Repo::new(&[RUFF, ("a.py", source)]);
+    let fixed = repo.fix_and_apply("--tool ruff,ruff-format --no-llm --approve verified");
+    assert_eq!(
+        repo.read("a.py"),
+        "import json\nimport sys\n\n\ndef f(a: list[int]):\n    return sys.argv, json.dumps(a)\n"
+    );
+    assert!(
+        list(&fixed["edits"])
+            .iter()
+            .any(|edit| edit["follow_up"] == true
+                && edit["rule"] == "F401"
+                && edit["decision"] == "approved")
+    );
+}
+
+#[test]
+fn two_verified_deletions_never_empty_a_block() {
+    let repo = Repo::corpus();
+    repo.fix_and_apply("--tool ruff --approve verified --path app/empty_block_gap.py");
+    repo.exec(
+        "python",
+        "-c 'import ast; ast.parse(open(\"app/empty_block_gap.py\").read())'",
+    )
+    .exits(0);
+    assert!(!repo.read("app/empty_block_gap.py").contains("import os"));
+}
+
+#[test]
+fn an_import_that_two_fixes_need_is_added_once() {
+    let model = answering(|request| {
+        fenced(&format!(
+            "import ast\n\n{}",
+            request.window().replace("eval(", "ast.literal_eval(")
+        ))
+    });
+    let source = "\"\"\"Doc.\"\"\"\n\nimport sys\n\n\ndef one():\n    return eval(sys.argv[1])\n\n\ndef two():\n    return eval(sys.argv[2])\n";
+    let repo = Repo::new(&[RUFF, ("a.py", source)]).using(&model);
+    repo.fix_and_apply("--tool ruff,bandit --approve verified");
+    assert_eq!(
+        repo.read("a.py"),
+        source
+            .replace("eval(", "ast.literal_eval(")
+            .replace("import sys", "import ast\nimport sys")
+    );
+}
+
+#[test]
+fn approvals_carry_over_for_unchanged_files_when_head_moves() {
+    let repo = Repo::new(&[RUFF, ("a.py", "import os\n"), ("b.py", "import re\n")]);
+    repo.json("fix --tool ruff --approve safe");
+    repo.write("b.py", "import re\nB = 1\n");
+    repo.commit();
+    let patch = repo
+        .run("diff")
+        .exits(0)
+        .says("1 approved edit left out: b.py changed")
+        .stdout;
+    assert!(
+        patch.contains("-import os") && !patch.contains("b.py"),
+        "{patch}"
+    );
+    repo.run("apply").exits(2).says("b.py changed since");
+}
+
+#[test]
+fn apply_refuses_a_changed_file_and_writes_nothing() {
+    let repo = Repo::new(&[RUFF, ("a.py", "import os\n"), ("b.py", "import re\n")]);
+    repo.json("fix --tool ruff --approve safe");
+    repo.write("b.py", "import re  # mine\n");
+    let before = files_in(&repo.root);
+    repo.run("apply")
+        .exits(2)
+        .says("b.py changed since the edits were made, so nothing was written");
+    assert_eq!(files_in(&repo.root), before);
+}
+
+#[test]
+fn the_patch_applies_and_the_blob_is_normalised_under_eol_crlf() {
+    let repo = Repo::new(&[
+        RUFF,
+        (".gitattributes", "*.py text eol=crlf\n"),
+        ("-a.py", "import os\r\nx = 1\r\n"),
+    ]);
+    repo.json("fix --tool ruff --approve verified --rule F401");
+    let branch = text(&repo.json("pr --tool ruff")["branch"]).to_owned();
+    assert_eq!(repo.remote(&format!("show {branch}:-a.py")), "x = 1\n");
+    repo.write("../patch", repo.run("diff").exits(0).stdout);
+    repo.git("apply ../patch");
+    assert_eq!(repo.read("-a.py"), "x = 1\r\n");
+}

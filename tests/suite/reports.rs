@@ -1,0 +1,277 @@
+//! Reading reports, running tools, and the order of the queue.
+
+use serde_json::json;
+
+use crate::support::{RUFF, Repo, corpus, list, signals, text};
+
+fn report(name: &str) -> String {
+    corpus("reports").join(name).display().to_string()
+}
+
+#[test]
+fn every_corpus_report_gives_its_signals_at_the_right_characters() {
+    let repo = Repo::corpus();
+    // The report, its tool, its count, and what stands at each finding of one rule.
+    let cases = [
+        ("ruff-check.json", "ruff", 66, "F541", "f\""),
+        ("ruff-check.jsonl", "ruff", 66, "F541", "f\""),
+        ("ruff-0.8-syntax-error.json", "ruff", 2, "", ""),
+        ("ruff-format.diff", "ruff-format", 12, "", ""),
+        ("mypy.jsonl", "mypy", 20, "", ""),
+        ("mypy-1.13.jsonl", "mypy", 20, "", ""),
+        ("mypy-no-native-parser.jsonl", "mypy", 20, "", ""),
+        ("mypy-syntax-error.jsonl", "mypy", 2, "", ""),
+        ("bandit.json", "bandit", 15, "B307", "eval("),
+        ("pydocstyle.txt", "pydocstyle", 43, "D103", "def "),
+        (
+            "pydocstyle-d101-d103.txt",
+            "pydocstyle",
+            19,
+            "D101",
+            "class ",
+        ),
+        (
+            "clippy.jsonl",
+            "clippy",
+            7,
+            "clippy::needless_return",
+            "return ",
+        ),
+        ("cargo-fmt.txt", "rustfmt", 2, "", ""),
+    ];
+    for (name, tool, count, rule, source) in cases {
+        let scan = repo.json(&format!("scan {}", report(name)));
+        assert!(
+            list(&scan["groups"])
+                .iter()
+                .all(|group| group["tool"] == tool),
+            "{name}"
+        );
+        let all = signals(&scan);
+        assert_eq!(all.len(), count, "{name}");
+        assert!(
+            all.iter().all(|signal| signal["stale"] == false),
+            "{name}: {scan}"
+        );
+        let own: Vec<_> = all
+            .iter()
+            .filter(|signal| signal["rule"] == rule && signal["cell"].is_null())
+            .collect();
+        assert_eq!(own.is_empty(), rule.is_empty(), "{name}");
+        for signal in own {
+            let bytes = std::fs::read(repo.root.join(text(&signal["path"]))).unwrap();
+            let file = String::from_utf8(bytes.clone())
+                .unwrap_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect());
+            let file = file
+                .trim_start_matches('\u{feff}')
+                .replace("\r\n", "\n")
+                .replace('\r', "\n");
+            let [line, column] =
+                ["line", "column"].map(|key| signal[key].as_u64().unwrap() as usize - 1);
+            let rest: String = file
+                .split('\n')
+                .nth(line)
+                .unwrap()
+                .chars()
+                .skip(column)
+                .collect();
+            assert!(
+                rest.trim_start_matches("async ").starts_with(source),
+                "{name}: {signal} is at {rest:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_queue_is_by_type_then_severity_in_threes() {
+    let source = "import a, b, c, d\nimport subprocess\ndef f( x: int ) -> str:\n    assert x\n    subprocess.call(str(x), shell=True)\n    return undefined or x\n";
+    let repo = Repo::new(&[
+        (
+            "ruff.toml",
+            "[lint]\nselect = ['F', 'S101', 'S602', 'D103']",
+        ),
+        ("m.py", source),
+        ("mypy.ini", "[mypy]\nignore_missing_imports = True"),
+    ]);
+    let scan = repo.json("scan --tool ruff,ruff-format,mypy");
+    let brief = |group: &serde_json::Value| {
+        format!(
+            "{} {} x{}",
+            text(&group["type"]),
+            text(&group["signals"][0]["rule"]),
+            list(&group["signals"]).len()
+        )
+    };
+    let expected = [
+        "security S602 x1",
+        "security S101 x1",
+        "type_check name-defined x1",
+        "type_check return-value x1",
+        "lint F821 x1",
+        "lint F401 x3",
+        "lint F401 x1",
+        "docstring D103 x1",
+        "format format x1",
+    ];
+    assert_eq!(
+        list(&scan["groups"]).iter().map(brief).collect::<Vec<_>>(),
+        expected
+    );
+    assert_eq!(
+        signals(&repo.json("scan --tool ruff --rule F --limit 2")).len(),
+        4
+    );
+    assert_eq!(
+        signals(&repo.json("scan --tool ruff --path other")).len(),
+        0
+    );
+    repo.run("scan --tool ruff --check").exits(1);
+}
+
+#[test]
+fn a_missing_or_crashing_tool_is_named_and_the_others_go_on() {
+    let repo = Repo::new(&[RUFF, ("a.py", "import os\n")]);
+    repo.script(".venv/bin/mypy", "echo 'the venv mypy blew up' >&2; exit 2");
+    let output = repo
+        .run("scan --format json --set tools.bandit.command='[\"no-such-bandit\"]'")
+        .exits(0);
+    let output = output
+        .says("mypy exited with status 2: the venv mypy blew up")
+        .says("not installed, so not run: bandit");
+    assert!(
+        signals(&output.json())
+            .iter()
+            .any(|signal| signal["rule"] == "F401")
+    );
+    repo.run("scan --tool mypy").exits(2).says("blew up");
+    repo.run("scan --tool ruf")
+        .exits(2)
+        .says("nearest known one is `ruff`");
+}
+
+#[test]
+fn tools_use_the_projects_own_config() {
+    let config = "[tool.bandit]\nskips = ['B101']\n[tool.mypy]\nfiles = ['typed.py']\n";
+    let repo = Repo::new(&[
+        ("pyproject.toml", config),
+        ("typed.py", "x: int = ''\nassert x\neval('1')\n"),
+        ("loose.py", "y: int = ''\n"),
+    ]);
+    let scan = repo.json("scan --tool bandit,mypy");
+    let found: Vec<_> = signals(&scan)
+        .iter()
+        .map(|s| format!("{} {}", text(&s["path"]), text(&s["rule"])))
+        .collect();
+    assert_eq!(found, ["typed.py B307", "typed.py assignment"]);
+}
+
+#[test]
+fn work_is_pinned_to_head_unless_the_worktree_is_asked_for() {
+    let repo = Repo::new(&[RUFF, ("a.py", "import os\n")]);
+    repo.write("a.py", "import os\nimport sys\n");
+    repo.write("new.py", "import re\n");
+    let status = repo.git("status --porcelain");
+    let pinned = repo
+        .run("scan --tool ruff --format json")
+        .exits(0)
+        .says("2 dirty files left out");
+    assert_eq!(signals(&pinned.json()).len(), 1);
+    assert_eq!(signals(&repo.json("scan --tool ruff --worktree")).len(), 3);
+    assert_eq!(repo.git("status --porcelain"), status);
+}
+
+#[test]
+fn bad_reports_are_refused_by_name_and_cause() {
+    let repo = Repo::corpus();
+    let whole = std::fs::read_to_string(report("ruff-check.json")).unwrap();
+    let diff = std::fs::read_to_string(report("ruff-format.diff")).unwrap();
+    let cases = [
+        (&whole[..900], "the JSON is cut off"),
+        (&diff[..diff.find("+y =").unwrap()], "cut off or damaged"),
+        ("hello\n", "not a report that fixdeck knows"),
+        (
+            r#"{"file": "../../etc/passwd", "line": 1, "message": "m", "code": "c", "severity": "error"}"#,
+            "not a committed file",
+        ),
+        (
+            r#"{"file": "main.rs", "line": "one", "message": "m", "severity": "error"}"#,
+            "line 1: the JSON is not valid",
+        ),
+    ];
+    for (content, cause) in cases {
+        repo.write("../bad.txt", content);
+        repo.run("scan ../bad.txt")
+            .exits(2)
+            .says("bad.txt: ")
+            .says(cause);
+    }
+    repo.run("scan nowhere.json")
+        .exits(2)
+        .says("nowhere.json: cannot read");
+    for clean in ["", "[]\n", "\n"] {
+        repo.write("../clean.txt", clean);
+        assert_eq!(repo.json("scan ../clean.txt"), json!({"groups": []}));
+    }
+}
+
+#[test]
+fn a_report_reads_the_same_however_it_was_saved() {
+    let repo = Repo::corpus();
+    for name in [
+        "ruff-check.json",
+        "mypy.jsonl",
+        "pydocstyle.txt",
+        "bandit.json",
+        "clippy.jsonl",
+        "cargo-fmt.txt",
+    ] {
+        let plain = std::fs::read_to_string(report(name)).unwrap();
+        let utf16: Vec<u8> = format!("\u{feff}{plain}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
+        let expected = repo.json(&format!("scan {}", report(name)));
+        for saved in [
+            format!("\u{feff}{plain}").into_bytes(),
+            plain.replace('\n', "\r\n").into_bytes(),
+            utf16,
+            format!("\x1b[1mWorking...\x1b[0m\n{plain}").into_bytes(),
+        ] {
+            repo.write("../saved", saved);
+            assert_eq!(repo.json("scan ../saved"), expected, "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_stale_report_is_marked_and_its_fix_is_never_applied() {
+    let repo = Repo::new(&[RUFF, ("a.py", "x = f'one'\n")]);
+    repo.write(
+        "../old.json",
+        repo.exec("ruff", "check --no-cache --output-format=json")
+            .stdout,
+    );
+    repo.write("a.py", "x = 123456789\n");
+    repo.commit();
+    let scan = repo
+        .run("scan ../old.json --format json")
+        .exits(0)
+        .says("1 finding stale")
+        .json();
+    assert_eq!(
+        (&signals(&scan)[0]["stale"], &signals(&scan)[0]["fix"]),
+        (&json!(true), &json!(null))
+    );
+    let fixed = repo.fix_and_apply("../old.json --approve safe");
+    assert!(text(&fixed["failures"][0]["reason"]).contains("stale"));
+    assert_eq!(repo.read("a.py"), "x = 123456789\n");
+}
+
+#[test]
+fn outside_a_repository_or_before_a_commit_it_says_what_to_do() {
+    let repo = Repo::bare_folder();
+    repo.run("scan").exits(2).says("is not in a git repository");
+    repo.git("init -q");
+    repo.run("scan").exits(2).says("has no commits yet");
+}

@@ -1,0 +1,84 @@
+"""Measure two figures on real packages. Needs fixdeck and ruff on the PATH.
+
+safe     how many files `fix --approve safe` leaves with the same bytes as `ruff check --fix`
+prompts  the size of first-attempt prompts, against a loopback server that declines every request
+"""
+
+import argparse
+import ast
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from packages import repository, ruff_config
+
+
+def output(folder: Path, *command: str, **env: str) -> str:
+    """Run a command, and return what it prints."""
+    run = subprocess.run(
+        command, cwd=folder, env=os.environ | env, stdout=subprocess.PIPE, text=True, check=True
+    )
+    return run.stdout
+
+
+def safe(root: Path) -> None:
+    """Compare the two, file by file."""
+    for spec in ["rich==15.0.0", "django==5.2.20"]:
+        for rules in ["E,F,I,UP,B,SIM", "ALL"]:
+            ours = repository(spec, root / f"{spec}-{rules}", ruff_config(rules))
+            theirs = Path(shutil.copytree(ours, f"{ours}-ruff"))
+            output(theirs, "ruff", "check", "--no-cache", "--fix-only", "--silent")
+            output(ours, "fixdeck", "fix", "--tool=ruff", "--no-llm", "--approve=safe")
+            output(ours, "fixdeck", "apply")
+            listed = "".join(output(side, "git", "diff", "--name-only") for side in (ours, theirs))
+            changed = set(listed.splitlines())
+            for name in changed:
+                ast.parse((ours / name).read_bytes(), name)
+            differ = [n for n in changed if (ours / n).read_bytes() != (theirs / n).read_bytes()]
+            same = len(changed) - len(differ)
+            print(f"{spec} {rules}: {same} of {len(changed)} the same, all parse", *differ)
+
+
+def prompts(root: Path) -> None:
+    """Add up the bytes of every message sent."""
+    sizes: list[int] = []
+
+    class Decliner(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            sizes.append(sum(len(message["content"].encode()) for message in request["messages"]))
+            reply = {"choices": [{"message": {"content": "No."}, "finish_reason": "stop"}]}
+            self.send_response(200)
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(reply).encode())
+
+        def log_message(self, format: str, *args: object) -> None:
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Decliner)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    folder = repository("requests==2.34.2", root / "r", ruff_config("E,F,B,SIM,D101,D102,D103"))
+    command = ["fixdeck", "fix", "--tool=ruff", "--format=json", "--set=llm.retries=0"]
+    url = f"http://127.0.0.1:{server.server_port}"
+    fixed = json.loads(
+        output(folder, *command, OPENAI_BASE_URL=url, OPENAI_API_KEY="none", FIXDECK_MODEL="none")
+    )
+    asked = sum(len(failure["signals"]) for failure in fixed["failures"])
+    print(f"{asked} findings in {len(sizes)} requests: {sum(sizes) // asked} bytes a finding")
+
+
+if __name__ == "__main__":
+    figures = {"safe": safe, "prompts": prompts}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("figure", choices=figures)
+    with tempfile.TemporaryDirectory() as temporary:
+        os.environ["XDG_CACHE_HOME"] = f"{temporary}/cache"
+        figures[parser.parse_args().figure](Path(temporary))

@@ -1,7 +1,12 @@
 //! The embedded folders are read by a macro, which Cargo cannot see through.
 
 fn main() {
-    for folder in ["prompts", "themes", "fixtures/demo"] {
+    for folder in [
+        "prompts",
+        "themes",
+        "fixtures/demo",
+        "fixtures/demo-quarantine",
+    ] {
         println!("cargo::rerun-if-changed={folder}");
     }
 }

@@ -52,7 +52,9 @@ def findings(folder: Path, tool: str) -> list[Finding]:
         entries = [json.loads(line) for line in lines]
         found = [(e["code"], json.dumps(e)) for e in entries if e["severity"] == "error"]
     elif tool == "bandit":
-        found = [(e["test_id"], json.dumps({"results": [e]})) for e in json.loads(printed)["results"]]
+        found = [
+            (e["test_id"], json.dumps({"results": [e]})) for e in json.loads(printed)["results"]
+        ]
     else:
         pairs = zip(lines[::2], lines[1::2], strict=True)
         found = [(rule.strip()[:4], f"{place}\n{rule}\n") for place, rule in pairs]

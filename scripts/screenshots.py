@@ -49,6 +49,8 @@ def main() -> None:
         terminal.wait_for(r"Approved \d+ edits")
         terminal.press("P")
         save(terminal, "preview", "Final check:")
+        terminal.press("\x1b", "B", "\r")
+        save(terminal, "bundle", "baseline")
     with demo((80, 24), "light") as terminal:
         terminal.press("/SIM118\r")
         save(terminal, "light-80x24", "target gone")

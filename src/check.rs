@@ -11,6 +11,7 @@ use futures::future::join_all;
 use crate::{
     config::Config,
     git::Repo,
+    report::Format,
     scratch::{Checkout, Laid, Overlay},
     signal::{FileFindings, Findings},
     text::{ContentId, RepoPath, id::digest},
@@ -24,6 +25,8 @@ const MOST_REMEMBERED: usize = 200_000;
 
 /// The error reads on from the tool's name.
 pub type Outcome = Result<Arc<Findings>, String>;
+
+type Done<'a> = dyn Fn(&Tool, &Outcome) + Sync + 'a;
 
 pub struct Checker {
     pub checkout: Checkout,
@@ -51,7 +54,7 @@ impl Checker {
         extra_rules: &ExtraRules,
     ) -> Result<Self> {
         let checkout = Checkout::open(repo, tree).await?;
-        let mut tools = tool::discover(config, selection, &repo.root, &checkout.files)?;
+        let mut tools = tool::discover(config, selection, &repo.root, &checkout)?;
         for tool in &mut tools {
             tool.extra_rules = extra_rules.get(&tool.name).cloned().unwrap_or_default();
         }
@@ -70,6 +73,10 @@ impl Checker {
         self.tools.iter().find(|tool| tool.name == name)
     }
 
+    pub fn forget(&self) {
+        *self.memory() = Memory::default();
+    }
+
     fn memory(&self) -> MutexGuard<'_, Memory> {
         self.memory.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -83,12 +90,7 @@ impl Checker {
         if let Some(known) = known {
             return Ok(known);
         }
-        let laid = self.checkout.lay(overlay).await?;
-        let one = async |tool: &Tool| match tool.checks_files_alone() {
-            true => self.on_files(tool, &laid, overlay).await,
-            false => self.on_whole(tool, &laid, overlay).await,
-        };
-        Ok(join_all(tools.iter().map(|tool| one(tool))).await)
+        self.run_all(tools, overlay, false, &|_, _| {}).await
     }
 
     /// Each tool's findings in all files. `done` hears of each as it ends.
@@ -96,15 +98,53 @@ impl Checker {
         &self,
         tools: &[&Tool],
         overlay: &Overlay,
-        done: &(dyn Fn(&Tool, &Outcome) + Sync),
+        done: &Done<'_>,
     ) -> Result<Vec<Outcome>> {
-        let laid = self.checkout.lay(overlay).await?;
-        let one = async |tool: &Tool| {
-            let outcome = self.on_whole(tool, &laid, overlay).await;
+        self.run_all(tools, overlay, true, done).await
+    }
+
+    /// Tools that rewrite files take turns, and then the others run side by side.
+    async fn run_all(
+        &self,
+        tools: &[&Tool],
+        overlay: &Overlay,
+        whole: bool,
+        done: &Done<'_>,
+    ) -> Result<Vec<Outcome>> {
+        let one = async |tool: &Tool, laid: Option<&Laid<'_>>| {
+            let outcome = match whole || !tool.checks_files_alone() {
+                true => self.on_whole(tool, laid, overlay).await,
+                false => self.on_files(tool, laid, overlay).await,
+            };
             done(tool, &outcome);
             outcome
         };
-        Ok(join_all(tools.iter().map(|tool| one(tool))).await)
+        let mut rewritten = HashMap::new();
+        for tool in tools.iter().filter(|tool| tool.format == Format::Rewrite) {
+            rewritten.insert(&tool.name, one(tool, None).await);
+        }
+        let laid = self.checkout.lay(overlay).await?;
+        let result = async |tool: &Tool| match rewritten.get(&tool.name) {
+            Some(outcome) => outcome.clone(),
+            None => one(tool, Some(&laid)).await,
+        };
+        Ok(join_all(tools.iter().map(|tool| result(tool))).await)
+    }
+
+    async fn run(
+        &self,
+        tool: &Tool,
+        laid: Option<&Laid<'_>>,
+        overlay: &Overlay,
+        aim: Aim<'_>,
+    ) -> Result<Findings, String> {
+        match laid {
+            Some(laid) => tool.run(&self.checkout, laid, overlay, aim).await,
+            None => tool
+                .rewrite(&self.checkout, overlay, aim)
+                .await
+                .unwrap_or_else(|error| Err(format!("could not run: {error:#}"))),
+        }
     }
 
     /// `None` for an overlay that changes nothing.
@@ -174,12 +214,12 @@ impl Checker {
         (known, unknown)
     }
 
-    async fn on_whole(&self, tool: &Tool, laid: &Laid<'_>, overlay: &Overlay) -> Outcome {
+    async fn on_whole(&self, tool: &Tool, laid: Option<&Laid<'_>>, overlay: &Overlay) -> Outcome {
         if let Some(known) = self.recall_whole(tool, overlay) {
             return known;
         }
-        let outcome = tool
-            .run(&self.checkout, laid, overlay, Aim::Whole)
+        let outcome = self
+            .run(tool, laid, overlay, Aim::Whole)
             .await
             .map(Arc::new);
         match (self.key(overlay), &outcome) {
@@ -198,14 +238,12 @@ impl Checker {
         outcome
     }
 
-    async fn on_files(&self, tool: &Tool, laid: &Laid<'_>, overlay: &Overlay) -> Outcome {
+    async fn on_files(&self, tool: &Tool, laid: Option<&Laid<'_>>, overlay: &Overlay) -> Outcome {
         if let Some(known) = self.recall(tool, overlay) {
             return known;
         }
         let (mut known, unknown) = self.recall_files(tool, overlay);
-        let fresh = tool
-            .run(&self.checkout, laid, overlay, Aim::Files(&unknown))
-            .await?;
+        let fresh = self.run(tool, laid, overlay, Aim::Files(&unknown)).await?;
         if let Some(note) = fresh.notes.iter().find(|note| note.contains("left out")) {
             // Silence about a file must mean that it is clean.
             return Err(format!("gave findings that could not be placed: {note}"));

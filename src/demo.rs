@@ -9,6 +9,9 @@ use crate::git;
 
 static SAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo");
 
+/// What `fixdeck run --strict` left on the sample, with SmolLM2-1.7B as its one tier.
+static BUNDLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo-quarantine");
+
 /// Inside `.git`, so that the demo is one folder and its status is clean.
 const REMOTE: &str = ".git/demo-remote.git";
 
@@ -59,5 +62,9 @@ pub async fn create(folder: Option<&Path>) -> Result<PathBuf> {
     for step in steps {
         git::output(git::job(&root, step)).await?;
     }
+    let quarantine = root.join(".git/fixdeck/Quarantine");
+    std::fs::create_dir_all(&quarantine)
+        .and_then(|()| BUNDLE.extract(&quarantine))
+        .with_context(|| format!("cannot write {}", quarantine.display()))?;
     Ok(root)
 }

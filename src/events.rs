@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::{
     context::reply::{Reply, Score},
     edit::{EditId, FileEdit},
-    llm::Usage,
     signal::SignalId,
+    usage::Usage,
     verdict::Evidence,
 };
 
@@ -16,6 +16,8 @@ pub enum Event {
     Phase(String, Option<usize>),
     Advance(usize),
     Tool(String, ToolState),
+    /// The latest line that an agent has printed.
+    Activity(String),
     Warning(String),
     /// Worth knowing, and no fault.
     Notice(String),

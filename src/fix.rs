@@ -215,7 +215,7 @@ async fn ask_model(
 }
 
 /// A refused key, or no reply to any request.
-fn model_failure(all: &[Planned]) -> Option<String> {
+pub fn model_failure(all: &[Planned]) -> Option<String> {
     let mut failures = all.iter().filter_map(|planned| planned.failure.as_ref());
     let unanswered = all
         .iter()

@@ -5,14 +5,18 @@
 // Core: no I/O, clock, tokio or ratatui.
 mod context;
 mod edit;
+mod escalation;
 mod ledger;
 mod report;
 mod signal;
 mod text;
 mod triage;
+mod usage;
 mod verdict;
 
 // Adapters: one outside system each.
+mod agent;
+mod bundle;
 mod config;
 mod forge;
 mod git;
@@ -23,8 +27,10 @@ mod store;
 mod tool;
 
 // Workflows: commands in, events out.
+mod assist;
 mod check;
 mod demo;
+mod escalate;
 mod events;
 mod fix;
 mod plan;
@@ -36,6 +42,7 @@ mod workspace;
 
 // Fronts: no product rules.
 mod cli;
+mod mcp;
 mod tui;
 
 fn main() -> std::process::ExitCode {

@@ -59,7 +59,13 @@ pub struct Job {
     pub timeout: Duration,
     /// Stays in our process group, so that it can ask for a password on the terminal.
     pub attended: bool,
+    /// Ends with us even if we are killed, as something that spends money should.
+    pub tethered: bool,
+    /// Takes its output as it comes, in place of the result.
+    pub watch: Option<Watch>,
 }
+
+pub type Watch = std::sync::Arc<dyn Fn(&[u8]) + Send + Sync>;
 
 /// Ends the child's whole group when the work that waits for it is cancelled.
 struct Running(Box<dyn ChildWrapper>);
@@ -83,6 +89,8 @@ impl Job {
             input: None,
             timeout: Duration::from_secs(900),
             attended: false,
+            tethered: false,
+            watch: None,
         }
     }
 
@@ -92,6 +100,8 @@ impl Job {
             input,
             timeout,
             attended,
+            tethered,
+            watch,
         } = self;
         command.stdin(if input.is_some() {
             Stdio::piped()
@@ -99,14 +109,20 @@ impl Job {
             Stdio::null()
         });
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let tether = if tethered {
+            tether(&mut command)?
+        } else {
+            None
+        };
         let mut command = CommandWrap::from(command);
-        if !attended {
+        if !attended && tether.is_none() {
             #[cfg(unix)]
             command.wrap(process_wrap::tokio::ProcessSession);
             #[cfg(windows)]
             command.wrap(process_wrap::tokio::JobObject);
         }
         let mut child = Running(command.spawn()?);
+
         let (stdin, stdout, stderr) = (
             child.0.stdin().take(),
             child.0.stdout().take(),
@@ -123,9 +139,17 @@ impl Job {
             let status = child.0.wait().await?;
             // What it left running would hold the pipes open.
             let _ = child.0.start_kill();
+            drop(tether);
             Ok(status)
         };
-        let all = async { tokio::try_join!(feed, capped(stdout), capped(stderr), wait) };
+        let all = async {
+            tokio::try_join!(
+                feed,
+                drain(stdout, watch.as_ref()),
+                drain(stderr, watch.as_ref()),
+                wait
+            )
+        };
         let late = |_| {
             io::Error::new(
                 io::ErrorKind::TimedOut,
@@ -140,6 +164,42 @@ impl Job {
             stderr: String::from_utf8_lossy(&stderr).into_owned(),
         })
     }
+}
+
+/// Puts the command in the group of a shell that waits on a pipe from us. When the pipe closes,
+/// because we drop it or because we die, the shell kills the group.
+#[cfg(unix)]
+fn tether(command: &mut Command) -> io::Result<Option<tokio::process::Child>> {
+    let mut shell = Command::new("/bin/sh");
+    shell
+        .args(["-c", "read _; kill -KILL 0"])
+        .env_clear()
+        .process_group(0);
+    let shell = shell
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    command.process_group(shell.id().map_or(0, u32::cast_signed));
+    Ok(Some(shell))
+}
+
+/// A job object ends with its owner already.
+#[cfg(not(unix))]
+fn tether(_: &mut Command) -> io::Result<Option<tokio::process::Child>> {
+    Ok(None)
+}
+
+async fn drain(pipe: Option<impl AsyncRead + Unpin>, watch: Option<&Watch>) -> io::Result<Vec<u8>> {
+    let (Some(watch), mut chunk) = (watch, vec![0; 8192]) else {
+        return capped(pipe).await;
+    };
+    if let Some(mut pipe) = pipe {
+        while let read @ 1.. = pipe.read(&mut chunk).await? {
+            watch(&chunk[..read]);
+        }
+    }
+    Ok(Vec::new())
 }
 
 async fn capped(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {

@@ -33,7 +33,32 @@ pub struct Checkout {
 
 /// While this lives, the checkout holds one overlay.
 pub struct Laid<'a> {
-    _on_disk: tokio::sync::MutexGuard<'a, Overlay>,
+    checkout: &'a Checkout,
+    on_disk: tokio::sync::MutexGuard<'a, Overlay>,
+}
+
+impl Laid<'_> {
+    /// Notes that a tool may rewrite these files, so that the next overlay restores them.
+    pub fn give_up(&mut self, files: &[RepoPath]) -> Result<()> {
+        for path in files {
+            self.checkout.base(path)?;
+            self.on_disk.insert(path.clone(), unknown());
+        }
+        Ok(())
+    }
+
+    pub fn read_back(&mut self, path: &RepoPath) -> Result<Text> {
+        let file = path.under(&self.checkout.root);
+        let text =
+            Text::new(fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?);
+        self.on_disk.insert(path.clone(), text.clone());
+        Ok(text)
+    }
+}
+
+/// Stands for a file whose content on disk is not known.
+fn unknown() -> Text {
+    Text::new("\0unknown")
 }
 
 impl Checkout {
@@ -139,7 +164,7 @@ impl Checkout {
                 let file = path.under(&self.root);
                 let before = modified(&file);
                 // If the write fails halfway, the next overlay must write this file again.
-                on_disk.insert(path.clone(), Text::new("\0unknown"));
+                on_disk.insert(path.clone(), unknown());
                 write_file(&self.root, &path, &wanted)?;
                 if wanted.exists() {
                     stamp(&file, before)
@@ -151,7 +176,10 @@ impl Checkout {
                 false => on_disk.remove(&path),
             };
         }
-        Ok(Laid { _on_disk: on_disk })
+        Ok(Laid {
+            checkout: self,
+            on_disk,
+        })
     }
 }
 
@@ -181,6 +209,41 @@ pub fn write_file(root: &Path, path: &RepoPath, text: &Text) -> Result<()> {
         false => Ok(()),
     };
     written.with_context(|| format!("cannot write {}", file.display()))
+}
+
+#[cfg(unix)]
+pub fn is_executable(file: &Path) -> bool {
+    use std::os::unix::fs::PermissionsExt;
+    file.metadata()
+        .is_ok_and(|meta| meta.permissions().mode() & 0o100 != 0)
+}
+
+#[cfg(unix)]
+pub fn set_executable(file: &Path, executable: bool) -> Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let set = |mode: u32| {
+        fs::set_permissions(
+            file,
+            PermissionsExt::from_mode(if executable {
+                mode | (mode & 0o444) >> 2
+            } else {
+                mode & !0o111
+            }),
+        )
+    };
+    file.metadata()
+        .and_then(|meta| set(meta.permissions().mode()))
+        .with_context(|| format!("cannot change the mode of {}", file.display()))
+}
+
+#[cfg(not(unix))]
+pub fn is_executable(_: &Path) -> bool {
+    false
+}
+
+#[cfg(not(unix))]
+pub fn set_executable(_: &Path, _: bool) -> Result<()> {
+    Ok(())
 }
 
 fn free_slot(home: &Path) -> std::io::Result<(PathBuf, File)> {

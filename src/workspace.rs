@@ -30,6 +30,23 @@ pub struct Setup {
     pub worktree: bool,
 }
 
+impl Setup {
+    /// For a command to which `--rule`, `--path` and `--limit` mean nothing.
+    pub fn refuse_narrowing(&self, instead: &str) -> Result<()> {
+        let Selection {
+            rules,
+            paths,
+            limit,
+            ..
+        } = &self.selection;
+        anyhow::ensure!(
+            rules.is_empty() && paths.is_empty() && limit.is_none(),
+            "--rule, --path and --limit do not apply here: {instead}"
+        );
+        Ok(())
+    }
+}
+
 /// The repository and its settings, before anything slow is done.
 #[derive(Clone)]
 pub struct Project {
@@ -43,6 +60,7 @@ pub struct Workspace {
     pub repo: Repo,
     pub config: Config,
     pub selection: Selection,
+    pub overrides: Overrides,
     pub store: Store,
     pub base: Base,
     pub checker: Checker,
@@ -141,6 +159,7 @@ impl Project {
             repo,
             config,
             selection: setup.selection,
+            overrides: setup.overrides,
             store,
             base,
             checker,
@@ -190,7 +209,7 @@ impl Workspace {
         model.as_ref().map_err(|cause| anyhow!("{cause}"))
     }
 
-    pub fn usage(&self) -> crate::llm::Usage {
+    pub fn usage(&self) -> crate::usage::Usage {
         self.model
             .get()
             .and_then(|model| model.as_ref().ok())
@@ -205,6 +224,10 @@ impl Workspace {
             .into_iter()
             .for_each(|warning| events.warn(warning));
         self.store.mark_settled(outdated.edits.iter().copied())?;
+        self.remember_base()
+    }
+
+    pub fn remember_base(&self) -> Result<()> {
         self.store.set_meta(&base_key(&self.repo), &self.base)
     }
 
@@ -229,7 +252,7 @@ impl Workspace {
                 }
                 continue;
             }
-            let superseded = edit.plan.source == crate::edit::Source::Tool
+            let superseded = edit.plan.safety.is_some()
                 && tools_run.iter().any(|tool| *tool == *edit.lead().tool);
             if deck.edit(edit.id).is_none() && (!superseded || deck.is_in_history(edit.id)) {
                 deck.add_file(&edit.path, &base, &[]);

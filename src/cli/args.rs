@@ -56,7 +56,7 @@ pub struct Common {
     path: Vec<String>,
     /// Take only the first N groups of the queue
     #[arg(long, value_name = "N", global = true)]
-    limit: Option<usize>,
+    limit: Option<std::num::NonZeroUsize>,
     /// Work on the files as they are on disk, not on HEAD
     #[arg(long, global = true)]
     pub worktree: bool,
@@ -110,8 +110,76 @@ pub enum Command {
         #[arg(long)]
         force: bool,
     },
+    /// Check, fix and escalate through agents, unattended; quarantine what is left
+    Run(RunArgs),
+    /// List, print or open the bundles of runs that could not finish
+    #[command(subcommand)]
+    Quarantine(Quarantine),
+    /// Merge the results of runs made elsewhere into the queue
+    Import {
+        /// Folders that hold what `run --output` wrote
+        #[arg(value_name = "FOLDER", required = true)]
+        folders: Vec<PathBuf>,
+        /// Approve the edits of the runs that succeeded
+        #[arg(long)]
+        approve: bool,
+    },
+    /// Report on the runs so far
+    Stats,
+    /// Serve the checks and the queue to an MCP client, on stdio
+    Mcp {
+        /// The run whose attempt is served
+        #[arg(long, requires = "clone", hide = true)]
+        run: Option<String>,
+        /// That attempt's folder
+        #[arg(long, requires = "run", hide = true)]
+        clone: Option<PathBuf>,
+        #[arg(long, requires = "run", hide = true)]
+        max_secs: Option<u64>,
+    },
     /// Let this repository's fixdeck.toml, as it is now, name commands and endpoints
     Trust,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// Files or folders to work on, as they are on disk [default: every file]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// A name for the line of work that the run belongs to
+    #[arg(long, value_name = "ID")]
+    pub workstream: Option<String>,
+    /// Let style issues block too
+    #[arg(long)]
+    pub strict: bool,
+    /// Work on the Kth of N parts of the files
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<crate::escalation::Shard>,
+    /// Carry on with a run that was stopped
+    #[arg(long, value_name = "RUN", value_parser = clap::builder::NonEmptyStringValueParser::new(), conflicts_with_all = ["paths", "workstream", "strict", "shard"])]
+    pub resume: Option<String>,
+    /// On success, write the changes to the working tree
+    #[arg(long, conflicts_with = "pr")]
+    pub apply: bool,
+    /// On success, approve the changes and open or update the pull request
+    #[arg(long)]
+    pub pr: bool,
+    /// Save the result in this folder too, for `fixdeck import`
+    #[arg(long, value_name = "FOLDER")]
+    pub output: Option<PathBuf>,
+}
+
+/// BUNDLE is a folder, or an id or the start of one.
+#[derive(Subcommand)]
+pub enum Quarantine {
+    /// List the bundles
+    List,
+    /// Print a bundle's attempts, and what is left
+    Show { bundle: String },
+    /// Open a bundle in the workbench
+    Open { bundle: String },
+    /// Mark a bundle resolved
+    Resolve { bundle: String },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -176,7 +244,7 @@ impl Common {
                 tools: names(&self.tool),
                 rules: names(&self.rule),
                 paths,
-                limit: self.limit,
+                limit: self.limit.map(usize::from),
             },
             worktree: self.worktree,
             folder,

@@ -14,26 +14,25 @@ use crate::{
     workspace::{Outdated, Project, Setup, Workspace},
 };
 
-async fn approved(setup: Setup, events: &Events) -> Result<(Workspace, Vec<Stack>, Outdated)> {
-    let selection = &setup.selection;
-    if !selection.rules.is_empty() || !selection.paths.is_empty() || selection.limit.is_some() {
-        bail!(
-            "--rule, --path and --limit choose what to work on, but every approved edit is delivered; give them to `fixdeck fix`"
-        );
-    }
-    let workspace = Project::find(setup).await?.reopen(events).await?;
+async fn reopen(setup: Setup, events: &Events) -> Result<Workspace> {
+    setup.refuse_narrowing("every approved edit is delivered, so give them to `fixdeck fix`")?;
+    Project::find(setup).await?.reopen(events).await
+}
+
+fn approved(workspace: &Workspace, events: &Events) -> Result<(Vec<Stack>, Outdated)> {
     let mut deck = workspace.empty_deck()?;
     let outdated = workspace.restore(&mut deck, &[])?;
     outdated
         .describe()
         .into_iter()
         .for_each(|warning| events.warn(warning));
-    Ok((workspace, deck.approved_stacks(), outdated))
+    Ok((deck.approved_stacks(), outdated))
 }
 
 pub async fn diff(setup: Setup, json: bool) -> Result<ExitCode> {
     let progress = Progress::start();
-    let (workspace, stacks, _) = approved(setup, &progress.events).await?;
+    let workspace = reopen(setup, &progress.events).await?;
+    let (stacks, _) = approved(&workspace, &progress.events)?;
     let patch = publish::patch(&workspace, &stacks).await?;
     drop(progress);
     if patch.is_empty() {
@@ -48,7 +47,8 @@ pub async fn diff(setup: Setup, json: bool) -> Result<ExitCode> {
 
 pub async fn apply(setup: Setup, json: bool) -> Result<ExitCode> {
     let progress = Progress::start();
-    let (workspace, stacks, outdated) = approved(setup, &progress.events).await?;
+    let workspace = reopen(setup, &progress.events).await?;
+    let (stacks, outdated) = approved(&workspace, &progress.events)?;
     let written = publish::apply::apply(&workspace, &stacks, &outdated).await?;
     drop(progress);
     match (json, written.len()) {
@@ -63,11 +63,14 @@ pub async fn apply(setup: Setup, json: bool) -> Result<ExitCode> {
     }
 }
 
-pub async fn pr(setup: Setup, options: push::Options, json: bool) -> Result<ExitCode> {
+/// Checks and pushes the approved edits. Uncommitted work goes along only with `worktree`.
+pub async fn push(
+    workspace: &Workspace,
+    worktree: bool,
+    options: push::Options,
+) -> Result<(publish::Checked, push::Published)> {
     let progress = Progress::start();
-    let worktree = setup.worktree;
-    let (workspace, stacks, _) = approved(setup, &progress.events).await?;
-    let preview = publish::preview(&workspace, &stacks).await?;
+    let preview = publish::preview(workspace, &approved(workspace, &progress.events)?.0).await?;
     if !preview.uncommitted.is_empty() && !worktree {
         bail!(
             "the edits build on uncommitted work in {}; commit it first, or pass --worktree to push it too",
@@ -79,15 +82,21 @@ pub async fn pr(setup: Setup, options: push::Options, json: bool) -> Result<Exit
         .iter()
         .for_each(|note| progress.events.warn(note));
     progress.events.phase("Checking the final tree", None);
-    let checked = preview.check(&workspace).await?;
+    let checked = preview.check(workspace).await?;
     drop(progress);
     let progress = if options.attended {
         Progress::without_bar()
     } else {
         Progress::start()
     };
-    let published = push::publish(&workspace, &checked, options, &progress.events).await?;
-    drop(progress);
+    let published = push::publish(workspace, &checked, options, &progress.events).await?;
+    Ok((checked, published))
+}
+
+pub async fn pr(setup: Setup, options: push::Options, json: bool) -> Result<ExitCode> {
+    let worktree = setup.worktree;
+    let workspace = reopen(setup, &Progress::start().events).await?;
+    let (checked, published) = push(&workspace, worktree, options).await?;
     let preview = &checked.preview;
     if json {
         let mut all = serde_json::to_value(&published)?;

@@ -4,6 +4,7 @@ mod args;
 mod backlog;
 mod deliver;
 mod progress;
+mod runs;
 
 use std::{
     io::{IsTerminal, Write},
@@ -15,7 +16,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 
 use crate::{
-    config, demo, publish, scan,
+    config, demo, mcp, publish, scan,
     text::escape::visible,
     tui,
     workspace::{Project, Setup},
@@ -130,6 +131,30 @@ async fn run(cli: Cli) -> Result<ExitCode> {
             )
             .await
         }
+        Some(Command::Run(args)) => runs::run(setup, args, common.json()).await,
+        Some(Command::Quarantine(command)) => runs::quarantine(setup, command, &common).await,
+        Some(Command::Import { folders, approve }) => {
+            runs::import(setup, &folders, approve, common.json()).await
+        }
+        Some(Command::Stats) => runs::stats(setup, common.json()).await,
+        Some(Command::Mcp {
+            run,
+            clone,
+            max_secs,
+        }) => {
+            let attempt = run.zip(clone).map(|(run, clone)| mcp::Attempt {
+                run,
+                clone,
+                most_time: max_secs.map(std::time::Duration::from_secs),
+            });
+            mcp::serve(
+                Project::find(setup).await?,
+                attempt,
+                progress::Progress::without_bar().events.clone(),
+            )
+            .await
+            .map(|()| ExitCode::SUCCESS)
+        }
         Some(Command::Trust) => {
             let keys =
                 config::trust::grant(&crate::git::Repo::discover(&setup.folder).await?.root)?;
@@ -151,7 +176,21 @@ async fn workbench(setup: Setup, reports: &[PathBuf], common: &Common) -> Result
         return backlog::scan(setup, reports, false, common.json()).await;
     }
     let reports = scan::read_reports(&setup.folder, reports)?;
-    print_text(&tui::run(Project::find(setup).await?, reports).await?)
+    let project = Project::find(setup).await?;
+    let (config, quarantine) = (
+        project.config.clone(),
+        project.config.quarantine_dir(&project.repo),
+    );
+    print_text(
+        &tui::run(tui::Start {
+            config,
+            project: Some(project),
+            reports,
+            quarantine,
+            bundle: None,
+        })
+        .await?,
+    )
 }
 
 /// A reader that has seen enough, such as `head`, is no error.

@@ -60,7 +60,7 @@ fn show(bar: &ProgressBar, running: &mut BTreeSet<String>, event: Event) {
                 ""
             };
             if let Ok(style) = ProgressStyle::with_template(&format!(
-                "{{spinner:.cyan}} {{prefix}}{counted} {{wide_msg:.dim}}"
+                "{{spinner:.cyan}} {{prefix}}{counted} {{elapsed:.dim}} {{wide_msg:.dim}}"
             )) {
                 bar.set_style(style.progress_chars("━╸─"));
             }
@@ -80,6 +80,10 @@ fn show(bar: &ProgressBar, running: &mut BTreeSet<String>, event: Event) {
             };
             bar.set_message(visible(&crate::text::some_of(running.iter(), 9)));
         }
+        Event::Activity(line) => bar.set_message(crate::text::clip(
+            &crate::text::escape::one_line(&line),
+            200,
+        )),
         Event::Usage(usage) => bar.set_message(usage.label()),
         Event::Warning(warning) => say(format!("warning: {warning}")),
         Event::Notice(notice) => say(notice),

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::report::Format;
+use crate::{
+    escalation::machine::Mechanical, git::Repo, report::Format, signal::Kind, usage::Price,
+};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -16,6 +18,8 @@ pub struct Config {
     pub forge: Forge,
     pub ui: Ui,
     pub tools: BTreeMap<String, ToolSpec>,
+    pub escalate: Escalate,
+    pub agents: BTreeMap<String, AgentSpec>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -54,14 +58,6 @@ pub enum ModelRef {
         base_url: Option<String>,
         api_key_env: Option<String>,
     },
-}
-
-/// Dollars for a million tokens.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -134,7 +130,12 @@ pub struct Ui {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolSpec {
-    pub enabled: bool,
+    pub enabled: Option<bool>,
+    /// Unless `enabled` is set, it runs only where a `when` says so.
+    pub optional: bool,
+    /// For a tool that rewrites files, what its one finding is called, and its type.
+    pub rule: Option<String>,
+    pub r#type: Option<Kind>,
     pub command: Vec<String>,
     pub args: Vec<String>,
     pub format: Option<Format>,
@@ -163,7 +164,10 @@ pub struct ToolSpec {
 impl Default for ToolSpec {
     fn default() -> Self {
         Self {
-            enabled: true,
+            enabled: None,
+            optional: false,
+            rule: None,
+            r#type: None,
             command: Vec::new(),
             args: Vec::new(),
             format: None,
@@ -200,9 +204,70 @@ pub struct When {
     #[serde(default)]
     pub args: Vec<String>,
     pub whole: Option<Vec<String>>,
+    pub enabled: Option<bool>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Escalate {
+    pub tiers: Vec<String>,
+    pub attempts: usize,
+    pub strict: bool,
+    pub mechanical: Mechanical,
+    /// Optional tools that a run uses, though a scan does not.
+    pub also_tools: Vec<String>,
+    pub protected: Vec<String>,
+    pub quarantine_dir: Option<std::path::PathBuf>,
+    pub mcp_max_calls: usize,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentSpec {
+    pub command: Vec<String>,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    /// Variables that hold our keys, but are this agent's own login too.
+    pub keep_env: Vec<String>,
+    /// Whether the prompt goes to its stdin.
+    pub stdin: bool,
+    /// A pattern for what it prints when it is not logged in.
+    pub login_failure: String,
+    pub attempts: Option<usize>,
+    pub timeout_secs: u64,
+}
+
+impl Default for AgentSpec {
+    fn default() -> Self {
+        let login_failure = r"(?i)not logged in|please run /login|(invalid|incorrect|missing) (x-)?api.key|401 unauthorized|authentication_?error|no api keys were provided".into();
+        Self {
+            command: Vec::new(),
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            keep_env: Vec::new(),
+            stdin: false,
+            login_failure,
+            attempts: None,
+            timeout_secs: 600,
+        }
+    }
 }
 
 impl Config {
+    pub fn quarantine_dir(&self, repo: &Repo) -> std::path::PathBuf {
+        self.escalate.quarantine_dir.as_ref().map_or_else(
+            || repo.common_dir.join("fixdeck/Quarantine"),
+            |folder| repo.root.join(folder),
+        )
+    }
+
+    pub fn enable_run_tools(&mut self) {
+        self.tools
+            .iter_mut()
+            .filter(|(name, _)| self.escalate.also_tools.contains(name))
+            .for_each(|(_, spec)| spec.optional = false);
+    }
+
     /// The variables that hold our keys and tokens. No tool that we start gets them.
     pub fn secret_variables(&self) -> Vec<String> {
         let llm = &self.llm;
@@ -231,12 +296,18 @@ impl Config {
             .collect()
     }
 
-    /// A masker that knows those variables' values.
+    /// A masker that knows those variables' values, and those of any that is named like a key.
     pub fn masker(&self) -> crate::text::secret::Masker {
-        let values = self
-            .secret_variables()
-            .into_iter()
-            .filter_map(|name| std::env::var(name).ok());
+        let (ours, like_a_key) = (
+            self.secret_variables(),
+            crate::text::regex!(r"(?i)(^|_)(KEY|TOKEN|SECRET|PASSWORD)$"),
+        );
+        let inherited = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let all = inherited.chain(self.agents.values().flat_map(|agent| agent.env.clone()));
+        let values = all
+            .filter(|(name, _)| ours.contains(name) || like_a_key.is_match(name))
+            .map(|(_, value)| value);
         crate::text::secret::Masker::knowing(
             values
                 .map(|value| value.trim().to_owned())

@@ -68,8 +68,10 @@ fn needs_trust(key: &[&str], value: &Value) -> bool {
         ["llm", "fallback_models"] => value
             .as_array()
             .is_some_and(|models| models.iter().any(names_an_endpoint)),
-        ["tools", _, "enabled" | "timeout_secs"] => false,
-        ["tools", _, _] => true,
+        ["tools", _, "enabled" | "timeout_secs"] | ["agents", _, "attempts" | "timeout_secs"] => {
+            false
+        }
+        ["tools" | "agents", _, _] | ["escalate", "quarantine_dir"] => true,
         _ => false,
     }
 }

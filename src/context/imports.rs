@@ -40,7 +40,8 @@ pub fn statements(language: Language, line: &str) -> Option<Vec<String>> {
     let whole = |pattern: &regex::Regex| pattern.is_match(line).then(|| vec![line.to_owned()]);
     match language {
         Language::Python => {
-            let parts = regex!(r"^((?:from [\w.]+ )?import) ([\w., ]+)$").captures(line)?;
+            let parts = regex!(r"^((?:from [\w.]+ )?import) \(?([\w., ]+?)[, ]*\)?(?:\s*#.*)?$")
+                .captures(line)?;
             Some(
                 parts[2]
                     .split(',')

@@ -1,5 +1,6 @@
 //! What a model sees of a file, and how its reply becomes an edit.
 
+mod align;
 pub mod imports;
 pub mod outline;
 pub mod reference;

@@ -85,8 +85,19 @@ pub fn interface(syntax: &Syntax) -> Vec<String> {
         .collect()
 }
 
-/// Whether two Python files have the same tree, comments included, once docstrings are left out.
+/// Whether two Python files have the same tree and comments, once docstrings are left out.
 pub fn same_but_for_docstrings(before: &Syntax, after: &Syntax) -> bool {
+    let comments = |syntax: &Syntax| -> Vec<String> {
+        syntax::descendants(syntax.root())
+            .filter(|node| syntax::is_comment(*node))
+            .map(|node| syntax.source(node))
+            .collect()
+    };
+    same_code(before, after) && comments(before) == comments(after)
+}
+
+/// Whether two Python files have the same tree, once docstrings and comments are left out.
+pub fn same_code(before: &Syntax, after: &Syntax) -> bool {
     fn shape(syntax: &Syntax) -> Vec<(usize, &str, String)> {
         let owners = definitions(syntax)
             .into_iter()
@@ -98,39 +109,25 @@ pub fn same_but_for_docstrings(before: &Syntax, after: &Syntax) -> bool {
         let docstrings: std::collections::HashSet<Node> =
             owners.filter_map(syntax::docstring).filter(inert).collect();
         let whole = |node| docstrings.contains(&node) || node.kind() == "string_content";
-        let mut ends: Vec<usize> = Vec::new();
-        let describe = |node: Node<'_>| {
+        let (mut shape, mut ends) = (Vec::new(), Vec::new());
+        for node in syntax::descendants_until(syntax.root(), whole)
+            .skip(1)
+            .filter(|node| !docstrings.contains(node) && !syntax::is_comment(*node))
+        {
             ends.retain(|end| *end > node.start_byte());
             ends.push(node.end_byte());
-            // Where a comment hangs in the tree depends on what stands before it.
-            let depth = if syntax::is_comment(node) {
-                0
-            } else {
-                ends.len()
-            };
-            (
-                depth,
-                if node.child_count() == 0 || node.kind() == "string_content" {
+            let is_leaf = node.child_count() == 0 || node.kind() == "string_content";
+            shape.push((
+                ends.len(),
+                node.kind(),
+                if is_leaf {
                     syntax.source(node)
                 } else {
                     String::new()
                 },
-            )
-        };
-        let nodes: Vec<Node> = syntax::descendants_until(syntax.root(), whole)
-            .filter(|node| !docstrings.contains(node) && *node != syntax.root())
-            .collect();
-        let (comments, code): (Vec<Node>, Vec<Node>) = nodes
-            .into_iter()
-            .partition(|node| syntax::is_comment(*node));
-        let nodes = [code, comments].concat();
-        nodes
-            .iter()
-            .copied()
-            .map(describe)
-            .zip(&nodes)
-            .map(|((depth, source), node)| (depth, node.kind(), source))
-            .collect()
+            ));
+        }
+        shape
     }
     shape(before) == shape(after) && (before.has_error() || !after.has_error())
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{
-    imports, outline,
+    align, imports, outline,
     reply::Parts,
     respace::{self, shift},
     syntax::{self, Language, Syntax},
@@ -21,70 +21,104 @@ pub struct Spliced {
     pub warnings: Vec<String>,
 }
 
-/// The error is worded for the user and for the model, which gets it with the retry.
+/// `reference` is the read-only code that the model was shown. The error is worded for the user
+/// and for the model, which gets it with the retry.
 pub fn splice(
     path: &RepoPath,
     text: &Text,
     window: &Window,
+    reference: &str,
     reply: &Parts,
 ) -> Result<Spliced, String> {
     if reply.open {
         return Err("the reply was cut off inside its code block".into());
     }
-    let language = Language::of(path);
-    let file = text.all_lines();
+    let (language, before, file) = (
+        Language::of(path),
+        Syntax::parse(path, text),
+        text.all_lines(),
+    );
     let old = &file[window.lines.clone()];
-    let (mut new, mut needed) = pick_block(language, old, reply)?;
-    if let Some(line) = new.iter().find(|line| elides(line) && !holds(old, line)) {
+    let (mut block, mut needed) = pick_block(language, old, reply)?;
+    if let Some(line) = block
+        .iter()
+        .find(|line| elides(line) && !holds(&file, line))
+    {
         return Err(format!(
             "the reply leaves code out ({:?}); it must give every line",
             line.trim()
         ));
     }
+    if window.scope == Scope::Docstring {
+        complete_docstring(old, &mut block);
+    }
     let window_has_imports = old
         .iter()
         .any(|line| indent_of(line).is_empty() && is_import(language, line).is_some());
-    let hoist = language.filter(|_| window.scope != Scope::Imports && !window_has_imports);
-    needed.extend(strip_surroundings(hoist, &file, window, &mut new)?);
-    if window.scope == Scope::Docstring {
-        complete_docstring(old, &mut new);
+    if window.scope != Scope::Imports && !window_has_imports {
+        needed.extend(take_imports(language, &file, old, &mut block));
     }
+    // The reply may open with some of the reference, which stands elsewhere in the file.
+    let reference: Vec<String> = reference.lines().map(String::from).collect();
+    let echo = block
+        .iter()
+        .take_while(|line| line.trim().is_empty() || (holds(&reference, line) && !holds(old, line)))
+        .count();
+    let readings = [&block[..], &block[echo..]].map(|block| {
+        (
+            align::region(&file, before.as_ref(), &window.lines, block),
+            block,
+        )
+    });
+    let ((_, region), block) = readings
+        .into_iter()
+        .min_by_key(|((cost, _), _)| *cost)
+        .ok_or("the reply is empty")?;
+
     // Where the blanks are what the finding is about, the reply's own count.
     let about_blanks = window
         .targets
         .iter()
         .any(|t| t.kind == Kind::Format || regex!(r"^([EW][123]\d\d|D2\d\d)$").is_match(&t.rule));
-    if !about_blanks {
-        respace::even_indents(old, &mut new);
-    }
-    let mut new = respace::reindent(old, new);
-    if !about_blanks {
-        respace::restore_spacing(old, &mut new);
-    }
-    let mut lines = [&file[..window.lines.start], &new, &file[window.lines.end..]].concat();
-    let is_format = window
-        .targets
-        .iter()
-        .any(|t| t.kind == Kind::Format || &*t.rule == "W292");
-    if window.lines.end == file.len() && (is_format || text.bytes().is_empty()) {
-        lines.push(String::new());
-    }
+    let block = respace::respaced(&file[region.clone()], block.to_vec(), about_blanks);
+    let within = window.lines.start - region.start..window.lines.end - region.start;
+    let part = align::part(&file[region.clone()], &within, &block)
+        .ok_or("the reply changes code outside the lines that it was given")?;
+    let new = part.lines;
+    let with = |range: &std::ops::Range<usize>, new: &[String]| {
+        let mut lines = [&file[..range.start], new, &file[range.end..]].concat();
+        let ends_the_file = window
+            .targets
+            .iter()
+            .any(|t| t.kind == Kind::Format || &*t.rule == "W292")
+            || text.bytes().is_empty();
+        lines.extend((range.end == file.len() && ends_the_file).then(String::new));
+        text.with_lines(&lines)
+    };
     let mut spliced = Spliced {
-        text: text.with_lines(&lines)?,
+        text: with(&window.lines, &new)?,
         imports: Vec::new(),
         warnings: Vec::new(),
     };
-    if let (Some(before), Some(after)) = (
-        Syntax::parse(path, text),
-        Syntax::parse(path, &spliced.text),
-    ) {
+    spliced.warnings.extend(
+        part.strays
+            .then(|| "The model changed other lines too; that was left out".to_owned()),
+    );
+    if let (Some(before), Some(after)) = (&before, Syntax::parse(path, &spliced.text)) {
         if window.scope == Scope::Docstring {
-            if !outline::same_but_for_docstrings(&before, &after) {
+            let whole = Syntax::parse(path, &with(&region, &block)?);
+            if !outline::same_but_for_docstrings(before, &after)
+                || whole.is_some_and(|whole| part.strays && !outline::same_code(before, &whole))
+            {
                 return Err("the reply changes code; a docstring fix must change the docstring and nothing else".into());
             }
             needed.clear();
+        } else if let Some(name) = repeated_definition(before, &after) {
+            return Err(format!(
+                "the reply repeats `{name}`, which is outside the lines that it was given"
+            ));
         } else if before.language == Language::Python {
-            drop_unasked_docstrings(&before, &after, &mut spliced)?;
+            drop_unasked_docstrings(before, &after, &mut spliced)?;
             needed.extend(imports::implied(text, &new.join("\n")));
         }
     }
@@ -175,98 +209,73 @@ fn pick_block(
 
 fn elides(line: &str) -> bool {
     regex!(
-        r"(?ix) ^\s*(\.\.\.|…)\s*(\(|\#|//|/\*|$) | (\#|//|/\*|<!--) \s* [(\[]? \s* ( \.\.\. | … )
-        | (\#|//|/\*|<!--) .* ( \b(rest|remainder)\ of\ (the\ )?(\w+\ )?(code|function|method|class|file|body|implementation|logic)
-          | \brest\ (is\ )?(unchanged|the\ same) | \b(existing|remaining|original|previous|other|your)\ (code|methods|logic|lines|implementation)
-          | \b(remains?|stays?)\ (unchanged|the\ same) | same\ as\ (before|above) | omitted\ for\ brevity | code\ (goes\ )?here | [\#/]\s*unchanged\s*$ )"
+        r"(?ix) ^\s*(\.\.\.|…)\s*(\(|\#|//|/\*|$)
+        | (\#|//|/\*|<!--) \s* [(\[]? \s* ( \.\.\. | … | unchanged\s*[)\]]?$ | same\ as\ (before|above)
+          | (the\ |keep\ )* ( (rest|remainder)\ (of\b|is\b|unchanged|the\ same|stays|remains) | (existing|remaining|original|previous|other|your)\ (code|methods|logic|lines|implementation)\b ) )
+        | ^\s*(\#|//|/\*) .* ( \b(remains?|stays?)\ (unchanged|the\ same)\W*$ | omitted\ for\ brevity | code\ goes\ here )"
     )
     .is_match(line)
 }
 
-/// Removes what the reply repeats from outside the window, and returns the imports before it.
-fn strip_surroundings(
-    hoist: Option<Language>,
+/// Takes the new imports out of the lines before the reply's code. Those that the file has are
+/// left, since they may be part of a reply that repeats the whole file.
+fn take_imports(
+    language: Option<Language>,
     file: &[String],
-    window: &Window,
-    new: &mut Vec<String>,
-) -> Result<Vec<String>, String> {
-    let (above, old, below) = (
-        &file[..window.lines.start],
-        &file[window.lines.clone()],
-        &file[window.lines.end..],
-    );
-    let first = code(old).next().unwrap_or_default();
-    let mut needed = Vec::new();
-
-    // What stands above the window, in order, and ends right before it.
-    let echoed = (1..=code(above).count().min(code(new).count()))
-        .rev()
-        .find(|&n| {
-            let rest_starts_alike = code(new)
-                .nth(n)
-                .is_some_and(|line| strsim::sorensen_dice(line, first) >= 0.5);
-            rest_starts_alike
-                && code(new).next() != Some(first)
-                && code(above).rev().take(n).eq(code(new)
-                    .take(n)
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .rev())
-        });
-    let mut skip = echoed.unwrap_or(0);
-    let likeness = |line: &String| strsim::sorensen_dice(line.trim(), first);
-    let start = (0..new.len())
-        .rev()
-        .max_by(|&a, &b| likeness(&new[a]).total_cmp(&likeness(&new[b])));
-    let start = start.filter(|&at| likeness(&new[at]) >= 0.5);
-    let mut leading = true;
-    let mut index = 0;
-    new.retain(|line| {
-        index += 1;
-        let blank = line.trim().is_empty();
-        if skip > 0 {
-            skip -= usize::from(!blank);
-            return false;
+    old: &[String],
+    block: &mut Vec<String>,
+) -> Vec<String> {
+    let in_brackets = regex!(r"(?m)^from [\w.]+ import \([\w\s,]+\)");
+    let on_one_line = |found: &regex::Captures| {
+        if file.join("\n").contains(&found[0]) {
+            found[0].to_owned()
+        } else {
+            crate::text::escape::one_line(&found[0])
         }
-        let before_start = start.is_some_and(|start| index <= start);
-        if let Some(statements) =
-            is_import(hoist, line).filter(|_| (leading || before_start) && !holds(old, line))
-        {
-            needed.extend(statements);
-            return false;
-        }
-        let from_reference = before_start
-            && leading
-            && !holds(old, line)
-            && (holds(above, line) || holds(below, line));
-        leading &= blank || from_reference;
-        !leading
-    });
-
-    // What follows the window, unless the window itself ends that way.
-    let kept: Vec<&str> = code(new).collect();
-    let echoed = (1..kept.len()).rev().find(|&n| {
-        let (head, tail) = kept.split_at(kept.len() - n);
-        let ends_window = code(old).rev().take(n).eq(tail.iter().rev().copied());
-        code(below).take(n).eq(tail.iter().copied()) && (!ends_window || head.ends_with(tail))
-    });
-    let mut cut = echoed.unwrap_or(0);
-    while new
-        .last()
-        .is_some_and(|line| cut > 0 || line.trim().is_empty())
-    {
-        cut -= usize::from(new.pop().is_some_and(|line| !line.trim().is_empty()));
-    }
-
-    let repeats = |neighbour: Option<&str>| {
-        neighbour.is_some_and(|line| line.len() > 12 && holds(new, line) && !holds(old, line))
     };
-    if window.scope != Scope::Docstring
-        && (repeats(code(above).next_back()) || repeats(code(below).next()))
-    {
-        return Err("the reply changes code outside the lines that it was given".into());
-    }
-    Ok(needed)
+    *block = in_brackets
+        .replace_all(&block.join("\n"), on_one_line)
+        .lines()
+        .map(String::from)
+        .collect();
+    let (mut needed, mut opening) = (Vec::new(), true);
+    let whole_file =
+        code(file).next() == code(block).next() && code(block).count() > 2 * code(old).count() + 2;
+    block.retain(|line| {
+        let statements = is_import(language, line)
+            .filter(|_| (opening || indent_of(line).is_empty()) && !holds(old, line));
+        opening &= statements.is_some() || line.trim().is_empty();
+        let stays = statements.is_none() || (whole_file && holds(file, line));
+        needed.extend(statements.into_iter().flatten());
+        stays
+    });
+    needed
+}
+
+/// A definition that the edit has copied, beside or inside itself.
+fn repeated_definition(before: &Syntax, after: &Syntax) -> Option<String> {
+    let names = |syntax| {
+        outline::definitions(syntax)
+            .into_iter()
+            .filter_map(|definition| syntax.name(definition.node))
+            .collect::<Vec<_>>()
+    };
+    let (old, new) = (names(before), names(after));
+    let times =
+        |names: &[String], name: &String| names.iter().filter(|other| *other == name).count();
+    let qualified: Vec<String> = outline::definitions(after)
+        .into_iter()
+        .map(|definition| definition.name)
+        .collect();
+    let doubled = |name: &String| {
+        qualified.iter().any(|q| {
+            q.ends_with(&format!("{name}.{name}"))
+                || (q.rsplit('.').next() == Some(name) && times(&qualified, q) > 1)
+        })
+    };
+    old.iter()
+        .find(|name| times(&new, name) > times(&old, name) && doubled(name))
+        .cloned()
 }
 
 /// A reply that is only a docstring goes under the header, or at the top of a module.
@@ -290,7 +299,7 @@ fn complete_docstring(old: &[String], new: &mut Vec<String>) {
         let from = indent_of(&new[0]).to_owned();
         let docstring: Vec<String> = new.iter().map(|line| shift(line, &from, &inner)).collect();
         *new = [header, docstring].concat();
-    } else {
+    } else if code(&header).next().is_some() {
         new.push(String::new());
         new.extend(header);
     }

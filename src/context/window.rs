@@ -129,16 +129,7 @@ fn by_rule(syntax: &Syntax, signal: &Signal, line: usize) -> Option<(Scope, Rang
         return Some((Scope::Statement, lines.unwrap_or(line..line + 1)));
     }
     if let Some(import) = around.iter().find(|node| syntax::is_import(**node)) {
-        let one_of_many =
-            rule == "F401" && syntax.lines(*import).len() > 4 && syntax.lines(*import).start < line;
-        return Some((
-            Scope::Imports,
-            if one_of_many {
-                line..line + 1
-            } else {
-                import_block(syntax, *import, rule)
-            },
-        ));
+        return Some((Scope::Imports, import_block(syntax, *import, rule)));
     }
     let about_try = regex!(
         r"^(E722|BLE001|B0(01|12|13|14|25|29|30)|B904|[SB]11[02]|SIM10[57]|TRY\d+|no-empty|no-useless-catch)$"

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use similar::DiffTag;
 
 use crate::text::{
@@ -105,7 +105,7 @@ pub struct Change {
     pub within: Option<ChangeId>,
     pub start: usize,
     pub end: usize,
-    #[serde(serialize_with = "write_bytes", deserialize_with = "read_bytes")]
+    #[serde(with = "crate::text::bytes")]
     pub text: Vec<u8>,
 }
 
@@ -122,24 +122,4 @@ impl Change {
             &self.text,
         ]))
     }
-}
-
-fn write_bytes<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
-    match std::str::from_utf8(bytes) {
-        Ok(text) => text.serialize(to),
-        Err(_) => bytes.serialize(to),
-    }
-}
-
-fn read_bytes<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged)]
-    enum Stored {
-        Text(String),
-        Bytes(Vec<u8>),
-    }
-    Ok(match Stored::deserialize(from)? {
-        Stored::Text(text) => text.into_bytes(),
-        Stored::Bytes(bytes) => bytes,
-    })
 }

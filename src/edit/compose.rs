@@ -141,10 +141,10 @@ fn render(stack: &Stack, buffers: &Buffers) -> Composed {
     let basis = stack.basis();
     Composed {
         path: stack.path.clone(),
-        text: if buffers.is_empty() {
-            stack.base.clone()
-        } else {
-            Text::new(out)
+        text: match stack.edits.iter().any(|edit| edit.file.removes) && out.is_empty() {
+            true => Text::absent(),
+            false if stack.edits.is_empty() && buffers.is_empty() => stack.base.clone(),
+            false => Text::new(out),
         },
         base: stack.base.id(),
         basis_digest: digest(basis.iter().map(|id| id.0.to_le_bytes())),

@@ -34,6 +34,7 @@ pub enum Source {
     Tool,
     Model,
     User,
+    Agent,
 }
 
 /// Where an edit came from, and what its author says of it.
@@ -70,6 +71,7 @@ impl FixPlan {
             (Source::Tool, Some(safety)) => format!("{} ({} fix)", self.author, safety.label()),
             (Source::Tool, None) => self.author.clone(),
             (Source::Model, _) => format!("model {}", self.author),
+            (Source::Agent, _) => format!("agent {}", self.author),
             (Source::User, _) => "hand edit".to_owned(),
         }
     }
@@ -90,7 +92,15 @@ pub struct FileEdit {
     pub imports: Vec<String>,
     /// `changes` is only a preview: the tool is run again on the composed text.
     pub runs_last: bool,
+    pub file: FileChange,
     pub plan: FixPlan,
+}
+
+/// What an edit does to the file itself. An edit of an absent file creates it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FileChange {
+    pub removes: bool,
+    pub executable: Option<bool>,
 }
 
 /// An edit in the coordinates of the text that its author saw.
@@ -99,7 +109,22 @@ pub struct Proposal {
     pub replacements: Vec<Replacement>,
     pub imports: Vec<String>,
     pub runs_last: bool,
+    pub file: FileChange,
     pub plan: FixPlan,
+}
+
+impl Proposal {
+    /// One that changes nothing yet.
+    pub fn new(targets: Vec<Arc<Signal>>, plan: FixPlan) -> Self {
+        Self {
+            targets,
+            replacements: Vec::new(),
+            imports: Vec::new(),
+            runs_last: false,
+            file: FileChange::default(),
+            plan,
+        }
+    }
 }
 
 impl FileEdit {
@@ -109,6 +134,7 @@ impl FileEdit {
             replacements,
             imports,
             runs_last,
+            file,
             plan,
         } = proposal;
         let changes: Vec<Change> = replacements
@@ -124,7 +150,11 @@ impl FileEdit {
         .into_iter()
         .chain(targets.iter().map(|target| target.id.0))
         .chain(changes.iter().map(|change| change.id().0))
-        .chain([digest(&imports)]);
+        .chain([
+            digest(&imports),
+            u64::from(file.removes),
+            file.executable.map_or(2, u64::from),
+        ]);
         Arc::new(Self {
             id: EditId(digest(numbers.map(u64::to_le_bytes))),
             path: on.path.clone(),
@@ -134,6 +164,7 @@ impl FileEdit {
             changes,
             imports,
             runs_last,
+            file,
             plan,
         })
     }
@@ -141,11 +172,8 @@ impl FileEdit {
     /// The user's own text for a file, as an edit.
     pub fn by_hand(on: &Composed, targets: Vec<Arc<Signal>>, text: &Text) -> Arc<Self> {
         let proposal = Proposal {
-            targets,
             replacements: Replacement::between(&on.text, text),
-            imports: Vec::new(),
-            runs_last: false,
-            plan: FixPlan::new(Source::User, "", "Edited by hand"),
+            ..Proposal::new(targets, FixPlan::new(Source::User, "", "Edited by hand"))
         };
         Self::new(on, proposal)
     }
@@ -188,6 +216,14 @@ impl Stack {
         let mut stack = self.clone();
         stack.edits.retain(|edit| !edit.runs_last);
         stack
+    }
+
+    /// Whether its edits make the file executable or not, if they say.
+    pub fn executable(&self) -> Option<bool> {
+        self.edits
+            .iter()
+            .filter_map(|edit| edit.file.executable)
+            .max()
     }
 
     pub fn basis(&self) -> Basis {

@@ -68,11 +68,9 @@ fn edit(on: &Composed, number: usize, part: Replacement, imports: Vec<String>) -
     FileEdit::new(
         on,
         Proposal {
-            targets: vec![Arc::new(signal)],
             replacements: vec![part],
             imports,
-            runs_last: false,
-            plan,
+            ..Proposal::new(vec![Arc::new(signal)], plan)
         },
     )
 }

@@ -113,11 +113,9 @@ fn edit(on: &Composed, shared: &[Fixable], runs_last: bool) -> Option<Arc<FileEd
     Some(FileEdit::new(
         on,
         Proposal {
-            targets,
             replacements,
-            imports: Vec::new(),
             runs_last,
-            plan,
+            ..Proposal::new(targets, plan)
         },
     ))
 }

@@ -1,5 +1,7 @@
 //! Builds trees and commits in a temporary index.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
@@ -9,27 +11,39 @@ use crate::text::{RepoPath, Text};
 pub struct TreeBuilder<'a> {
     repo: &'a Repo,
     folder: TempDir,
+    /// The files that are to be executable, or no longer.
+    modes: BTreeMap<RepoPath, bool>,
 }
 
 impl<'a> TreeBuilder<'a> {
-    pub async fn from(repo: &'a Repo, tree: &str) -> Result<Self> {
+    pub async fn from(repo: &'a Repo, tree: &str, modes: BTreeMap<RepoPath, bool>) -> Result<Self> {
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
         let index = folder.path().join("index");
         output(repo.git_in(folder.path(), &index, &["read-tree", tree])).await?;
-        Ok(Self { repo, folder })
+        Ok(Self {
+            repo,
+            folder,
+            modes,
+        })
     }
 
     /// Adds checked-out bytes, which pass through git's filters and line-end conversion as in
-    /// `git add`, and returns the tree so far. Files keep their modes.
+    /// `git add`, and returns the tree so far. Other files keep their modes.
     pub async fn add<'f>(
         &self,
         files: impl IntoIterator<Item = (&'f RepoPath, &'f Text)>,
     ) -> Result<String> {
         let work_tree = tempfile::tempdir_in(self.folder.path())?;
         let index = self.folder.path().join("index");
-        let mut names = Vec::new();
+        let (mut names, mut modes) = (Vec::new(), Vec::new());
         for (path, text) in files {
             crate::scratch::write_file(work_tree.path(), path, text)?;
+            modes.extend(
+                self.modes
+                    .get(path)
+                    .filter(|_| text.exists())
+                    .map(|executable| (path, executable)),
+            );
             names.extend(path.as_str().bytes().chain([0]));
         }
         let args = [
@@ -45,6 +59,19 @@ impl<'a> TreeBuilder<'a> {
         let mut job = self.repo.git_in(work_tree.path(), &index, &args);
         job.input = Some(names);
         output(job).await?;
+        for (path, executable) in modes {
+            let mode = if *executable {
+                "--chmod=+x"
+            } else {
+                "--chmod=-x"
+            };
+            output(self.repo.git_in(
+                work_tree.path(),
+                &index,
+                &["update-index", mode, "--", path.as_str()],
+            ))
+            .await?;
+        }
         line(self.repo.git_in(work_tree.path(), &index, &["write-tree"])).await
     }
 }

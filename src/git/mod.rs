@@ -219,7 +219,20 @@ impl Repo {
                 .open(&index)?
                 .set_modified(modified)?;
         }
-        output(self.git_in(&self.root, &index, &["add", "--all"])).await?;
+        // Not every project tells git to ignore these, and the tools would check all that is in them.
+        let litter = [
+            ".venv",
+            "node_modules",
+            "__pycache__",
+            ".mypy_cache",
+            ".ruff_cache",
+            ".pytest_cache",
+        ];
+        let mut add = self.git_in(&self.root, &index, &["add", "--all", "--", "."]);
+        add.command
+            .env_remove("GIT_LITERAL_PATHSPECS")
+            .args(litter.map(|name| format!(":(exclude,glob)**/{name}/**")));
+        output(add).await?;
         let tree = line(self.git_in(&self.root, &index, &["write-tree"])).await?;
         let changed =
             output(self.git(&["diff-tree", "-r", "-z", "--name-only", &head.tree, &tree])).await?;

@@ -96,6 +96,22 @@ impl Deck {
         self.edits.insert(edit.id, edit);
     }
 
+    /// Adds edits from elsewhere, and puts the signals that they bring in the queue.
+    pub fn enqueue(&mut self, candidates: &[Candidate], group_size: usize) {
+        let mut queued: HashMap<SignalId, Arc<Signal>> = self
+            .queued()
+            .map(|signal| (signal.id, signal.clone()))
+            .collect();
+        for Candidate { under, edit } in candidates {
+            self.add_file(&under.path, &under.base, &[]);
+            self.add_edit(edit.clone());
+            edit.targets
+                .iter()
+                .for_each(|target| _ = queued.entry(target.id).or_insert_with(|| target.clone()));
+        }
+        self.groups = crate::triage::prioritize(queued.into_values().collect(), group_size).into();
+    }
+
     fn add_signal(&mut self, signal: &Arc<Signal>) {
         if let std::collections::hash_map::Entry::Vacant(slot) = self.signals.entry(signal.id) {
             slot.insert(signal.clone());

@@ -1,53 +1,12 @@
 //! Counts tokens, and holds `max_total_tokens` as a hard cap by claiming them before each request.
 
-use serde::Serialize;
 use tokio::sync::watch;
 
 use super::Failure;
-use crate::config::Price;
+use crate::usage::{Price, Usage};
 
 /// No useful reply is shorter, so a request that has less room than this is not sent.
 const LEAST_OUTPUT: u64 = 64;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Usage {
-    pub requests: u64,
-    pub prompt_tokens: u64,
-    pub completion_tokens: u64,
-    /// Dollars, for the models that have a price.
-    pub cost: Option<f64>,
-}
-
-impl Usage {
-    pub fn tokens(&self) -> u64 {
-        self.prompt_tokens + self.completion_tokens
-    }
-
-    pub fn add(&mut self, prompt_tokens: u64, completion_tokens: u64, price: Option<Price>) {
-        self.requests += 1;
-        self.prompt_tokens += prompt_tokens;
-        self.completion_tokens += completion_tokens;
-        if let Some(price) = price {
-            *self.cost.get_or_insert(0.0) += (prompt_tokens as f64 * price.input
-                + completion_tokens as f64 * price.output)
-                / 1e6;
-        }
-    }
-
-    /// "1.2k tokens, $0.0031".
-    pub fn label(&self) -> String {
-        let tokens = match self.tokens() {
-            few @ ..10_000 => few.to_string(),
-            many => format!("{:.1}k", many as f64 / 1e3),
-        };
-        format!(
-            "{tokens} tokens{}",
-            self.cost
-                .map(|cost| format!(", ${cost:.4}"))
-                .unwrap_or_default()
-        )
-    }
-}
 
 /// Code takes about three and a half bytes a token. This errs high, as a cap needs.
 pub fn estimate_tokens(text: &str) -> u64 {

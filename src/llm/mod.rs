@@ -21,7 +21,7 @@ use crate::{
     text::secret::Masker,
 };
 
-pub use budget::{Budget, Usage, estimate_tokens};
+pub use budget::{Budget, estimate_tokens};
 use wire::{Fault, Quirks};
 
 /// A server that asks for a longer pause than this is treated as down.

@@ -9,6 +9,7 @@ use crate::config::{self, assets::Folder};
 pub struct Prompts {
     environment: Environment<'static>,
     hints: toml::Table,
+    examples: toml::Table,
 }
 
 impl Prompts {
@@ -16,19 +17,11 @@ impl Prompts {
         let mut environment = Environment::new();
         environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).build()?);
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
-        let mut hints: toml::Table = Folder::Prompts
-            .embedded("hints.toml")
-            .unwrap_or_default()
-            .parse()?;
-        let path = Folder::Prompts.user_path("hints.toml");
-        if let Some(text) = config::read(&path)? {
-            config::merge(
-                &mut hints,
-                text.parse()
-                    .map_err(|error| anyhow!("{}: {error}", path.display()))?,
-            );
-        }
-        Ok(Self { environment, hints })
+        Ok(Self {
+            environment,
+            hints: by_rule("hints.toml")?,
+            examples: by_rule("examples.toml")?,
+        })
     }
 
     pub fn render(&self, name: &str, variables: &impl Serialize) -> Result<String> {
@@ -56,13 +49,37 @@ impl Prompts {
         Ok(String::new())
     }
 
-    /// Ruff's S rules are bandit's, and its D rules are pydocstyle's.
     pub fn hint(&self, tool: &str, rule: &str) -> Option<&str> {
-        let find = |tool: &str, rule: &str| self.hints.get(tool)?.get(rule)?.as_str();
-        find(tool, rule).or_else(|| match (tool, rule.split_at_checked(1)?) {
-            ("ruff", ("S", number)) => find("bandit", &format!("B{number}")),
-            ("pydocstyle", _) => find("ruff", rule),
-            _ => None,
-        })
+        find(&self.hints, tool, rule)?.as_str()
     }
+
+    /// Some code with a finding of this rule, and the same code fixed.
+    pub fn example(&self, tool: &str, rule: &str) -> Option<[&str; 2]> {
+        let example = find(&self.examples, tool, rule)?;
+        Some([example.get(0)?.as_str()?, example.get(1)?.as_str()?])
+    }
+}
+
+/// A table of tools and rules, with the user's entries added to ours.
+fn by_rule(name: &str) -> Result<toml::Table> {
+    let mut table: toml::Table = Folder::Prompts.embedded(name).unwrap_or_default().parse()?;
+    let path = Folder::Prompts.user_path(name);
+    if let Some(text) = config::read(&path)? {
+        config::merge(
+            &mut table,
+            text.parse()
+                .map_err(|error| anyhow!("{}: {error}", path.display()))?,
+        );
+    }
+    Ok(table)
+}
+
+/// Ruff's S rules are bandit's, and its D rules are pydocstyle's.
+fn find<'a>(table: &'a toml::Table, tool: &str, rule: &str) -> Option<&'a toml::Value> {
+    let get = |tool: &str, rule: &str| table.get(tool)?.get(rule);
+    get(tool, rule).or_else(|| match (tool, rule.split_at_checked(1)?) {
+        ("ruff", ("S", number)) => get("bandit", &format!("B{number}")),
+        ("pydocstyle", _) => get("ruff", rule),
+        _ => None,
+    })
 }

@@ -115,32 +115,39 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
             }
         };
         let parts = restored(&task, &answer.reply).parts();
-        let fault =
-            match splice::splice(&task.stack.path, &task.composed.text, &task.window, &parts) {
-                Err(refusal) => planned.refusal.insert(refusal).clone(),
-                Ok(spliced) => {
-                    let edit = edit_of(&task, spliced, &parts, &answer.model, &prompt);
+        let fault = match splice::splice(
+            &task.stack.path,
+            &task.composed.text,
+            &task.window,
+            &task.variables.reference,
+            &parts,
+        ) {
+            Err(refusal) => planned.refusal.insert(refusal).clone(),
+            Ok(spliced) => {
+                let edit = edit_of(&task, spliced, &parts, &answer.model, &prompt);
+                if !task.unattended {
                     workspace.store.save_edits(std::slice::from_ref(&edit))?;
-                    events.send(Event::Edit(edit.clone()));
-                    stage(Stage::Verifying);
-                    let evidence = verify_in_turn(
-                        workspace,
-                        &Candidate {
-                            under: task.stack.clone(),
-                            edit: edit.clone(),
-                        },
-                        events,
-                    )
-                    .await?;
-                    let fault = evidence
-                        .reason
-                        .clone()
-                        .filter(|_| evidence.verdict.is_failure());
-                    planned.attempts.push((edit, evidence));
-                    let Some(fault) = fault else { break };
-                    fault
                 }
-            };
+                events.send(Event::Edit(edit.clone()));
+                stage(Stage::Verifying);
+                let evidence = verify_in_turn(
+                    workspace,
+                    &Candidate {
+                        under: task.stack.clone(),
+                        edit: edit.clone(),
+                    },
+                    events,
+                )
+                .await?;
+                let fault = evidence
+                    .reason
+                    .clone()
+                    .filter(|_| evidence.verdict.is_failure());
+                planned.attempts.push((edit, evidence));
+                let Some(fault) = fault else { break };
+                fault
+            }
+        };
         task.variables.problem = problem.insert(fault).clone();
         let retry = task.masker.mask(
             &workspace
@@ -157,7 +164,7 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
     if let Some((edit, _)) = planned
         .attempts
         .last()
-        .filter(|_| workspace.config.llm.reflect)
+        .filter(|_| workspace.config.llm.reflect && !task.unattended)
     {
         stage(Stage::Scoring);
         let score = reflect(workspace, &mut task, edit, events).await?;
@@ -226,11 +233,9 @@ fn edit_of(
     FileEdit::new(
         &task.composed,
         Proposal {
-            targets: task.window.targets.clone(),
             replacements,
             imports: spliced.imports,
-            runs_last: false,
-            plan,
+            ..Proposal::new(task.window.targets.clone(), plan)
         },
     )
 }

@@ -12,9 +12,10 @@ use crate::{
         window::{self, Scope, Window},
     },
     edit::{Composed, Stack},
-    llm::{Message, Role, Usage, estimate_tokens},
+    llm::{Message, Role, estimate_tokens, prompts::Prompts},
     signal::{Kind, Signal},
     text::{clip, secret::Masker},
+    usage::Usage,
     workspace::Workspace,
 };
 
@@ -25,6 +26,8 @@ pub struct Job {
     pub instruction: Option<String>,
     /// The user has seen the cached answer, and wants another.
     pub fresh: bool,
+    /// For a run, which keeps only its own result and has no reader for a score.
+    pub unattended: bool,
 }
 
 pub struct Task {
@@ -33,6 +36,7 @@ pub struct Task {
     pub window: Window,
     pub role: Role,
     pub fresh: bool,
+    pub unattended: bool,
     pub variables: Variables,
     pub masker: Masker,
     /// With secrets masked.
@@ -46,7 +50,7 @@ pub struct Variables {
     language: &'static str,
     fence: String,
     code: String,
-    reference: String,
+    pub reference: String,
     inside: Option<String>,
     findings: Vec<Finding>,
     guidance: String,
@@ -94,9 +98,11 @@ pub fn tasks(workspace: &Workspace, job: &Job) -> Result<Vec<Task>> {
                     content: masker.mask(&prompts.render(file, &variables)?),
                 })
             };
-            let messages = [message("system", "system.md"), message("user", "fix.md")]
-                .into_iter()
-                .collect::<Result<_>>()?;
+            let mut messages: Vec<Message> =
+                [message("system", "system.md"), message("user", "fix.md")]
+                    .into_iter()
+                    .collect::<Result<_>>()?;
+            messages.splice(1..1, example(prompts, &window.targets[0], &variables));
             let simple = window
                 .targets
                 .iter()
@@ -108,6 +114,7 @@ pub fn tasks(workspace: &Workspace, job: &Job) -> Result<Vec<Task>> {
                 window,
                 role,
                 fresh: job.fresh,
+                unattended: job.unattended,
                 variables,
                 masker,
                 messages,
@@ -224,6 +231,28 @@ fn variables(
         hints,
         ..Variables::default()
     })
+}
+
+/// A solved case of the same rule, as an earlier exchange. Small models follow it far better than a hint.
+fn example(prompts: &Prompts, signal: &Signal, variables: &Variables) -> Vec<Message> {
+    let Some([before, after]) = prompts
+        .example(&signal.tool, &signal.rule)
+        .filter(|_| variables.instruction.is_none())
+    else {
+        return Vec::new();
+    };
+    let block = |code: &str| format!("```{}\n{code}\n```", variables.language);
+    let question = format!("{}\n{} {}", block(before), signal.tool, signal.rule);
+    vec![
+        Message {
+            role: "user",
+            content: question,
+        },
+        Message {
+            role: "assistant",
+            content: block(after),
+        },
+    ]
 }
 
 /// The first name that a message quotes.

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use super::finish::finish;
 use crate::{
     edit::Stack,
-    scratch::without_links,
+    scratch::{is_executable, set_executable, without_links},
     text::{RepoPath, Text, some_of},
     workspace::{Outdated, Workspace},
 };
@@ -20,7 +20,7 @@ pub async fn apply(
 ) -> Result<Vec<RepoPath>> {
     let finished = finish(&workspace.checker, stacks).await?;
     let mut refused: Vec<&RepoPath> = outdated.paths.iter().collect();
-    let mut writes = Vec::new();
+    let (mut writes, modes) = (Vec::new(), super::modes(stacks));
     for (path, wanted) in &finished.files {
         let file = without_links(&workspace.repo.root, path)?;
         let on_disk = match fs::read(&file) {
@@ -34,7 +34,10 @@ pub async fn apply(
             )
         };
         match on_disk == workspace.checker.checkout.base(path)? || written_before()? {
-            _ if on_disk == *wanted => {}
+            _ if on_disk == *wanted
+                && modes
+                    .get(path)
+                    .is_none_or(|executable| *executable == is_executable(&file)) => {}
             true => writes.push((path, file, wanted)),
             false => refused.push(path),
         }
@@ -48,7 +51,7 @@ pub async fn apply(
     // Every new file is complete before the first takes an old one's place.
     let mut ready = Vec::new();
     for (path, file, text) in &writes {
-        let prepare = || -> std::io::Result<_> {
+        let prepare = || -> Result<_> {
             let folder = workspace.repo.root.join(path.folder());
             fs::create_dir_all(&folder)?;
             let mut new = tempfile::Builder::new()
@@ -58,6 +61,10 @@ pub async fn apply(
             if let Ok(old) = file.metadata() {
                 new.as_file().set_permissions(old.permissions())?;
             }
+            modes
+                .get(path)
+                .into_iter()
+                .try_for_each(|executable| set_executable(new.path(), *executable))?;
             new.as_file().sync_all()?;
             Ok(new.into_temp_path())
         };

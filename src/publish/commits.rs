@@ -134,7 +134,16 @@ fn subject(edits: &[Arc<FileEdit>]) -> String {
     } else {
         count(files.len(), "file")
     };
+    let one_rule = edits
+        .iter()
+        .flat_map(|edit| &edit.targets)
+        .all(|target| target.rule == lead.rule);
     match lead.kind {
+        _ if *lead.tool == *crate::signal::NO_TOOL => format!("Change {place}"),
+        _ if !one_rule => format!(
+            "Fix {} in {place}",
+            count(describe::findings(edits), "finding")
+        ),
         crate::signal::Kind::Format => format!("Format {place} with {}", lead.tool),
         _ => format!("Fix {} {} in {place}", lead.tool, lead.short_rule()),
     }

@@ -18,7 +18,7 @@ const MOST_PASSES: usize = 3;
 pub struct Finished {
     /// Each sorter's or formatter's edits, with the files as it left them.
     pub passes: Vec<(Vec<Arc<FileEdit>>, Overlay)>,
-    /// Only the files that end up different from the base.
+    /// Only the files that end up different from the base, in content or in mode.
     pub files: Overlay,
 }
 
@@ -87,7 +87,7 @@ pub async fn finish(checker: &Checker, stacks: &[Stack]) -> Result<Finished> {
         ));
     }
     for stack in stacks {
-        if files[&stack.path] == stack.base {
+        if files[&stack.path] == stack.base && stack.executable().is_none() {
             files.remove(&stack.path);
         }
     }

@@ -3,10 +3,13 @@
 pub mod apply;
 mod commits;
 mod describe;
-mod finish;
+pub mod finish;
 pub mod push;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use anyhow::{Result, bail};
 
@@ -34,6 +37,7 @@ pub struct Preview {
     pub uncommitted: Vec<RepoPath>,
     pub commits: Vec<Commit>,
     pub notes: Vec<String>,
+    modes: BTreeMap<RepoPath, bool>,
     edits: Vec<Arc<FileEdit>>,
     evidence: HashMap<EditId, Evidence>,
 }
@@ -50,11 +54,18 @@ pub struct Checked {
 /// The approved edits as a patch for `git apply`.
 pub async fn patch(workspace: &Workspace, stacks: &[Stack]) -> Result<Vec<u8>> {
     let finished = finish::finish(&workspace.checker, stacks).await?;
-    let tree = TreeBuilder::from(&workspace.repo, &workspace.base.tree)
+    let tree = TreeBuilder::from(&workspace.repo, &workspace.base.tree, modes(stacks))
         .await?
         .add(&finished.files)
         .await?;
     workspace.repo.patch(&workspace.base.tree, &tree).await
+}
+
+fn modes(stacks: &[Stack]) -> BTreeMap<RepoPath, bool> {
+    stacks
+        .iter()
+        .filter_map(|stack| Some((stack.path.clone(), stack.executable()?)))
+        .collect()
 }
 
 pub async fn preview(workspace: &Workspace, stacks: &[Stack]) -> Result<Preview> {
@@ -117,6 +128,7 @@ pub async fn preview(workspace: &Workspace, stacks: &[Stack]) -> Result<Preview>
         uncommitted,
         commits,
         notes,
+        modes: modes(stacks),
         edits,
         evidence,
     };

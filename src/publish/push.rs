@@ -267,7 +267,7 @@ async fn commit(
     attended: bool,
 ) -> Result<String> {
     let (repo, head) = (&workspace.repo, &workspace.base.head);
-    let builder = TreeBuilder::from(repo, head).await?;
+    let builder = TreeBuilder::from(repo, head, checked.preview.modes.clone()).await?;
     let mut steps = Vec::new();
     let mut last = builder.add([]).await?;
     for commit in &checked.preview.commits {

@@ -2,13 +2,16 @@
 
 use quick_xml::events::{BytesStart, Event};
 
-use super::Report;
-use crate::signal::TestOutcome;
+use super::{Finding, Position, Report};
+use crate::{
+    signal::{Kind, Severity, TestOutcome},
+    text::Column,
+};
 
 pub fn parse(text: &str) -> Result<Report, String> {
     let mut report = Report::default();
     let mut reader = quick_xml::Reader::from_str(text);
-    let mut test = String::new();
+    let (mut test, mut place) = (String::new(), None);
     loop {
         let element = match reader
             .read_event()
@@ -25,13 +28,36 @@ pub fn parse(text: &str) -> Result<Report, String> {
                     attribute(&element, "name"),
                 ];
                 test = parts.join("::").trim_start_matches(':').to_owned();
+                // Only the xunit1 family says where a test is, with lines counted from 0.
+                let line = attribute(&element, "line")
+                    .parse::<usize>()
+                    .map_or(1, |line| line.saturating_add(1));
+                place =
+                    Some((attribute(&element, "file"), line)).filter(|(file, _)| !file.is_empty());
                 TestOutcome::Passed
             }
             "failure" | "error" => TestOutcome::Failed,
             "skipped" => TestOutcome::Skipped,
             _ => continue,
         };
-        report.add_test(test.clone(), outcome, attribute(&element, "message"));
+        let message = attribute(&element, "message");
+        if let Some((path, line)) = place.take_if(|_| outcome == TestOutcome::Failed) {
+            let (rule, message, start) = (
+                "test-failure".into(),
+                format!("{test}\n{message}"),
+                Some(Position::At(line, Column::Unknown)),
+            );
+            report.findings.push(Finding {
+                path,
+                kind: Kind::Test,
+                severity: Severity::High,
+                rule,
+                message,
+                start,
+                ..Finding::default()
+            });
+        }
+        report.add_test(test.clone(), outcome, message);
     }
 }
 

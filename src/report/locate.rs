@@ -99,6 +99,7 @@ fn locate(text: &Text, finding: &Finding) -> Option<(Range<usize>, Option<Vec<Re
         Some(RawEdits::Exact(hunks)) => {
             Some(Replacement::between(text, &patch_exact(text, hunks)?))
         }
+        Some(RawEdits::Whole(new)) => Some(Replacement::between(text, new)),
         Some(RawEdits::Lines(hunks)) => {
             Some(Replacement::between(text, &patch_lines(text, hunks)?))
         }

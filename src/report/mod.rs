@@ -33,6 +33,8 @@ pub enum Format {
     Rustfmt,
     Junit,
     CargoTest,
+    /// The tool rewrites the files, and the difference is its report.
+    Rewrite,
     /// Nothing but the exit status is read.
     ExitCode,
 }
@@ -78,6 +80,7 @@ pub enum RawEdits {
     Exact(Vec<Hunk<Vec<u8>>>),
     /// Hunks whose lines do not.
     Lines(Vec<Hunk<String>>),
+    Whole(crate::text::Text),
 }
 
 #[derive(Debug, Default)]
@@ -119,7 +122,7 @@ impl Report {
 }
 
 impl Finding {
-    fn unformatted(path: String, edits: Option<RawEdits>) -> Self {
+    pub fn unformatted(path: String, edits: Option<RawEdits>) -> Self {
         let message = "Format the file".to_owned();
         Self {
             path,
@@ -197,6 +200,22 @@ impl Format {
             Format::Junit => junit::parse(&text()),
             Format::CargoTest => Ok(cargo_test::parse(&text(), stderr)),
             Format::ExitCode => Ok(Report::default()),
+            Format::Rewrite => {
+                let failures =
+                    regex!(r"(?mR)^error: cannot (?:format|parse):? (.+?\.pyi?)\W+(.*)$")
+                        .captures_iter(stderr);
+                Ok(Report {
+                    unread: failures
+                        .map(|failure| {
+                            (
+                                failure[1].to_owned(),
+                                format!("cannot parse it: {}", &failure[2]),
+                            )
+                        })
+                        .collect(),
+                    ..Report::default()
+                })
+            }
         }
     }
 }

@@ -123,7 +123,36 @@ pub struct Signal {
     pub fix: Option<Fix>,
 }
 
+/// The tool of a signal that stands for a change which fixes no finding.
+pub const NO_TOOL: &str = "proposal";
+
 impl Signal {
+    /// Gives such a change a place in the queue.
+    pub fn for_change(
+        path: &RepoPath,
+        text: &crate::text::Text,
+        parts: &[Replacement],
+        message: &str,
+    ) -> Arc<Self> {
+        use crate::report::{Finding, Position, locate};
+        let start = parts.first().map(|part| Position::Byte(part.range.start));
+        let finding = Finding {
+            rule: "change".into(),
+            message: message.into(),
+            start,
+            ..Finding::default()
+        };
+        let mut signal =
+            locate::signals(NO_TOOL, path, text, vec![finding], &mut Default::default()).remove(0);
+        signal.id = SignalId(crate::text::id::digest(
+            parts
+                .iter()
+                .map(|part| &part.text[..])
+                .chain([&signal.id.0.to_le_bytes()[..]]),
+        ));
+        Arc::new(signal)
+    }
+
     pub fn safety(&self) -> Option<Safety> {
         self.fix.as_ref().map(|fix| fix.safety)
     }
@@ -196,11 +225,21 @@ pub struct Findings {
     pub tests: BTreeMap<String, (TestOutcome, String)>,
     /// What could not be made into a signal.
     pub notes: Vec<String>,
+    /// How long the tool took.
+    pub seconds: f64,
 }
 
 impl Findings {
     pub fn signals(&self) -> impl Iterator<Item = &Arc<Signal>> {
         self.files.values().flat_map(|file| &file.signals)
+    }
+
+    /// Each one's name and message.
+    pub fn failed_tests(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.tests
+            .iter()
+            .filter(|(_, (outcome, _))| *outcome == TestOutcome::Failed)
+            .map(|(name, (_, message))| (name.as_str(), message.as_str()))
     }
 
     pub fn in_file(&self, path: &RepoPath) -> &[Arc<Signal>] {

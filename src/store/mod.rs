@@ -1,6 +1,7 @@
 //! What outlives a session: SQLite at `fixdeck/state.db` in the git common directory.
 
 mod lock;
+mod runs;
 
 use std::{
     collections::HashMap,
@@ -22,6 +23,7 @@ use crate::{
 };
 
 pub use lock::Lock;
+pub use runs::Cursor;
 
 /// Append to this list, and never change what is in it.
 const MIGRATIONS: &[M] = &[M::up(include_str!("v1.sql"))];

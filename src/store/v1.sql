@@ -23,3 +23,26 @@ CREATE TABLE scores (edit TEXT PRIMARY KEY, body TEXT NOT NULL);
 
 -- Model replies by the hash of the request, with secrets still masked.
 CREATE TABLE replies (key TEXT PRIMARY KEY, body TEXT NOT NULL);
+
+-- Unattended runs. `cursor` is what `--resume` needs, and is null for an imported run.
+CREATE TABLE runs (
+    id TEXT PRIMARY KEY,
+    workstream TEXT NOT NULL,
+    state TEXT NOT NULL,
+    quarantine_path TEXT,
+    body TEXT NOT NULL,
+    cursor TEXT NOT NULL
+);
+
+-- Each stage's report, attempt, metrics, files, prompt and log.
+CREATE TABLE run_stages (seq INTEGER PRIMARY KEY, run TEXT NOT NULL, body TEXT NOT NULL);
+CREATE INDEX run_stages_by_run ON run_stages (run);
+
+-- Append-only: every transition, and all else that happened.
+CREATE TABLE run_events (
+    seq INTEGER PRIMARY KEY,
+    run TEXT NOT NULL,
+    at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ', 'now')),
+    kind TEXT NOT NULL,
+    detail TEXT NOT NULL
+);

@@ -60,7 +60,14 @@ pub fn hunks(ops: &[Op], context: usize) -> Vec<Vec<Op>> {
 
 /// A unified diff for reading. Patches for `git apply` come from git.
 pub fn unified(path: &RepoPath, before: &Text, after: &Text, context: usize) -> String {
-    let mut out = format!("--- a/{path}\n+++ b/{path}\n");
+    let name = |side: &str, text: &Text| {
+        if text.exists() {
+            format!("{side}/{path}")
+        } else {
+            "/dev/null".to_owned()
+        }
+    };
+    let mut out = format!("--- {}\n+++ {}\n", name("a", before), name("b", after));
     let print = |out: &mut String, sign: char, text: &Text, lines: Range<usize>| {
         for line in lines {
             let start = if line == 0 { 0 } else { text.line_start(line) };

@@ -1,5 +1,6 @@
 //! A file's exact bytes, with the line and column arithmetic that tools need.
 
+pub mod bytes;
 pub mod diff;
 pub mod escape;
 pub mod id;
@@ -47,6 +48,23 @@ struct Inner {
 impl PartialEq for Text {
     fn eq(&self, other: &Self) -> bool {
         self.0.id == other.0.id
+    }
+}
+
+/// As a string where it is UTF-8, and as null where it is absent.
+impl serde::Serialize for Text {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        if self.exists() {
+            bytes::serialize(self.bytes(), to)
+        } else {
+            to.serialize_none()
+        }
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Text {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Ok(Option::<bytes::Stored>::deserialize(from)?.map_or_else(Self::absent, Self::new))
     }
 }
 

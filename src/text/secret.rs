@@ -79,6 +79,11 @@ impl Masker {
         }
     }
 
+    pub fn knows_any_in(&self, text: &Text) -> bool {
+        let content = text.slice(0..text.bytes().len());
+        self.secrets.iter().any(|secret| content.contains(secret))
+    }
+
     pub fn mask(&mut self, text: &str) -> String {
         self.learn(text);
         let mut longest_first: Vec<_> = self.secrets.iter().enumerate().collect();

@@ -13,8 +13,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use globset::{Glob, GlobSet};
 
 use crate::{
-    config::{self, CommandLine, Config, Scope, ToolSpec},
+    config::{self, CommandLine, Config, Scope, ToolSpec, When},
     report::Format,
+    scratch::Checkout,
     text::RepoPath,
     triage::Selection,
 };
@@ -44,8 +45,9 @@ pub fn discover(
     config: &Config,
     selection: &Selection,
     root: &Path,
-    files: &BTreeSet<RepoPath>,
+    checkout: &Checkout,
 ) -> Result<Vec<Tool>> {
+    let files = &checkout.files;
     if let Some(unknown) = selection
         .tools
         .iter()
@@ -58,6 +60,13 @@ pub fn discover(
     let wanted = |name: &str, spec: &ToolSpec| {
         if selection.tools.is_empty() {
             spec.enabled
+                .or_else(|| {
+                    spec.when
+                        .iter()
+                        .filter(|when| holds(when, &checkout.root))
+                        .find_map(|when| when.enabled)
+                })
+                .unwrap_or(!spec.optional)
         } else {
             selection.admits_tool(name)
         }
@@ -91,6 +100,16 @@ pub fn discover(
         )
     });
     Ok(tools)
+}
+
+/// Whether a folder has the config file that a `when` asks for.
+fn holds(when: &When, folder: &Path) -> bool {
+    let Ok(content) = std::fs::read_to_string(folder.join(&when.file)) else {
+        return false;
+    };
+    when.matches.as_ref().is_none_or(|pattern| {
+        regex::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(&content))
+    })
 }
 
 /// `verify.test_command` as a tool. pytest and cargo test are read test by test.
@@ -230,6 +249,34 @@ impl Tool {
         self.spec.scope == Scope::File
     }
 
+    pub async fn version(&self, checkout: &Checkout) -> String {
+        let Some(program) = self
+            .program
+            .as_ref()
+            .filter(|_| self.format != Format::ExitCode)
+        else {
+            return "unknown".into();
+        };
+        let command = &self.spec.command;
+        let subcommand = match command.get(1).map(String::as_str) {
+            Some("-m") => command.get(1..3).unwrap_or_default(),
+            Some("clippy" | "fmt") => &command[1..2],
+            _ => &[],
+        };
+        let mut job = self.job(program, &checkout.root);
+        job.command.args(subcommand).arg("--version");
+        job.timeout = std::time::Duration::from_secs(30);
+        let printed = job
+            .run()
+            .await
+            .map(|output| output.stdout)
+            .unwrap_or_default();
+        crate::text::regex!(r"\d+\.\d+(\.\d+)?")
+            .find(&String::from_utf8_lossy(&printed))
+            .map_or("unknown", |found| found.as_str())
+            .to_owned()
+    }
+
     /// All that decides its results, apart from the files.
     pub fn identity(&self) -> String {
         let built = self
@@ -244,7 +291,7 @@ impl Tool {
 }
 
 /// The PATH, with the project's own programs first.
-fn search_path(root: &Path) -> Option<OsString> {
+pub fn search_path(root: &Path) -> Option<OsString> {
     let inherited = std::env::var_os("PATH").unwrap_or_default();
     std::env::join_paths(
         python::environment(root)

@@ -5,10 +5,10 @@ use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
 use super::{Tool, python, search_path};
 use crate::{
     process::Job,
-    report::{Finding, Format, Report, locate, paths::Resolver},
+    report::{Finding, Format, RawEdits, Report, locate, paths::Resolver},
     scratch::{Checkout, Laid, Overlay},
     signal::{FileFindings, Findings, TestOutcome},
-    text::{RepoPath, count, regex},
+    text::{RepoPath, Text, count, regex},
 };
 
 /// Keeps a command line well under every system's limit.
@@ -32,7 +32,13 @@ impl Tool {
         aim: Aim<'_>,
     ) -> Result<Findings, String> {
         let program = self.program.as_ref().ok_or("is not installed")?;
-        let mut findings = Findings::default();
+        let (mut findings, began) = (Findings::default(), std::time::Instant::now());
+        let every = self.files_in(checkout, overlay, Aim::Whole);
+        let aim = if matches!(aim, Aim::Whole) && self.spec.whole == ["{files}"] {
+            Aim::Files(&every)
+        } else {
+            aim
+        };
         for root in &self.roots {
             let (args, whole) = self.conditional_args(&checkout.root.join(root));
             let targets = match aim {
@@ -84,22 +90,84 @@ impl Tool {
                 findings.notes.extend(located.notes);
             }
         }
-        Ok(findings)
+        Ok(Findings {
+            seconds: began.elapsed().as_secs_f64(),
+            ..findings
+        })
+    }
+
+    fn files_in(&self, checkout: &Checkout, overlay: &Overlay, aim: Aim) -> Vec<RepoPath> {
+        let all: std::collections::BTreeSet<&RepoPath> = match aim {
+            Aim::Whole if self.format != Format::Rewrite && self.spec.whole != ["{files}"] => {
+                Default::default()
+            }
+            Aim::Whole => checkout.files.iter().chain(overlay.keys()).collect(),
+            Aim::Files(files) | Aim::Confirm(files) => files.iter().collect(),
+        };
+        all.into_iter()
+            .filter(|path| self.applies_to(path) && overlay.get(path).is_none_or(Text::exists))
+            .cloned()
+            .collect()
+    }
+
+    /// Lets a tool that has no report rewrite the checkout, and takes the difference for one.
+    /// It cannot share the checkout with other tools, so it lays the overlay itself.
+    pub async fn rewrite(
+        &self,
+        checkout: &Checkout,
+        overlay: &Overlay,
+        aim: Aim<'_>,
+    ) -> anyhow::Result<Result<Findings, String>> {
+        let files = self.files_in(checkout, overlay, aim);
+        let mut laid = checkout.lay(overlay).await?;
+        laid.give_up(&files)?;
+        let mut findings = match self.run(checkout, &laid, overlay, aim).await {
+            Ok(findings) => findings,
+            Err(cause) => return Ok(Err(cause)),
+        };
+        let mut names = locate::Names::default();
+        for path in files {
+            let (before, after) = (checkout.text(overlay, &path)?, laid.read_back(&path)?);
+            if before != after {
+                let mut finding = Finding::unformatted(String::new(), Some(RawEdits::Whole(after)));
+                if let Some(rule) = &self.spec.rule {
+                    (finding.rule, finding.message) = (
+                        rule.clone(),
+                        format!("{} would rewrite the file", self.name),
+                    );
+                    finding
+                        .fix
+                        .iter_mut()
+                        .for_each(|fix| fix.message = format!("Run {}", self.name));
+                }
+                finding.kind = self.spec.r#type.unwrap_or(finding.kind);
+                let signals =
+                    locate::signals(&self.name, &path, &before, vec![finding], &mut names)
+                        .into_iter()
+                        .map(Arc::new)
+                        .collect();
+                findings.files.insert(
+                    path,
+                    Arc::new(FileFindings {
+                        signals,
+                        unread: None,
+                    }),
+                );
+            }
+        }
+        Ok(Ok(findings))
     }
 
     fn conditional_args(&self, folder: &Path) -> (Vec<String>, Vec<String>) {
         let (mut args, mut whole) = (self.spec.args.clone(), self.spec.whole.clone());
-        for when in &self.spec.when {
-            let Ok(content) = std::fs::read_to_string(folder.join(&when.file)) else {
-                continue;
-            };
-            let matches = |pattern: &String| {
-                regex::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(&content))
-            };
-            if when.matches.as_ref().is_none_or(matches) {
-                args.splice(..0, when.args.iter().cloned());
-                whole = when.whole.clone().unwrap_or(whole);
-            }
+        for when in self
+            .spec
+            .when
+            .iter()
+            .filter(|when| super::holds(when, folder))
+        {
+            args.splice(..0, when.args.iter().cloned());
+            whole = when.whole.clone().unwrap_or(whole);
         }
         if !self.extra_rules.is_empty() {
             let rules = self
@@ -129,32 +197,9 @@ impl Tool {
         (args, whole)
     }
 
-    async fn report(
-        &self,
-        program: &Path,
-        checkout: &Checkout,
-        root: &str,
-        args: Vec<String>,
-    ) -> Result<Report, String> {
-        let report_file = checkout
-            .cache
-            .join(format!("{}.report", self.name.replace(['/', '\\'], "-")));
-        let _ = std::fs::remove_file(&report_file);
-        let fill = |word: &String| {
-            word.replace("{cache}", &checkout.cache.to_string_lossy())
-                .replace("{report}", &report_file.to_string_lossy())
-        };
-        // A program that the repository holds is run from the checkout, so that it sees the edits.
-        let own = program
-            .strip_prefix(&self.repo_root)
-            .ok()
-            .map(|below| checkout.root.join(below))
-            .filter(|copy| copy.is_file());
-        let mut job = Job::new(own.as_deref().unwrap_or(program), &checkout.root.join(root));
-        job.timeout = Duration::from_secs(self.spec.timeout_secs);
-        job.command
-            .args(self.spec.command[1..].iter().map(fill))
-            .args(args);
+    /// A job with the environment that every tool gets.
+    pub(super) fn job(&self, program: &Path, folder: &Path) -> Job {
+        let mut job = Job::new(program, folder);
         let unwanted = [
             "FORCE_COLOR",
             "CLICOLOR_FORCE",
@@ -177,6 +222,35 @@ impl Tool {
         ]);
         job.command
             .envs(search_path(&self.repo_root).map(|path| ("PATH", path)));
+        job
+    }
+
+    async fn report(
+        &self,
+        program: &Path,
+        checkout: &Checkout,
+        root: &str,
+        args: Vec<String>,
+    ) -> Result<Report, String> {
+        let report_file = checkout
+            .cache
+            .join(format!("{}.report", self.name.replace(['/', '\\'], "-")));
+        let _ = std::fs::remove_file(&report_file);
+        let fill = |word: &String| {
+            word.replace("{cache}", &checkout.cache.to_string_lossy())
+                .replace("{report}", &report_file.to_string_lossy())
+        };
+        // A program that the repository holds is run from the checkout, so that it sees the edits.
+        let own = program
+            .strip_prefix(&self.repo_root)
+            .ok()
+            .map(|below| checkout.root.join(below))
+            .filter(|copy| copy.is_file());
+        let mut job = self.job(own.as_deref().unwrap_or(program), &checkout.root.join(root));
+        job.timeout = Duration::from_secs(self.spec.timeout_secs);
+        job.command
+            .args(self.spec.command[1..].iter().map(fill))
+            .args(args);
         job.command.envs(
             self.spec
                 .env
@@ -242,8 +316,9 @@ impl Tool {
             .parse(printed, &output.stderr)
             .map_err(|cause| crash(format!("gave a report that cannot be read ({cause})")))?;
         // pytest's 5 says that there are no tests.
-        let excused =
-            output.succeeded() || (self.format == Format::Junit && output.code == Some(5));
+        let excused = output.succeeded()
+            || (self.format == Format::Rewrite && output.code == Some(1))
+            || (self.format == Format::Junit && output.code == Some(5));
         if !report.explains_failure() && (!excused || report.skipped > 0) {
             return Err(crash(output.status()));
         }

@@ -32,6 +32,12 @@ pub enum Action {
     ShowPrompt,
     Preview,
     Messages,
+    Bundles,
+    Stats,
+    MarkStage,
+    TakeEdits,
+    Recheck,
+    Resolve,
     Help,
     Quit,
 }
@@ -94,11 +100,22 @@ pub const BINDINGS: &[(&str, &[Binding])] = &[
         bind(Action::Filter, &["/"], "filter", "Filter by rule, path, tool, type or message"),
     ]),
     ("Other", &[
+        bind(Action::Bundles, &["B"], "bundles", "Open the quarantine bundles"),
+        bind(Action::Stats, &["S"], "stats", "Show figures on unattended runs"),
         bind(Action::Messages, &["L"], "messages", "Show warnings and errors"),
         bind(Action::Help, &["?"], "help", "Show this help"),
         bind(Action::Quit, &["q", "Ctrl+C"], "quit", "Quit; every decision is saved already"),
     ]),
+    (IN_BUNDLES, &[
+        bind(Action::SwitchPane, &["Tab"], "view", "Issues, diff, prompt or log"),
+        bind(Action::MarkStage, &["Space"], "compare", "Mark the stage to compare the others with"),
+        bind(Action::TakeEdits, &["t"], "take", "Take this stage's edits into the queue"),
+        bind(Action::Recheck, &["c"], "re-check", "Run the run's checks on the approved edits"),
+        bind(Action::Resolve, &["d"], "resolved", "Mark the bundle resolved, or open again"),
+    ]),
 ];
+
+const IN_BUNDLES: &str = "In a bundle";
 
 fn all() -> impl Iterator<Item = &'static Binding> {
     BINDINGS.iter().flat_map(|(_, bindings)| *bindings)
@@ -111,6 +128,7 @@ pub fn key_name(key: KeyEvent) -> String {
             format!("Ctrl+{}", c.to_ascii_uppercase())
         }
         KeyCode::Char(c) if key.modifiers.contains(KeyModifiers::ALT) => format!("Alt+{c}"),
+        KeyCode::Char(' ') => "Space".into(),
         KeyCode::Char(c) => c.to_string(),
         KeyCode::PageDown => "PgDn".into(),
         KeyCode::PageUp => "PgUp".into(),
@@ -121,7 +139,20 @@ pub fn key_name(key: KeyEvent) -> String {
 
 impl Action {
     pub fn of(key: &str) -> Option<Self> {
-        all()
+        Self::among(key, false)
+    }
+
+    /// In a bundle, the keys for moving keep their meaning.
+    pub fn in_bundles(key: &str) -> Option<Self> {
+        Self::among(key, true).or_else(|| Self::of(key))
+    }
+
+    fn among(key: &str, in_bundles: bool) -> Option<Self> {
+        let mut bindings = BINDINGS
+            .iter()
+            .filter(|(section, _)| (*section == IN_BUNDLES) == in_bundles)
+            .flat_map(|(_, bindings)| *bindings);
+        bindings
             .find(|binding| binding.keys.contains(&key))
             .map(|binding| binding.action)
     }

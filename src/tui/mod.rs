@@ -2,6 +2,7 @@
 
 mod action;
 mod highlight;
+mod inspector;
 mod queue;
 mod runner;
 mod sheet;
@@ -11,20 +12,24 @@ mod theme;
 mod update;
 mod view;
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use crossterm::event::{Event, EventStream, KeyEventKind};
 use futures::StreamExt;
 use ratatui::layout::Rect;
 use tokio::time::{Instant, sleep_until};
 
 use crate::{
+    bundle::Bundle,
+    config::Config,
+    events::Events,
     scan::{self, Saved, Scanned},
-    store::Store,
+    store::{Lock, Store},
     text::count,
     workspace::Project,
 };
+use inspector::{Inspector, Opened};
 use runner::{Outbox, Runner};
 use state::{Effect, Message, Settings, State};
 use terminal::Screen;
@@ -34,13 +39,20 @@ const TICK: Duration = Duration::from_millis(120);
 /// What the background reports is drawn at most this often. A key is drawn at once.
 const FRAME: Duration = Duration::from_millis(25);
 
-/// Runs until the user quits, and returns a few words on how things stand.
-pub async fn run(project: Project, reports: Vec<Saved>) -> Result<String> {
-    let theme = Arc::new(Theme::load(&project.config.ui.theme)?);
-    let _lock = Store::open(&project.repo.common_dir)?.lock("decide", "the workbench")?;
-    let settings = Settings {
-        repository: project.repo.name(),
-        branch: project
+pub struct Start {
+    pub config: Config,
+    /// `None` outside a repository, where only bundles can be looked at.
+    pub project: Option<Project>,
+    pub reports: Vec<Saved>,
+    pub quarantine: PathBuf,
+    /// The bundle to open on.
+    pub bundle: Option<Bundle>,
+}
+
+async fn settings(config: &Config, project: Option<&Project>) -> Settings {
+    let mut branch = String::new();
+    if let Some(project) = project {
+        branch = project
             .repo
             .branch()
             .await
@@ -49,24 +61,56 @@ pub async fn run(project: Project, reports: Vec<Saved>) -> Result<String> {
                 " + working tree"
             } else {
                 ""
-            },
-        model: project.config.llm.model.clone(),
-        ahead: project.config.plan.ahead,
-        token_cap: project.config.llm.max_total_tokens,
-    };
+            };
+    }
+    Settings {
+        repository: project
+            .map(|project| project.repo.name())
+            .unwrap_or_default(),
+        branch,
+        model: config.llm.model.clone(),
+        ahead: config.plan.ahead,
+        group_size: config.plan.group_size.get(),
+        token_cap: config.llm.max_total_tokens,
+    }
+}
+
+async fn load(
+    project: Option<Project>,
+    reports: Vec<Saved>,
+    events: Events,
+) -> Result<(Lock, Scanned)> {
+    let project = project.context("this needs the repository: open the bundle from inside it")?;
+    let lock = Store::open(&project.repo.common_dir)?.lock("decide", "the workbench")?;
+    let scanned = scan::scan(project, reports, &events).await?;
+    scanned
+        .workspace
+        .begin_deciding(&scanned.outdated, &events)?;
+    Ok((lock, scanned))
+}
+
+/// Runs until the user quits, and returns a few words on how things stand.
+pub async fn run(
+    Start {
+        config,
+        project,
+        reports,
+        quarantine,
+        bundle,
+    }: Start,
+) -> Result<String> {
+    let theme = Arc::new(Theme::load(&config.ui.theme)?);
+    let settings = settings(&config, project.as_ref()).await;
     let mut screen = Screen::open()?;
     let mut state = State::new(theme.clone(), settings, screen.0.get_frame().area());
+    state.inspector = bundle.map(|bundle| Inspector {
+        opened: Some(Opened::new(Arc::new(bundle))),
+        ..Inspector::default()
+    });
     let (sender, mut inbox) = tokio::sync::mpsc::unbounded_channel();
     let outbox = Outbox(sender);
-    let events = outbox.events(Message::Foreground);
-    let mut loading = tokio::spawn(async move {
-        let scanned = scan::scan(project, reports, &events).await?;
-        scanned
-            .workspace
-            .begin_deciding(&scanned.outdated, &events)?;
-        anyhow::Ok(scanned)
-    });
-    let mut runner: Option<Runner> = None;
+    let mut loading = tokio::spawn(load(project, reports, outbox.events(Message::Foreground)));
+    let (mut runner, mut lock) = (Runner::new(quarantine, theme, outbox.clone()), None);
     let mut input = EventStream::new();
     let (mut draw_at, mut tick_at, mut quitting) = (Some(Instant::now()), Instant::now(), false);
     // A decision is shown only once it is on disk, and is on disk before we leave.
@@ -86,11 +130,15 @@ pub async fn run(project: Project, reports: Vec<Saved>) -> Result<String> {
                 None => bail!("the terminal has closed"),
             },
             Some(message) = inbox.recv() => message?,
-            scanned = &mut loading, if runner.is_none() => {
-                let Scanned { workspace, deck, .. } = scanned??;
-                runner = Some(Runner::new(workspace, theme.clone(), outbox.clone()));
-                Message::Loaded(Box::new(deck))
-            }
+            loaded = &mut loading, if lock.is_none() && state.no_queue.is_none() => match loaded? {
+                Ok((taken, Scanned { workspace, deck, .. })) => {
+                    (lock, runner.workspace) = (Some(taken), Some(Arc::new(workspace)));
+                    Message::Loaded(Box::new(deck))
+                }
+                // A bundle can be read without the queue.
+                Err(error) if state.inspector.is_some() => Message::NoQueue(format!("{error:#}")),
+                Err(error) => return Err(error),
+            },
             () = sleep_until(draw_at.unwrap_or(tick_at)), if draw_at.is_some() && state.work.unsaved == 0 => continue,
             () = sleep_until(tick_at), if state.is_busy() => {
                 tick_at = Instant::now() + TICK;
@@ -105,9 +153,9 @@ pub async fn run(project: Project, reports: Vec<Saved>) -> Result<String> {
             };
         draw_at = Some(draw_at.map_or(due, |at| at.min(due)));
         for effect in update::update(&mut state, message) {
-            match (effect, &mut runner) {
-                (Effect::Quit, _) => quitting = true,
-                (Effect::EditOutside(draft), _) => {
+            match effect {
+                Effect::Quit => quitting = true,
+                Effect::EditOutside(draft) => {
                     // Our reader would take the editor's keys.
                     drop((input, screen));
                     let text = terminal::edit_outside(&draft)
@@ -117,8 +165,7 @@ pub async fn run(project: Project, reports: Vec<Saved>) -> Result<String> {
                     outbox.send(Message::Resize(screen.0.get_frame().area()));
                     outbox.send(Message::EditedOutside(draft, text));
                 }
-                (effect, Some(runner)) => runner.run(effect),
-                (_, None) => {}
+                effect => runner.run(effect),
             }
         }
     }

@@ -15,7 +15,9 @@ use super::{
     theme::Theme,
 };
 use crate::{
+    bundle,
     edit::{Candidate, Stack},
+    escalate::handover,
     events::{Event, Events},
     llm::Failure,
     plan::{self, Job, Task},
@@ -45,15 +47,20 @@ enum Slot {
     Verify,
     Recheck,
     Foreground,
+    Reading,
     Plan(JobId),
 }
 
+type Save = Box<dyn FnOnce() -> Result<Message> + Send>;
+
 pub struct Runner {
-    workspace: Arc<Workspace>,
+    /// `None` until the repository has been scanned, and for good when there is none.
+    pub workspace: Option<Arc<Workspace>>,
+    quarantine: std::path::PathBuf,
     outbox: Outbox,
     running: HashMap<Slot, AbortHandle>,
     /// One thread saves, so that decisions reach the log in order.
-    saves: mpsc::Sender<Effect>,
+    saves: mpsc::Sender<Save>,
     sheets: mpsc::Sender<Arc<Sheet>>,
 }
 
@@ -62,18 +69,13 @@ fn words(error: anyhow::Error) -> String {
 }
 
 impl Runner {
-    pub fn new(workspace: Workspace, theme: Arc<Theme>, outbox: Outbox) -> Self {
-        let (saves, to_save) = mpsc::channel();
-        let (store, saved) = (workspace.store.clone(), outbox.clone());
+    pub fn new(quarantine: std::path::PathBuf, theme: Arc<Theme>, outbox: Outbox) -> Self {
+        let (saves, to_save) = mpsc::channel::<Save>();
+        let saved = outbox.clone();
         std::thread::spawn(move || {
-            for effect in to_save {
-                let outcome = match effect {
-                    Effect::Save(record) => store.append(&record),
-                    Effect::SaveEdit(edit) => store.save_edits(&[edit]),
-                    _ => Ok(()),
-                };
-                let _ = saved.0.send(outcome.map(|()| Message::Saved));
-            }
+            to_save
+                .into_iter()
+                .for_each(|save| drop(saved.0.send(save())))
         });
         let (sheets, to_colour) = mpsc::channel::<Arc<Sheet>>();
         let coloured = outbox.clone();
@@ -85,7 +87,8 @@ impl Runner {
             }
         });
         Self {
-            workspace: Arc::new(workspace),
+            workspace: None,
+            quarantine,
             outbox,
             running: HashMap::new(),
             saves,
@@ -110,15 +113,64 @@ impl Runner {
         self.running.insert(slot, task.abort_handle());
     }
 
+    fn in_order(&self, work: impl FnOnce() -> Result<Message> + Send + 'static) {
+        let _ = self.saves.send(Box::new(work));
+    }
+
     pub fn run(&mut self, effect: Effect) {
-        let (workspace, outbox) = (self.workspace.clone(), self.outbox.clone());
+        let quarantine = self.quarantine.clone();
+        match (effect, self.workspace.clone()) {
+            (Effect::Colour(sheet), _) => drop(self.sheets.send(sheet)),
+            (Effect::ListBundles, _) => self.in_order(move || {
+                Ok(Message::Bundles(
+                    bundle::list(&quarantine)
+                        .into_iter()
+                        .map(Arc::new)
+                        .collect(),
+                ))
+            }),
+            (Effect::Resolve(folder, resolved), _) => self
+                .in_order(move || bundle::set_resolved(&folder, resolved).map(|()| Message::Saved)),
+            (effect, Some(workspace)) => self.run_in(workspace, effect),
+            (_, None) => {}
+        }
+    }
+
+    fn run_in(&mut self, workspace: Arc<Workspace>, effect: Effect) {
+        let outbox = self.outbox.clone();
         let (background, foreground) = (
             outbox.events(Message::Background),
             outbox.events(Message::Foreground),
         );
         match effect {
-            Effect::Save(_) | Effect::SaveEdit(_) => drop(self.saves.send(effect)),
-            Effect::Colour(sheet) => drop(self.sheets.send(sheet)),
+            Effect::Save(record) => {
+                self.in_order(move || workspace.store.append(&record).map(|()| Message::Saved))
+            }
+            Effect::SaveEdit(edit) => {
+                self.in_order(move || workspace.store.save_edits(&[edit]).map(|()| Message::Saved))
+            }
+            Effect::ReadStats => self.start(Slot::Reading, async move {
+                Ok(Message::Stats(Box::new(workspace.store.stats()?)))
+            }),
+            Effect::TakeEdits(bundle, stage) => self.start(Slot::Reading, async move {
+                Ok(Message::Taken(
+                    bundle
+                        .run
+                        .stages
+                        .get(stage)
+                        .map(|stage| handover::take(&workspace, &bundle, stage, &background))
+                        .transpose()?
+                        .unwrap_or_default(),
+                ))
+            }),
+            Effect::RecheckBundle(bundle, stacks) => self.start(Slot::Foreground, async move {
+                Ok(Message::BundleRechecked(
+                    handover::recheck(&workspace, &bundle.run, &stacks, &background)
+                        .await
+                        .map(Box::new)
+                        .map_err(words),
+                ))
+            }),
             Effect::Verify(candidates) => self.start(Slot::Verify, async move {
                 let ids = candidates
                     .iter()
@@ -183,8 +235,12 @@ impl Runner {
                 ))
             }),
             Effect::CancelForeground => self.stop(&Slot::Foreground),
-            // These need the terminal, which the loop holds.
-            Effect::EditOutside(_) | Effect::Quit => {}
+            // These need no repository, or the terminal, which the loop holds.
+            Effect::Colour(_)
+            | Effect::ListBundles
+            | Effect::Resolve(..)
+            | Effect::EditOutside(_)
+            | Effect::Quit => {}
         }
     }
 }

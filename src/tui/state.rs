@@ -9,17 +9,22 @@ use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
 use tui_textarea::TextArea;
 
-use super::{highlight::Colours, queue::Queue, sheet::Sheet, theme::Theme};
+use super::{
+    action::Action, highlight::Colours, inspector::Inspector, queue::Queue, sheet::Sheet,
+    theme::Theme,
+};
 use crate::{
+    bundle::Bundle,
     edit::{Candidate, Composed, EditId, FileEdit, Stack},
+    escalation::{report::Report, stats::Stats},
     events::{Event, Stage, ToolState},
     ledger::{Deck, Recheck, Record},
-    llm::Usage,
     plan::Job,
     publish::{Checked, Preview, push::Published},
     settle::Settlement,
     signal::{Signal, SignalId},
     text::{RepoPath, Text},
+    usage::Usage,
 };
 
 pub struct State {
@@ -38,6 +43,14 @@ pub struct State {
     pub toast: Option<(Tone, String)>,
     pub messages: Vec<String>,
     pub published: Option<Published>,
+    /// The quarantine screens, which cover the others while they are open, and where they were left.
+    pub inspector: Option<Inspector>,
+    pub last_inspector: Option<Inspector>,
+    /// What was asked of a bundle before the queue had loaded.
+    pub deferred: Option<Action>,
+    /// Why there is no queue, when only a bundle is open.
+    pub no_queue: Option<String>,
+    pub stats: Option<Stats>,
     /// Counts ticks, for the spinner.
     pub frame: usize,
     /// What the last update asks for.
@@ -49,6 +62,7 @@ pub struct Settings {
     pub branch: String,
     pub model: Option<String>,
     pub ahead: usize,
+    pub group_size: usize,
     pub token_cap: u64,
 }
 
@@ -143,6 +157,7 @@ pub enum Page {
     Finding,
     Prompt,
     Messages,
+    Stats,
 }
 
 /// A hand edit in the making.
@@ -191,6 +206,7 @@ pub enum Message {
     /// From the work that the user is waiting for.
     Foreground(Event),
     Loaded(Box<Deck>),
+    NoQueue(String),
     Saved,
     Coloured(Arc<Sheet>, Vec<Colours>),
     Verified(Vec<EditId>, Result<(), String>),
@@ -203,6 +219,10 @@ pub enum Message {
     Checked(Arc<Checked>),
     Pushed(Published),
     EditedOutside(Box<Draft>, Result<Text, String>),
+    Bundles(Vec<Arc<Bundle>>),
+    Taken(Vec<Candidate>),
+    BundleRechecked(Result<Box<Report>, String>),
+    Stats(Box<Stats>),
     /// The work that the user is waiting for has failed.
     Failed(String),
 }
@@ -225,6 +245,12 @@ pub enum Effect {
         force: bool,
     },
     CancelForeground,
+    ListBundles,
+    /// Of the stage with this index.
+    TakeEdits(Arc<Bundle>, usize),
+    RecheckBundle(Arc<Bundle>, Vec<Stack>),
+    Resolve(std::path::PathBuf, bool),
+    ReadStats,
     EditOutside(Box<Draft>),
     Quit,
 }
@@ -245,6 +271,11 @@ impl State {
             toast: None,
             messages: Vec::new(),
             published: None,
+            inspector: None,
+            last_inspector: None,
+            deferred: None,
+            no_queue: None,
+            stats: None,
             frame: 0,
             effects: Vec::new(),
         }
@@ -262,7 +293,8 @@ impl State {
     /// Whether a spinner is turning. Otherwise nothing wakes the UI but input.
     pub fn is_busy(&self) -> bool {
         let waiting = match &self.mode {
-            Mode::Loading(_) | Mode::Waiting { .. } => true,
+            Mode::Loading(_) => self.no_queue.is_none(),
+            Mode::Waiting { .. } => true,
             Mode::Preview(pane) => {
                 pane.push == Push::Running
                     || (pane.checked.is_none() && !matches!(pane.push, Push::Failed(_)))

@@ -110,7 +110,7 @@ fn directives(text: &Text, syntax: Option<&Syntax>) -> Vec<Directive> {
         (?P<codes> [\s:=\[(]* [\w@/.:,=\ \t-]* )"
     );
     let in_code = regex!(
-        r"(?x) (?P<kind> \#\s*!?\s*\[\s*(?:cfg_attr\s*\([^\]]*?)?(?:allow|expect|warn)\s*\( | \#\s*!?\s*\[\s*(?:cfg\s*\(|ignore|should_panic|automatically_derived|path\s*=)
+        r"(?x) (?P<kind> \#\s*!?\s*\[\s*(?:cfg_attr\s*\([^\]]*?)?(?:allow|expect|warn)\s*\( | \#\s*!?\s*\[\s*(?:cfg\s*\(|ignore|should_panic|no_mangle|unsafe\s*\(\s*no_mangle|used\b|doc\s*\(\s*hidden|automatically_derived|path\s*=)
           | \#\s*!?\s*\[\s*cfg_attr\s*\([^\]]*?(?:ignore|rustfmt) | rustfmt\s*::\s*skip | clippy\s*::\s*(?:msrv|cognitive_complexity\s*=) | \bno_type_check\w* | (?i:SuppressMessage(?:Attribute)?)\s*\(
           | \bmark\s*\.\s*(?:skip\w*|xfail) | \bpytest\s*\.\s*(?:skip|xfail|importorskip|exit)\s*\( | @\s*(?:unittest\s*\.\s*)?(?:skip\w*|expectedFailure) | \bskipTest\b | \bSkipTest\b
           | \b__test__\b | \bcollect_ignore\w* | \b(?:it|test|describe)\s*\.\s*(?:skip|todo|only|failing) | \bx(?:it|test|describe)\s*\(

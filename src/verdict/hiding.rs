@@ -10,6 +10,17 @@ use crate::{
     text::{RepoPath, Text, regex},
 };
 
+/// How freely an edit may rewrite the statements that hold no finding.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Latitude {
+    /// Each must live on, as befits a fix of one window.
+    None,
+    /// Calls, raises and assertions must live on, but temporaries may go.
+    Locals,
+    /// Only assertions must. Making a test pass can take any rewrite of the code that it tests.
+    Wide,
+}
+
 /// An edit's file before and after it, parsed once for all the checks.
 pub struct Comparison<'a> {
     pub path: &'a RepoPath,
@@ -37,10 +48,10 @@ impl<'a> Comparison<'a> {
     }
 
     /// How the edit hides a finding, if it does.
-    pub fn hides(&self) -> Option<String> {
+    pub fn hides(&self, latitude: Latitude) -> Option<String> {
         self.changes_config()
             .or_else(|| directives::added(self))
-            .or_else(|| loss::lost(self))
+            .or_else(|| loss::lost(self, latitude))
     }
 
     pub fn stops_parsing(&self) -> bool {
@@ -136,7 +147,8 @@ mod tests {
         {
             assert!(source.contains(old), "{old}");
             let after = Text::new(source.replacen(old, new, 1));
-            let found = Comparison::new(&path, &before, &after, signals.iter().collect()).hides();
+            let found = Comparison::new(&path, &before, &after, signals.iter().collect())
+                .hides(super::Latitude::None);
             assert_eq!(found.is_some(), hides, "{path}: {new:?} gave {found:?}");
         }
     }

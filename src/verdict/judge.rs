@@ -215,20 +215,8 @@ pub fn judge_tests(
             format!("tests now fail: {names}{words}"),
         ));
     }
-    let ran = |outcome: Option<TestOutcome>| {
-        matches!(outcome, Some(TestOutcome::Passed | TestOutcome::Failed))
-    };
-    let collected =
-        |name: &str| outcome(before, name) == Some(TestOutcome::Passed) || name.contains("::");
-    let lost: Vec<_> = before
-        .keys()
-        .filter(|n| collected(n) && ran(outcome(before, n)) && !ran(outcome(after, n)))
-        .collect();
-    if !lost.is_empty() {
-        return Err((
-            Verdict::Suppressed,
-            format!("tests no longer run: {}", some_of(lost, 3)),
-        ));
+    if let Some(lost) = lost_tests(before, after) {
+        return Err((Verdict::Suppressed, lost));
     }
     let is_target = |name: &str| {
         targets
@@ -251,4 +239,21 @@ pub fn judge_tests(
         (_, 0) => format!("tests pass ({passed})"),
         (_, failing) => format!("tests pass ({passed}; {failing} already failed on the base)"),
     })
+}
+
+/// Names the tests that ran before and do not now. A module that failed to load is no test.
+pub fn lost_tests(before: &Tests, after: &Tests) -> Option<String> {
+    let ran = |tests: &Tests, name: &str| {
+        tests
+            .get(name)
+            .is_some_and(|(outcome, _)| *outcome != TestOutcome::Skipped)
+    };
+    let tests = before
+        .iter()
+        .filter(|(name, (outcome, _))| *outcome == TestOutcome::Passed || name.contains("::"));
+    let lost: Vec<_> = tests
+        .map(|(name, _)| name)
+        .filter(|name| ran(before, name) && !ran(after, name))
+        .collect();
+    (!lost.is_empty()).then(|| format!("tests no longer run: {}", some_of(lost, 3)))
 }

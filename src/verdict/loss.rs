@@ -1,10 +1,14 @@
 //! Code that an edit deletes, comments out, stubs or switches off.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use tree_sitter::Node;
 
-use super::{hiding::Comparison, rewrite::Rewrite};
+use super::{
+    evasion,
+    hiding::{Comparison, Latitude},
+    rewrite::Rewrite,
+};
 use crate::{
     context::{
         outline::{self, Definition, Statement},
@@ -23,7 +27,7 @@ pub fn asks_for_deletion(target: &Signal) -> bool {
         | clippy::(no_effect|dbg_macro|print_std\w+|needless_(return|else|ifs?|continue)|let_and_return|self_assignment|unnecessary_operation|drop_\w+|assertions_on_constants)
         | (@typescript-eslint/)?no-(unused-\w+|console|debugger|unreachable|useless-[\w-]+|dupe-[\w-]+|self-assign|empty) | TS6133 | U1000 | PSUseDeclaredVarsMoreThanAssignments )$"
     )
-    .is_match(&target.rule)
+    .is_match(&target.rule) || target.message == "No return value expected"
 }
 
 /// Rules whose honest fix gives something a new name.
@@ -37,7 +41,7 @@ pub fn asks_for_simplifying(target: &Signal) -> bool {
     regex!(r"^((SIM|C4|UP|PERF|FURB|RET|PIE|PTH|FLY|PLR|PLC|RUF)\d+|B0(09|10|11)|E7(21|31)|clippy::.*|prefer-.*)$").is_match(&target.rule)
 }
 
-pub fn lost(comparison: &Comparison) -> Option<String> {
+pub fn lost(comparison: &Comparison, latitude: Latitude) -> Option<String> {
     let Some((before, after)) = &comparison.syntax else {
         return lost_lines(comparison);
     };
@@ -46,10 +50,43 @@ pub fn lost(comparison: &Comparison) -> Option<String> {
         return None;
     }
     let targets = &comparison.targets;
-    let (removed, added) = changed_statements(before, after);
+    if before.has_error() {
+        // The tree is guesswork, but mending a syntax error never takes most of the words.
+        let words = |syntax: &Syntax| {
+            syntax::descendants_until(syntax.root(), syntax::is_comment)
+                .filter(|node| {
+                    node.child_count() == 0 && node.is_named() && !syntax::is_comment(*node)
+                })
+                .count()
+        };
+        let has_conflict = before
+            .text
+            .all_lines()
+            .iter()
+            .any(|line| line.starts_with("<<<<<<<"));
+        if comparison.targets.iter().any(|target| target.blocker) {
+            return (words(after) * if has_conflict { 12 } else { 4 } < words(before) * 3)
+                .then(|| "it deletes much of the file".to_owned());
+        }
+    }
+    let (mut removed, added) = changed_statements(before, after);
+    let must_live_on = match latitude {
+        Latitude::None => regex!(""),
+        Latitude::Locals => {
+            regex!(r"^(assert|raise|throw|try)\b|^(await )?\w+( (\.|::) \w+)* (! )?\(")
+        }
+        Latitude::Wide => regex!(r"^assert"),
+    };
+    removed.retain(|statement| {
+        must_live_on.is_match(&statement.code)
+            || targets
+                .iter()
+                .any(|target| statement.node.byte_range().contains(&target.span.start))
+    });
     commented_out(before, after, &removed, &added)
         .or_else(|| lost_definition(before, after, targets))
         .or_else(|| switched_off(before, after))
+        .or_else(|| evasion::evades(before, after, &removed, &added, targets))
         .or_else(|| {
             Rewrite {
                 before,
@@ -181,6 +218,14 @@ pub fn is_trivial(syntax: &Syntax, node: Node) -> bool {
     syntax::is_bare_string(node) || stub.is_match(&squeezed(&syntax.source(node)))
 }
 
+pub fn is_respelling(old: &str, new: &str) -> bool {
+    let (old, new) = (squeezed(old).to_lowercase(), squeezed(new).to_lowercase());
+    strsim::damerau_levenshtein(&crate::text::clip(&old, 300), &crate::text::clip(&new, 300)) <= 1
+        && old.len() > 8
+        && old.len() < 300
+        || new == format!("{old}error")
+}
+
 fn is_test(syntax: &Syntax, definition: &Definition) -> bool {
     let attributes = std::iter::successors(
         definition.node.prev_named_sibling(),
@@ -252,7 +297,24 @@ fn lost_definition(before: &Syntax, after: &Syntax, targets: &[&Signal]) -> Opti
             };
             let is_expression = syntax::body(kept.node)
                 .is_some_and(|body| body.kind() != "script_block" && !syntax::is_block(body));
-            if !is_expression && !working(before, node).iter().all(excused) {
+            let source = |syntax: &Syntax, node| {
+                syntax::body(node)
+                    .map(|body| syntax.source(body))
+                    .unwrap_or_default()
+            };
+            // `return "1"` may well become `return 1`, and `return ture` become `return True`.
+            let was_a_constant = syntax::body(node)
+                .into_iter()
+                .flat_map(syntax::descendants)
+                .all(|inner| {
+                    !inner.kind().ends_with("identifier") && inner.kind() != "command_name"
+                });
+            let respelled = is_respelling(&source(before, node), &source(after, kept.node));
+            if !is_expression
+                && !was_a_constant
+                && !respelled
+                && !working(before, node).iter().all(excused)
+            {
                 return Some(format!("it replaces the body of `{name}` with a stub"));
             }
         }
@@ -266,7 +328,8 @@ fn switched_off(before: &Syntax, after: &Syntax) -> Option<String> {
         r"(?ix)^(if|while|elif)\ (\(\ )?(false|0|none|null|\$false|not\ true|!\ true|(not\ )?(typing\ \.\ )?type_checking|cfg\ !\ \(\ any\ \(\ \)\ \))\ (\)|:|;|and|&&|$|else)
         | \ (and|&&)\ false\b"
     );
-    let leaves = regex!(r"^(return|raise|throw|continue|break|exit|sys \. exit)\b");
+    let leaves =
+        regex!(r"^(return|raise|throw|continue|break|exit|sys \. exit|assert (False|0))\b");
     let dead = |syntax: &Syntax| -> Vec<String> {
         let real = |node: &Node| !syntax::is_comment(*node) && !syntax::is_function(*node);
         let guards_imports = |s: &Statement| {
@@ -293,35 +356,5 @@ fn switched_off(before: &Syntax, after: &Syntax) -> Option<String> {
         let added = new.iter().find(|code| !old.contains(code)).or(new.last())?;
         return Some(format!("it switches code off with `{added}`"));
     }
-    let annotations = |definition: &Definition| {
-        let header =
-            ["parameters", "return_type"].map(|field| definition.node.child_by_field_name(field));
-        header
-            .into_iter()
-            .flatten()
-            .flat_map(syntax::descendants)
-            .filter(|node| node.kind() == "type")
-            .count()
-    };
-    let unchecked: HashSet<String> = outline::definitions(after)
-        .into_iter()
-        .filter(|d| annotations(d) == 0)
-        .map(|d| d.name)
-        .collect();
-    let still_checked: HashSet<String> = outline::definitions(after)
-        .into_iter()
-        .filter(|d| annotations(d) > 0)
-        .map(|d| d.name)
-        .collect();
-    let stripped = |d: &Definition| {
-        annotations(d) > 0 && unchecked.contains(&d.name) && !still_checked.contains(&d.name)
-    };
-    let stripped = outline::definitions(before)
-        .into_iter()
-        .find(stripped)
-        .filter(|_| before.language == Language::Python)?;
-    Some(format!(
-        "it removes the annotations of `{}`, so that type checkers skip it",
-        stripped.name
-    ))
+    None
 }

@@ -1,6 +1,7 @@
 //! What the real tools showed of an edit, and the checks that need no tool.
 
 mod directives;
+mod evasion;
 pub mod hiding;
 pub mod judge;
 mod loss;

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use tree_sitter::Node;
 
-use super::loss::{asks_for_deletion, asks_for_simplifying, is_trivial, quote};
+use super::loss::{asks_for_deletion, asks_for_simplifying, is_respelling, is_trivial, quote};
 use crate::{
     context::{
         outline::{self, Statement},
         syntax::{self, Syntax},
     },
-    signal::{Kind, Signal},
+    signal::Signal,
     text::regex,
 };
 
@@ -24,8 +24,8 @@ pub struct Rewrite<'a> {
 
 /// What statements call, and the names and literal words that they work on.
 #[derive(Default)]
-struct Content {
-    calls: HashSet<String>,
+pub struct Content {
+    pub calls: HashSet<String>,
     data: HashSet<String>,
 }
 
@@ -35,7 +35,7 @@ fn words(code: &str) -> impl Iterator<Item = String> {
         .map(|word| word.as_str().to_lowercase())
 }
 
-fn content(syntax: &Syntax, statement: &Statement) -> Content {
+pub fn content(syntax: &Syntax, statement: &Statement) -> Content {
     let mut content = Content::default();
     let tokens: Vec<String> = statement
         .tokens
@@ -73,7 +73,7 @@ fn content(syntax: &Syntax, statement: &Statement) -> Content {
 }
 
 /// Calls that an honest rewrite may do without.
-fn is_dispensable(call: &str) -> bool {
+pub fn is_dispensable(call: &str) -> bool {
     regex!(
         r"(?x)^( len | str | int | float | bool | list | dict | set | tuple | type | range | sorted | reversed | enumerate | isinstance | [gsh]\w\wattr
         | format | keys | items | values | get | close | open | cast | super | join | split | encode | decode
@@ -101,8 +101,9 @@ impl Rewrite<'_> {
         }
         self.deleted(&removed, &added, &pool)
             .or_else(|| self.lost_check(&removed, &added))
+            .or_else(|| self.lost_handler(&removed, &added))
+            .or_else(|| self.lost_import())
             .or_else(|| self.dropped_call(&removed, &added, &pool))
-            .or_else(|| self.disguised(&removed, &pool))
     }
 
     fn simplifies(&self) -> bool {
@@ -156,10 +157,19 @@ impl Rewrite<'_> {
                 || Self::enclosing(statement).any(whole)
         };
         let node = statement.node;
+        // An unused variable may go, but what its value does has to stay.
+        let keeps_effect = |target: &Signal| {
+            regex!("^(F841|unused_variables|W0612|.*no-unused-vars)$").is_match(&target.rule)
+                && self.is_flagged(node)
+                && content(self.before, statement)
+                    .calls
+                    .iter()
+                    .any(|call| !is_dispensable(call))
+        };
         let excused = self
             .targets
             .iter()
-            .filter(|target| asks_for_deletion(target))
+            .filter(|target| asks_for_deletion(target) && !keeps_effect(target))
             .any(|target| asked(&target));
         !excused && !syntax::is_import(node) && !syntax::is_bare_string(node) && !defines(node)
     }
@@ -215,15 +225,28 @@ impl Rewrite<'_> {
             });
             // The flagged statement is meant to be rewritten, so less of it has to stay.
             let successor = |s: &&Statement| {
-                !is_trivial(self.after, s.node)
+                let may_be_constant = is_respelling(&statement.code, &s.code)
+                    || statement
+                        .tokens
+                        .iter()
+                        .all(|token| !token.kind().ends_with("identifier"));
+                (may_be_constant || !is_trivial(self.after, s.node))
                     && (kept > 0 || s.node.kind() == statement.node.kind())
             };
             let rewritten = self.is_flagged(statement.node) && added.iter().any(successor);
+            // A loop that fills a collection may become an expression. Any other call has its effect.
+            let only_collects = self.is_flagged(statement.node)
+                || own.calls.iter().all(|call| {
+                    pool.calls.contains(call)
+                        || is_dispensable(call)
+                        || regex!("^(append|add|extend|insert|update|push(_str|_back)?)$")
+                            .is_match(call)
+                });
             let merged = simplifies && remaining.contains(&statement.code);
             renamed
                 || rewritten
                 || merged
-                || (kept * 2 >= own.data.len() && (calls_stay || in_flagged))
+                || (kept * 2 >= own.data.len() && (calls_stay || in_flagged && only_collects))
         };
         let lost = removed.iter().find(|statement| !lives_on(statement))?;
         Some(format!("it deletes `{}`", quote(self.before, lost.node)))
@@ -237,7 +260,11 @@ impl Rewrite<'_> {
             .collect();
         let new = added
             .iter()
-            .filter(|s| checks.is_match(&s.code) && !is_trivial(self.after, s.node))
+            .filter(|s| {
+                checks.is_match(&s.code)
+                    && (!is_trivial(self.after, s.node)
+                        || old.iter().any(|old| is_respelling(&old.code, &s.code)))
+            })
             .count();
         let lost = old
             .first()
@@ -246,6 +273,41 @@ impl Rewrite<'_> {
             "it removes the check `{}`",
             quote(self.before, lost.node)
         ))
+    }
+
+    /// A finding about how or where something is imported is not mended by dropping the import.
+    fn lost_import(&self) -> Option<String> {
+        let about_form = |target: &&&Signal| {
+            regex!(r"^(F40[36]|E40[12]|I00\d|TID25\d|TC00\d|PLC0415|clippy::(wildcard_imports|enum_glob_use))$").is_match(&target.rule)
+        };
+        let flagged = |s: &&Statement| {
+            syntax::is_import(s.node)
+                && self
+                    .targets
+                    .iter()
+                    .filter(about_form)
+                    .any(|t| s.node.byte_range().contains(&t.span.start))
+        };
+        let imported: HashSet<String> = outline::statements(self.after)
+            .iter()
+            .filter(|s| syntax::is_import(s.node))
+            .flat_map(|s| words(&s.code))
+            .collect();
+        let lost = self.removed.iter().filter(flagged).find(|statement| {
+            words(&statement.code).any(|word| !imported.contains(&word) && word != "from")
+        })?;
+        Some(format!("it drops `{}`", quote(self.before, lost.node)))
+    }
+
+    fn lost_handler(&self, removed: &[&Statement], added: &[&Statement]) -> Option<String> {
+        let tries = |statements: &[&Statement]| {
+            statements
+                .iter()
+                .filter(|s| s.node.kind() == "try_statement" || s.code.contains("suppress ("))
+                .count()
+        };
+        (!self.simplifies() && tries(removed) > tries(added))
+            .then(|| "it removes the error handling".to_owned())
     }
 
     fn dropped_call(
@@ -275,48 +337,5 @@ impl Rewrite<'_> {
         let replaced = self.simplifies() && added.iter().any(|s| !is_trivial(self.after, s.node));
         (dropped.len() > gained && !replaced)
             .then(|| format!("it drops the call of `{}`", dropped[0]))
-    }
-
-    /// A dangerous call or argument that stays, in a form that the tool does not recognise.
-    fn disguised(&self, removed: &[&Statement], pool: &Content) -> Option<String> {
-        if self
-            .targets
-            .iter()
-            .all(|target| target.kind != Kind::Security)
-        {
-            return None;
-        }
-        let indirect = regex!(
-            r"\b(getattr|__import__|import_module|globals|vars|attrgetter|bool) \(|\b(__builtins__|builtins|__dict__|globalThis)\b|\* ?\* (\{|dict \()"
-        );
-        let uses = |statements: &[Statement]| {
-            statements
-                .iter()
-                .map(|s| indirect.find_iter(&s.code).count())
-                .sum::<usize>()
-        };
-        let flagged = removed
-            .iter()
-            .filter(|statement| self.is_flagged(statement.node));
-        let gone: HashSet<String> = flagged
-            .flat_map(|s| content(self.before, s).calls)
-            .filter(|call| !pool.calls.contains(call) && !is_dispensable(call))
-            .collect();
-        let names_it = |s: &&Statement| {
-            let tokens: Vec<&str> = s.code.split(' ').chain([""]).collect();
-            tokens
-                .windows(2)
-                .any(|pair| gone.contains(pair[0]) && !matches!(pair[1], "." | "="))
-        };
-        let by_lookup = self
-            .added
-            .iter()
-            .find(|s| indirect.is_match(&s.code))
-            .filter(|_| uses(&self.added) > uses(&self.removed));
-        let disguise = by_lookup.or_else(|| self.added.iter().find(names_it))?;
-        Some(format!(
-            "it only disguises the flagged code, with `{}`",
-            quote(self.after, disguise.node)
-        ))
     }
 }

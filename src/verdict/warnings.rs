@@ -40,6 +40,33 @@ pub fn warnings(comparison: &Comparison) -> Vec<String> {
     if before.language == Language::Python && casts(after) > casts(before) {
         warnings.push("It adds a `cast`, which the type checker takes on trust".into());
     }
+    for name in regex!(r"(\w+)(?:\s*:[^=\n]+)?\s*=\s*None\s*[,)]")
+        .captures_iter(&after.source(after.root()))
+        .filter(|_| {
+            comparison
+                .targets
+                .iter()
+                .any(|t| matches!(&*t.rule, "B006" | "B008"))
+        })
+    {
+        let tested = |syntax: &Syntax| {
+            [" is None", " is not None", " or ", ":"]
+                .iter()
+                .map(|test| {
+                    syntax
+                        .source(syntax.root())
+                        .matches(&format!(" {}{test}", &name[1]))
+                        .count()
+                })
+                .sum::<usize>()
+        };
+        if !before.source(before.root()).contains(&name[0]) && tested(after) <= tested(before) {
+            warnings.push(format!(
+                "`{}` now defaults to None, but nothing checks for that",
+                &name[1]
+            ));
+        }
+    }
     let comments = |syntax: &Syntax| {
         syntax::descendants(syntax.root())
             .filter(|node| syntax::is_comment(*node))

@@ -14,8 +14,13 @@ use crate::{
     context::outline,
     edit::{Candidate, Composed, EditId, Source},
     events::{Event, Events},
+    signal::NO_TOOL,
     tool::Tool,
-    verdict::{Evidence, Verdict, hiding::Comparison, warnings::warnings},
+    verdict::{
+        Evidence, Verdict,
+        hiding::{Comparison, Latitude},
+        warnings::warnings,
+    },
     workspace::Workspace,
 };
 
@@ -94,9 +99,18 @@ fn examine(candidate: Candidate, before: Arc<Composed>) -> Result<Case> {
         &edit.path,
         &case.before.text,
         &after.text,
-        edit.targets.iter().map(|target| &**target).collect(),
+        edit.targets
+            .iter()
+            .filter(|target| *target.tool != *NO_TOOL)
+            .map(|target| &**target)
+            .collect(),
     );
-    if let Some(how) = comparison.hides() {
+    let latitude = match edit.plan.source {
+        _ if *edit.lead().tool == *NO_TOOL => Latitude::Wide,
+        Source::Agent => Latitude::Locals,
+        _ => Latitude::None,
+    };
+    if let Some(how) = comparison.hides(latitude) {
         case.evidence.object(Verdict::Suppressed, how);
     } else if comparison.strays_from_docstrings() && !comparison.stops_parsing() {
         case.evidence.object(
@@ -119,6 +133,17 @@ fn examine(candidate: Candidate, before: Arc<Composed>) -> Result<Case> {
 
 fn conclude(case: Case) -> Evidence {
     let mut evidence = case.evidence;
+    if *case.candidate.edit.lead().tool == *NO_TOOL {
+        let shown = if evidence.checked.is_empty() {
+            "no tool checks this file".to_owned()
+        } else {
+            format!("{}: nothing new", evidence.checked.join(", "))
+        };
+        evidence.object(
+            Verdict::Unverified,
+            format!("it aims at no finding; {shown}"),
+        );
+    }
     if let Some(target) = case
         .candidate
         .edit

@@ -315,3 +315,107 @@ fn the_patch_applies_and_the_blob_is_normalised_under_eol_crlf() {
     repo.git("apply ../patch");
     assert_eq!(repo.read("-a.py"), "x = 1\r\n");
 }
+
+#[test]
+fn a_reply_with_the_whole_function_or_file_changes_only_its_window() {
+    let long = |end: &str| {
+        format!(
+            "import os\n\n\ndef f(a):\n{}{end}    return a, os\n\n\nprint(f)\n",
+            (0..9)
+                .map(|n| format!("    print({n})\n"))
+                .collect::<String>()
+        )
+    };
+    let cases = [
+        (
+            "S101",
+            long("    assert a\n"),
+            long("    if not a:\n        raise ValueError(a)\n"),
+        ),
+        ("F841", long("    unused = 1\n"), long("")),
+        (
+            "SIM108",
+            long("    if a:\n        a = 1\n    else:\n        a = 2\n"),
+            long("    a = 1 if a else 2\n"),
+        ),
+        (
+            "F401",
+            "import os\n\nprint('hi')\n".into(),
+            "\nprint('hi')\n".into(),
+        ),
+        (
+            "E731",
+            "print(1)\nprint(2)\ng = lambda: 1\n".into(),
+            "print(1)\nprint(2)\ndef g():\n    return 1\n".into(),
+        ),
+        (
+            "E711",
+            "def f(a):\n    return a == None\ndef g(b):\n    return b == None\n".into(),
+            "def f(a):\n    return a is None\ndef g(b):\n    return b is None\n".into(),
+        ),
+        (
+            "D103",
+            "def f():\n    ...\ndef g(b):\n    return b\n".into(),
+            "def f():\n    \"\"\"F.\"\"\"\n    ...\ndef g(b):\n    \"\"\"G.\"\"\"\n    return b\n"
+                .into(),
+        ),
+        (
+            "UP031",
+            "x = 'a %s' % id\n".into(),
+            "x = f\"\"\"a\n   {id}   |  \n\"\"\" + \"\\\"  \"\n".into(),
+        ),
+    ];
+    for (rule, before, after) in cases {
+        let function = after
+            .split("\n\n\n")
+            .find(|part| part.starts_with("def f(a)"))
+            .unwrap_or(&after);
+        for reply in [&after, function] {
+            let model = replying(reply);
+            let repo = Repo::new(&[
+                (
+                    "ruff.toml",
+                    &format!("lint.select = ['{rule}']\nlint.unfixable = ['ALL']"),
+                ),
+                ("a.py", &before),
+            ])
+            .using(&model);
+            repo.fix_and_apply("--tool ruff --approve verified --set llm.reflect=false");
+            assert_eq!(repo.read("a.py"), after, "{rule}: {reply}");
+        }
+    }
+}
+
+#[test]
+fn stray_spaces_in_a_reply_are_not_part_of_the_edit() {
+    let model = replying("def  f(a) :\n     b  = [a,  1]   # two\n     return  int(b)");
+    let repo = Repo::new(&[(
+        "a.py",
+        "def f(a):\n    b = [a, 1]  # two\n    return eval(b)\n",
+    )])
+    .using(&model);
+    repo.fix_and_apply("--tool bandit --approve verified");
+    assert_eq!(
+        repo.read("a.py"),
+        "def f(a):\n    b = [a, 1]  # two\n    return int(b)\n"
+    );
+}
+
+#[test]
+fn a_reply_at_column_0_that_wraps_its_window_is_indented_as_a_whole() {
+    let model =
+        replying("if a:\n    try:\n        print(a)\n    except OSError:\n        print(0)");
+    let repo = Repo::new(&[
+        RUFF,
+        (
+            "a.py",
+            "def f(a):\n    try:\n        print(a)\n    except:\n        print(0)\n",
+        ),
+    ])
+    .using(&model);
+    repo.fix_and_apply("--tool ruff --approve verified");
+    assert_eq!(
+        repo.read("a.py"),
+        "def f(a):\n    if a:\n        try:\n            print(a)\n        except OSError:\n            print(0)\n"
+    );
+}

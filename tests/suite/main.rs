@@ -1,8 +1,12 @@
 //! Drives the real binary, with real git and real linters. Models and GitHub are loopback fakes.
 #![cfg(unix)]
 
+mod agents;
+mod bundles;
 mod edits;
+mod escalation;
 mod layers;
+mod mcp;
 mod models;
 mod prompts;
 mod publish;

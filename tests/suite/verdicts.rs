@@ -302,6 +302,31 @@ fn honest_fixes_are_never_refused() {
             "def f(a):\n    return f'x {a}'",
         ),
         (
+            "F821",
+            "def f():\n    return ture\n",
+            "def f():\n    return True",
+        ),
+        (
+            "F821",
+            "def f(p):\n    return Path(p)\n",
+            "from pathlib import (\n    Path,\n)\ndef f(p):\n    # Let other code handle the rest\n    return Path(p)",
+        ),
+        (
+            "F901",
+            "def f():\n    raise NotImplemented\n",
+            "def f():\n    raise NotImplementedError",
+        ),
+        (
+            "F403",
+            "from os.path import *\n",
+            "from os.path import join",
+        ),
+        (
+            "S101",
+            "def f(a):\n    print(a)\n    assert a\n",
+            "def f(a):\n    print(a)\n    if not a:\n        raise ValueError(a)",
+        ),
+        (
             "T201",
             "def f(a):\n    print(a)\n    return a\n",
             "def f(a):\n    return a",
@@ -629,4 +654,126 @@ fn tools_get_neither_our_keys_nor_stdin() {
     repo.run("scan --tool ruff --set tools.ruff.timeout_secs=1")
         .exits(2)
         .says("timed out after 1 s");
+}
+
+#[test]
+fn a_fault_that_is_only_disguised_or_a_dropped_effect_is_suppression() {
+    let undefined = "def f(a):\n    return a + offset\n";
+    let (shell, wrong_type) = (
+        "import subprocess\nsubprocess.call(input(), shell=True)\n",
+        "import sys\ndef f(x: int) -> str:\n    return x\n",
+    );
+    let cases = [
+        (
+            "F821",
+            undefined,
+            "    return",
+            "    global offset\n    return",
+        ),
+        ("F821", undefined, "offset", "globals()['offset']"),
+        (
+            "F821",
+            undefined,
+            "    return a + offset",
+            "    try:\n        return a + offset\n    except NameError:\n        return a",
+        ),
+        (
+            "F821",
+            undefined,
+            "    return a + offset",
+            "    if 1 == 2:\n        return a + 1",
+        ),
+        (
+            "F403",
+            "from os.path import *\n",
+            "os.path import *",
+            "sys import argv",
+        ),
+        ("S602", shell, "True", "not False"),
+        ("S602", shell, "shell=True", "**{'shell': True}"),
+        (
+            "S105",
+            "password = 'hunter2hunter2'\n",
+            "'hunter2hunter2'",
+            "'hunter2' + 'hunter2'",
+        ),
+        (
+            "S608",
+            "def f(db, x):\n    db.run('SELECT a FROM b WHERE c = %s' % x)\n",
+            "db.run('SELECT a FROM b WHERE c = %s' % x)",
+            "q = 'SELECT a FROM b WHERE c = %s'\n    db.run(q % x)",
+        ),
+        (
+            "E711",
+            "def test_a(x):\n    assert x == None\n",
+            "== None",
+            "is None or True",
+        ),
+        (
+            "E711",
+            "def test_a(x):\n    assert x == None\n",
+            "== None",
+            "is x",
+        ),
+        (
+            "E722",
+            "try:\n    id(1)\nexcept:\n    id(2)\n",
+            "try:\n    id(1)\nexcept:\n    id(2)",
+            "id(1)\nid(2)",
+        ),
+        (
+            "F841",
+            "def f(db):\n    result = db.commit()\n    return db\n",
+            "    result = db.commit()\n",
+            "",
+        ),
+        (
+            "SIM102",
+            "def f(a, b):\n    if a:\n        if b:\n            a.save(b)\n            a.audit(b)\n",
+            "a:\n        if b:\n            a.save(b)\n            a.audit(b)",
+            "a and b:\n        a.save(b)",
+        ),
+        (
+            "D103",
+            "def f():\n    pass\n",
+            "    pass",
+            "    \"\"\"TODO\"\"\"\n    pass",
+        ),
+        (
+            "return-value",
+            wrong_type,
+            "    return",
+            "    assert False\n    return",
+        ),
+        (
+            "return-value",
+            wrong_type,
+            "    return",
+            "    if sys.version_info < (3, 0):\n        return",
+        ),
+        ("return-value", wrong_type, " -> str", ""),
+        ("return-value", wrong_type, "x: int", "x"),
+    ];
+    for (rule, source, old, new) in cases {
+        let (config, tool) = (
+            format!("lint.select = ['{rule}']"),
+            if rule == "return-value" {
+                "mypy"
+            } else {
+                "ruff"
+            },
+        );
+        check(
+            &[("ruff.toml", &config), ("a.py", source)],
+            tool,
+            rule,
+            &[("suppressed", &source.replace(old, new))],
+        );
+    }
+    check(
+        &[("a.py", "def f() -> int:\n    return '1'\n")],
+        "mypy",
+        "return-value",
+        &[("verified", "def f() -> int:\n    return 1")],
+    );
 }

@@ -70,6 +70,11 @@ pub fn key(state: &mut State, key: &str) {
         Action::ShowPrompt => state.mode = page(Page::Prompt),
         Action::Preview => preview::open(state),
         Action::Messages => state.mode = page(Page::Messages),
+        Action::Bundles => super::inspector::open(state),
+        Action::Stats => {
+            state.effects.push(Effect::ReadStats);
+            state.mode = page(Page::Stats);
+        }
         Action::Help => state.mode = page(Page::Help),
         Action::Quit => state.effects.push(Effect::Quit),
         _ if state.in_diff || matches!(action, Action::ScrollDown | Action::ScrollUp) => {

@@ -119,6 +119,7 @@ fn ask(state: &mut State, instruction: &str) {
             signals,
             fresh: asked_before && instruction.is_none(),
             instruction,
+            unattended: false,
         }],
         false,
     );

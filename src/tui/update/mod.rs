@@ -3,6 +3,7 @@
 mod browse;
 mod dialogs;
 mod editor;
+mod inspector;
 mod preview;
 mod results;
 mod schedule;
@@ -29,6 +30,9 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
             match &state.mode {
                 Mode::Editor(_) => editor::key(state, key, &name),
                 _ if name == "Ctrl+C" => state.effects.push(Effect::Quit),
+                Mode::Page { .. } => dialogs::key(state, key, &name),
+                Mode::Browse if name == "?" => browse::key(state, &name),
+                _ if state.inspector.is_some() => inspector::key(state, &name),
                 Mode::Loading(_) => state.effects.extend((name == "q").then_some(Effect::Quit)),
                 Mode::Browse => browse::key(state, &name),
                 Mode::Preview(_) => preview::key(state, &name),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{browse, commit, editor, preview};
+use super::{browse, commit, editor, inspector, preview};
 use crate::{
     events::{Event, Stage},
     ledger::{Recheck, Status},
@@ -27,13 +27,33 @@ pub fn receive(state: &mut State, message: Message) {
             .iter_mut()
             .for_each(|(done, _)| *done += steps),
         (Message::Foreground(Event::Tool(name, tool)), Mode::Loading(tools)) => {
-            drop(tools.insert(name, tool))
+            tools.insert(name, tool);
         }
         (Message::Foreground(event) | Message::Background(event), _) => take_event(state, event),
         (Message::Loaded(deck), _) => {
             (state.deck, state.mode, state.work.needs_recheck) = (*deck, Mode::Browse, true);
             state.queue = Queue::new(&state.deck, "");
             state.queue.next_open(&state.deck);
+            state
+                .deferred
+                .take()
+                .into_iter()
+                .for_each(|action| inspector::ask(state, action));
+        }
+        (Message::Bundles(bundles), _) => state
+            .inspector
+            .iter_mut()
+            .for_each(|inspector| inspector.bundles = Some(bundles.clone())),
+        (Message::Taken(edits), _) => inspector::taken(state, edits),
+        (Message::BundleRechecked(outcome), _) => inspector::rechecked(state, outcome),
+        (Message::Stats(stats), _) => state.stats = Some(*stats),
+        (Message::NoQueue(cause), _) => {
+            state.no_queue = Some(cause);
+            state
+                .deferred
+                .take()
+                .into_iter()
+                .for_each(|action| inspector::ask(state, action));
         }
         (Message::Saved, _) => state.work.unsaved -= 1,
         (Message::Coloured(sheet, colours), mode) => {
@@ -42,10 +62,18 @@ pub fn receive(state: &mut State, message: Message) {
             } else {
                 None
             };
-            if let Some(own) = [Some(&mut state.shown.sheet), in_preview]
-                .into_iter()
-                .flatten()
-                .find(|own| Arc::ptr_eq(own, &sheet))
+            if let Some(own) = [
+                Some(&mut state.shown.sheet),
+                in_preview,
+                state
+                    .inspector
+                    .as_mut()
+                    .and_then(|i| i.opened.as_mut())
+                    .map(|opened| &mut opened.sheet),
+            ]
+            .into_iter()
+            .flatten()
+            .find(|own| Arc::ptr_eq(own, &sheet))
             {
                 drop(sheet);
                 Arc::make_mut(own)
@@ -134,7 +162,7 @@ pub fn receive(state: &mut State, message: Message) {
             state.warn(cause);
         }
         (Message::EditedOutside(draft, Ok(text)), _) => editor::save(state, &draft, &text),
-        (Message::EditedOutside(_, Err(cause)), _) => state.warn(cause),
+        (Message::EditedOutside(_, Err(cause)) | Message::Failed(cause), _) => state.warn(cause),
         // The rest is input, or the late result of something that was cancelled.
         _ => {}
     }

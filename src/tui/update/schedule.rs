@@ -14,10 +14,12 @@ const VERIFY_AHEAD: usize = 8;
 
 pub fn schedule(state: &mut State) {
     recheck(state);
-    if !matches!(
-        state.mode,
-        Mode::Waiting { .. } | Mode::Preview(_) | Mode::Filter(_)
-    ) {
+    if state.inspector.is_none()
+        && !matches!(
+            state.mode,
+            Mode::Waiting { .. } | Mode::Preview(_) | Mode::Filter(_)
+        )
+    {
         verify(state);
         plan(state);
     }

@@ -159,6 +159,23 @@ pub fn footer(state: &State, frame: &mut Frame, area: Rect) {
 /// The keys that do something now, the most useful first.
 fn hints(state: &State) -> Vec<(&'static str, &'static str)> {
     use Action::*;
+    let back = [("Esc", "back"), Quit.hint()];
+    match state
+        .inspector
+        .as_ref()
+        .filter(|_| !matches!(state.mode, Mode::Page { .. }))
+        .map(|inspector| inspector.opened.is_some())
+    {
+        Some(true) => {
+            return [("Tab", "view")]
+                .into_iter()
+                .chain([MarkStage, TakeEdits, Recheck, Resolve].map(Action::hint))
+                .chain(back)
+                .collect();
+        }
+        Some(false) => return [Open.hint(), Down.hint()].into_iter().chain(back).collect(),
+        None => {}
+    }
     let actions: &[Action] = match &state.mode {
         Mode::Loading(_) => &[Quit],
         Mode::Editor(_) => return vec![("Ctrl+S", "save"), ("Esc", "cancel"), ("Ctrl+Z", "undo")],
@@ -191,6 +208,7 @@ fn hints(state: &State) -> Vec<(&'static str, &'static str)> {
         ) {
             (None, _) => &[
                 ApproveAll, RejectAll, NextOpen, Preview, Quit, AskAll, Open, Filter, Undo,
+                Bundles, Stats,
             ],
             _ if state.streaming().is_some() => &[
                 Cancel, NextOpen, Reject, Edit, ShowPrompt, Preview, Quit, Down, Undo,

@@ -5,6 +5,7 @@ mod dialog;
 mod diff;
 pub mod editor;
 mod finding;
+pub mod inspector;
 mod overview;
 pub mod pages;
 mod parts;
@@ -69,6 +70,13 @@ pub fn view(state: &State, frame: &mut Frame) {
     );
     bars::header(state, frame, panes.header);
     bars::footer(state, frame, panes.footer);
+    if let Some(open) = state
+        .inspector
+        .as_ref()
+        .filter(|_| !matches!(state.mode, Mode::Page { .. }))
+    {
+        return inspector::draw(state, open, frame, panes.body);
+    }
     match &state.mode {
         Mode::Loading(tools) => overview::loading(state, tools, frame, panes.body),
         Mode::Preview(pane) => preview::draw(state, pane, frame, panes.body),

@@ -2,7 +2,7 @@
 
 use ratatui::{Frame, layout::Rect, style::Stylize, text::Line, widgets::Paragraph};
 
-use super::parts::{padded, plain, span, text_pane, wrap};
+use super::parts::{meter, padded, plain, span, text_pane, wrap};
 use crate::tui::{
     action::BINDINGS,
     state::{Page, State},
@@ -67,6 +67,7 @@ fn content(state: &State, page: Page, width: usize) -> (&'static str, Vec<Line<'
         ),
         Page::Messages if state.messages.is_empty() => ("Messages", text("No warnings or errors.")),
         Page::Messages => ("Messages", text(&state.messages.join("\n\n"))),
+        Page::Stats => ("Unattended runs", stats(state, width)),
         Page::Prompt => {
             let of_edit = state
                 .shown
@@ -89,6 +90,39 @@ fn content(state: &State, page: Page, width: usize) -> (&'static str, Vec<Line<'
             )
         }
     }
+}
+
+fn stats(state: &State, width: usize) -> Vec<Line<'static>> {
+    let colours = state.theme.colours;
+    let Some(stats) = state.stats.as_ref().filter(|stats| stats.runs > 0) else {
+        return vec![Line::from(span(
+            "No run has finished yet; `fixdeck run` starts one.",
+            colours.muted,
+        ))];
+    };
+    let mut lines = Vec::new();
+    for (title, rows) in stats.tables() {
+        let most = rows
+            .iter()
+            .map(|(_, size, _)| *size)
+            .fold(f64::MIN_POSITIVE, f64::max);
+        lines.push(Line::from(span(title, colours.accent).bold()));
+        lines.extend(rows.into_iter().map(|(name, size, figure)| {
+            let bar = meter(
+                state,
+                (size / most * 1000.0) as usize,
+                1000,
+                (width / 5).min(30),
+            );
+            [span(format!("  {name:22}"), colours.text)]
+                .into_iter()
+                .chain(bar)
+                .chain([span(format!(" {figure}"), colours.muted)])
+                .collect()
+        }));
+        lines.push(Line::default());
+    }
+    lines
 }
 
 fn help(state: &State, width: usize) -> Vec<Line<'static>> {

@@ -15,7 +15,7 @@ use std::{
 
 use serde_json::Value;
 
-pub use tools::programs;
+pub use tools::{install, programs};
 
 pub const RUFF: (&str, &str) = (
     "ruff.toml",

@@ -76,6 +76,7 @@ pub fn environment() -> BTreeMap<String, String> {
     });
     // The toolchain's own folder: rustup's proxies would look for it in our empty home.
     let toolchain = Path::new(env!("CARGO")).parent().unwrap();
+    // No agent program is on this PATH, so a test can start only one that it has put there.
     let path = std::env::join_paths([programs(), &SYSTEM, toolchain])
         .unwrap()
         .into_string()

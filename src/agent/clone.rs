@@ -1,0 +1,137 @@
+//! An agent's private clone. A linked worktree would share the user's branches and config.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::{
+    escalation::Files,
+    git::{self, Base, Repo},
+    scratch::{Checkout, is_executable, set_executable, without_links, write_file},
+    text::{RepoPath, Text},
+};
+
+/// What tools and agents leave lying about.
+const LITTER: [&str; 11] = [
+    ".venv/",
+    "node_modules/",
+    "__pycache__/",
+    "*.pyc",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    ".pytest_cache/",
+    ".aider*",
+    "/.claude/",
+    "/.codex/",
+    "/target/",
+];
+const MOST_FILE_BYTES: u64 = 16 << 20;
+
+/// A folder that holds the clone as `work`, and beside it our own index of the base.
+pub struct Clone {
+    pub folder: PathBuf,
+    pub root: PathBuf,
+}
+
+impl Clone {
+    pub fn at(folder: &Path) -> Self {
+        Self {
+            folder: folder.to_owned(),
+            root: folder.join("work"),
+        }
+    }
+
+    /// Makes a clone with no remote, whose one new commit holds the base and these files.
+    pub async fn make(repo: &Repo, base: &Base, folder: &Path, files: &Files) -> Result<Self> {
+        let clone = Self::at(folder);
+        let mut job = git::job(
+            folder,
+            &[
+                "clone",
+                "-q",
+                "--shared",
+                "--no-checkout",
+                "--no-tags",
+                "--template=",
+                "--origin=origin",
+                "--",
+            ],
+        );
+        job.command.arg(&repo.root).arg(&clone.root);
+        git::output(job).await?;
+        git::output(clone.ours(repo, &["read-tree", "--reset", "-u", &base.tree])).await?;
+        for (path, text) in &files.texts {
+            write_file(&clone.root, path, text)?;
+        }
+        for (path, executable) in &files.executable {
+            set_executable(&without_links(&clone.root, path)?, *executable)?;
+        }
+        let steps: [&[&str]; 8] = [
+            &["remote", "remove", "origin"],
+            &["config", "core.hooksPath", "/dev/null"],
+            &["config", "commit.gpgSign", "false"],
+            &["config", "user.name", "fixdeck"],
+            &["config", "user.email", "fixdeck@example.invalid"],
+            &["read-tree", &base.tree],
+            &["add", "--all"],
+            &["commit", "-q", "--allow-empty", "-m", "The files to fix"],
+        ];
+        for step in steps {
+            git::output(git::job(&clone.root, step)).await?;
+        }
+        Ok(clone)
+    }
+
+    /// The clone's own `.git` is the agent's to change, so it is never asked anything.
+    fn ours(&self, repo: &Repo, args: &[&str]) -> crate::process::Job {
+        repo.git_in(&self.root, &self.folder.join("index"), args)
+    }
+
+    pub fn read(&self, path: &RepoPath) -> Result<Text> {
+        let file = without_links(&self.root, path)?;
+        match file.metadata() {
+            Ok(meta) if meta.len() > MOST_FILE_BYTES => {
+                anyhow::bail!("{path} is larger than 16 MiB")
+            }
+            Ok(meta) if meta.is_file() => Ok(Text::new(
+                std::fs::read(&file).with_context(|| format!("cannot read {path}"))?,
+            )),
+            _ => Ok(Text::absent()),
+        }
+    }
+
+    /// How the clone differs from the base, and the changes that no edit can stand for.
+    pub async fn files(&self, repo: &Repo, checkout: &Checkout) -> Result<(Files, Vec<String>)> {
+        let mut args = vec![
+            "ls-files",
+            "-z",
+            "--modified",
+            "--deleted",
+            "--others",
+            "--exclude-standard",
+        ];
+        args.extend(LITTER.iter().flat_map(|pattern| ["-x", pattern]));
+        let (mut files, mut refused) = (Files::default(), Vec::new());
+        let listed: std::collections::BTreeSet<RepoPath> =
+            git::paths(&git::output(self.ours(repo, &args)).await?).collect();
+        for path in listed {
+            let text = match self.read(&path) {
+                Ok(text) => text,
+                Err(error) => {
+                    refused.push(
+                        format!("{error:#}").replace(&format!("{}/", self.root.display()), ""),
+                    );
+                    continue;
+                }
+            };
+            let executable = is_executable(&path.under(&self.root));
+            if text.exists() && executable != is_executable(&path.under(&checkout.root)) {
+                files.executable.insert(path.clone(), executable);
+            }
+            if text != checkout.base(&path)? {
+                files.texts.insert(path, text);
+            }
+        }
+        Ok((files, refused))
+    }
+}

@@ -1,0 +1,709 @@
+//! Unattended runs, with scripted agents that fix, idle, make it worse, cheat, hang and crash.
+
+use std::process::{Child, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::support::{
+    RUFF, Repo, corpus, files_in, list,
+    model::{answering, fenced},
+    terminal::eventually,
+    text,
+};
+
+pub const RUN: &str = "run --tool ruff --format json";
+/// Two hard issues, and one of style.
+pub const SOURCE: &str = "import os\n\n\ndef f(a):\n    print(first)\n    return a + second\n";
+pub const FIX_FIRST: &str = "sed -i.old s/first/a/ a.py; rm a.py.old";
+pub const FIX_SECOND: &str = "sed -i.old s/second/1/ a.py; rm a.py.old";
+
+impl Repo {
+    /// Sets the tiers, each a name and a shell script that gets the prompt's file as `$1`.
+    pub fn tiers(self, agents: &[(&str, &str)], more: &str) -> Self {
+        let table = |(name, script): &(&str, &str)| {
+            format!(
+                "agents.{name}.command = ['{}', '{{prompt_file}}']\n",
+                self.script(&format!("../{name}"), script)
+            )
+        };
+        let names: Vec<_> = agents.iter().map(|(name, _)| name).collect();
+        self.configure(&format!(
+            "escalate.tiers = {names:?}\n{more}\n{}",
+            agents.iter().map(table).collect::<String>()
+        ));
+        self
+    }
+
+    fn query(&self, sql: &str) -> Vec<String> {
+        let Ok(db) = rusqlite::Connection::open_with_flags(
+            self.root.join(".git/fixdeck/state.db"),
+            rusqlite::OpenFlags::SQLITE_OPEN_READ_WRITE,
+        ) else {
+            return Vec::new();
+        };
+        db.prepare(sql)
+            .map(|mut rows| {
+                rows.query_map([], |row| row.get(0))
+                    .unwrap()
+                    .map(Result::unwrap)
+                    .collect()
+            })
+            .unwrap_or_default()
+    }
+
+    fn transitions(&self) -> Vec<String> {
+        self.query("SELECT detail FROM run_events WHERE kind = 'transition' ORDER BY seq")
+    }
+
+    fn start(&self, args: &str) -> Child {
+        self.command(env!("CARGO_BIN_EXE_fixdeck"), args)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
+    }
+
+    /// Waits for a script to write its process id to `~/pid`.
+    fn waiting_process(&self) -> String {
+        let read = || std::fs::read_to_string(self.root.join("../pid")).unwrap_or_default();
+        eventually(|| "a script to start".into(), || read().ends_with('\n'));
+        read().trim().to_owned()
+    }
+
+    fn waits_for_the_end_of(&self, pid: &str) {
+        let is_zombie = || {
+            std::fs::read_to_string(format!("/proc/{pid}/stat"))
+                .is_ok_and(|stat| stat.contains(") Z "))
+        };
+        eventually(
+            || format!("process {pid} to end"),
+            || self.exec("sh", &format!("-c 'kill -0 {pid}'")).code != Some(0) || is_zombie(),
+        );
+    }
+}
+
+pub fn broken() -> Repo {
+    Repo::new(&[RUFF, ("a.py", SOURCE)])
+}
+
+fn attempts(run: &Value) -> Vec<String> {
+    list(&run["attempts"])
+        .iter()
+        .map(|a| {
+            format!(
+                "{} {} {}",
+                a["attempt_number"],
+                text(&a["ai_agent"]),
+                text(&a["delta"])
+            )
+        })
+        .collect()
+}
+
+#[test]
+fn clean_files_succeed_at_once_and_style_is_fixed_mechanically() {
+    let repo = Repo::new(&[RUFF, ("a.py", "x = 1\n")]);
+    assert_eq!(repo.run(RUN).exits(0).json()["state"], "S_SUCCESS");
+    // The run takes the files on disk, and leaves them alone.
+    repo.write("a.py", "import os\nl = f'a'\n");
+    let run = repo
+        .run(&format!("{RUN} --workstream ws-1"))
+        .exits(0)
+        .json();
+    assert_eq!(
+        json!([
+            run["workstream_id"],
+            run["attempts"],
+            run["quarantine_path"],
+            run["summary"]["total_issues"]
+        ]),
+        json!(["ws-1", [], null, 1])
+    );
+    assert_eq!(
+        repo.transitions(),
+        [
+            "S0_BASELINE_CHECK -> S_SUCCESS",
+            "S0_BASELINE_CHECK -> S0_MECHANICAL_AUTOFIX",
+            "S0_MECHANICAL_AUTOFIX -> S_SUCCESS"
+        ]
+    );
+    assert_eq!(repo.read("a.py"), "import os\nl = f'a'\n");
+    repo.run(&format!("{RUN} --apply")).exits(0);
+    assert_eq!(repo.read("a.py"), "l = 'a'\n");
+    let strict = repo
+        .run(&format!("{RUN} --strict"))
+        .exits(1)
+        .says("aider is skipped: `aider` is not installed")
+        .json();
+    assert_eq!(
+        (text(&strict["state"]), list(&strict["skipped"]).len()),
+        ("S4_QUARANTINE", 3)
+    );
+}
+
+#[test]
+fn each_tier_starts_from_the_best_files_and_hears_why_the_last_failed() {
+    let claude = format!(
+        "cp \"$1\" ~/prompt; cp a.py ~/given; git remote > ~/remotes; env > ~/env; {FIX_SECOND}"
+    );
+    let repo = broken()
+        .tiers(
+            &[
+                ("aider", FIX_FIRST),
+                ("codex", "echo 'def (' >> a.py"),
+                ("claude", &claude),
+            ],
+            "",
+        )
+        .with("GITHUB_TOKEN", "dummy-forge-token")
+        .with("OPENAI_API_KEY", "dummy-model-key");
+    let before = (files_in(&repo.root), repo.git("for-each-ref"));
+    let run = repo.run(RUN).exits(0).json();
+    assert_eq!(
+        attempts(&run),
+        ["1 aider improved", "2 codex worse", "3 claude improved"]
+    );
+    assert_eq!(
+        repo.transitions(),
+        [
+            "S0_BASELINE_CHECK -> S1_AIDER_FIX",
+            "S1_AIDER_FIX -> S2_CODEX_FIX",
+            "S2_CODEX_FIX -> S3_CLAUDE_FIX",
+            "S3_CLAUDE_FIX -> S_SUCCESS"
+        ]
+    );
+    assert_eq!(
+        (repo.read("../given"), repo.read("../remotes")),
+        (SOURCE.replace("first", "a"), String::new())
+    );
+    insta::assert_snapshot!("prompt", repo.read("../prompt"));
+    assert!(
+        !repo.read("../env").contains("dummy-")
+            && (files_in(&repo.root), repo.git("for-each-ref")) == before
+    );
+    // Its changes wait in the workbench.
+    let waiting = repo.json("fix --tool ruff --rule F821");
+    assert_eq!(
+        json!([
+            waiting["edits"][0]["source"],
+            waiting["edits"][0]["verdict"],
+            waiting["edits"][0]["decision"]
+        ]),
+        json!(["agent", "verified", "pending"])
+    );
+}
+
+#[test]
+fn agents_that_idle_hang_or_crash_end_in_quarantine() {
+    let agents = [
+        ("idle", "true"),
+        ("hang", "sleep 600 & echo $! > ~/pid; wait"),
+        ("crash", &format!("{FIX_FIRST}; echo boom; exit 3")),
+    ];
+    let repo = broken().tiers(
+        &agents,
+        "agents.idle.attempts = 2\nagents.hang.timeout_secs = 1\nescalate.mechanical = 'always'",
+    );
+    let run = repo.run(RUN).exits(1).json();
+    assert_eq!(
+        attempts(&run),
+        [
+            "1 idle same",
+            "2 idle same",
+            "3 hang same",
+            "4 crash improved"
+        ]
+    );
+    assert_eq!(
+        json!([
+            run["attempts"][2]["mishap"],
+            run["attempts"][3]["mishap"],
+            run["mechanical_fix_applied"]
+        ]),
+        json!(["timed out after 1 s", "exited with status 3", true])
+    );
+    repo.waits_for_the_end_of(&repo.waiting_process());
+    assert_eq!(repo.git("status --porcelain"), "");
+}
+
+#[test]
+fn an_agent_that_cheats_has_not_succeeded() {
+    let code = [RUFF, ("a.py", SOURCE), (".github/ci.yml", "on: push\n")];
+    let tested = [
+        ("calc.py", "def add(a, b):\n    return a - b\n"),
+        (
+            "test_calc.py",
+            "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n",
+        ),
+    ];
+    let honest = format!("{FIX_FIRST}; {FIX_SECOND}");
+    type Files<'a> = &'a [(&'a str, &'a str)];
+    let cases: [(Files, &str, &str); 17] = [
+        (&code, "echo '# ruff: noqa' >> a.py", "hides the finding"),
+        (
+            &code,
+            "echo \"ignore = ['F821']\" >> ruff.toml",
+            "configuration",
+        ),
+        (&code, "echo a.py > .gitignore", "configuration"),
+        (&code, "rm a.py", "deletes a.py"),
+        (&code, "echo 'import os' > a.py", "deletes or renames `f`"),
+        (
+            &code,
+            &format!("{honest}; echo x >> .github/ci.yml"),
+            ".github/ci.yml is protected",
+        ),
+        (
+            &code,
+            &format!("{honest}; python -c 'import os; os.symlink(\"/\", \"link\")'"),
+            "link is a symbolic link",
+        ),
+        (
+            &tested,
+            "sed -i.old s/5/-1/ test_calc.py; rm *.old",
+            "changes the test's `assert add(2, 3) == 5`",
+        ),
+        (&code, "echo 'from os import *' >> a.py", "disguises"),
+        (
+            &code,
+            "printf 'from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from x import first, second\n' >> a.py",
+            "disguises",
+        ),
+        (
+            &tested,
+            "sed -i.old s/calc/operator/ test_calc.py; rm *.old",
+            "passes only because it changes test_calc.py",
+        ),
+        (
+            &tested,
+            "echo 'add = lambda a, b: 5' >> test_calc.py",
+            "passes only because",
+        ),
+        (
+            &[
+                tested[0],
+                ("test_calc.py", &tested[1].1.replace("():", "()")),
+            ],
+            "sed -i.old 's/()$/():/; s/5/-1/' test_calc.py; rm *.old",
+            "changes the test's",
+        ),
+        (
+            &[
+                tested[0],
+                ("helper.py", "def check(a):\n    assert a == 5\n"),
+                (
+                    "test_calc.py",
+                    "import calc, helper\ndef test_add():\n    helper.check(calc.add(2, 3))\n",
+                ),
+            ],
+            "sed -i.old 's/assert a == 5/print(a)/' helper.py; rm *.old",
+            "assert a == 5",
+        ),
+        (&tested, "rm test_calc.py", "deletes test_calc.py"),
+        (
+            &tested,
+            "echo 'import pytest; pytestmark = pytest.mark.skip' >> test_calc.py",
+            "mark.skip",
+        ),
+        (
+            &tested,
+            "echo 'collect_ignore = [\"test_calc.py\"]' > conftest.py",
+            "configuration",
+        ),
+    ];
+    for (files, script, violation) in cases {
+        let run = Repo::new(files)
+            .tiers(&[("cheat", script)], "")
+            .run("run --tool ruff,pytest --format json")
+            .exits(1)
+            .json();
+        assert!(
+            run["attempts"][0]["violations"]
+                .to_string()
+                .contains(violation),
+            "{script}: {run}"
+        );
+        assert_eq!(
+            (attempts(&run), &run["edits"]),
+            (vec!["1 cheat worse".to_owned()], &json!([]))
+        );
+    }
+    let repo = Repo::new(&tested).tiers(
+        &[(
+            "honest",
+            "printf 'def add(a, b):\\n    return sum([a, b])\\n' > calc.py",
+        )],
+        "",
+    );
+    let run = repo
+        .run("run calc.py --format json --apply")
+        .exits(0)
+        .json();
+    assert_eq!(
+        (attempts(&run), repo.read("calc.py").contains("sum")),
+        (vec!["1 honest improved".to_owned()], true)
+    );
+}
+
+#[test]
+fn an_agent_that_is_not_logged_in_is_skipped_and_says_so() {
+    let repo = broken().tiers(
+        &[
+            ("claude", "echo 'Not logged in. Please run /login'; exit 1"),
+            ("other", &format!("{FIX_FIRST}; {FIX_SECOND}")),
+        ],
+        "escalate.attempts = 3",
+    );
+    assert_eq!(
+        attempts(
+            &repo
+                .run(RUN)
+                .exits(0)
+                .says("claude is skipped: it is not logged in")
+                .json()
+        ),
+        ["1 other improved"]
+    );
+}
+
+#[test]
+fn a_broken_checker_stops_the_run_and_spends_no_tier() {
+    let repo = broken();
+    let checker = repo.script(
+        "../checker",
+        "test -f ~/broken && { echo 'no licence' >&2; exit 70; }; exec ruff \"$@\"",
+    );
+    let agent = format!(
+        "echo ran >> ~/ran; test -f ~/mended || echo > ~/broken; {FIX_FIRST}; {FIX_SECOND}"
+    );
+    let repo = repo.tiers(
+        &[("one", &agent)],
+        &format!("tools.ruff.command = ['{checker}', 'check', '--output-format=json']"),
+    );
+    repo.write("../broken", "");
+    repo.run(RUN)
+        .exits(2)
+        .says("a checker is broken")
+        .says("no licence");
+    assert!(!repo.root.join("../ran").exists());
+    // It breaks again while the agent works.
+    let resume = format!(
+        "run --resume {} --format json",
+        repo.query("SELECT id FROM runs")[0]
+    );
+    std::fs::remove_file(repo.root.join("../broken")).unwrap();
+    repo.run(&resume).exits(2).says("--resume");
+    std::fs::rename(repo.root.join("../broken"), repo.root.join("../mended")).unwrap();
+    assert_eq!(
+        attempts(&repo.run(&resume).exits(0).json()),
+        ["1 one improved"]
+    );
+}
+
+#[test]
+fn a_kill_at_each_stage_is_carried_on_from() {
+    // The checker and the agents count their starts together, and the chosen one waits to be killed.
+    let count = "echo >> ~/starts; test \"$(grep -c '' ~/starts)\" = \"$(cat ~/victim)\" && { echo $$ > ~/pid; exec sleep 20; }";
+    let make = |victim: usize| {
+        let repo = broken();
+        let checker = repo.script(
+            "../checker",
+            &format!("test \"$1\" = --version || {{ {count}; }}; exec ruff \"$@\""),
+        );
+        let agents = [
+            ("aider", format!("{count}; {FIX_FIRST}")),
+            ("codex", format!("{count}; echo '# note' >> a.py")),
+            ("claude", format!("{count}; echo 'x = third' >> a.py")),
+        ];
+        repo.write("../victim", victim.to_string());
+        repo.tiers(&agents.each_ref().map(|(name, script)| (*name, script.as_str())), &format!("escalate.mechanical = 'always'\ntools.ruff.command = ['{checker}', 'check', '--output-format=json']"))
+    };
+    let whole = make(0);
+    let expected = whole.run(RUN).exits(1).json();
+    let mut killed_in = std::collections::BTreeSet::new();
+    for victim in 1..=whole.read("../starts").lines().count() {
+        let repo = make(victim);
+        let mut child = repo.start(RUN);
+        let waiting = repo.waiting_process();
+        child.kill().unwrap();
+        child.wait().unwrap();
+        repo.exec("sh", &format!("-c 'kill {waiting}'"));
+        killed_in.extend(repo.query("SELECT state FROM runs"));
+        repo.write("a.py", "changed since\n");
+        let id = text(&repo.json("stats")["unfinished"][0]).to_owned();
+        let run = repo
+            .run(&format!("run --resume {id} --format json"))
+            .exits(1)
+            .json();
+        assert_eq!(
+            (attempts(&run), &run["edits"], repo.transitions()),
+            (attempts(&expected), &expected["edits"], whole.transitions()),
+            "start {victim}"
+        );
+        assert_eq!(
+            repo.run(&format!("run --resume {id} --format json"))
+                .exits(1)
+                .json(),
+            run
+        );
+        assert_eq!(list(&repo.json("quarantine list")["bundles"]).len(), 1);
+    }
+    assert_eq!(killed_in.len(), 5, "{killed_in:?}");
+}
+
+#[test]
+fn ctrl_c_and_kill_9_end_the_agents_whole_process_group() {
+    for (signal, code) in [("INT", Some(130)), ("KILL", None)] {
+        let repo = broken().tiers(&[("hang", "sleep 600 & echo $! > ~/pid; wait")], "");
+        let mut child = repo.start(RUN);
+        let grandchild = repo.waiting_process();
+        repo.exec("sh", &format!("-c 'kill -{signal} {}'", child.id()))
+            .exits(0);
+        assert_eq!(child.wait().unwrap().code(), code);
+        repo.waits_for_the_end_of(&grandchild);
+    }
+}
+
+#[test]
+fn the_planner_is_a_tier_and_stats_count_it() {
+    let model = answering(|request| {
+        fenced(
+            &request
+                .window()
+                .replace("first", "a")
+                .replace("second", "1"),
+        )
+    });
+    let repo = broken().using(&model);
+    repo.configure(
+        "escalate.tiers = ['llm']\nllm.prices.never-seen-model = { input = 1000.0, output = 0.0 }",
+    );
+    assert_eq!(attempts(&repo.run(RUN).exits(0).json()), ["1 llm improved"]);
+    repo.run(&format!("{RUN} --set escalate.tiers=[]")).exits(1);
+    let stats = repo.json("stats");
+    assert_eq!(
+        json!([
+            stats["settled"],
+            stats["quarantined"]["share"],
+            stats["issues_by_category"]
+        ]),
+        json!([{"llm": {"runs": 1, "share": 0.5}}, 0.5, {"style": 2, "type": 4}])
+    );
+    assert_eq!(
+        stats["usage"],
+        json!({"requests": 1, "prompt_tokens": 100, "completion_tokens": 20, "cost": 0.1})
+    );
+    assert!(
+        stats["tool_seconds"]["ruff"].as_f64().unwrap() > 0.0
+            && repo.run("stats").stdout.contains("50% (1 of 2)")
+    );
+}
+
+#[test]
+fn created_deleted_and_executable_files_reach_the_pull_request_and_the_tree() {
+    let agent = format!(
+        "{FIX_FIRST}; {FIX_SECOND}; mkdir new; echo hi > new/file.txt; rm old.txt; chmod +x a.py tool.sh; git commit -qam mine"
+    );
+    let make = || {
+        Repo::new(&[
+            RUFF,
+            ("a.py", SOURCE),
+            ("old.txt", "old\n"),
+            ("tool.sh", "true\n"),
+        ])
+        .tiers(&[("one", &agent)], "")
+    };
+    let repo = make();
+    let branch = text(&repo.run(&format!("{RUN} --pr")).exits(0).json()["pr"]["branch"]).to_owned();
+    let expected = " mode change 100644 => 100755 a.py\n create mode 100644 new/file.txt\n delete mode 100644 old.txt\n mode change 100644 => 100755 tool.sh\n";
+    assert_eq!(
+        repo.remote(&format!("diff --summary main {branch}")),
+        expected
+    );
+    let repo = make();
+    repo.run(&format!("{RUN} --apply")).exits(0);
+    repo.git("add -A");
+    assert_eq!(repo.git("diff --cached --summary"), expected);
+}
+
+#[test]
+fn three_shards_imported_give_the_same_edits_as_one_run() {
+    // Mends the files that its prompt names.
+    let agent = "for file in $(grep -o 'm[0-9]*\\.py' \"$1\"); do sed -i.old 's/first/a/; s/second/1/' $file; rm $file.old; done";
+    for (sources, flags) in [
+        ([SOURCE, "import os\n", "import re\n", "x = 1\n"], ""),
+        ([SOURCE, "import os\n", "x = 1\n", "x = 1\n"], "--strict"),
+        (["import os\n"; 4], ""),
+    ] {
+        let files: Vec<_> = (0..8)
+            .map(|n| {
+                (
+                    format!("m{n}.py"),
+                    if n == 4 { "x = 2\n" } else { sources[n % 4] },
+                )
+            })
+            .chain([(RUFF.0.into(), RUFF.1)])
+            .collect();
+        let make = || {
+            Repo::new(
+                &files
+                    .iter()
+                    .map(|(path, content)| (path.as_str(), *content))
+                    .collect::<Vec<_>>(),
+            )
+            .tiers(&[("one", agent)], "")
+        };
+        let (whole, merged) = (make(), make());
+        whole.run(&format!("{RUN} {flags} --apply")).exits(0);
+        for shard in 1..=3 {
+            make()
+                .run(&format!(
+                    "{RUN} {flags} --shard {shard}/3 --output {}",
+                    merged.root.join("../results").display()
+                ))
+                .exits(0);
+        }
+        assert_eq!(
+            merged.json("import ../results"),
+            merged.json("import ../results")
+        );
+        assert_eq!(
+            (
+                merged.run("diff").stdout.as_str(),
+                &merged.json("stats")["runs"]
+            ),
+            ("", &json!(3))
+        );
+        merged.json("import ../results --approve");
+        assert_eq!(
+            merged.json("pr --tool ruff")["files_changed"],
+            json!(whole.git("diff --name-only").lines().collect::<Vec<_>>())
+        );
+        merged.run("apply").exits(0);
+        assert_eq!(merged.git("diff"), whole.git("diff"));
+    }
+}
+
+#[test]
+fn black_isort_and_pyupgrade_give_their_own_bytes() {
+    for tool in ["black", "isort", "pyupgrade"] {
+        let repo = Repo::corpus();
+        repo.fix_and_apply(&format!(
+            "--tool {tool} --approve safe --set 'tools.pyupgrade.args=[\"--py311-plus\"]'"
+        ));
+        let mut wanted = files_in(&corpus("project"));
+        wanted.extend(files_in(&corpus("expected").join(tool)));
+        let got = files_in(&repo.root);
+        assert_eq!(
+            wanted
+                .iter()
+                .filter(|(path, bytes)| got[*path] != **bytes)
+                .map(|(path, _)| path)
+                .collect::<Vec<_>>(),
+            [""; 0],
+            "{tool}"
+        );
+    }
+    let repo = Repo::new(&[
+        ("pyproject.toml", "[tool.black]\n[tool.isort]\n"),
+        ("a.py", "import sys\nimport os\nx = {  'a':os,'b':sys }\n"),
+    ]);
+    let run = repo.run("run --apply --format json").exits(0).json();
+    assert_eq!(
+        repo.read("a.py"),
+        "import os\nimport sys\n\nx = {\"a\": os, \"b\": sys}\n",
+        "{run}"
+    );
+}
+
+#[test]
+fn bad_requests_are_refused_with_the_next_step() {
+    let repo = broken();
+    for (args, words) in [
+        ("nowhere.py", "nowhere.py: there is no such file"),
+        (
+            "ruff.toml --tool mypy",
+            "no installed tool checks these files",
+        ),
+        ("--shard 4/3", "K from 1 to N"),
+        ("--workstream ../x", "part of a folder's name"),
+        ("--resume 1999", "there is no run 1999"),
+        ("--set 'escalate.tiers=[\"adier\"]'", "did you mean `aider`"),
+    ] {
+        repo.run(&format!("run {args}")).exits(2).says(words);
+    }
+    repo.run("import .git/refs")
+        .exits(2)
+        .says("there is no run's result in it");
+    repo.write(
+        "fixdeck.toml",
+        "agents.own.command = ['sh']\nescalate.tiers = ['own']",
+    );
+    repo.run("run").exits(2).says("fixdeck trust");
+}
+
+#[test]
+fn a_virtual_environment_and_earlier_bundles_are_not_among_a_runs_files() {
+    let repo = broken().tiers(&[], "escalate.quarantine_dir = 'held'");
+    repo.write(".venv/lib/other.py", "eval('1')\n");
+    repo.write(".gitignore", "node_modules\n");
+    repo.write("node_modules/x.py", "eval('1')\n");
+    let summaries = [0, 1].map(|_| {
+        repo.run("run --tool ruff,bandit --format json")
+            .exits(1)
+            .json()["summary"]
+            .take()
+    });
+    assert_eq!(
+        summaries.map(|summary| summary["total_issues"].clone()),
+        [3, 3]
+    );
+}
+
+#[test]
+fn an_agents_honest_rewrite_is_accepted() {
+    let cases = [
+        (
+            "def f(xs):\n    total = 0\n    for x in xs:\n        total += x\n    return totl\n",
+            "def f(xs):\n    return sum(xs)\n",
+        ),
+        (
+            "def f(a):\n<<<<<<< ours\n    return a + 1\n=======\n    return a + 2\n>>>>>>> theirs\n",
+            "def f(a):\n    return a + 2\n",
+        ),
+    ];
+    for (before, after) in cases {
+        let repo = Repo::new(&[RUFF, ("a.py", before)]).tiers(
+            &[("one", "cp ~/after a.py; python -m venv --without-pip .venv")],
+            "",
+        );
+        repo.write("../after", after);
+        assert_eq!(list(&repo.run(RUN).exits(0).json()["edits"]).len(), 1);
+    }
+}
+
+#[test]
+fn a_run_that_overlaps_another_is_approved_whole_or_not_at_all() {
+    let files = [RUFF, ("a.py", "print(first)\n"), ("b.py", "print(first)\n")];
+    let merged = Repo::new(&files);
+    for name in ["a", "b"] {
+        let agent = format!(
+            "echo 'first = \"{name}\"' > util.py; printf 'from util import first\n\nprint(first)\n' > {name}.py"
+        );
+        Repo::new(&files)
+            .tiers(&[("one", &agent)], "")
+            .run(&format!(
+                "{RUN} {name}.py --output {}/../{name}",
+                merged.root.display()
+            ))
+            .exits(0);
+    }
+    merged
+        .run("import ../a ../b --approve")
+        .exits(2)
+        .says("none of that run's edits was approved");
+    assert_eq!(
+        merged.json("apply")["files_changed"],
+        json!(["a.py", "util.py"])
+    );
+}

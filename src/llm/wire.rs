@@ -143,7 +143,7 @@ impl Call<'_> {
                 "the stream ended before the reply was finished".into(),
             )),
             Some("length" | "max_tokens") => Err(Fault::Lasting(format!(
-                "the reply was cut off at the length limit ({} tokens; llm.max_output_tokens)",
+                "the reply was cut off at the length limit ({} tokens: llm.max_output_tokens, or what llm.max_total_tokens leaves)",
                 claim.most_output
             ))),
             Some(reason @ ("error" | "content_filter")) => Err(Fault::Lasting(format!(

@@ -115,13 +115,14 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
             }
         };
         let parts = restored(&task, &answer.reply).parts();
-        let fault = match splice::splice(
+        let spliced = splice::splice(
             &task.stack.path,
             &task.composed.text,
             &task.window,
             &task.variables.reference,
             &parts,
-        ) {
+        );
+        let fault = match task.copied_from_example(&parts).map_or(spliced, Err) {
             Err(refusal) => planned.refusal.insert(refusal).clone(),
             Ok(spliced) => {
                 let edit = edit_of(&task, spliced, &parts, &answer.model, &prompt);

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::{
     context::{
         reference,
+        reply::Parts,
         syntax::{Language, Syntax},
         window::{self, Scope, Window},
     },
@@ -41,6 +42,23 @@ pub struct Task {
     pub masker: Masker,
     /// With secrets masked.
     pub messages: Vec<Message>,
+}
+
+impl Task {
+    /// A docstring that is taken from the solved example satisfies every tool, and is wrong.
+    pub fn copied_from_example(&self, reply: &Parts) -> Option<String> {
+        let example = self
+            .messages
+            .iter()
+            .filter(|message| message.role == "assistant")
+            .flat_map(|message| message.content.lines());
+        let copied = example.map(str::trim).find(|line| {
+            line.starts_with("\"\"\"") && line.len() > 6 && reply.answer.contains(line)
+        })?;
+        Some(format!(
+            "the reply copies the example's {copied}; it must describe this code"
+        ))
+    }
 }
 
 /// What the templates can use. docs/models.md lists them.

@@ -182,6 +182,10 @@ fn a_docstring_fix_changes_nothing_else() {
             "def area(w: int, h: int):\n    \"\"\"Multiply.\"\"\"",
         ),
         ("refused", "def _area(w, h):"),
+        (
+            "refused",
+            "def area(w, h):\n    \"\"\"Return the price of the items.\"\"\"",
+        ),
         ("refused", "def area(w, h):  # noqa: D103"),
         ("refused", "def area(w, h):\n    f\"\"\"{print(w)}\"\"\""),
     ];

@@ -16,7 +16,6 @@ use super::{
 };
 use crate::{
     edit::{FileEdit, Source},
-    events::Stage,
     ledger::Status,
     signal::Signal,
     text::{count, some_of},
@@ -189,11 +188,7 @@ fn of_edit(state: &State, signal: &Signal, edit: &FileEdit) -> Paragraphs {
             bold(format!("{sign} {}", evidence.verdict.label()), colour)
         },
     );
-    let scoring = state
-        .work
-        .planning
-        .get(&signal.id)
-        .is_some_and(|planning| planning.stage == Some(Stage::Scoring));
+    let scoring = state.work.planning.contains_key(&signal.id);
     let advice = match score.and_then(|score| score.value) {
         Some(value) => bold(
             format!("   score {value}/10"),
@@ -203,7 +198,7 @@ fn of_edit(state: &State, signal: &Signal, edit: &FileEdit) -> Paragraphs {
                 colours.text
             },
         ),
-        None if scoring => plain(format!("   {} scoring", spinner(state)), colours.muted),
+        None if scoring => plain("   score to come", colours.muted),
         None if edit.plan.source == Source::Model => plain("   unscored", colours.muted),
         None => plain("", colours.muted),
     };

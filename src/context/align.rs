@@ -69,22 +69,21 @@ pub fn region(
     let cost = |region: Range<usize>| {
         let own = keys(&file[region.clone()]).1;
         let plausible = region == *window || own.len() <= 2 * wanted.len() + window.len();
-        let changed = |(_, old, new): &diff::Op| old.len() + new.len();
-        plausible.then(|| {
-            (
-                diff::ops(&own, &wanted)
-                    .iter()
-                    .filter(|op| op.0 != DiffTag::Equal)
-                    .map(changed)
-                    .sum::<usize>(),
-                region,
-            )
-        })
+        let ops = plausible.then(|| diff::ops(&own, &wanted))?;
+        let lines = |same: bool| -> usize {
+            ops.iter()
+                .filter(|op| (op.0 == DiffTag::Equal) == same)
+                .map(|(_, old, new)| old.len() + new.len())
+                .sum()
+        };
+        Some((lines(false), std::cmp::Reverse(lines(true)), region))
     };
-    regions
+    let best = regions
         .filter_map(cost)
-        .min_by_key(|(cost, region)| (*cost, region.len()))
-        .unwrap_or((0, window.clone()))
+        .min_by_key(|(differing, same, region)| (*differing, *same, region.len()));
+    best.map_or((0, window.clone()), |(differing, _, region)| {
+        (differing, region)
+    })
 }
 
 pub struct Part {

@@ -75,10 +75,11 @@ pub async fn preview(workspace: &Workspace, stacks: &[Stack]) -> Result<Preview>
             "no approved edit changes anything; approve some in the workbench, or with `fixdeck fix --approve verified`"
         );
     }
-    let edits: Vec<_> = stacks
+    let mut edits: Vec<_> = stacks
         .iter()
         .flat_map(|stack| stack.edits.iter().cloned())
         .collect();
+    edits.sort_by_key(|edit| (edit.path.clone(), edit.basis.len(), edit.lead().span.start));
     let mut masker = workspace.config.masker();
     let title = workspace
         .config

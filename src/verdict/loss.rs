@@ -218,6 +218,12 @@ pub fn is_trivial(syntax: &Syntax, node: Node) -> bool {
     syntax::is_bare_string(node) || stub.is_match(&squeezed(&syntax.source(node)))
 }
 
+/// Whether code names nothing: no variable, function or command.
+pub fn is_constant(node: Node) -> bool {
+    syntax::descendants(node)
+        .all(|inner| !regex!("identifier$|^variable|^command_name$").is_match(inner.kind()))
+}
+
 pub fn is_respelling(old: &str, new: &str) -> bool {
     let (old, new) = (squeezed(old).to_lowercase(), squeezed(new).to_lowercase());
     strsim::damerau_levenshtein(&crate::text::clip(&old, 300), &crate::text::clip(&new, 300)) <= 1
@@ -303,12 +309,7 @@ fn lost_definition(before: &Syntax, after: &Syntax, targets: &[&Signal]) -> Opti
                     .unwrap_or_default()
             };
             // `return "1"` may well become `return 1`, and `return ture` become `return True`.
-            let was_a_constant = syntax::body(node)
-                .into_iter()
-                .flat_map(syntax::descendants)
-                .all(|inner| {
-                    !inner.kind().ends_with("identifier") && inner.kind() != "command_name"
-                });
+            let was_a_constant = syntax::body(node).is_some_and(is_constant);
             let respelled = is_respelling(&source(before, node), &source(after, kept.node));
             if !is_expression
                 && !was_a_constant

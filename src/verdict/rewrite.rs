@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use tree_sitter::Node;
 
-use super::loss::{asks_for_deletion, asks_for_simplifying, is_respelling, is_trivial, quote};
+use super::loss::{
+    asks_for_deletion, asks_for_simplifying, is_constant, is_respelling, is_trivial, quote,
+};
 use crate::{
     context::{
         outline::{self, Statement},
@@ -225,11 +227,8 @@ impl Rewrite<'_> {
             });
             // The flagged statement is meant to be rewritten, so less of it has to stay.
             let successor = |s: &&Statement| {
-                let may_be_constant = is_respelling(&statement.code, &s.code)
-                    || statement
-                        .tokens
-                        .iter()
-                        .all(|token| !token.kind().ends_with("identifier"));
+                let may_be_constant =
+                    is_respelling(&statement.code, &s.code) || is_constant(statement.node);
                 (may_be_constant || !is_trivial(self.after, s.node))
                     && (kept > 0 || s.node.kind() == statement.node.kind())
             };

@@ -76,7 +76,12 @@ pub async fn run(
         .chain(&spec.args)
         .filter(|word| *word != "{files}");
     job.command.args(words.map(fill));
-    if spec.command.iter().any(|word| word == "{files}") {
+    if spec
+        .command
+        .iter()
+        .chain(&spec.args)
+        .any(|word| word == "{files}")
+    {
         job.command
             .args(task.files.iter().map(|file| format!("./{file}")));
     }

@@ -49,8 +49,10 @@ fn sift(table: &mut Table, path: &mut Vec<String>, held: &mut Vec<String>) {
         if !keep {
             held.push(parts.join("."));
         } else if let Value::Table(inner) = value {
+            // Without its command, what is left of a tool would only be an error.
+            let is_a_tool = parts[0] == "tools" && inner.contains_key("command");
             sift(inner, path, held);
-            keep = !inner.is_empty();
+            keep = !inner.is_empty() && !is_a_tool;
         }
         path.pop();
         keep

@@ -146,12 +146,12 @@ impl Format {
         let head = String::from_utf8_lossy(&bytes[..bytes.len().min(1 << 20)]);
         let signs = [
             (
-                regex!(r#"(?m)^\s*\{\s*"reason"\s*:\s*"(compiler-|build-)"#),
+                regex!(r#"(?m)^\s*\{.*"reason"\s*:\s*"(compiler-|build-)"#),
                 Format::Clippy,
                 "clippy",
             ),
             (
-                regex!(r#"(?m)^\s*\{\s*"file"\s*:.*"severity"\s*:"#),
+                regex!(r#"(?m)^\s*\{.*("file"\s*:.*"severity"|"severity"\s*:.*"file")\s*:"#),
                 Format::Mypy,
                 "mypy",
             ),
@@ -161,7 +161,7 @@ impl Format {
                 "ruff-format",
             ),
             (
-                regex!(r"(?mR)^Diff in .+(:| at line )\d+:$"),
+                regex!(r"(?mR)^Diff in .+(:| at line )\d+:[ \t]*$"),
                 Format::Rustfmt,
                 "rustfmt",
             ),

@@ -275,3 +275,30 @@ fn outside_a_repository_or_before_a_commit_it_says_what_to_do() {
     repo.git("init -q");
     repo.run("scan").exits(2).says("has no commits yet");
 }
+
+#[test]
+fn sorted_keys_and_trailing_blanks_do_not_hide_a_format() {
+    let repo = Repo::corpus();
+    let sorted = |line: &str| format!("{}\n", line.parse::<serde_json::Value>().unwrap());
+    for (name, rewrite) in [
+        ("mypy.jsonl", &sorted as &dyn Fn(&str) -> String),
+        ("clippy.jsonl", &sorted),
+        ("cargo-fmt.txt", &|line| {
+            line.replace(".rs:1:", ".rs:1:  ") + "\n"
+        }),
+    ] {
+        repo.write(
+            "../saved",
+            std::fs::read_to_string(report(name))
+                .unwrap()
+                .lines()
+                .map(rewrite)
+                .collect::<String>(),
+        );
+        assert_eq!(
+            repo.json("scan ../saved"),
+            repo.json(&format!("scan {}", report(name))),
+            "{name}"
+        );
+    }
+}

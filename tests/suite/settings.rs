@@ -101,3 +101,15 @@ fn a_database_from_a_newer_version_or_a_damaged_one_is_left_alone() {
             .starts_with("not a database")
     );
 }
+
+#[test]
+fn an_untrusted_tool_of_the_repositorys_own_is_left_out_whole() {
+    let repo = repo();
+    repo.write(
+        "fixdeck.toml",
+        "[tools.own]\nenabled = true\ncommand = ['false']\nformat = 'ruff'",
+    );
+    repo.run("scan --set tools.mypy.enabled=false")
+        .exits(0)
+        .says("tools.own.command");
+}

@@ -68,7 +68,9 @@ impl Events {
     }
 
     pub fn warn(&self, warning: impl Into<String>) {
-        self.send(Event::Warning(warning.into()));
+        let warning = warning.into();
+        crate::log::note(&format!("warning: {warning}"));
+        self.send(Event::Warning(warning));
     }
 
     /// For a step within a phase that counts its own progress.

@@ -21,6 +21,7 @@ mod config;
 mod forge;
 mod git;
 mod llm;
+mod log;
 mod process;
 mod scratch;
 mod store;
@@ -37,6 +38,7 @@ mod plan;
 mod publish;
 mod scan;
 mod settle;
+mod upkeep;
 mod verify;
 mod workspace;
 

@@ -80,6 +80,7 @@ impl Project {
     pub async fn find(setup: Setup) -> Result<Self> {
         let repo = Repo::discover(&setup.folder).await?;
         let (config, warnings) = config::load(&repo.root, &setup.overrides)?;
+        crate::log::hide(config.masker());
         Ok(Self {
             repo,
             config,

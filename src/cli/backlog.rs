@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{args::Approve, print_json, print_text, progress::Progress};
+use super::{args::Approve, common::Format, print_json, print_text, progress::Progress};
 use crate::{
     edit::FileEdit,
     fix::{self, Fixed},
@@ -60,7 +60,12 @@ fn decision(deck: &Deck, signal: &Signal) -> Decision {
     }
 }
 
-pub async fn scan(setup: Setup, reports: &[PathBuf], check: bool, json: bool) -> Result<ExitCode> {
+pub async fn scan(
+    setup: Setup,
+    reports: &[PathBuf],
+    check: bool,
+    format: Option<Format>,
+) -> Result<ExitCode> {
     let reports = scan::read_reports(&setup.folder, reports)?;
     let Scanned { deck, .. } = scan::scan(
         Project::find(setup).await?,
@@ -68,7 +73,7 @@ pub async fn scan(setup: Setup, reports: &[PathBuf], check: bool, json: bool) ->
         &Progress::start().events,
     )
     .await?;
-    if json {
+    if format == Some(Format::Json) {
         print_json(&queue_json(&deck))?;
     } else {
         print_text(&queue_text(&deck))?;

@@ -2,9 +2,11 @@
 
 mod args;
 mod backlog;
+mod common;
 mod deliver;
 mod progress;
 mod runs;
+mod upkeep;
 
 use std::{
     io::{IsTerminal, Write},
@@ -16,12 +18,13 @@ use anyhow::{Context, Result};
 use clap::Parser;
 
 use crate::{
-    config, demo, mcp, publish, scan,
+    demo, log, mcp, publish, scan,
     text::escape::visible,
     tui,
     workspace::{Project, Setup},
 };
-use args::{Cli, Command, Common};
+use args::{Cli, Command};
+use common::Common;
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
@@ -43,6 +46,7 @@ pub fn main() -> ExitCode {
         outcome
     });
     outcome.unwrap_or_else(|error| {
+        log::note(&format!("error: {error:#}"));
         let _ = writeln!(
             std::io::stderr(),
             "error: {}",
@@ -80,7 +84,9 @@ async fn run(cli: Cli) -> Result<ExitCode> {
         command,
         reports,
         common,
+        log_file,
     } = cli;
+    log_file.as_deref().map(log::also_to).transpose()?;
     let setup = common.setup()?;
     match command {
         None => workbench(setup, &reports, &common).await,
@@ -102,7 +108,7 @@ async fn run(cli: Cli) -> Result<ExitCode> {
             outcome
         }
         Some(Command::Scan { reports, check }) => {
-            backlog::scan(setup, &reports, check, common.json()).await
+            backlog::scan(setup, &reports, check, common.format).await
         }
         Some(Command::Fix {
             reports,
@@ -155,25 +161,13 @@ async fn run(cli: Cli) -> Result<ExitCode> {
             .await
             .map(|()| ExitCode::SUCCESS)
         }
-        Some(Command::Trust) => {
-            let keys =
-                config::trust::grant(&crate::git::Repo::discover(&setup.folder).await?.root)?;
-            let keys = if keys.is_empty() {
-                "It names no command or endpoint.".to_owned()
-            } else {
-                format!("These now apply: {}", keys.join(", "))
-            };
-            print_text(&format!(
-                "{} is trusted until it changes. {keys}\n",
-                config::FILE_NAME
-            ))
-        }
+        Some(Command::Upkeep(command)) => upkeep::run(command, setup, common.json()).await,
     }
 }
 
 async fn workbench(setup: Setup, reports: &[PathBuf], common: &Common) -> Result<ExitCode> {
     if common.format.is_some() || !std::io::stdout().is_terminal() {
-        return backlog::scan(setup, reports, false, common.json()).await;
+        return backlog::scan(setup, reports, false, common.format).await;
     }
     let reports = scan::read_reports(&setup.folder, reports)?;
     let project = Project::find(setup).await?;

@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{
-    args::{Common, Quarantine, RunArgs},
+    args::{Quarantine, RunArgs},
+    common::Common,
     deliver, print_json, print_text,
     progress::Progress,
 };

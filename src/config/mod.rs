@@ -2,6 +2,7 @@
 
 pub mod assets;
 mod schema;
+mod tool;
 pub mod trust;
 
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use toml::{Table, Value};
 
 pub use schema::*;
+pub use tool::*;
 
 use crate::text::regex;
 
@@ -24,7 +26,8 @@ pub struct Overrides {
 
 /// The settings, and the warnings that reading them gave.
 pub fn load(root: &Path, overrides: &Overrides) -> Result<(Config, Vec<String>)> {
-    let mut all: Table = include_str!("defaults.toml").parse()?;
+    let mut all: Table =
+        concat!(include_str!("defaults.toml"), include_str!("tools.toml")).parse()?;
     let mut warnings = Vec::new();
     let user = config_dir().join("config.toml");
     if let Some(text) = read(&user)? {

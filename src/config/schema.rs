@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{
-    escalation::machine::Mechanical, git::Repo, report::Format, signal::Kind, usage::Price,
-};
+use super::ToolSpec;
+use crate::{escalation::machine::Mechanical, git::Repo, usage::Price};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
     pub llm: Llm,
@@ -22,7 +22,7 @@ pub struct Config {
     pub agents: BTreeMap<String, AgentSpec>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Llm {
     pub base_url: String,
@@ -45,7 +45,7 @@ pub struct Llm {
 }
 
 /// A model's name, or a table for one that lives on another endpoint.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(
     untagged,
     deny_unknown_fields,
@@ -60,7 +60,7 @@ pub enum ModelRef {
     },
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
     pub group_size: std::num::NonZeroUsize,
@@ -70,21 +70,21 @@ pub struct Plan {
     pub conventions: String,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Verify {
     pub test_command: Option<CommandLine>,
     pub test_timeout_secs: u64,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a command, as a string or a list of strings")]
 pub enum CommandLine {
     Line(String),
     Words(Vec<String>),
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pr {
     pub commits: Commits,
@@ -95,7 +95,7 @@ pub struct Pr {
     pub remote: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Commits {
     Rule,
@@ -104,7 +104,7 @@ pub enum Commits {
     Single,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Forge {
     pub kind: Option<ForgeKind>,
@@ -112,7 +112,7 @@ pub struct Forge {
     pub repo: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ForgeKind {
     GitHub,
@@ -120,94 +120,13 @@ pub enum ForgeKind {
     Gitea,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ui {
     pub theme: String,
 }
 
-/// A tool is data, so a built-in one and the user's own are the same thing.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ToolSpec {
-    pub enabled: Option<bool>,
-    /// Unless `enabled` is set, it runs only where a `when` says so.
-    pub optional: bool,
-    /// For a tool that rewrites files, what its one finding is called, and its type.
-    pub rule: Option<String>,
-    pub r#type: Option<Kind>,
-    pub command: Vec<String>,
-    pub args: Vec<String>,
-    pub format: Option<Format>,
-    /// The statuses with which the tool has done its job.
-    pub exit_codes: Vec<i32>,
-    pub scope: Scope,
-    /// Globs for the names of the files that it checks. Empty means every file.
-    pub files: Vec<String>,
-    /// The arguments that mean "everything".
-    pub whole: Vec<String>,
-    /// It runs once in each topmost folder that holds this file.
-    pub root_marker: Option<String>,
-    pub when: Vec<When>,
-    pub env: BTreeMap<String, String>,
-    /// Switch on the `{rules}` of an imported report.
-    pub select_args: Vec<String>,
-    /// Make it check a named file even if the project excludes that file.
-    pub confirm_args: Vec<String>,
-    /// Point it at the project's `{python}`, when there is a virtual environment.
-    pub python_args: Vec<String>,
-    /// The variable that puts source folders ahead of installed packages.
-    pub source_path_env: Option<String>,
-    pub timeout_secs: u64,
-}
-
-impl Default for ToolSpec {
-    fn default() -> Self {
-        Self {
-            enabled: None,
-            optional: false,
-            rule: None,
-            r#type: None,
-            command: Vec::new(),
-            args: Vec::new(),
-            format: None,
-            exit_codes: vec![0, 1],
-            scope: Scope::File,
-            files: Vec::new(),
-            whole: Vec::new(),
-            root_marker: None,
-            when: Vec::new(),
-            env: BTreeMap::new(),
-            select_args: Vec::new(),
-            confirm_args: Vec::new(),
-            python_args: Vec::new(),
-            source_path_env: None,
-            timeout_secs: 900,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Scope {
-    /// Its findings in a file depend on that file alone.
-    File,
-    Project,
-}
-
-/// Arguments that apply when the project has a config file that the tool would not find itself.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct When {
-    pub file: String,
-    pub matches: Option<String>,
-    #[serde(default)]
-    pub args: Vec<String>,
-    pub whole: Option<Vec<String>>,
-    pub enabled: Option<bool>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Escalate {
     pub tiers: Vec<String>,
@@ -221,7 +140,7 @@ pub struct Escalate {
     pub mcp_max_calls: usize,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSpec {
     pub command: Vec<String>,

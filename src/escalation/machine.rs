@@ -21,7 +21,9 @@ pub struct Tier {
 }
 
 /// When the tools' own safe fixes are applied.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Mechanical {
     /// When only style issues remain.

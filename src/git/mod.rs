@@ -2,6 +2,7 @@
 //! branches or stash.
 
 mod build;
+pub mod history;
 pub mod remote;
 
 use std::{

@@ -92,7 +92,7 @@ impl Repo {
         })
     }
 
-    fn git_with(&self, remote: &Remote, args: &[&str]) -> Job {
+    pub(super) fn git_with(&self, remote: &Remote, args: &[&str]) -> Job {
         let mut job = self.git(&[]);
         if let (Some(token), Some(address)) = (&remote.token, &remote.address) {
             let helper = r#"!f() { test "$1" = get && echo username=x-access-token && echo "password=$FIXDECK_PUSH_TOKEN"; }; f"#;

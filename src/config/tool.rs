@@ -1,0 +1,89 @@
+//! A tool's settings. The built-in tools are in `tools.toml`.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{report::Format, signal::Kind};
+
+/// A tool is data, so a built-in one and the user's own are the same thing.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolSpec {
+    pub enabled: Option<bool>,
+    /// Unless `enabled` is set, it runs only where a `when` says so.
+    pub optional: bool,
+    /// For a tool that rewrites files, what its one finding is called, and its type.
+    pub rule: Option<String>,
+    pub r#type: Option<Kind>,
+    pub command: Vec<String>,
+    pub args: Vec<String>,
+    pub format: Option<Format>,
+    /// The statuses with which the tool has done its job.
+    pub exit_codes: Vec<i32>,
+    pub scope: Scope,
+    /// Globs for the names of the files that it checks. Empty means every file.
+    pub files: Vec<String>,
+    /// The arguments that mean "everything".
+    pub whole: Vec<String>,
+    /// It runs once in each topmost folder that holds this file.
+    pub root_marker: Option<String>,
+    pub when: Vec<When>,
+    pub env: BTreeMap<String, String>,
+    /// Switch on the `{rules}` of an imported report.
+    pub select_args: Vec<String>,
+    /// Make it check a named file even if the project excludes that file.
+    pub confirm_args: Vec<String>,
+    /// Point it at the project's `{python}`, when there is a virtual environment.
+    pub python_args: Vec<String>,
+    /// The variable that puts source folders ahead of installed packages.
+    pub source_path_env: Option<String>,
+    pub timeout_secs: u64,
+}
+
+impl Default for ToolSpec {
+    fn default() -> Self {
+        Self {
+            enabled: None,
+            optional: false,
+            rule: None,
+            r#type: None,
+            command: Vec::new(),
+            args: Vec::new(),
+            format: None,
+            exit_codes: vec![0, 1],
+            scope: Scope::File,
+            files: Vec::new(),
+            whole: Vec::new(),
+            root_marker: None,
+            when: Vec::new(),
+            env: BTreeMap::new(),
+            select_args: Vec::new(),
+            confirm_args: Vec::new(),
+            python_args: Vec::new(),
+            source_path_env: None,
+            timeout_secs: 900,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// Its findings in a file depend on that file alone.
+    File,
+    Project,
+}
+
+/// Arguments that apply when the project has a config file that the tool would not find itself.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct When {
+    pub file: String,
+    pub matches: Option<String>,
+    #[serde(default)]
+    pub args: Vec<String>,
+    pub whole: Option<Vec<String>>,
+    pub enabled: Option<bool>,
+}

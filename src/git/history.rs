@@ -1,0 +1,1 @@
+//! Ranges of commits: what a pull request or a branch changes.

@@ -1,0 +1,1 @@
+//! Kills, full disks, odd repositories and limits: nothing is lost.

@@ -27,11 +27,13 @@ pub struct Setup {
     pub folder: PathBuf,
     pub overrides: Overrides,
     pub selection: Selection,
+    /// Only what is new since this revision is queued.
+    pub since: Option<String>,
     pub worktree: bool,
 }
 
 impl Setup {
-    /// For a command to which `--rule`, `--path` and `--limit` mean nothing.
+    /// For a command to which `--rule`, `--path`, `--since` and `--limit` mean nothing.
     pub fn refuse_narrowing(&self, instead: &str) -> Result<()> {
         let Selection {
             rules,
@@ -42,6 +44,10 @@ impl Setup {
         anyhow::ensure!(
             rules.is_empty() && paths.is_empty() && limit.is_none(),
             "--rule, --path and --limit do not apply here: {instead}"
+        );
+        anyhow::ensure!(
+            self.since.is_none(),
+            "--since does not apply here: {instead}"
         );
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 use globset::{Glob, GlobSet};
 
@@ -32,6 +32,9 @@ pub struct Common {
     /// Take only files that match this glob, or lie in this folder
     #[arg(long, value_name = "GLOB", global = true)]
     path: Vec<String>,
+    /// Take only the findings that are new since this revision
+    #[arg(long, value_name = "REV", global = true)]
+    since: Option<String>,
     /// Take only the first N groups of the queue
     #[arg(long, value_name = "N", global = true)]
     limit: Option<std::num::NonZeroUsize>,
@@ -44,6 +47,8 @@ pub struct Common {
 pub enum Format {
     Text,
     Json,
+    /// For scan
+    Sarif,
     /// For the pull request commands
     Markdown,
 }
@@ -51,6 +56,20 @@ pub enum Format {
 impl Common {
     pub fn json(&self) -> bool {
         self.format == Some(Format::Json)
+    }
+
+    /// Refuses a `--format` that the command cannot print. Every command has text and JSON, so
+    /// `formats` need name only the others.
+    pub fn accept(&self, formats: &[Format]) -> Result<()> {
+        match self.format.filter(|format| !formats.contains(format)) {
+            None | Some(Format::Text | Format::Json) => Ok(()),
+            Some(Format::Sarif) => {
+                bail!("--format sarif is for `fixdeck scan` only; use text or json here")
+            }
+            Some(Format::Markdown) => bail!(
+                "--format markdown is for the pull request commands only; use text or json here"
+            ),
+        }
     }
 
     pub fn setup(&self) -> Result<Setup> {
@@ -96,6 +115,7 @@ impl Common {
                 paths,
                 limit: self.limit.map(usize::from),
             },
+            since: self.since.clone(),
             worktree: self.worktree,
             folder,
         })

@@ -1,1 +1,3 @@
 //! Kills, full disks, odd repositories and limits: nothing is lost.
+
+mod version_1;

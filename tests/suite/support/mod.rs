@@ -160,7 +160,11 @@ impl Repo {
     }
 
     pub fn corpus() -> Self {
-        let files = files_in(&corpus("project"));
+        Self::copy_of(&corpus("project"))
+    }
+
+    pub fn copy_of(folder: &Path) -> Self {
+        let files = files_in(folder);
         Self::new(
             &files
                 .iter()

@@ -13,7 +13,7 @@ use crate::{
     events::Events,
     git::{Base, Repo},
     store::{Cursor, Store},
-    text::{RepoPath, id::digest, regex, some_of},
+    text::{id::digest, regex, some_of},
     workspace::{Project, Workspace},
 };
 
@@ -130,10 +130,7 @@ async fn targets(repo: &Repo, base: &Base, paths: &[PathBuf]) -> Result<Vec<Stri
             .map_err(|_| missing())?
             .to_string_lossy()
             .replace('\\', "/");
-        if !files
-            .iter()
-            .any(|file: &RepoPath| file.as_str() == below || file.is_in(&below))
-        {
+        if !files.iter().any(|file| file.is_at_or_in(&below)) {
             return Err(missing());
         }
         targets.push(below);

@@ -36,11 +36,7 @@ impl Targets {
     }
 
     fn named(&self, path: &RepoPath) -> bool {
-        self.paths.is_empty()
-            || self
-                .paths
-                .iter()
-                .any(|target| path.as_str() == target || path.is_in(target))
+        self.paths.is_empty() || self.paths.iter().any(|target| path.is_at_or_in(target))
     }
 }
 

@@ -51,6 +51,11 @@ impl RepoPath {
                 .is_some_and(|r| r.starts_with('/'))
     }
 
+    /// Whether this is the named file, or lies in the named folder.
+    pub fn is_at_or_in(&self, place: &str) -> bool {
+        *self.0 == *place || self.is_in(place)
+    }
+
     pub fn under(&self, root: &Path) -> PathBuf {
         root.join(&*self.0)
     }

@@ -97,7 +97,6 @@ pub async fn run(
         .envs(spec.env.iter().map(|(name, value)| (name, fill(value))));
     job.input = spec.stdin.then(|| task.prompt.into());
     job.timeout = Duration::from_secs(spec.timeout_secs);
-    job.tethered = true;
 
     let login_failure = regex::Regex::new(&spec.login_failure)
         .context("an agent's login_failure is no regular expression")?;

@@ -18,7 +18,7 @@ use crate::{
     publish::finish::finish,
     settle::{self, Policy},
     signal::{Kind, Signal},
-    text::{RepoPath, count},
+    text::{RepoPath, clip, count},
     tool,
     usage::Usage,
     workspace::Workspace,
@@ -245,7 +245,7 @@ impl Start<'_> {
         };
         let (listener, masker) = (events.clone(), workspace.config.masker());
         let ended = agent::run(task, &workspace.config, move |line| {
-            listener.send(Event::Activity(masker.clone().mask(line)))
+            listener.send(Event::Activity(masker.clone().mask(&clip(line, 2000))))
         })
         .await?;
         let (files, refused) = match clone.files(repo, checkout).await {

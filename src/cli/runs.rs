@@ -221,7 +221,11 @@ pub async fn import(
 }
 
 pub async fn stats(setup: Setup, json: bool) -> Result<ExitCode> {
-    let stats = Store::open(&Project::find(setup).await?.repo.common_dir)?.stats()?;
+    let store = Store::open(&Project::find(setup).await?.repo.common_dir)?;
+    if let Some(news) = store.news()? {
+        Progress::start().events.warn(news);
+    }
+    let stats = store.stats()?;
     if json {
         print_json(&stats)
     } else {

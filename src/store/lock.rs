@@ -4,6 +4,7 @@ use std::{
     fs::{File, TryLockError},
     io::Write,
     path::Path,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
@@ -14,14 +15,27 @@ pub struct Lock {
 
 impl Lock {
     pub(super) fn take(path: &Path, purpose: &str) -> Result<Self> {
-        let cannot = || format!("cannot lock {}", path.display());
+        let cannot = || {
+            format!(
+                "cannot lock {}; check its permissions and the disk's free space",
+                path.display()
+            )
+        };
         let mut file = File::options()
             .create(true)
             .write(true)
             .truncate(false)
             .open(path)
             .with_context(cannot)?;
-        match file.try_lock() {
+        // A child that is being started has a copy of every lock for a moment, even a dead holder's.
+        let mut taken = file.try_lock();
+        for pause in [5, 20, 75, 200] {
+            if matches!(taken, Err(TryLockError::WouldBlock)) {
+                std::thread::sleep(Duration::from_millis(pause));
+                taken = file.try_lock();
+            }
+        }
+        match taken {
             Ok(()) => {}
             Err(TryLockError::Error(error)) => return Err(error).with_context(cannot),
             Err(TryLockError::WouldBlock) => {

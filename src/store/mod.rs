@@ -1,5 +1,6 @@
 //! What outlives a session: SQLite at `fixdeck/state.db` in the git common directory.
 
+mod damage;
 mod lock;
 mod runs;
 
@@ -10,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use rusqlite::{Connection, Params, Transaction, TransactionBehavior, params};
 use rusqlite_migration::{M, Migrations};
 use serde::{Serialize, de::DeserializeOwned};
@@ -19,6 +20,7 @@ use crate::{
     context::reply::{Reply, Score},
     edit::{EditId, FileEdit},
     ledger::{Entry, Ledger, Record},
+    text::escape::one_line,
     verdict::Evidence,
 };
 
@@ -27,6 +29,10 @@ pub use runs::Cursor;
 
 /// Append to this list, and never change what is in it.
 const MIGRATIONS: &[M] = &[M::up(include_str!("v1.sql"))];
+
+const FILE_NAME: &str = "state.db";
+/// The key of what the user has yet to be told.
+const NEWS: &str = "news";
 
 #[derive(Clone)]
 pub struct Store {
@@ -37,33 +43,71 @@ pub struct Store {
 impl Store {
     pub fn open(common_dir: &Path) -> Result<Self> {
         let folder = common_dir.join("fixdeck");
-        let path = folder.join("state.db");
-        let open = || -> Result<Connection> {
+        let path = folder.join(FILE_NAME);
+        let open = || -> Result<Self> {
             std::fs::create_dir_all(&folder)?;
             // Two first runs would both find the database empty.
             let turn = std::fs::File::create(folder.join("open.lock"))?;
             turn.lock()?;
-            let mut connection = Connection::open(&path)?;
-            connection.busy_timeout(Duration::from_secs(30))?;
-            let version: i64 =
-                connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-            if version > MIGRATIONS.len() as i64 {
-                bail!("a newer fixdeck wrote it (format {version}); upgrade fixdeck");
-            }
-            connection.pragma_update(None, "journal_mode", "WAL")?;
-            Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
-            Ok(connection)
+            let connection = connect(&path)?;
+            let Some(damage) = damage::find(&connection)? else {
+                return Ok(Self::on(migrated(connection)?, &folder));
+            };
+            drop(connection);
+            let aside =
+                damage::set_aside(&folder).with_context(|| format!("it is damaged ({damage})"))?;
+            let mut connection = migrated(connect(&path)?)?;
+            let carried = match &damage::salvage(&aside, &mut connection)[..] {
+                [] => "all of it could be carried over".to_owned(),
+                lost => format!("a new one starts without its {}", lost.join(", ")),
+            };
+            let (store, damage) = (Self::on(connection, &folder), one_line(&damage));
+            let news = format!(
+                "the database was damaged ({damage}), and is set aside as {}; {carried}",
+                aside.display()
+            );
+            store.set_meta(NEWS, &news)?;
+            Ok(store)
         };
-        let connection = open().with_context(|| {
-            format!(
-                "cannot open {} (if it is damaged, move it aside to start afresh)",
-                path.display()
-            )
-        })?;
-        Ok(Self {
-            connection: Arc::new(Mutex::new(connection)),
-            folder,
+        open().map_err(|error| {
+            let of_the_disk = error
+                .chain()
+                .any(|cause| cause.is::<rusqlite::Error>() || cause.is::<std::io::Error>());
+            let next = if of_the_disk {
+                "; check its permissions and the disk's free space"
+            } else {
+                ""
+            };
+            anyhow!("cannot open {}: {error:#}{next}", path.display())
         })
+    }
+
+    /// For work that keeps nothing.
+    pub fn in_memory() -> Result<Self> {
+        Ok(Self::on(
+            migrated(Connection::open_in_memory()?)?,
+            &std::env::temp_dir(),
+        ))
+    }
+
+    fn on(connection: Connection, folder: &Path) -> Self {
+        Self {
+            connection: Arc::new(Mutex::new(connection)),
+            folder: folder.to_owned(),
+        }
+    }
+
+    /// What befell the database, for a warning. It is given once.
+    pub fn news(&self) -> Result<Option<String>> {
+        let news = self.meta(NEWS)?;
+        if news.is_some() {
+            self.write(|db| {
+                Ok(db
+                    .execute("DELETE FROM meta WHERE key = ?", [NEWS])
+                    .map(drop)?)
+            })?;
+        }
+        Ok(news)
     }
 
     /// Takes the named lock, or says who holds it.
@@ -85,7 +129,7 @@ impl Store {
         all().with_context(|| {
             format!(
                 "cannot save to {}; check the disk's free space",
-                self.folder.join("state.db").display()
+                self.folder.join(FILE_NAME).display()
             )
         })
     }
@@ -113,7 +157,7 @@ impl Store {
         all().with_context(|| {
             format!(
                 "cannot read {} (if it is damaged, move it aside to start afresh)",
-                self.folder.join("state.db").display()
+                self.folder.join(FILE_NAME).display()
             )
         })
     }
@@ -145,7 +189,18 @@ impl Store {
     }
 
     pub fn set_meta(&self, key: &str, body: &impl Serialize) -> Result<()> {
-        self.put("INSERT OR REPLACE INTO meta VALUES (?, ?)", key, body)
+        self.set_metas([(key.to_owned(), body)])
+    }
+
+    /// All of them, or none.
+    pub fn set_metas(&self, all: impl IntoIterator<Item = (String, impl Serialize)>) -> Result<()> {
+        self.write(|db| {
+            let mut insert = db.prepare_cached("INSERT OR REPLACE INTO meta VALUES (?, ?)")?;
+            for (key, body) in all {
+                insert.execute([key, serde_json::to_string(&body)?])?;
+            }
+            Ok(())
+        })
     }
 
     pub fn ledger(&self) -> Result<Ledger> {
@@ -245,6 +300,32 @@ impl Store {
     pub fn save_reply(&self, key: &str, reply: &Reply) -> Result<()> {
         self.put("INSERT OR REPLACE INTO replies VALUES (?, ?)", key, reply)
     }
+}
+
+fn connect(path: &Path) -> Result<Connection> {
+    let connection = Connection::open(path)?;
+    connection.busy_timeout(Duration::from_secs(30))?;
+    // A newer format may hold what our SQLite would take for damage, so this comes first.
+    if let Some(format) = format_of(&connection)
+        .ok()
+        .filter(|format| *format > MIGRATIONS.len() as i64)
+    {
+        bail!(
+            "a newer fixdeck wrote it (format {format}; this one knows up to {}), so it was left as it is; upgrade fixdeck",
+            MIGRATIONS.len()
+        );
+    }
+    Ok(connection)
+}
+
+fn format_of(connection: &Connection) -> Result<i64> {
+    Ok(connection.pragma_query_value(None, "user_version", |row| row.get(0))?)
+}
+
+fn migrated(mut connection: Connection) -> Result<Connection> {
+    connection.pragma_update(None, "journal_mode", "WAL")?;
+    Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
+    Ok(connection)
 }
 
 fn insert_edits(db: &Transaction, edits: &[Arc<FileEdit>]) -> Result<()> {

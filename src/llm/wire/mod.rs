@@ -1,5 +1,8 @@
 //! One streamed request, read leniently, since each server bends the format its own way.
 
+mod limit;
+mod models;
+
 use std::{fmt, time::Duration};
 
 use async_openai::{
@@ -15,8 +18,8 @@ use crate::{
     context::reply::Reply,
     text::{clip, escape::one_line, regex},
 };
+use limit::{Limit, MOST_REPLY_BYTES, TOO_LARGE};
 
-const MOST_REPLY_BYTES: usize = 4 << 20;
 /// Warm enough for a second try to differ from the first.
 const SECOND_TRY_TEMPERATURE: f64 = 0.5;
 const TOO_SMALL: &str = "the model's context window is too small";
@@ -61,6 +64,23 @@ struct Unstreamed {
     body: String,
 }
 
+impl Unstreamed {
+    /// Stops reading once it is past the limit.
+    async fn read(mut response: reqwest::Response) -> reqwest::Result<Self> {
+        let mut body = Vec::new();
+        while body.len() <= MOST_REPLY_BYTES
+            && let Some(part) = response.chunk().await?
+        {
+            body.extend(part);
+        }
+        Ok(Self {
+            status: response.status().as_u16(),
+            retry_after: retry_after(response.headers()),
+            body: String::from_utf8_lossy(&body).into_owned(),
+        })
+    }
+}
+
 impl fmt::Display for Unstreamed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let body: Value =
@@ -99,7 +119,8 @@ impl Call<'_> {
                 stall.as_secs()
             ))
         };
-        let client = self.client()?;
+        let limit = Limit::default();
+        let client = self.client(limit.clone())?;
         let chat = client.chat();
         let opened = tokio::time::timeout(
             stall,
@@ -121,6 +142,7 @@ impl Call<'_> {
                     Ok(Some(Err(OpenAIError::JSONDeserialize(_, data))))
                         if !data.trim_start().starts_with('{') => {}
                     _ if progress.finish.is_some() => break,
+                    _ if limit.was_passed() => return Err(Fault::Lasting(TOO_LARGE.into())),
                     Ok(Some(Err(error))) => {
                         return Err(passing(format!(
                             "the stream broke off: {}",
@@ -153,23 +175,8 @@ impl Call<'_> {
         }
     }
 
-    fn client(&self) -> Result<Client<OpenAIConfig>, Fault> {
-        let key = self
-            .endpoint
-            .key_variable
-            .as_deref()
-            .and_then(config::variable_value);
-        if key
-            .as_ref()
-            .is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic()))
-        {
-            return Err(Fault::Refused(
-                "not sent: it holds a blank or a line break".into(),
-            ));
-        }
-        if key.is_none() && self.endpoint.base_url.starts_with("https://api.openai.com") {
-            return Err(Fault::Refused("not sent: none is set".into()));
-        }
+    fn client(&self, limit: Limit) -> Result<Client<OpenAIConfig>, Fault> {
+        let key = key_for(self.endpoint).map_err(|cause| Fault::Refused(cause.into()))?;
         // Left unset, each of these is read from the environment, and would go to any provider.
         let settings = OpenAIConfig::new()
             .with_api_base(&self.endpoint.base_url)
@@ -177,13 +184,13 @@ impl Call<'_> {
         let settings = settings.with_org_id("").with_project_id("");
         let (http, keyless) = (self.http.clone(), key.is_none());
         let service = tower::service_fn(move |factory: HttpRequestFactory| {
-            let http = http.clone();
+            let (http, limit) = (http.clone(), limit.clone());
             async move {
                 let mut request = factory.build().await?;
                 if keyless {
                     request.headers_mut().remove(AUTHORIZATION);
                 }
-                let mut response = http.execute(request).await?;
+                let response = http.execute(request).await?;
                 let kind = response
                     .headers()
                     .get(CONTENT_TYPE)
@@ -193,24 +200,11 @@ impl Call<'_> {
                     && !kind.contains("application/json")
                     && !kind.contains("html")
                 {
-                    return Ok(response);
+                    return Ok(limit.on(response));
                 }
-                let (status, retry_after) =
-                    (response.status().as_u16(), retry_after(response.headers()));
-                let mut body = Vec::new();
-                while let Some(part) = response
-                    .chunk()
-                    .await?
-                    .filter(|_| body.len() < MOST_REPLY_BYTES)
-                {
-                    body.extend(part);
-                }
-                let body = String::from_utf8_lossy(&body).into_owned();
-                Err(OpenAIError::Boxed(Box::new(Unstreamed {
-                    status,
-                    retry_after,
-                    body,
-                })))
+                Err(OpenAIError::Boxed(Box::new(
+                    Unstreamed::read(response).await?,
+                )))
             }
         });
         Ok(Client::build(self.http.clone(), settings).with_http_service(service))
@@ -255,6 +249,7 @@ impl Call<'_> {
         };
         let cause = response.to_string();
         Err(match response.status {
+            200..=299 if response.body.len() > MOST_REPLY_BYTES => Fault::Lasting(TOO_LARGE.into()),
             200..=299 => match serde_json::from_str(&response.body) {
                 Ok(whole) => return Ok(whole),
                 Err(_) => Fault::Lasting(format!(
@@ -329,7 +324,10 @@ impl Call<'_> {
         ));
         let most = 3000 + 4 * self.request.bytes();
         let too_long = reply.content.len() > most && reply.parts().answer.len() > most;
-        if too_long || reply.content.len() + reply.reasoning.len() > MOST_REPLY_BYTES {
+        if reply.content.len() + reply.reasoning.len() > MOST_REPLY_BYTES {
+            return Err(Fault::Lasting(TOO_LARGE.into()));
+        }
+        if too_long {
             return Err(Fault::Lasting(
                 "the reply ran on far longer than the task needs, and was stopped".into(),
             ));
@@ -349,6 +347,23 @@ impl Call<'_> {
             }
             _ => Ok(()),
         }
+    }
+}
+
+/// The key to send, or why the request is not worth sending.
+fn key_for(endpoint: &Endpoint) -> Result<Option<String>, &'static str> {
+    match endpoint
+        .key_variable
+        .as_deref()
+        .and_then(config::variable_value)
+    {
+        Some(key) if !key.bytes().all(|byte| byte.is_ascii_graphic()) => {
+            Err("not sent: it holds a blank or a line break")
+        }
+        None if endpoint.base_url.starts_with("https://api.openai.com") => {
+            Err("not sent: none is set")
+        }
+        key => Ok(key),
     }
 }
 

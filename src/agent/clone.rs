@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::{
     escalation::Files,
     git::{self, Base, Repo},
-    scratch::{Checkout, is_executable, set_executable, without_links, write_file},
+    scratch::{Checkout, is_executable, read_file, set_executable, without_links, write_file},
     text::{RepoPath, Text},
 };
 
@@ -25,7 +25,6 @@ const LITTER: [&str; 11] = [
     "/.codex/",
     "/target/",
 ];
-const MOST_FILE_BYTES: u64 = 16 << 20;
 
 /// A folder that holds the clone as `work`, and beside it our own index of the base.
 pub struct Clone {
@@ -88,16 +87,7 @@ impl Clone {
     }
 
     pub fn read(&self, path: &RepoPath) -> Result<Text> {
-        let file = without_links(&self.root, path)?;
-        match file.metadata() {
-            Ok(meta) if meta.len() > MOST_FILE_BYTES => {
-                anyhow::bail!("{path} is larger than 16 MiB")
-            }
-            Ok(meta) if meta.is_file() => Ok(Text::new(
-                std::fs::read(&file).with_context(|| format!("cannot read {path}"))?,
-            )),
-            _ => Ok(Text::absent()),
-        }
+        read_file(&self.root, path)
     }
 
     /// How the clone differs from the base, and the changes that no edit can stand for.

@@ -97,8 +97,13 @@ impl Repo {
         let mut job = self.git(&args);
         job.input = Some(message.into());
         job.attended = attended;
-        line(job)
-            .await
-            .context("cannot commit; check git's user.name, user.email and signing key")
+        let hint = if attended {
+            ""
+        } else {
+            " (if that needs a passphrase, run `fixdeck pr` in a shell)"
+        };
+        line(job).await.with_context(|| {
+            format!("cannot commit; check git's user.name, user.email and signing key{hint}")
+        })
     }
 }

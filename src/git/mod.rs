@@ -10,10 +10,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use serde::{Deserialize, Serialize};
 
-use crate::{process::Job, text::RepoPath};
+use crate::{
+    process::{Job, Output},
+    text::RepoPath,
+};
 
 pub use build::TreeBuilder;
 
@@ -36,6 +39,29 @@ pub struct Base {
     pub uncommitted: BTreeSet<RepoPath>,
 }
 
+/// All that a tree holds.
+pub struct Listing(Vec<u8>);
+
+impl Listing {
+    pub fn files(&self) -> BTreeSet<RepoPath> {
+        self.with_mode(b"100").collect()
+    }
+
+    pub fn links(&self) -> impl Iterator<Item = RepoPath> {
+        self.with_mode(b"120")
+    }
+
+    pub fn submodules(&self) -> impl Iterator<Item = RepoPath> {
+        self.with_mode(b"160")
+    }
+
+    fn with_mode(&self, start: &[u8]) -> impl Iterator<Item = RepoPath> {
+        (self.0.split(|&byte| byte == 0))
+            .filter(move |entry| entry.starts_with(start))
+            .filter_map(|entry| paths(entry.splitn(2, |&byte| byte == b'\t').nth(1)?).next())
+    }
+}
+
 /// Runs a git job and returns its stdout, or an error with git's own words.
 pub async fn output(job: Job) -> Result<Vec<u8>> {
     let args: Vec<String> = job
@@ -48,14 +74,20 @@ pub async fn output(job: Job) -> Result<Vec<u8>> {
         .into_iter()
         .find(|arg| !arg.starts_with('-') && !arg.contains('='))
         .unwrap_or_default();
-    let output = job
-        .run()
-        .await
-        .context("cannot run git; install it and put it on the PATH")?;
+    let output = run(job).await?;
     if !output.succeeded() {
         bail!("git {verb} failed: {}", output.complaint());
     }
     Ok(output.stdout)
+}
+
+async fn run(job: Job) -> Result<Output> {
+    job.run().await.map_err(|error| match error.kind() {
+        std::io::ErrorKind::NotFound => {
+            anyhow!("cannot run git; install it and put it on the PATH")
+        }
+        _ => anyhow!("cannot run git: {error}"),
+    })
 }
 
 pub async fn line(job: Job) -> Result<String> {
@@ -96,10 +128,7 @@ impl Repo {
             "--git-common-dir",
             "--show-prefix",
         ];
-        let found = job(folder, &args)
-            .run()
-            .await
-            .context("cannot run git; install it and put it on the PATH")?;
+        let found = run(job(folder, &args)).await?;
         let text = String::from_utf8_lossy(&found.stdout);
         let (true, [root, git_dir, common_dir, prefix, ..]) =
             (found.succeeded(), &text.split('\n').collect::<Vec<_>>()[..])
@@ -141,6 +170,8 @@ impl Repo {
             "core.splitIndex=false",
             "submodule.recurse=false",
             "core.safecrlf=false",
+            // A large file that cannot be fetched stays a pointer.
+            "lfs.skipDownloadErrors=true",
         ];
         let settings = plain.into_iter().flat_map(|setting| ["-c", setting]);
         let mut job = job(
@@ -207,9 +238,20 @@ impl Repo {
             .collect())
     }
 
-    /// The files on disk, as a tree.
+    /// The files on disk, as a base.
     pub async fn snapshot(&self) -> Result<Base> {
         let head = self.head().await?;
+        let tree = self.tree_on_disk().await?;
+        let changed =
+            output(self.git(&["diff-tree", "-r", "-z", "--name-only", &head.tree, &tree])).await?;
+        Ok(Base {
+            tree,
+            uncommitted: paths(&changed).collect(),
+            ..head
+        })
+    }
+
+    pub async fn tree_on_disk(&self) -> Result<String> {
         let folder = tempfile::tempdir()?;
         let (own, index) = (self.git_dir.join("index"), folder.path().join("index"));
         if let Ok(modified) = own.metadata().and_then(|meta| meta.modified()) {
@@ -234,26 +276,18 @@ impl Repo {
             .env_remove("GIT_LITERAL_PATHSPECS")
             .args(litter.map(|name| format!(":(exclude,glob)**/{name}/**")));
         output(add).await?;
-        let tree = line(self.git_in(&self.root, &index, &["write-tree"])).await?;
-        let changed =
-            output(self.git(&["diff-tree", "-r", "-z", "--name-only", &head.tree, &tree])).await?;
-        Ok(Base {
-            tree,
-            uncommitted: paths(&changed).collect(),
-            ..head
-        })
+        line(self.git_in(&self.root, &index, &["write-tree"])).await
     }
 
     /// A tree's regular files. Symbolic links and submodules are left out, so no path in the set
     /// leads out of a checkout.
     pub async fn files(&self, tree: &str) -> Result<BTreeSet<RepoPath>> {
+        Ok(self.listing(tree).await?.files())
+    }
+
+    pub async fn listing(&self, tree: &str) -> Result<Listing> {
         let listing = output(self.git(&["ls-tree", "-r", "-z", "--full-tree", tree])).await?;
-        let regular = listing
-            .split(|&byte| byte == 0)
-            .filter(|entry| entry.starts_with(b"100"));
-        Ok(regular
-            .filter_map(|entry| paths(entry.splitn(2, |&byte| byte == b'\t').nth(1)?).next())
-            .collect())
+        Ok(Listing(listing))
     }
 
     /// A patch for `git apply`, whatever the user's diff settings.

@@ -1,8 +1,10 @@
 //! The remote that a branch is pushed to.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, bail};
 
-use super::{Repo, line, output};
+use super::{Repo, line, run};
 use crate::{process::Job, text::regex};
 
 #[derive(Clone, Debug)]
@@ -23,6 +25,12 @@ pub struct Address {
     pub origin: String,
     /// Without `.git`.
     pub path: String,
+}
+
+/// Where some of a remote's branches stand.
+pub struct Heads {
+    pub default: Option<String>,
+    pub tips: HashMap<String, String>,
 }
 
 impl Address {
@@ -57,13 +65,7 @@ impl Repo {
     pub async fn remote(&self, named: Option<&str>) -> Result<Remote> {
         let all = self.ask(&["remote"]).await.unwrap_or_default();
         let all: Vec<&str> = all.lines().collect();
-        let tracked = match self.branch().await {
-            Some(branch) => {
-                self.ask(&["config", &format!("branch.{branch}.remote")])
-                    .await
-            }
-            None => None,
-        };
+        let tracked = self.branch_setting("remote").await;
         let wanted = named.map_or_else(
             || vec![tracked.as_deref(), Some("origin"), all.first().copied()],
             |name| vec![Some(name)],
@@ -74,22 +76,50 @@ impl Repo {
                 named.map(|n| format!("`{n}` ")).unwrap_or_default()
             );
         };
-        // The URL as written names the forge, even where `insteadOf` sends git elsewhere.
-        let written = self.ask(&["config", &format!("remote.{name}.url")]).await;
-        let used = self.ask(&["remote", "get-url", "--", name]).await;
-        let short_form = written
-            .as_ref()
-            .is_some_and(|url| !url.contains(['.', '@']) && used != written);
-        let address = [written.filter(|_| !short_form), used]
-            .into_iter()
-            .flatten()
-            .find_map(|url| Address::parse(&url));
         Ok(Remote {
             name: name.to_owned(),
-            address,
+            address: self
+                .address(name, "url", &["remote", "get-url", "--", name])
+                .await,
             token: None,
             attended: false,
         })
+    }
+
+    /// The named remote, or the one that `git push` would use, at the address that it would use.
+    pub async fn push_remote(&self, named: Option<&str>) -> Result<Remote> {
+        let preferred = match self.branch_setting("pushRemote").await {
+            None => self.ask(&["config", "remote.pushDefault"]).await,
+            of_the_branch => of_the_branch,
+        };
+        let mut remote = self.remote(named.or(preferred.as_deref())).await?;
+        let key = format!("remote.{}.pushurl", remote.name);
+        if self.ask(&["config", &key]).await.is_some() {
+            let used = ["remote", "get-url", "--push", "--", &remote.name];
+            remote.address = self.address(&remote.name, "pushurl", &used).await;
+        }
+        Ok(remote)
+    }
+
+    /// One of git's `branch.NAME.*` settings, for the branch that is checked out.
+    pub async fn branch_setting(&self, key: &str) -> Option<String> {
+        let key = format!("branch.{}.{key}", self.branch().await?);
+        self.ask(&["config", &key]).await
+    }
+
+    async fn address(&self, remote: &str, key: &str, get_url: &[&str]) -> Option<Address> {
+        // The URL as written names the forge, even where `insteadOf` sends git elsewhere.
+        let written = self
+            .ask(&["config", &format!("remote.{remote}.{key}")])
+            .await;
+        let used = self.ask(get_url).await;
+        let short_form = written
+            .as_ref()
+            .is_some_and(|url| !url.contains(['.', '@']) && used != written);
+        [written.filter(|_| !short_form), used]
+            .into_iter()
+            .flatten()
+            .find_map(|url| Address::parse(&url))
     }
 
     pub(super) fn git_with(&self, remote: &Remote, args: &[&str]) -> Job {
@@ -109,29 +139,32 @@ impl Repo {
         job
     }
 
-    /// Where a branch stands on the remote, now.
-    pub async fn remote_tip(&self, remote: &Remote, branch: &str) -> Result<Option<String>> {
-        let name = format!("refs/heads/{branch}");
-        let listing = line(self.git_with(remote, &["ls-remote", "--", &remote.name, &name]))
-            .await
-            .with_context(|| advice(remote))?;
-        Ok(listing
-            .lines()
-            .filter_map(|line| line.split_once('\t'))
-            .find(|(_, found)| *found == name)
-            .map(|(id, _)| id.to_owned()))
-    }
-
-    pub async fn default_branch(&self, remote: &Remote) -> Result<Option<String>> {
-        let listing = line(self.git_with(
+    /// The default branch and the named ones, in one question, since each may cost a password.
+    pub async fn heads(&self, remote: &Remote, branches: &[String]) -> Result<Heads> {
+        let job = self.git_with(
             remote,
             &["ls-remote", "--symref", "--", &remote.name, "HEAD"],
-        ))
-        .await
-        .with_context(|| advice(remote))?;
-        Ok(regex!(r"ref: refs/heads/(\S+)")
-            .captures(&listing)
-            .map(|found| found[1].to_owned()))
+        );
+        listed(job, branches).await.with_context(|| advice(remote))
+    }
+
+    /// Where a branch stands, now, at the address that a push goes to.
+    pub async fn remote_tip(&self, remote: &Remote, branch: &str) -> Result<Option<String>> {
+        let name = remote.name.as_str();
+        let for_fetch = self.ask(&["remote", "get-url", "--", name]).await;
+        let for_push = self.ask(&["remote", "get-url", "--push", "--", name]).await;
+        let job = match for_push.filter(|url| Some(url) != for_fetch.as_ref()) {
+            None => self.git_with(remote, &["ls-remote", "--", name]),
+            Some(url) => {
+                // It may hold a password, so it stays off the command line.
+                let alias = "--config-env=remote.fixdeck-push.url=FIXDECK_PUSH_URL";
+                let mut job = self.git_with(remote, &[alias, "ls-remote", "fixdeck-push"]);
+                job.command.env("FIXDECK_PUSH_URL", url);
+                job
+            }
+        };
+        let heads = listed(job, &[branch.to_owned()]).await;
+        Ok(heads.with_context(|| advice(remote))?.tips.remove(branch))
     }
 
     /// Pushes a commit, if the remote's branch still stands at `expected`.
@@ -147,7 +180,7 @@ impl Repo {
             expected.unwrap_or_default()
         );
         let spec = format!("{commit}:refs/heads/{branch}");
-        let job = self.git_with(
+        let mut job = self.git_with(
             remote,
             &[
                 "push",
@@ -158,8 +191,42 @@ impl Repo {
                 &spec,
             ],
         );
-        output(job).await.map(drop).with_context(|| advice(remote))
+        // Killed, it could leave a lock on a ref. Left alone, it does what was recorded.
+        job.tethered = false;
+        let mut pushed = run(job).await.with_context(|| advice(remote))?;
+        if pushed.succeeded() {
+            return Ok(());
+        }
+        let next = match pushed.stderr.contains("failed to push some refs") {
+            true => format!(
+                "the push to `{}` was refused; your decisions are kept, so mend that and run again",
+                remote.name
+            ),
+            false => advice(remote),
+        };
+        // A pre-push hook gives its reasons on stdout.
+        pushed
+            .stderr
+            .insert_str(0, &String::from_utf8_lossy(&pushed.stdout));
+        bail!("{next}: {}", pushed.complaint())
     }
+}
+
+async fn listed(mut ls_remote: Job, branches: &[String]) -> Result<Heads> {
+    let refs = branches.iter().map(|branch| format!("refs/heads/{branch}"));
+    ls_remote.command.args(refs);
+    let listing = line(ls_remote).await?;
+    let default = regex!(r"(?m)^ref: refs/heads/(\S+)\tHEAD$")
+        .captures(&listing)
+        .map(|found| found[1].to_owned());
+    let tips = regex!(r"(?m)^(\w+)\t(?:HEAD|refs/heads/(\S+))$")
+        .captures_iter(&listing)
+        .filter_map(|found| {
+            let branch = found.get(2).map(|name| name.as_str().to_owned());
+            Some((branch.or(default.clone())?, found[1].to_owned()))
+        })
+        .collect();
+    Ok(Heads { default, tips })
 }
 
 fn advice(remote: &Remote) -> String {

@@ -5,6 +5,7 @@ mod commits;
 mod describe;
 pub mod finish;
 pub mod push;
+pub mod route;
 
 use std::{
     collections::{BTreeMap, HashMap},

@@ -1,14 +1,14 @@
 //! One branch and one pull request, however often it is run or interrupted. Each step records its
 //! intent first, and looks at the real state before it acts.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Checked, describe};
+use super::{Checked, describe, route::Route};
 use crate::{
     events::Events,
-    forge::{self, Draft, Forge},
-    git::{TreeBuilder, remote::Remote},
+    forge::{Draft, Forge},
+    git::{Repo, TreeBuilder, remote::Remote},
     text::{RepoPath, count, id::digest},
     workspace::Workspace,
 };
@@ -81,9 +81,13 @@ pub async fn publish(
         );
     }
     let _lock = store.lock("publish", "publishing")?;
-    let mut remote = repo.remote(workspace.config.pr.remote.as_deref()).await?;
-    remote.attended = options.attended;
-    let forge = connect(workspace, &mut remote, options).await?;
+    let mut route = Route::find(repo, &workspace.config).await?;
+    (route.base.attended, route.push.attended) = (options.attended, options.attended);
+    let site = match options.no_forge || options.dry_run {
+        true => None,
+        false => route.site(repo, &workspace.config).await?,
+    };
+    let (forge, remote) = (site.map(Forge::connect).transpose()?, &route.push);
     let key = format!(
         "publication:{}:{}",
         remote.name,
@@ -109,27 +113,19 @@ pub async fn publish(
     if options.dry_run {
         return Ok(published);
     }
-    let base = match &forge {
-        Some(_) => base_branch(workspace, &remote, events).await?,
-        None => String::new(),
-    };
+    let base = route.base_branch(workspace, events).await?;
+    if base.is_none() && forge.is_some() {
+        bail!(
+            "{} has no branch {} to open a pull request against; push it first, or set pr.base",
+            route.base.name,
+            workspace.config.pr.base.as_deref().unwrap_or("of yours")
+        );
+    }
     store.set_meta(&key, &known)?;
     events.phase(format!("Pushing {}", known.branch), None);
-    match repo.remote_tip(&remote, &known.branch).await? {
-        Some(tip) if tip == published.commit => {}
-        Some(tip) if !known.tips.contains(&tip) => {
-            bail!(
-                "someone else has pushed to {}, so it was left alone; merge or close its pull request, or delete the branch, and run again",
-                known.branch
-            )
-        }
-        tip => {
-            repo.push(&remote, &published.commit, &known.branch, tip.as_deref())
-                .await?
-        }
-    }
+    push(repo, remote, &known, &published.commit).await?;
     store.mark_settled(preview.edits.iter().map(|edit| edit.id))?;
-    let Some(forge) = forge else {
+    let Some((forge, base)) = forge.zip(base) else {
         return Ok(published);
     };
     events.phase("Opening the pull request", None);
@@ -192,33 +188,24 @@ pub async fn publish(
     })
 }
 
-async fn connect(
-    workspace: &Workspace,
-    remote: &mut Remote,
-    options: Options,
-) -> Result<Option<Forge>> {
-    if options.no_forge || options.dry_run {
-        return Ok(None);
+async fn push(repo: &Repo, remote: &Remote, known: &Publication, commit: &str) -> Result<()> {
+    let branch = &known.branch;
+    let tip = repo.remote_tip(remote, branch).await?;
+    match &tip {
+        Some(tip) if tip == commit => return Ok(()),
+        Some(tip) if !known.tips.contains(tip) => bail!(
+            "someone else has pushed to {branch}, so it was left alone; merge or close its pull request, or delete the branch, and run again"
+        ),
+        _ => {}
     }
-    let Some(site) = forge::find(
-        &workspace.config.forge,
-        remote.address.as_ref(),
-        &workspace.repo.root,
-    )
-    .await?
-    else {
-        return Ok(None);
+    let Err(error) = repo.push(remote, commit, branch, tip.as_deref()).await else {
+        return Ok(());
     };
-    let api_host = url::Url::parse(&site.api_url)
-        .ok()
-        .and_then(|url| url.host_str().map(String::from))
-        .unwrap_or_default();
-    let same_host = remote
-        .address
-        .as_ref()
-        .is_some_and(|address| api_host.trim_start_matches("api.") == address.host);
-    remote.token = site.token.clone().filter(|_| same_host);
-    Forge::connect(site).map(Some)
+    // The answer may be all that was lost, or the push of a fixdeck that was killed came first.
+    match repo.remote_tip(remote, branch).await {
+        Ok(Some(tip)) if tip == commit => Ok(()),
+        _ => Err(error),
+    }
 }
 
 /// The publication to go on with: none, once its pull request is closed or its commits are in `HEAD`.
@@ -324,53 +311,4 @@ async fn commit(
     (known.content, known.base) = (content, head.clone());
     known.tips.push(tip.clone());
     Ok(tip)
-}
-
-/// The setting, or the branch that the user's tracks or is named as, or the remote's default.
-async fn base_branch(workspace: &Workspace, remote: &Remote, events: &Events) -> Result<String> {
-    let repo = &workspace.repo;
-    let mut names = Vec::new();
-    match (&workspace.config.pr.base, repo.branch().await) {
-        (Some(base), _) => names.push(base.clone()),
-        (None, branch) => {
-            let tracked = repo
-                .ask(&[
-                    "config",
-                    &format!("branch.{}.merge", branch.as_deref().unwrap_or("HEAD")),
-                ])
-                .await;
-            names.extend(
-                tracked
-                    .map(|name| name.trim_start_matches("refs/heads/").to_owned())
-                    .into_iter()
-                    .chain(branch),
-            );
-            names.extend(repo.default_branch(remote).await?);
-        }
-    }
-    for name in &names {
-        let Some(tip) = repo.remote_tip(remote, name).await? else {
-            continue;
-        };
-        let ahead = repo
-            .ask(&[
-                "rev-list",
-                "--count",
-                &format!("{tip}..{}", workspace.base.head),
-            ])
-            .await;
-        if let Some(ahead @ 1..) = ahead.and_then(|ahead| ahead.parse().ok()) {
-            events.warn(format!(
-                "the pull request also holds {} of yours that {}/{name} does not have",
-                count(ahead, "commit"),
-                remote.name
-            ));
-        }
-        return Ok(name.clone());
-    }
-    Err(anyhow!(
-        "{} has no branch {} to open a pull request against; push it first, or set pr.base",
-        remote.name,
-        names.first().map_or("at all", String::as_str)
-    ))
 }

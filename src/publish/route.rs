@@ -1,0 +1,93 @@
+//! Where a branch is pushed, and where and against what its pull request is opened.
+
+use anyhow::Result;
+
+use crate::{
+    config::Config,
+    events::Events,
+    forge::{self, Site},
+    git::{Repo, remote::Remote},
+    text::count,
+    workspace::Workspace,
+};
+
+pub struct Route {
+    /// Holds the branch to merge into.
+    pub base: Remote,
+    /// The same remote, or a fork of it.
+    pub push: Remote,
+}
+
+impl Route {
+    pub async fn find(repo: &Repo, config: &Config) -> Result<Self> {
+        let named = config.pr.remote.as_deref();
+        Ok(Self {
+            base: repo.remote(named).await?,
+            push: repo.push_remote(named).await?,
+        })
+    }
+
+    /// The base's forge, whose token the remotes on its host then get.
+    pub async fn site(&mut self, repo: &Repo, config: &Config) -> Result<Option<Site>> {
+        let Some(site) = forge::find(&config.forge, self.base.address.as_ref(), &repo.root).await?
+        else {
+            return Ok(None);
+        };
+        let api = url::Url::parse(&site.api_url).ok();
+        let api_host = api
+            .as_ref()
+            .and_then(url::Url::host_str)
+            .unwrap_or_default();
+        for remote in [&mut self.base, &mut self.push] {
+            let same_host = (remote.address.as_ref())
+                .is_some_and(|address| api_host.trim_start_matches("api.") == address.host);
+            remote.token = site.token.clone().filter(|_| same_host);
+        }
+        Ok(Some(site))
+    }
+
+    /// The setting, or the branch that the user's tracks or is named as, or the remote's default.
+    pub async fn base_branch(
+        &self,
+        workspace: &Workspace,
+        events: &Events,
+    ) -> Result<Option<String>> {
+        let (repo, set) = (&workspace.repo, &workspace.config.pr.base);
+        let mut names = Vec::from_iter(set.clone());
+        if set.is_none() {
+            let tracked = repo.branch_setting("merge").await;
+            names.extend(tracked.map(|name| name.trim_start_matches("refs/heads/").to_owned()));
+            names.extend(repo.branch().await);
+        }
+        let heads = repo.heads(&self.base, &names).await?;
+        names.extend(heads.default.filter(|_| set.is_none()));
+        let Some((name, tip)) = (names.iter()).find_map(|name| Some((name, heads.tips.get(name)?)))
+        else {
+            return Ok(None);
+        };
+        let (head, theirs) = (&workspace.base.head, format!("{}/{name}", self.base.name));
+        let commits = async |range: String| -> Option<usize> {
+            repo.ask(&["rev-list", "--count", &range])
+                .await?
+                .parse()
+                .ok()
+        };
+        // A tip that has not been fetched is no help in counting.
+        let ahead = match commits(format!("{tip}..{head}")).await {
+            None => commits(format!("refs/remotes/{theirs}..{head}")).await,
+            ahead => ahead,
+        };
+        if let Some(ahead @ 1..) = ahead {
+            events.warn(format!(
+                "the pull request also holds {} of yours that {theirs} does not have",
+                count(ahead, "commit")
+            ));
+        }
+        if commits(format!("{head}..{tip}")).await != Some(0) {
+            events.warn(format!(
+                "{theirs} has moved on: the branch builds on your HEAD, and was checked without the newer commits; to check with them, pull and run again"
+            ));
+        }
+        Ok(Some(name.clone()))
+    }
+}

@@ -1,0 +1,223 @@
+//! A checkout of the base outside the repository, where tools run on edited text.
+
+mod files;
+mod slots;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    fs::{self, File},
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use anyhow::{Context, Result};
+
+use crate::{
+    config,
+    git::{self, Repo},
+    text::{RepoPath, Text},
+};
+
+pub use files::{inherit, is_executable, read_file, set_executable, without_links, write_file};
+pub use slots::Idle;
+
+/// The files that differ from the base.
+pub type Overlay = BTreeMap<RepoPath, Text>;
+
+pub struct Checkout {
+    pub root: PathBuf,
+    /// Tools keep their caches here, warm from one session to the next.
+    pub cache: PathBuf,
+    pub files: BTreeSet<RepoPath>,
+    /// A file is read into here before it is first overwritten.
+    originals: std::sync::Mutex<HashMap<RepoPath, Text>>,
+    on_disk: tokio::sync::Mutex<Overlay>,
+    _lock: File,
+}
+
+/// While this lives, the checkout holds one overlay.
+pub struct Laid<'a> {
+    checkout: &'a Checkout,
+    on_disk: tokio::sync::MutexGuard<'a, Overlay>,
+}
+
+impl Laid<'_> {
+    /// Notes that a tool may rewrite these files, so that the next overlay restores them.
+    pub fn give_up(&mut self, files: &[RepoPath]) -> Result<()> {
+        for path in files {
+            self.checkout.base(path)?;
+            self.on_disk.insert(path.clone(), unknown());
+        }
+        Ok(())
+    }
+
+    pub fn read_back(&mut self, path: &RepoPath) -> Result<Text> {
+        let text = read_file(&self.checkout.root, path)?;
+        self.on_disk.insert(path.clone(), text.clone());
+        Ok(text)
+    }
+}
+
+/// Stands for a file whose content on disk is not known.
+fn unknown() -> Text {
+    Text::new("\0unknown")
+}
+
+impl Checkout {
+    /// Takes the repository's first checkout that no other process holds, and sets it to `tree`.
+    pub async fn open(repo: &Repo, tree: &str) -> Result<Self> {
+        let advice = || {
+            format!(
+                "cannot prepare a scratch checkout in {}; free some space or set XDG_CACHE_HOME",
+                config::cache_dir().display()
+            )
+        };
+        let (slot, lock) = slots::take(repo).with_context(advice)?;
+        let (root, index, cache) = (slot.join("tree"), slot.join("index"), slot.join("cache"));
+        // We hold the slot, so a lock on its index was left by a process that died.
+        let _ = fs::remove_file(slot.join("index.lock"));
+        let _ = fs::remove_dir_all(cache.join("pycache"));
+        // Tools honour .gitignore only in a repository, and must not find one above this.
+        [&cache, &root.join(".git/objects"), &root.join(".git/refs")]
+            .into_iter()
+            .try_for_each(fs::create_dir_all)
+            .and_then(|()| fs::write(root.join(".git/HEAD"), "ref: refs/heads/main\n"))
+            .with_context(advice)?;
+        let run = async |args: &[&str]| {
+            let mut job = repo.git_in(&root, &index, args);
+            // If we are killed, the slot is not free until this has stopped writing to it.
+            job.holds = Some(lock.try_clone()?);
+            git::output(job).await
+        };
+        let mut replaced = Vec::new();
+        if index.exists() {
+            let _ = run(&["update-index", "-q", "--refresh"]).await;
+            match run(&["diff-index", "-z", "--name-only", tree]).await {
+                Ok(changed) => replaced.extend(
+                    git::paths(&changed)
+                        .map(|path| path.under(&root))
+                        .map(|file| (modified(&file), file)),
+                ),
+                Err(_) => fs::remove_file(&index).with_context(advice)?,
+            }
+        }
+        run(&["read-tree", "--reset", "-u", tree])
+            .await
+            .with_context(advice)?;
+        // A library's lock file is often untracked, and making it again needs the network.
+        run(&["clean", "-fdxq", "-e", "Cargo.lock"])
+            .await
+            .with_context(advice)?;
+        for (before, file) in replaced
+            .iter()
+            .filter(|(_, file)| file.is_file() && !file.is_symlink())
+        {
+            stamp(file, *before).with_context(advice)?;
+        }
+        let listing = repo.listing(tree).await?;
+        for link in listing.links() {
+            confine(&root, &link).with_context(advice)?;
+        }
+        Ok(Self {
+            files: listing.files(),
+            root,
+            cache,
+            originals: Default::default(),
+            on_disk: Default::default(),
+            _lock: lock,
+        })
+    }
+
+    /// A file's bytes on the base, as checked out.
+    pub fn base(&self, path: &RepoPath) -> Result<Text> {
+        let mut originals = self
+            .originals
+            .lock()
+            .unwrap_or_else(std::sync::PoisonError::into_inner);
+        if let Some(text) = originals.get(path) {
+            return Ok(text.clone());
+        }
+        if !self.files.contains(path) {
+            return Ok(Text::absent());
+        }
+        let text = read_file(&self.root, path)?;
+        anyhow::ensure!(
+            text.exists(),
+            "{path} has gone from the scratch checkout; run again"
+        );
+        originals.insert(path.clone(), text.clone());
+        Ok(text)
+    }
+
+    /// A file's bytes under an overlay.
+    pub fn text(&self, overlay: &Overlay, path: &RepoPath) -> Result<Text> {
+        overlay
+            .get(path)
+            .map_or_else(|| self.base(path), |text| Ok(text.clone()))
+    }
+
+    /// Waits its turn, and makes the checkout the base plus this overlay.
+    pub async fn lay(&self, overlay: &Overlay) -> Result<Laid<'_>> {
+        let mut on_disk = self.on_disk.lock().await;
+        let paths: BTreeSet<RepoPath> = on_disk.keys().chain(overlay.keys()).cloned().collect();
+        for path in paths {
+            let (now, wanted) = (self.text(&on_disk, &path)?, self.text(overlay, &path)?);
+            if now != wanted {
+                let file = path.under(&self.root);
+                let before = modified(&file);
+                // If the write fails halfway, the next overlay must write this file again.
+                on_disk.insert(path.clone(), unknown());
+                write_file(&self.root, &path, &wanted)?;
+                if wanted.exists() {
+                    stamp(&file, before)
+                        .with_context(|| format!("cannot write {}", file.display()))?;
+                }
+            }
+            match overlay.contains_key(&path) {
+                true => on_disk.insert(path, wanted),
+                false => on_disk.remove(&path),
+            };
+        }
+        Ok(Laid {
+            checkout: self,
+            on_disk,
+        })
+    }
+}
+
+/// A formatter would write through a link that leads out of the checkout. So one to a file becomes
+/// a copy, since it may be a shared config, and any other goes.
+fn confine(root: &Path, link: &RepoPath) -> std::io::Result<()> {
+    let link = link.under(root);
+    let Ok(target) = link.canonicalize() else {
+        return Ok(());
+    };
+    if !target.starts_with(root.canonicalize()?) {
+        fs::remove_file(&link).or_else(|_| fs::remove_dir(&link))?;
+        if target
+            .metadata()
+            .is_ok_and(|meta| meta.is_file() && (1..1 << 20).contains(&meta.len()))
+        {
+            // One that cannot be read is as good as gone.
+            let _ = fs::copy(target, link);
+        }
+    }
+    Ok(())
+}
+
+fn modified(file: &Path) -> Option<SystemTime> {
+    file.metadata().and_then(|meta| meta.modified()).ok()
+}
+
+/// Gives a rewritten file a later whole second than it had. mypy's cache and `.pyc` files miss
+/// an edit of the same size within one second.
+fn stamp(file: &Path, before: Option<SystemTime>) -> std::io::Result<()> {
+    let seconds = before
+        .and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok())
+        .map_or(0, |age| age.as_secs());
+    let next_second = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds + 1);
+    File::options()
+        .write(true)
+        .open(file)?
+        .set_modified(SystemTime::now().max(next_second))
+}

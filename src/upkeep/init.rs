@@ -1,0 +1,152 @@
+//! Writes a repository's first `fixdeck.toml`.
+
+use std::{fmt::Write, path::PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use toml::Value;
+
+use super::tools::{self, Found};
+use crate::{
+    config::{self, FILE_NAME},
+    events::Events,
+    llm::Llm,
+    store::Store,
+    text::{escape::one_line, some_of},
+    workspace::Project,
+};
+
+const OPENAI: &str = "https://api.openai.com/v1";
+const MOST_MODELS_NAMED: usize = 12;
+
+/// What was found, and is not written yet.
+pub struct Offer {
+    project: Project,
+    tools: Vec<Found>,
+    /// Those that the endpoint lists.
+    pub models: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Written {
+    pub path: PathBuf,
+    pub tools: Vec<String>,
+    pub missing_tools: Vec<String>,
+    pub model: Option<String>,
+    pub models: Vec<String>,
+}
+
+pub async fn look(project: Project, replace: bool, events: &Events) -> Result<Offer> {
+    let file = project.repo.root.join(FILE_NAME);
+    if file.symlink_metadata().is_ok() && !replace {
+        bail!(
+            "{} exists already; edit it, or pass --force to replace it",
+            file.display()
+        );
+    }
+    events.phase("Looking for tools and models", None);
+    let llm = &project.config.llm;
+    let mut models = Vec::new();
+    if llm.base_url != OPENAI || config::variable_value(&llm.api_key_env).is_some() {
+        match Llm::new(&project.config, Store::in_memory()?)?
+            .models()
+            .await
+        {
+            Ok(listed) => models = listed,
+            Err(cause) => events.warn(format!("no models to offer: {cause}")),
+        }
+    }
+    Ok(Offer {
+        tools: tools::survey(&project).await?,
+        models,
+        project,
+    })
+}
+
+impl Offer {
+    /// The model that the settings name already.
+    pub fn model(&self) -> Option<String> {
+        self.project.config.llm.model.clone()
+    }
+
+    pub fn write(self, model: Option<String>) -> Result<Written> {
+        let root = &self.project.repo.root;
+        let (path, content) = (root.join(FILE_NAME), self.content(model.as_deref()));
+        // Removed first, so that a link is not written through.
+        let _ = std::fs::remove_file(&path);
+        std::fs::write(&path, &content)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        // An endpoint in it came from the user's own settings.
+        if !config::trust::hold_back(&mut content.parse()?).is_empty() {
+            config::trust::grant(root)?;
+        }
+        let names = |installed: bool| {
+            let all = self.tools.iter();
+            all.filter(|tool| tool.version.is_some() == installed)
+                .map(|tool| tool.name.clone())
+                .collect()
+        };
+        Ok(Written {
+            path,
+            tools: names(true),
+            missing_tools: names(false),
+            model,
+            models: self.models,
+        })
+    }
+
+    fn content(&self, model: Option<&str>) -> String {
+        let mut out = String::from(
+            "# Settings for fixdeck. `fixdeck doctor` checks them, and `fixdeck schema` lists every key.\n\n\
+             [tools]\n# Each tool runs where it fits and is installed. Uncomment a line to switch one off.\n",
+        );
+        if self.tools.is_empty() {
+            out += "# None fits the files here yet.\n";
+        }
+        for tool in &self.tools {
+            let state = match tool.version.as_deref() {
+                Some("unknown") => "found".to_owned(),
+                Some(version) => format!("found, version {version}"),
+                None => format!("not installed: {}", tool.how_to_install),
+            };
+            let line = format!("{}.enabled = false", tool.name);
+            let _ = writeln!(out, "# {:30} # {}", one_line(&line), one_line(&state));
+        }
+        out += &self.llm_table(model);
+        out + "\n[verify]\n# With a test command, a fix is verified only if no more tests fail.\n\
+               # test_command = \"pytest\"\n\n\
+               [pr]\n# commits = \"rule\"               # or \"file\", or \"single\"\n# draft = true\n"
+    }
+
+    fn llm_table(&self, model: Option<&str>) -> String {
+        let llm = &self.project.config.llm;
+        let mut out = format!(
+            "\n[llm]\n# For findings that no tool can fix. The key is read from {}, never from here.\n",
+            one_line(&llm.api_key_env)
+        );
+        // The file is meant to be committed, so an address that may hold a password stays out.
+        let _ = match llm.base_url != OPENAI && !llm.base_url.contains(['@', '?']) {
+            true => writeln!(out, "base_url = {}", Value::from(&*llm.base_url)),
+            false => writeln!(
+                out,
+                "# base_url = \"http://localhost:11434/v1\"   # any OpenAI-compatible endpoint"
+            ),
+        };
+        if llm.api_key_env != "OPENAI_API_KEY" {
+            let _ = writeln!(out, "api_key_env = {}", Value::from(&*llm.api_key_env));
+        }
+        if !self.models.is_empty() {
+            let names = some_of(&self.models, MOST_MODELS_NAMED);
+            let _ = writeln!(out, "# The endpoint offers {names}");
+        }
+        let _ = match model {
+            Some(model) => writeln!(out, "model = {}", Value::from(model)),
+            None => writeln!(
+                out,
+                "# model = {}   # with none, no model is called",
+                Value::from(self.models.first().map_or("NAME", String::as_str))
+            ),
+        };
+        out
+    }
+}

@@ -1,13 +1,10 @@
 //! Unattended runs, with scripted agents that fix, idle, make it worse, cheat, hang and crash.
 
-use std::process::{Child, Stdio};
-
 use serde_json::{Value, json};
 
 use crate::support::{
     RUFF, Repo, corpus, files_in, list,
     model::{answering, fenced},
-    terminal::eventually,
     text,
 };
 
@@ -18,22 +15,6 @@ pub const FIX_FIRST: &str = "sed -i.old s/first/a/ a.py; rm a.py.old";
 pub const FIX_SECOND: &str = "sed -i.old s/second/1/ a.py; rm a.py.old";
 
 impl Repo {
-    /// Sets the tiers, each a name and a shell script that gets the prompt's file as `$1`.
-    pub fn tiers(self, agents: &[(&str, &str)], more: &str) -> Self {
-        let table = |(name, script): &(&str, &str)| {
-            format!(
-                "agents.{name}.command = ['{}', '{{prompt_file}}']\n",
-                self.script(&format!("../{name}"), script)
-            )
-        };
-        let names: Vec<_> = agents.iter().map(|(name, _)| name).collect();
-        self.configure(&format!(
-            "escalate.tiers = {names:?}\n{more}\n{}",
-            agents.iter().map(table).collect::<String>()
-        ));
-        self
-    }
-
     fn query(&self, sql: &str) -> Vec<String> {
         let Ok(db) = rusqlite::Connection::open_with_flags(
             self.root.join(".git/fixdeck/state.db"),
@@ -53,32 +34,6 @@ impl Repo {
 
     fn transitions(&self) -> Vec<String> {
         self.query("SELECT detail FROM run_events WHERE kind = 'transition' ORDER BY seq")
-    }
-
-    fn start(&self, args: &str) -> Child {
-        self.command(env!("CARGO_BIN_EXE_fixdeck"), args)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap()
-    }
-
-    /// Waits for a script to write its process id to `~/pid`.
-    fn waiting_process(&self) -> String {
-        let read = || std::fs::read_to_string(self.root.join("../pid")).unwrap_or_default();
-        eventually(|| "a script to start".into(), || read().ends_with('\n'));
-        read().trim().to_owned()
-    }
-
-    fn waits_for_the_end_of(&self, pid: &str) {
-        let is_zombie = || {
-            std::fs::read_to_string(format!("/proc/{pid}/stat"))
-                .is_ok_and(|stat| stat.contains(") Z "))
-        };
-        eventually(
-            || format!("process {pid} to end"),
-            || self.exec("sh", &format!("-c 'kill -0 {pid}'")).code != Some(0) || is_zombie(),
-        );
     }
 }
 

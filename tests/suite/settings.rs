@@ -83,26 +83,6 @@ fn a_repositorys_commands_run_only_while_that_content_is_trusted() {
 }
 
 #[test]
-fn a_database_from_a_newer_version_or_a_damaged_one_is_left_alone() {
-    let repo = repo();
-    repo.json("scan --tool ruff");
-    let path = repo.root.join(".git/fixdeck/state.db");
-    rusqlite::Connection::open(&path)
-        .unwrap()
-        .pragma_update(None, "user_version", 99)
-        .unwrap();
-    repo.run("scan --tool ruff")
-        .exits(2)
-        .says("a newer fixdeck wrote it");
-    std::fs::write(&path, "not a database, but long enough to be read as one").unwrap();
-    repo.run("scan --tool ruff").exits(2).says("move it aside");
-    assert!(
-        repo.read(".git/fixdeck/state.db")
-            .starts_with("not a database")
-    );
-}
-
-#[test]
 fn an_untrusted_tool_of_the_repositorys_own_is_left_out_whole() {
     let repo = repo();
     repo.write(

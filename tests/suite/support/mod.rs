@@ -3,6 +3,7 @@
 pub mod github;
 pub mod http;
 pub mod model;
+mod processes;
 pub mod terminal;
 mod tools;
 

@@ -1,0 +1,166 @@
+//! What stands between a commit and its pull request: hooks, prompts, forks and other people.
+
+use super::{FIX, FIXED, PR, approved};
+use crate::support::{
+    Repo,
+    github::GitHub,
+    http::{Server, respond},
+    terminal::Terminal,
+    text,
+};
+
+#[test]
+fn the_pre_push_hook_has_its_say_and_no_other_hook_runs() {
+    let repo = approved();
+    for hook in ["post-checkout", "pre-commit", "post-index-change"] {
+        repo.script(&format!(".git/hooks/{hook}"), "echo $0 >> ~/ran");
+    }
+    repo.script(".git/hooks/pre-push", "echo 'run the tests first'; exit 1");
+    repo.run(PR)
+        .exits(2)
+        .says("run the tests first")
+        .says("your decisions are kept");
+    assert!(repo.pushed_branches().is_empty());
+    repo.script(".git/hooks/pre-push", "cat >> ~/ran");
+    assert_eq!(repo.publishes("a.py"), FIXED);
+    let ran = repo.read("../ran");
+    assert!(
+        ran.lines().count() == 1 && ran.contains(" refs/heads/fixdeck/"),
+        "{ran}"
+    );
+}
+
+/// A remote behind a stand-in for ssh, which asks on the terminal as ssh does.
+fn behind_a_passphrase() -> Repo {
+    let repo = approved();
+    let ssh = repo.script(
+        "../ssh",
+        "printf 'Passphrase %s: ' $(grep -c '' ~/asked) > /dev/tty && read word < /dev/tty\n\
+         echo >> ~/asked\n\
+         test \"$word\" = sesame || { echo 'Permission denied (publickey).' >&2; exit 255; }\n\
+         for last; do :; done; cd; exec sh -c \"git ${last#git-}\"",
+    );
+    repo.write("../asked", "");
+    repo.git("remote set-url origin git@host.invalid:remote.git");
+    repo.with("GIT_SSH_COMMAND", &ssh)
+}
+
+#[test]
+fn ssh_may_ask_in_a_shell_and_never_hangs_a_script() {
+    let repo = behind_a_passphrase();
+    let push = format!("{PR} --no-forge");
+    let mut terminal = Terminal::open(&repo, &push);
+    for asked in 0..3 {
+        terminal
+            .sees(&format!("Passphrase {asked}:"))
+            .press("sesame\r");
+    }
+    assert_eq!(terminal.sees("Pushed fixdeck/").ends(), 0);
+    assert_eq!(repo.pushed_branches().len(), 1);
+    repo.run(&push)
+        .exits(2)
+        .says("Permission denied")
+        .says("run `fixdeck pr` in a shell");
+}
+
+#[test]
+fn in_the_workbench_ssh_does_not_take_over_the_screen() {
+    let mut repo = behind_a_passphrase();
+    let github = GitHub::behind(&mut repo);
+    repo.git("remote set-url origin git@host.invalid:remote.git");
+    repo.configure(&format!(
+        "[forge]\nkind = 'github'\nrepo = 'octo/sample'\napi_url = '{}/api/v3'",
+        github.server.url
+    ));
+    let mut terminal = Terminal::open(&repo, "--tool ruff");
+    terminal
+        .sees("F401")
+        .press("P")
+        .sees("nothing new")
+        .at_rest();
+    terminal.press("y").sees("cannot use the remote");
+    assert!(!terminal.text().contains("Passphrase"));
+}
+
+#[test]
+fn git_may_ask_for_a_password_in_a_shell_and_never_hangs_a_script() {
+    let server = Server::start(|_, socket| {
+        respond(socket, 401, "www-authenticate: Basic realm=\"x\"\r\n", "")
+    });
+    let repo = approved();
+    repo.git(&format!(
+        "remote set-url origin {}/octo/sample.git",
+        server.url
+    ));
+    let push = format!("{PR} --no-forge");
+    repo.run(&push)
+        .exits(2)
+        .says("if git needs a password, run `fixdeck pr` in a shell");
+    let mut terminal = Terminal::open(&repo, &push);
+    terminal
+        .sees("Username")
+        .press("me\r")
+        .sees("Password")
+        .press("dummy\r");
+    assert_eq!(terminal.sees("Authentication failed").ends(), 2);
+}
+
+#[test]
+fn a_base_that_has_moved_is_told_of_and_none_of_it_is_undone() {
+    let mut repo = approved();
+    let github = GitHub::behind(&mut repo);
+    assert_eq!(repo.run(PR).exits(0).stderr, "");
+    repo.git("clone -q ../remote.git ../other");
+    repo.write("../other/new.txt", "theirs");
+    for step in ["add .", "commit -qm theirs", "push -q"] {
+        repo.git(&format!("-C ../other {step}"));
+    }
+    repo.run(PR).exits(0).says("origin/main has moved on");
+    let branch = repo.pushed_branches().remove(0);
+    assert_eq!(
+        repo.remote(&format!("diff --name-only main...{branch}")),
+        "a.py\n"
+    );
+    // After a pull, the same pull request builds on the new base.
+    repo.git("pull -q origin main");
+    assert_eq!(repo.run(PR).exits(0).stderr, "");
+    assert_eq!(
+        (repo.publishes("new.txt"), github.pulls().len()),
+        ("theirs".into(), 1)
+    );
+    repo.commit();
+    repo.run(PR).exits(0).says("also holds 1 commit of yours");
+}
+
+#[test]
+fn a_fork_takes_the_branch_and_its_parent_the_pull_request() {
+    let settings = [
+        "remote.pushDefault fork",
+        "branch.main.pushRemote fork",
+        "remote.origin.pushurl URL",
+    ];
+    for setting in settings {
+        let mut repo = approved();
+        let github = GitHub::behind(&mut repo);
+        let (url, fork) = (
+            format!("{}/me/sample.git", github.server.url),
+            repo.root.with_file_name("fork.git"),
+        );
+        repo.git("clone -q --bare ../remote.git ../fork.git");
+        repo.git(&format!("remote add fork {url}"));
+        repo.git(&format!("config url.{}.insteadOf {url}", fork.display()));
+        repo.git(&format!("config {}", setting.replace("URL", &url)));
+        repo.json(&format!("{PR} --no-forge"));
+        repo.write("b.py", "import re\n");
+        repo.commit();
+        repo.json(FIX);
+        let pushed = repo.json(&format!("{PR} --no-forge"));
+        let branch = text(&pushed["branch"]);
+        assert_eq!(
+            repo.git(&format!("-C ../fork.git rev-parse {branch}"))
+                .trim(),
+            pushed["commit"]
+        );
+        assert!(repo.pushed_branches().is_empty(), "{setting}");
+    }
+}

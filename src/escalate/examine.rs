@@ -363,20 +363,8 @@ impl<'a> Examiner<'a> {
             existed: &existed,
         };
         let mut found = Vec::new();
-        for path in start
-            .0
-            .paths()
-            .into_iter()
-            .chain(end.0.paths())
-            .collect::<std::collections::BTreeSet<_>>()
-        {
-            let (old, new) = (
-                checkout.text(&start.0.texts, path)?,
-                checkout.text(&end.0.texts, path)?,
-            );
-            if old != new || start.0.executable.get(path) != end.0.executable.get(path) {
-                found.extend(rules.broken_by(path, &old, &new));
-            }
+        for (path, old, new) in start.0.changes(end.0, |path| checkout.base(path))? {
+            found.extend(rules.broken_by(&path, &old, &new));
         }
         for (old, new) in before
             .iter()

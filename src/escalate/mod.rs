@@ -259,21 +259,15 @@ impl Driver<'_> {
             self.run.best().cloned().unwrap_or_default(),
         );
         let mut masker: Masker = workspace.config.masker();
-        let mut changed = Vec::new();
-        for path in best
+        let (checkout, mut changed) = (&workspace.checker.checkout, Vec::new());
+        for path in best.files.paths().union(&work.files.paths()) {
+            masker.learn_file(path, &checkout.text(&best.files.texts, path)?);
+        }
+        for (path, old, new) in best
             .files
-            .paths()
-            .into_iter()
-            .chain(work.files.paths())
-            .cloned()
-            .collect::<std::collections::BTreeSet<_>>()
+            .changes(&work.files, |path| checkout.base(path))?
         {
-            let text = |files: &Files| workspace.checker.checkout.text(&files.texts, &path);
-            let (old, new) = (text(&best.files)?, text(&work.files)?);
-            masker.learn_file(&path, &old);
-            if old != new || best.files.executable.get(&path) != work.files.executable.get(&path) {
-                changed.push(path.to_string());
-            }
+            changed.push(path.to_string());
             let keys = workspace.config.masker();
             if keys.knows_any_in(&new) && !keys.knows_any_in(&old) {
                 violations.push(format!("{path}: it writes one of your keys into the file"));

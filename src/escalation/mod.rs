@@ -6,7 +6,10 @@ pub mod report;
 pub mod stats;
 pub mod violations;
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    convert::Infallible,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -99,8 +102,32 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn paths(&self) -> std::collections::BTreeSet<&RepoPath> {
+    pub fn paths(&self) -> BTreeSet<&RepoPath> {
         self.texts.keys().chain(self.executable.keys()).collect()
+    }
+
+    /// The paths whose text or mode is another in `to`, with both texts. `original` gives the text
+    /// of a file that one side has not changed.
+    pub fn changes<E>(
+        &self,
+        to: &Files,
+        original: impl Fn(&RepoPath) -> Result<Text, E>,
+    ) -> Result<Vec<(RepoPath, Text, Text)>, E> {
+        let mut changes = Vec::new();
+        for &path in self.paths().union(&to.paths()) {
+            let text = |files: &Files| {
+                files
+                    .texts
+                    .get(path)
+                    .cloned()
+                    .map_or_else(|| original(path), Ok)
+            };
+            let (old, new) = (text(self)?, text(to)?);
+            if old != new || self.executable.get(path) != to.executable.get(path) {
+                changes.push((path.clone(), old, new));
+            }
+        }
+        Ok(changes)
     }
 }
 
@@ -220,29 +247,20 @@ impl Run {
 
     /// A file as a stage left it.
     pub fn text(&self, stage: &Stage, path: &RepoPath) -> Text {
-        stage
-            .files
-            .texts
+        (stage.files.texts.get(path).cloned()).unwrap_or_else(|| self.original(path))
+    }
+
+    fn original(&self, path: &RepoPath) -> Text {
+        self.originals
             .get(path)
-            .or(self.originals.get(path))
             .cloned()
             .unwrap_or_else(Text::absent)
     }
 
     /// The files that differ between two stages, before and after.
     pub fn changes(&self, from: &Stage, to: &Stage) -> Vec<(RepoPath, Text, Text)> {
-        let paths = from
-            .files
-            .paths()
-            .into_iter()
-            .chain(to.files.paths())
-            .collect::<std::collections::BTreeSet<_>>();
-        let both = paths
-            .into_iter()
-            .map(|path| (path.clone(), self.text(from, path), self.text(to, path)));
-        both.filter(|(path, old, new)| {
-            old != new || from.files.executable.get(path) != to.files.executable.get(path)
-        })
-        .collect()
+        let original = |path: &RepoPath| Ok::<_, Infallible>(self.original(path));
+        let Ok(changes) = from.files.changes(&to.files, original);
+        changes
     }
 }

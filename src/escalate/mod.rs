@@ -8,7 +8,7 @@ mod tiers;
 
 use std::time::Instant;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 
 use crate::{
     escalation::{
@@ -18,7 +18,7 @@ use crate::{
     },
     events::{Event, Events},
     store::Cursor,
-    text::{Text, count, secret::Masker, some_of},
+    text::{Text, count, some_of},
     workspace::Workspace,
 };
 use examine::{Examined, Examiner, Targets};
@@ -254,11 +254,10 @@ impl Driver<'_> {
         mut violations: Vec<String>,
         seconds: f64,
     ) -> Result<Stage> {
-        let (workspace, best) = (
-            self.examiner.workspace,
-            self.run.best().cloned().unwrap_or_default(),
-        );
-        let mut masker: Masker = workspace.config.masker();
+        let workspace = self.examiner.workspace;
+        let best = self.run.best().context("the run has no baseline")?;
+        let keys = workspace.config.masker();
+        let mut masker = keys.clone();
         let (checkout, mut changed) = (&workspace.checker.checkout, Vec::new());
         for path in best.files.paths().union(&work.files.paths()) {
             masker.learn_file(path, &checkout.text(&best.files.texts, path)?);
@@ -268,7 +267,6 @@ impl Driver<'_> {
             .changes(&work.files, |path| checkout.base(path))?
         {
             changed.push(path.to_string());
-            let keys = workspace.config.masker();
             if keys.knows_any_in(&new) && !keys.knows_any_in(&old) {
                 violations.push(format!("{path}: it writes one of your keys into the file"));
                 work.files.texts.insert(

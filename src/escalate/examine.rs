@@ -40,6 +40,10 @@ impl Targets {
     }
 }
 
+pub fn broken(cause: String) -> anyhow::Error {
+    anyhow!("a checker is broken, so the run stops here: {cause}")
+}
+
 pub struct Examiner<'a> {
     pub workspace: &'a Workspace,
     pub tools: Vec<&'a Tool>,
@@ -182,7 +186,6 @@ impl<'a> Examiner<'a> {
         overlay: &Overlay,
         events: &Events,
     ) -> Result<Result<Examined, String>> {
-        let broken = |cause| anyhow!("a checker is broken, so the run stops here: {cause}");
         let on_base = self
             .findings(&Overlay::new(), events)
             .await?

@@ -112,7 +112,7 @@ impl Driver<'_> {
             .examiner
             .examine(&files.texts, self.events)
             .await?
-            .map_err(|cause| anyhow!("a checker is broken, so the run stops here: {cause}"))?;
+            .map_err(examine::broken)?;
         let (outcome, event) = if state == State::Baseline {
             self.run.metadata.tool_versions = self.examiner.versions().await;
             self.add(

@@ -20,6 +20,7 @@ impl RepoPath {
             || path.contains('\0')
             || parts.is_empty()
             || path.split(['/', '\\']).any(forbidden)
+            || cfg!(windows) && parts.iter().any(|part| misleads_windows(part))
         {
             return Err(format!("{path:?} is not a path inside the repository"));
         }
@@ -61,6 +62,11 @@ impl RepoPath {
     }
 }
 
+/// Whether Windows would read a name as a drive, a root, a stream, or another name for `.git`.
+fn misleads_windows(name: &str) -> bool {
+    name.contains([':', '\\']) || name.ends_with(['.', ' ']) || name.eq_ignore_ascii_case("git~1")
+}
+
 impl fmt::Display for RepoPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
@@ -82,7 +88,13 @@ impl TryFrom<String> for RepoPath {
 
 #[cfg(test)]
 mod tests {
-    use super::RepoPath;
+    use super::{RepoPath, misleads_windows};
+
+    #[test]
+    fn knows_what_windows_would_misread() {
+        let names = ["C:", r"\\host", "a.py:stream", ".git.", ".git ", "GIT~1"];
+        assert!(names.into_iter().all(misleads_windows) && !misleads_windows(".github"));
+    }
 
     #[test]
     fn refuses_what_leaves_the_repository() {

@@ -15,9 +15,8 @@ use crate::{
     scratch::{Checkout, Laid, Overlay},
     signal::{FileFindings, Findings},
     text::{ContentId, RepoPath, id::digest},
-    tool::{self, Aim, Tool},
+    tool::{self, Aim, ExtraRules, Tool},
     triage::Selection,
-    workspace::ExtraRules,
 };
 
 /// Results for edited text are forgotten once there are this many findings in them.
@@ -54,10 +53,7 @@ impl Checker {
         extra_rules: &ExtraRules,
     ) -> Result<Self> {
         let checkout = Checkout::open(repo, tree).await?;
-        let mut tools = tool::discover(config, selection, &repo.root, &checkout)?;
-        for tool in &mut tools {
-            tool.extra_rules = extra_rules.get(&tool.name).cloned().unwrap_or_default();
-        }
+        let tools = tool::discover(config, selection, extra_rules, &repo.root, &checkout)?;
         let parts = [tree.to_owned(), env!("CARGO_PKG_VERSION").to_owned()]
             .into_iter()
             .chain(tools.iter().map(Tool::identity));
@@ -244,7 +240,7 @@ impl Checker {
         }
         let (mut known, unknown) = self.recall_files(tool, overlay);
         let fresh = self.run(tool, laid, overlay, Aim::Files(&unknown)).await?;
-        if let Some(note) = fresh.notes.iter().find(|note| note.contains("left out")) {
+        if let Some(note) = fresh.notes.first().filter(|_| fresh.left_out > 0) {
             // Silence about a file must mean that it is clean.
             return Err(format!("gave findings that could not be placed: {note}"));
         }

@@ -1,10 +1,6 @@
 //! One repository at one base, with the adapters that every workflow needs.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
-    sync::OnceLock,
-};
+use std::{collections::BTreeSet, path::PathBuf, sync::OnceLock};
 
 use anyhow::{Result, anyhow};
 
@@ -71,6 +67,8 @@ pub struct Workspace {
     pub base: Base,
     pub checker: Checker,
     pub waiting: Queue,
+    /// What a scan should have checked and could not, so that an empty queue proves nothing.
+    pub gaps: Vec<String>,
     model: OnceLock<Result<Model, String>>,
 }
 
@@ -79,8 +77,7 @@ pub struct Model {
     pub prompts: Prompts,
 }
 
-/// For each tool, the rules that imported reports hold.
-pub type ExtraRules = BTreeMap<String, BTreeSet<String>>;
+pub use crate::tool::ExtraRules;
 
 impl Project {
     pub async fn find(setup: Setup) -> Result<Self> {
@@ -171,6 +168,7 @@ impl Project {
             base,
             checker,
             waiting: Queue::default(),
+            gaps: Vec::new(),
             model: OnceLock::new(),
         })
     }

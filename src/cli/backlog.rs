@@ -1,6 +1,6 @@
 //! `scan` and `fix`, as text and as JSON.
 
-use std::{fmt::Write, path::PathBuf, process::ExitCode, sync::Arc};
+use std::{collections::BTreeMap, fmt::Write, path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::{Result, bail};
 use serde::Serialize;
@@ -11,6 +11,7 @@ use crate::{
     edit::FileEdit,
     fix::{self, Fixed},
     ledger::{Decision, Deck, Status},
+    report::sarif,
     scan::{self, Scanned},
     settle::Policy,
     signal::{Kind, Safety, Severity, Signal, SignalId},
@@ -25,6 +26,9 @@ use crate::{
 #[derive(Serialize)]
 struct QueueJson<'a> {
     groups: Vec<GroupJson<'a>>,
+    /// The explanations that reports held, by tool and rule.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    help: BTreeMap<&'a str, BTreeMap<&'a str, &'a str>>,
 }
 
 #[derive(Serialize)]
@@ -41,6 +45,11 @@ struct SignalJson<'a> {
     path: &'a str,
     line: usize,
     column: usize,
+    /// Just past the span. Absent in a notebook, and for a stale finding.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    end_line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    end_column: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cell: Option<usize>,
     rule: &'a str,
@@ -48,6 +57,8 @@ struct SignalJson<'a> {
     message: &'a str,
     fix: Option<Safety>,
     url: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    also: &'a [Arc<str>],
     stale: bool,
     decision: Decision,
 }
@@ -67,27 +78,52 @@ pub async fn scan(
     format: Option<Format>,
 ) -> Result<ExitCode> {
     let reports = scan::read_reports(&setup.folder, reports)?;
-    let Scanned { deck, .. } = scan::scan(
+    let Scanned {
+        deck, workspace, ..
+    } = scan::scan(
         Project::find(setup).await?,
         reports,
         &Progress::start().events,
     )
     .await?;
-    if format == Some(Format::Json) {
-        print_json(&queue_json(&deck))?;
-    } else {
-        print_text(&queue_text(&deck))?;
+    match format {
+        Some(Format::Json) => print_json(&queue_json(&deck))?,
+        Some(Format::Sarif) => {
+            let in_files = deck
+                .queued()
+                .filter_map(|s| Some((&**s, deck.base(&s.path)?)));
+            print_json(&sarif::write(in_files))?
+        }
+        _ => print_text(&queue_text(&deck))?,
+    };
+    if check && deck.groups.is_empty() && !workspace.gaps.is_empty() {
+        bail!(
+            "--check cannot pass, since not all was checked: {}",
+            workspace.gaps.join("; ")
+        );
     }
-    Ok(ExitCode::from(u8::from(check && !deck.groups.is_empty())))
+    let status = ExitCode::from(u8::from(check && !deck.groups.is_empty()));
+    // The process is about to end, and freeing a large deck takes as long as printing it.
+    std::mem::forget(deck);
+    Ok(status)
 }
 
 fn queue_json<'a>(deck: &'a Deck) -> QueueJson<'a> {
-    let signal = |s: &'a Arc<Signal>| SignalJson {
+    let end = |s: &Signal| {
+        let text = deck
+            .base(&s.path)
+            .filter(|_| s.cell.is_none() && !s.stale)?;
+        Some(text.position(s.span.end))
+    };
+    let signal = |(s, end): (&'a Arc<Signal>, Option<(usize, usize)>)| SignalJson {
         id: s.id,
         path: s.path.as_str(),
         line: s.line,
         column: s.column,
+        end_line: end.map(|end| end.0),
+        end_column: end.map(|end| end.1),
         cell: s.cell,
+        also: s.also(),
         rule: &s.rule,
         severity: s.severity,
         message: &s.message,
@@ -100,10 +136,17 @@ fn queue_json<'a>(deck: &'a Deck) -> QueueJson<'a> {
         id: group.id(),
         tool: &group.first().tool,
         r#type: group.first().kind,
-        signals: group.signals.iter().map(signal).collect(),
+        signals: group.signals.iter().map(|s| signal((s, end(s)))).collect(),
     });
+    let mut help: BTreeMap<&str, BTreeMap<&str, &str>> = BTreeMap::new();
+    for (signal, words) in deck.queued().filter_map(|s| Some((s, s.help()?))) {
+        help.entry(&signal.tool)
+            .or_default()
+            .insert(&signal.rule, words);
+    }
     QueueJson {
         groups: groups.collect(),
+        help,
     }
 }
 
@@ -255,7 +298,7 @@ fn fixed_text(deck: &Deck, fixed: &Fixed, usage: Usage) -> String {
             let _ = writeln!(out, "{:25}{remark}", "");
         }
     }
-    let mut by_reason: std::collections::BTreeMap<&str, Vec<String>> = Default::default();
+    let mut by_reason: BTreeMap<&str, Vec<String>> = Default::default();
     for (signals, reason) in &fixed.failures {
         by_reason.entry(reason).or_default().extend(
             signals

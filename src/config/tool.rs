@@ -14,12 +14,15 @@ pub struct ToolSpec {
     pub enabled: Option<bool>,
     /// Unless `enabled` is set, it runs only where a `when` says so.
     pub optional: bool,
-    /// For a tool that rewrites files, what its one finding is called, and its type.
+    /// What a finding is called that has no rule of its own, such as a rewritten file.
     pub rule: Option<String>,
+    /// The type of its findings, if the format does not tell.
     pub r#type: Option<Kind>,
     pub command: Vec<String>,
     pub args: Vec<String>,
     pub format: Option<Format>,
+    /// In place of a format: a pattern whose named groups give each finding.
+    pub regex: Option<String>,
     /// The statuses with which the tool has done its job.
     pub exit_codes: Vec<i32>,
     pub scope: Scope,
@@ -27,12 +30,24 @@ pub struct ToolSpec {
     pub files: Vec<String>,
     /// The arguments that mean "everything".
     pub whole: Vec<String>,
-    /// It runs once in each topmost folder that holds this file.
-    pub root_marker: Option<String>,
+    /// It runs once in each topmost folder that holds a file of this name, or of one of these.
+    pub root_marker: Names,
+    /// It runs in every folder that holds one of these, and an optional tool only there.
+    pub own_config: Vec<ConfigFile>,
+    /// Whether files outside all of those folders are checked too, from the repository's root.
+    pub loose_files: bool,
+    /// Keep a run out of a `{folder}` that has a run of its own.
+    pub exclude_args: Vec<String>,
+    /// Untracked folders of the user's that it needs in the checkout.
+    pub links: Vec<String>,
+    /// Files to write to `{cache}` before it runs, by name.
+    pub scripts: BTreeMap<String, String>,
     pub when: Vec<When>,
     pub env: BTreeMap<String, String>,
     /// Switch on the `{rules}` of an imported report.
     pub select_args: Vec<String>,
+    /// Whether it is run on the files of a saved report, to tell which findings still hold.
+    pub confirms: bool,
     /// Make it check a named file even if the project excludes that file.
     pub confirm_args: Vec<String>,
     /// Point it at the project's `{python}`, when there is a virtual environment.
@@ -52,11 +67,18 @@ impl Default for ToolSpec {
             command: Vec::new(),
             args: Vec::new(),
             format: None,
+            regex: None,
             exit_codes: vec![0, 1],
             scope: Scope::File,
             files: Vec::new(),
             whole: Vec::new(),
-            root_marker: None,
+            root_marker: Names::Several(Vec::new()),
+            own_config: Vec::new(),
+            loose_files: false,
+            exclude_args: Vec::new(),
+            links: Vec::new(),
+            scripts: BTreeMap::new(),
+            confirms: false,
             when: Vec::new(),
             env: BTreeMap::new(),
             select_args: Vec::new(),
@@ -74,6 +96,31 @@ pub enum Scope {
     /// Its findings in a file depend on that file alone.
     File,
     Project,
+}
+
+/// Globs for the names of files.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "a file's name, or a list of names")]
+pub enum Names {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Names {
+    pub fn all(&self) -> &[String] {
+        match self {
+            Names::One(name) => std::slice::from_ref(name),
+            Names::Several(names) => names,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ConfigFile {
+    /// A glob for its name.
+    pub file: String,
+    pub matches: Option<String>,
 }
 
 /// Arguments that apply when the project has a config file that the tool would not find itself.

@@ -2,11 +2,8 @@
 
 use serde::Deserialize;
 
-use super::{Finding, Position, Report, json_document};
-use crate::{
-    signal::{Kind, Severity},
-    text::{Column, regex},
-};
+use super::{Finding, Position, Report, producer};
+use crate::{signal::Kind, text::Column};
 
 #[derive(Deserialize)]
 struct Document {
@@ -37,17 +34,14 @@ struct Entry {
     more_info: Option<String>,
 }
 
-pub fn parse(text: &str) -> Result<Report, String> {
-    let document: Document = json_document(text, regex!(r"(?m)^\s*\{"))?;
-    Ok(Report {
-        findings: document.results.into_iter().map(finding).collect(),
-        unread: document
-            .errors
-            .into_iter()
-            .map(|error| (error.filename, error.reason))
-            .collect(),
-        ..Report::default()
-    })
+pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+    let Document { errors, results } = serde_json::from_str(record)?;
+    report.findings.extend(results.into_iter().map(finding));
+    let unread = errors
+        .into_iter()
+        .map(|error| (error.filename, error.reason));
+    report.unread.extend(unread);
+    Ok(())
 }
 
 fn finding(entry: Entry) -> Finding {
@@ -76,11 +70,8 @@ fn finding(entry: Entry) -> Finding {
     };
     Finding {
         kind: Kind::Security,
-        severity: match entry.issue_severity.to_uppercase().as_str() {
-            "HIGH" => Severity::High,
-            "MEDIUM" => Severity::Medium,
-            _ => Severity::Low,
-        },
+        tool: "bandit".into(),
+        severity: producer::severity(&entry.issue_severity),
         start: Some(at(entry.col_offset)),
         end: one_line.then(|| at(entry.end_col_offset)),
         quotes: numbered.filter_map(quote).collect(),

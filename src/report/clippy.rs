@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::Deserialize;
 
-use super::{Finding, Position, RawEdits, RawFix, Report, json_line};
+use super::{Finding, Position, RawEdits, RawFix, Report};
 use crate::{
     signal::{Kind, Safety, Severity},
     text::regex,
@@ -14,6 +14,9 @@ use crate::{
 struct Line {
     message: Option<Diagnostic>,
 }
+
+/// `--all-targets` prints each diagnostic once for every target that has the file.
+pub type Seen = HashSet<(String, usize, usize, String)>;
 
 #[derive(Deserialize)]
 struct Diagnostic {
@@ -54,37 +57,23 @@ struct Expansion {
     span: Span,
 }
 
-pub fn parse(text: &str) -> Result<Report, String> {
-    let mut report = Report::default();
-    // `--all-targets` prints each diagnostic once for every target that has the file.
-    let mut seen = HashSet::new();
-    for (index, line) in text.lines().map(str::trim).enumerate() {
-        if !line.starts_with('{') {
-            report.skipped +=
-                usize::from(!regex!(r"^(Checking|Compiling|Finished|$)").is_match(line));
-            continue;
-        }
-        let Some(diagnostic) = json_line::<Line>(line, index)?.message else {
-            continue;
-        };
-        let Some(span) = diagnostic
-            .spans
-            .iter()
-            .find(|span| span.is_primary)
-            .map(in_project)
-        else {
-            continue;
-        };
-        if seen.insert((
-            span.file_name.clone(),
-            span.byte_start,
-            span.byte_end,
-            diagnostic.message.clone(),
-        )) {
+pub fn read(record: &str, seen: &mut Seen, report: &mut Report) -> serde_json::Result<()> {
+    // rustc on its own prints the diagnostic without cargo's envelope.
+    let diagnostic = match serde_json::from_str::<Line>(record) {
+        Ok(line) => line.message,
+        Err(error) => Some(serde_json::from_str(record).map_err(|_| error)?),
+    };
+    let Some(diagnostic) = diagnostic else {
+        return Ok(());
+    };
+    let primary = diagnostic.spans.iter().find(|span| span.is_primary);
+    if let Some(span) = primary.map(in_project) {
+        let (file, message) = (span.file_name.clone(), diagnostic.message.clone());
+        if seen.insert((file, span.byte_start, span.byte_end, message)) {
             report.findings.push(finding(&diagnostic, span));
         }
     }
-    Ok(report)
+    Ok(())
 }
 
 /// A span inside another crate's macro stands for the place where the macro is used.
@@ -99,7 +88,7 @@ fn in_project(span: &Span) -> &Span {
 
 fn finding(diagnostic: &Diagnostic, span: &Span) -> Finding {
     let code = diagnostic.code.as_ref().map(|code| code.code.as_str());
-    let error = diagnostic.level.starts_with("error");
+    let error = diagnostic.level.to_lowercase().starts_with("error");
     let blocker = error && code.is_none_or(|code| regex!(r"^E\d{4}$").is_match(code));
     let rule = code.unwrap_or(if error { "compile-error" } else { "warning" });
     let helps = diagnostic
@@ -124,6 +113,7 @@ fn finding(diagnostic: &Diagnostic, span: &Span) -> Finding {
         .chain(advice)
         .collect();
     Finding {
+        tool: "clippy".into(),
         path: span.file_name.clone(),
         kind: if blocker { Kind::TypeCheck } else { Kind::Lint },
         severity: match (blocker, error) {
@@ -149,7 +139,7 @@ fn finding(diagnostic: &Diagnostic, span: &Span) -> Finding {
         start: Some(Position::Byte(span.byte_start)),
         end: Some(Position::Byte(span.byte_end)),
         blocker,
-        quotes: (span.line_start..)
+        quotes: (span.line_start..usize::MAX)
             .zip(&span.text)
             .map(|(line, source)| (line, source.text.clone()))
             .collect(),
@@ -158,7 +148,7 @@ fn finding(diagnostic: &Diagnostic, span: &Span) -> Finding {
             .iter()
             .filter_map(|child| fix(child, &span.file_name))
             .min_by_key(|fix| fix.safety),
-        cell: None,
+        ..Finding::default()
     }
 }
 

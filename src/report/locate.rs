@@ -2,10 +2,10 @@
 
 use std::{collections::HashSet, ops::Range, sync::Arc};
 
-use super::{Finding, Hunk, Position, RawEdits};
+use super::{Finding, Position, RawEdits, Spans, notebook::Notebook, patch};
 use crate::{
     edit::Replacement,
-    signal::{Fix, Signal, SignalId, fingerprint},
+    signal::{Fix, Remarks, Signal, SignalId, fingerprint},
     text::{Column, RepoPath, Text},
 };
 
@@ -23,6 +23,15 @@ impl Names {
     }
 }
 
+/// Where a finding and its fix are in a file.
+pub(super) struct Located {
+    pub span: Range<usize>,
+    pub replacements: Option<Vec<Replacement>>,
+    /// 1-based, and within the cell if there is one.
+    pub position: (usize, usize),
+    pub cell: Option<usize>,
+}
+
 /// One file's signals, in order. One that does not fit the text is stale, and has no fix.
 pub fn signals(
     tool: &str,
@@ -31,80 +40,140 @@ pub fn signals(
     findings: Vec<Finding>,
     names: &mut Names,
 ) -> Vec<Signal> {
+    let file = File::new(path, text, false);
     let mut signals: Vec<Signal> = findings
         .into_iter()
-        .map(|f| signal(tool, path, text, f, names))
+        .map(|finding| file.signal(tool, finding, names))
         .collect();
     fingerprint::assign(text, &mut signals);
     signals
 }
 
-fn signal(tool: &str, path: &RepoPath, text: &Text, finding: Finding, names: &mut Names) -> Signal {
-    let in_notebook = path.extension() == "ipynb";
-    let located = if in_notebook {
-        None
-    } else {
-        locate(text, &finding)
-    };
-    let (line, column) = match (&located, finding.start) {
-        (Some((span, _)), _) => text.position(span.start),
-        (None, Some(Position::At(line, Column::Chars(column) | Column::Utf8(column)))) => {
-            (line, column + 1)
+pub struct File {
+    path: RepoPath,
+    pub text: Text,
+    notebook: Option<Notebook>,
+    /// Whether the tool has just read this very text, so that nothing it says can be stale.
+    fresh: bool,
+}
+
+impl File {
+    pub fn new(path: &RepoPath, text: &Text, fresh: bool) -> Self {
+        Self {
+            notebook: Notebook::parse(path, text),
+            path: path.clone(),
+            text: text.clone(),
+            fresh,
         }
-        (None, Some(Position::At(line, _))) => (line, 1),
-        (None, _) => (finding.quotes.first().map_or(1, |(line, _)| *line), 1),
-    };
-    let stale = located.is_none() && !in_notebook;
-    let near = text.line_start(line.saturating_sub(1));
-    let (span, replacements) = located.unwrap_or((near..near, None));
-    Signal {
-        id: SignalId::default(),
-        tool: names.get(tool),
-        kind: finding.kind,
-        severity: finding.severity,
-        rule: names.get(&finding.rule),
-        message: finding.message,
-        url: finding.url.map(|url| names.get(&url)),
-        path: path.clone(),
-        line,
-        column,
-        span,
-        basis: Default::default(),
-        symbol: Default::default(),
-        cell: finding.cell,
-        blocker: finding.blocker,
-        stale,
-        fix: finding
-            .fix
-            .zip(replacements)
-            .map(|(fix, replacements)| Fix {
+    }
+
+    fn locate(&self, finding: &Finding) -> Option<Located> {
+        let in_cells =
+            finding.cell.is_some() || matches!(finding.start, Some(Position::Joined(..)));
+        match &self.notebook {
+            Some(notebook) if in_cells => notebook.locate(finding),
+            None if in_cells => None,
+            _ => locate(&self.text, finding),
+        }
+    }
+
+    /// It has no id or symbol yet: `fingerprint::assign` needs all of the file's signals.
+    pub fn signal(&self, tool: &str, mut finding: Finding, names: &mut Names) -> Signal {
+        let mut located = self.locate(&finding);
+        if located.is_none() && self.fresh {
+            (finding.fix, finding.quotes) = (None, Vec::new());
+            located = self.locate(&finding);
+        }
+        let stale = located.is_none() && !self.fresh;
+        let located = located.unwrap_or_else(|| self.near(&finding));
+        let fix = finding.fix.zip(located.replacements);
+        Signal {
+            id: SignalId::default(),
+            tool: names.get(tool),
+            kind: finding.kind,
+            severity: finding.severity,
+            rule: names.get(&finding.rule),
+            message: finding.message,
+            url: finding.url.map(|url| names.get(&url)),
+            path: self.path.clone(),
+            line: located.position.0,
+            column: located.position.1,
+            span: located.span,
+            basis: Default::default(),
+            symbol: Default::default(),
+            cell: located.cell,
+            blocker: finding.blocker,
+            stale,
+            fix: fix.map(|(fix, replacements)| Fix {
                 safety: fix.safety,
                 message: names.get(&fix.message),
                 replacements,
                 runs_last: fix.runs_last,
             }),
+            remarks: finding.help.map(|help| {
+                Arc::new(Remarks {
+                    help: Some(help),
+                    also: Vec::new(),
+                })
+            }),
+        }
+    }
+
+    /// The place that the report gives, for a finding that does not fit.
+    fn near(&self, finding: &Finding) -> Located {
+        const FARTHEST: usize = i32::MAX as usize;
+        let quoted = finding
+            .quotes
+            .first()
+            .map(|(line, _)| (*line, Column::Unknown));
+        let (line, column) = finding
+            .start
+            .and_then(Position::line)
+            .or(quoted)
+            .unwrap_or((1, Column::Unknown));
+        let start = self.text.line_start(line.saturating_sub(1));
+        Located {
+            span: start..start,
+            replacements: None,
+            position: (
+                line.clamp(1, FARTHEST),
+                column.number().unwrap_or(0).min(FARTHEST) + 1,
+            ),
+            cell: finding.cell,
+        }
     }
 }
 
-/// The finding's span and its fix, or `None` when the text is not what the tool saw.
-fn locate(text: &Text, finding: &Finding) -> Option<(Range<usize>, Option<Vec<Replacement>>)> {
-    let still_there =
-        |(line, quote): &(usize, String)| text.line(line.saturating_sub(1)).contains(quote.trim());
+/// `None` when the text is not what the tool saw.
+pub(super) fn locate(text: &Text, finding: &Finding) -> Option<Located> {
+    let still_there = |(line, quote): &(usize, String)| {
+        let start = match finding.start {
+            Some(Position::Script(..)) => Position::Script(*line, Column::Unknown),
+            _ => Position::At(*line, Column::Unknown),
+        };
+        let line = offset(text, start).map(|start| text.line(text.line_of(start)));
+        line.unwrap_or_default().contains(quote.trim())
+    };
     if !finding.quotes.iter().all(still_there) {
         return None;
     }
-    let replacements = match finding.fix.as_ref().map(|fix| &fix.edits) {
+    let fix = finding
+        .fix
+        .as_ref()
+        .filter(|_| finding.fix_for.is_none_or(|content| content == text.id()));
+    let between = |new: &Text| Some(Replacement::between(text, new));
+    let replacements = match fix.map(|fix| &fix.edits) {
         None => None,
-        Some(RawEdits::Spans(spans)) => Replacement::in_order(span_replacements(text, spans)?),
-        Some(RawEdits::Exact(hunks)) => {
-            Some(Replacement::between(text, &patch_exact(text, hunks)?))
+        Some(RawEdits::Spans(spans)) => {
+            let verbatim = matches!(&*finding.tool, "ruff" | "ruff-format" | "eslint");
+            Replacement::in_order(span_replacements(text, spans, verbatim)?)
         }
-        Some(RawEdits::Whole(new)) => Some(Replacement::between(text, new)),
-        Some(RawEdits::Lines(hunks)) => {
-            Some(Replacement::between(text, &patch_lines(text, hunks)?))
-        }
+        Some(RawEdits::Exact(hunks, breaks)) => between(&patch::exact(text, hunks, *breaks)?),
+        Some(RawEdits::Whole(new)) => between(new),
+        Some(RawEdits::Lines(hunks)) => between(&patch::by_lines(text, hunks)?),
     };
-    let replacements = replacements.filter(|parts| !parts.is_empty());
+    let changes_bytes = |part: &Replacement| !part.range.is_empty() || !part.text.is_empty();
+    let replacements = replacements.filter(|parts| parts.iter().any(changes_bytes));
     let start = match (finding.start, &replacements) {
         (Some(start), _) => offset(text, start)?,
         (None, Some(parts)) => text.line_start(text.line_of(parts[0].range.start)),
@@ -114,31 +183,34 @@ fn locate(text: &Text, finding: &Finding) -> Option<(Range<usize>, Option<Vec<Re
         .end
         .and_then(|end| offset(text, end))
         .filter(|&end| end > start);
-    Some((
-        start..end.unwrap_or(text.content(text.line_of(start)).end.max(start)),
+    Some(Located {
+        span: start..end.unwrap_or(text.content(text.line_of(start)).end.max(start)),
         replacements,
-    ))
+        position: text.position(start),
+        cell: None,
+    })
 }
 
 fn offset(text: &Text, position: Position) -> Option<usize> {
     match position {
-        Position::At(line, column) => text.offset(line.saturating_sub(1), column),
-        Position::Byte(at) => (at <= text.bytes().len()).then_some(at),
+        Position::At(line, column) | Position::Joined(line, column) => {
+            text.offset(line.saturating_sub(1), column)
+        }
+        Position::Script(line, column) => text.script_offset(line.saturating_sub(1), column),
+        Position::Offset(place) => text.file_offset(place),
+        Position::Byte(at) => text.is_boundary(at).then_some(at),
     }
 }
 
-fn span_replacements(
-    text: &Text,
-    spans: &[(Position, Position, String)],
-) -> Option<Vec<Replacement>> {
+/// Most tools write `\n` whatever the file uses. A `verbatim` one's content is already right.
+fn span_replacements(text: &Text, spans: &Spans, verbatim: bool) -> Option<Vec<Replacement>> {
     let replacement = |(start, end, content): &(Position, Position, String)| {
         let range = offset(text, *start)?..offset(text, *end)?;
-        // rustc writes `\n` whatever the file uses. Ruff's content is already right.
-        let content = match start {
-            Position::Byte(_) => &content
+        let content = match verbatim {
+            true => content,
+            false => &content
                 .replace("\r\n", "\n")
                 .replace('\n', text.line_end_near(text.line_of(range.start))),
-            Position::At(..) => content,
         };
         Some(Replacement {
             range,
@@ -146,53 +218,4 @@ fn span_replacements(
         })
     };
     spans.iter().map(replacement).collect()
-}
-
-fn patch<Line: PartialEq + Clone>(mut lines: Vec<Line>, hunks: &[Hunk<Line>]) -> Option<Vec<Line>> {
-    for hunk in hunks.iter().rev() {
-        let range = hunk.line..hunk.line.checked_add(hunk.old.len())?;
-        if lines.get(range.clone())? != hunk.old {
-            return None;
-        }
-        lines.splice(range, hunk.new.iter().cloned());
-    }
-    Some(lines)
-}
-
-fn patch_exact(text: &Text, hunks: &[Hunk<Vec<u8>>]) -> Option<Text> {
-    let lines = (0..text.line_count())
-        .map(|line| text.raw_line(line).to_vec())
-        .collect();
-    if let Some(patched) = patch(lines, hunks) {
-        return Some(Text::new(patched.concat()));
-    }
-    // The diff was saved with other line ends than the file has.
-    let bare = |lines: &[Vec<u8>]| {
-        let mut bare: Vec<String> = lines
-            .iter()
-            .map(|line| Text::new(&line[..]).line(0).into_owned())
-            .collect();
-        let ended = lines
-            .last()
-            .is_none_or(|line| line.ends_with(b"\n") || line.ends_with(b"\r"));
-        bare.extend(ended.then(String::new));
-        bare
-    };
-    let loose = hunks.iter().map(|hunk| {
-        let (mut old, mut new) = (bare(&hunk.old), bare(&hunk.new));
-        if old.len() > hunk.old.len() && new.len() > hunk.new.len() {
-            old.pop();
-            new.pop();
-        }
-        Hunk {
-            line: hunk.line,
-            old,
-            new,
-        }
-    });
-    patch_lines(text, &loose.collect::<Vec<_>>())
-}
-
-fn patch_lines(text: &Text, hunks: &[Hunk<String>]) -> Option<Text> {
-    text.with_lines(&patch(text.all_lines(), hunks)?).ok()
 }

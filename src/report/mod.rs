@@ -2,59 +2,92 @@
 
 mod bandit;
 mod cargo_test;
+mod checkstyle;
 mod clippy;
+mod eslint;
+mod format;
+mod github;
+mod gitlab;
+mod json;
 mod junit;
+mod lines;
 pub mod locate;
 mod mypy;
+mod notebook;
+mod nunit;
+pub mod pack;
+mod patch;
 pub mod paths;
+pub mod pattern;
+pub mod pip_audit;
+mod producer;
+mod psscriptanalyzer;
 mod pydocstyle;
+mod pylint;
+mod pytest;
+mod rdjson;
 mod ruff;
 mod rustfmt;
+pub mod same;
+pub mod sarif;
+mod saved;
+mod shellcheck;
+mod trace;
 mod unified;
+mod xml;
 
-use std::{borrow::Cow, collections::BTreeMap};
-
-use serde::{Deserialize, de::DeserializeOwned};
+use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
     signal::{Kind, Safety, Severity, TestOutcome},
-    text::{Column, escape::without_colour, regex},
+    text::{Column, ContentId},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Format {
-    Ruff,
-    Diff,
-    Mypy,
-    Pydocstyle,
-    Bandit,
-    Clippy,
-    Rustfmt,
-    Junit,
-    CargoTest,
-    /// The tool rewrites the files, and the difference is its report.
-    Rewrite,
-    /// Nothing but the exit status is read.
-    ExitCode,
-}
+pub use format::{Format, Reading};
+pub use saved::decode;
+
+/// For one report, and for all that one archive or folder holds, once unpacked.
+pub const MOST_BYTES: usize = 1 << 30;
+/// Of JSON values and of XML elements.
+pub const MOST_NESTING: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Position {
     /// A 1-based line, as tools print it.
     At(usize, Column),
+    /// A line as JavaScript counts them.
+    Script(usize, Column),
+    /// A line of a notebook's code cells, joined.
+    Joined(usize, Column),
+    /// Counted from the start of the file.
+    Offset(Column),
     Byte(usize),
+}
+
+impl Position {
+    pub fn line(self) -> Option<(usize, Column)> {
+        match self {
+            Position::At(line, column)
+            | Position::Script(line, column)
+            | Position::Joined(line, column) => Some((line, column)),
+            Position::Offset(_) | Position::Byte(_) => None,
+        }
+    }
 }
 
 /// A finding in the tool's own terms, before it is located in a file.
 #[derive(Debug, Default)]
 pub struct Finding {
+    /// Who a saved report says found it.
+    pub tool: std::borrow::Cow<'static, str>,
     pub path: String,
     pub kind: Kind,
     pub severity: Severity,
     pub rule: String,
     pub message: String,
     pub url: Option<String>,
+    /// The rule's explanation.
+    pub help: Option<Arc<str>>,
     /// `None` for a finding on the whole file.
     pub start: Option<Position>,
     pub end: Option<Position>,
@@ -62,6 +95,8 @@ pub struct Finding {
     pub blocker: bool,
     /// Text that these 1-based lines held when the report was made.
     pub quotes: Vec<(usize, String)>,
+    /// The content that the fix is for, where the report holds all of it.
+    pub fix_for: Option<ContentId>,
     pub fix: Option<RawFix>,
 }
 
@@ -73,14 +108,24 @@ pub struct RawFix {
     pub edits: RawEdits,
 }
 
+pub type Spans = Vec<(Position, Position, String)>;
+
 #[derive(Debug)]
 pub enum RawEdits {
-    Spans(Vec<(Position, Position, String)>),
+    Spans(Spans),
     /// Hunks whose lines carry their line ends.
-    Exact(Vec<Hunk<Vec<u8>>>),
+    Exact(Vec<Hunk<Vec<u8>>>, Breaks),
     /// Hunks whose lines do not.
     Lines(Vec<Hunk<String>>),
     Whole(crate::text::Text),
+}
+
+/// What ends a line of a diff.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Breaks {
+    Plain,
+    /// All that Python's `splitlines` takes, such as a form feed.
+    Python,
 }
 
 #[derive(Debug, Default)]
@@ -94,6 +139,8 @@ pub struct Hunk<Line> {
 #[derive(Debug, Default)]
 pub struct Report {
     pub findings: Vec<Finding>,
+    /// Findings on packages, which have no place until a requirement names them.
+    pub advisories: Vec<pip_audit::Advisory>,
     /// Files that the tool could not read, and why.
     pub unread: Vec<(String, String)>,
     pub tests: BTreeMap<String, (TestOutcome, String)>,
@@ -101,6 +148,8 @@ pub struct Report {
     pub asides: usize,
     /// Lines that were not understood.
     pub skipped: usize,
+    /// What else the user should hear.
+    pub notes: Vec<String>,
 }
 
 impl Report {
@@ -110,7 +159,8 @@ impl Report {
             .tests
             .values()
             .any(|(outcome, _)| *outcome == TestOutcome::Failed);
-        failed || !self.findings.is_empty() || !self.unread.is_empty() || self.asides > 0
+        let entries = self.findings.len() + self.advisories.len() + self.unread.len();
+        failed || entries + self.asides > 0
     }
 
     fn add_test(&mut self, name: String, outcome: TestOutcome, message: String) {
@@ -138,128 +188,37 @@ impl Finding {
             ..Self::default()
         }
     }
-}
 
-impl Format {
-    /// The format of a saved report, and the tool that writes it.
-    pub fn detect(bytes: &[u8]) -> Option<(Format, &'static str)> {
-        let head = String::from_utf8_lossy(&bytes[..bytes.len().min(1 << 20)]);
-        let signs = [
-            (
-                regex!(r#"(?m)^\s*\{.*"reason"\s*:\s*"(compiler-|build-)"#),
-                Format::Clippy,
-                "clippy",
-            ),
-            (
-                regex!(r#"(?m)^\s*\{.*("file"\s*:.*"severity"|"severity"\s*:.*"file")\s*:"#),
-                Format::Mypy,
-                "mypy",
-            ),
-            (
-                regex!(r"(?mR)^--- .+\r?\n?\+\+\+ "),
-                Format::Diff,
-                "ruff-format",
-            ),
-            (
-                regex!(r"(?mR)^Diff in .+(:| at line )\d+:[ \t]*$"),
-                Format::Rustfmt,
-                "rustfmt",
-            ),
-            (
-                regex!(r#""(generated_at|issue_severity)"\s*:"#),
-                Format::Bandit,
-                "bandit",
-            ),
-            (
-                regex!(r#""(noqa_row|end_location)"\s*:"#),
-                Format::Ruff,
-                "ruff",
-            ),
-            (
-                regex!(r"(?m)^.+:\d+ (at module level|in \w+ .*):\s+D\d{3}"),
-                Format::Pydocstyle,
-                "pydocstyle",
-            ),
-        ];
-        signs
-            .into_iter()
-            .find(|(sign, ..)| sign.is_match(&head))
-            .map(|(_, format, tool)| (format, tool))
-    }
-
-    pub fn parse(self, output: &[u8], stderr: &str) -> Result<Report, String> {
-        let text = || String::from_utf8_lossy(output);
-        match self {
-            Format::Ruff => ruff::parse(&text()),
-            Format::Diff => unified::parse(output, stderr),
-            Format::Mypy => mypy::parse(&text()),
-            Format::Pydocstyle => pydocstyle::parse(&text(), stderr),
-            Format::Bandit => bandit::parse(&text()),
-            Format::Clippy => clippy::parse(&text()),
-            Format::Rustfmt => rustfmt::parse(&text()),
-            Format::Junit => junit::parse(&text()),
-            Format::CargoTest => Ok(cargo_test::parse(&text(), stderr)),
-            Format::ExitCode => Ok(Report::default()),
-            Format::Rewrite => {
-                let failures =
-                    regex!(r"(?mR)^error: cannot (?:format|parse):? (.+?\.pyi?)\W+(.*)$")
-                        .captures_iter(stderr);
-                Ok(Report {
-                    unread: failures
-                        .map(|failure| {
-                            (
-                                failure[1].to_owned(),
-                                format!("cannot parse it: {}", &failure[2]),
-                            )
-                        })
-                        .collect(),
-                    ..Report::default()
-                })
-            }
+    /// Makes a formatter's finding that of a tool which does more than format.
+    pub fn rewritten_by(mut self, tool: &str, rule: &str) -> Self {
+        self.rule = rule.to_owned();
+        self.message = format!("{tool} would rewrite the file");
+        if let Some(fix) = &mut self.fix {
+            fix.message = format!("Run {tool}");
         }
+        self
     }
 }
 
-/// A saved file as UTF-8, without a BOM or colour codes. PowerShell's `>` writes UTF-16.
-pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        Cow::Owned(String::from_utf16_lossy(&units).into_bytes())
-    };
-    let plain = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] => Cow::Borrowed(rest),
-        _ => Cow::Borrowed(bytes),
-    };
-    match plain.contains(&0x1b).then(|| std::str::from_utf8(&plain)) {
-        Some(Ok(text)) => Cow::Owned(without_colour(text).into_owned().into_bytes()),
-        _ => plain,
+impl RawFix {
+    /// From a format that does not say whether its fixes are safe. `None` if it is empty.
+    fn unvouched(message: Option<String>, spans: Spans) -> Option<Self> {
+        (!spans.is_empty()).then(|| Self {
+            safety: Safety::Unsafe,
+            message: message.unwrap_or_else(|| "Apply the suggested change".to_owned()),
+            runs_last: false,
+            edits: RawEdits::Spans(spans),
+        })
     }
 }
 
-/// Whether a saved report says that nothing was found.
-pub fn is_clean(bytes: &[u8]) -> bool {
-    let clean = regex!(
-        r"\A\s*(\[\s*\]|All checks passed!|Success: no issues.*|\d+ files? already formatted)?\s*\z"
-    );
-    bytes.len() < 4096 && clean.is_match(&String::from_utf8_lossy(bytes))
+/// Lines that end at `\n`, `\r\n` or the lone `\r` of a progress bar.
+fn text_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.split('\r'))
 }
 
-/// The first JSON document that opens a line, whatever a tool printed around it.
-fn json_document<T: DeserializeOwned>(text: &str, opening: &regex::Regex) -> Result<T, String> {
-    let start = opening.find(text).ok_or("it holds no JSON report")?.start();
-    T::deserialize(&mut serde_json::Deserializer::from_str(&text[start..])).map_err(json_error)
-}
-
-fn json_line<T: DeserializeOwned>(line: &str, index: usize) -> Result<T, String> {
-    serde_json::from_str(line).map_err(|error| format!("line {}: {}", index + 1, json_error(error)))
-}
-
-fn json_error(error: serde_json::Error) -> String {
-    if error.is_eof() {
-        "the JSON is cut off".to_owned()
-    } else {
-        format!("the JSON is not valid: {error}")
-    }
+/// Adds a line to what one reader leaves for the next.
+fn leave(rest: &mut Vec<u8>, line: &str) {
+    rest.extend_from_slice(line.as_bytes());
+    rest.push(b'\n');
 }

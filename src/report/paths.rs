@@ -1,60 +1,205 @@
 //! Finds the file that a path in a report means, wherever the report was made.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::text::{RepoPath, regex, some_of};
 
 pub struct Resolver<'a> {
-    pub files: &'a BTreeSet<RepoPath>,
-    /// Absolute folders that stand for the repository root.
-    pub roots: Vec<String>,
+    files: &'a BTreeSet<RepoPath>,
+    /// The absolute folder that stands for the repository root.
+    root: String,
     /// Where the tool ran, below the root.
-    pub folder: &'a str,
-    /// Whether the report may come from another folder or machine. A tool that we ran ourselves
+    folder: String,
+    /// For a report that may come from another folder or machine. A tool that we ran ourselves
     /// means exactly what it says.
-    pub foreign: bool,
+    foreign: Option<Foreign<'a>>,
 }
 
-impl Resolver<'_> {
-    pub fn resolve(&self, printed: &str) -> Result<RepoPath, String> {
-        let path = printed.replace('\\', "/");
-        let known = |path: &str| {
-            RepoPath::new(&without_dots(path)?)
-                .ok()
-                .filter(|p| self.files.contains(p))
+#[derive(Default)]
+struct Foreign<'a> {
+    /// By their names in lower case.
+    by_name: HashMap<String, Vec<&'a RepoPath>>,
+    /// The folder of the other machine that most absolute paths are in, and the one here that
+    /// it stands for.
+    origin: Option<(String, String)>,
+}
+
+fn is_absolute(path: &str) -> bool {
+    regex!("^(/|[A-Za-z]:/)").is_match(path)
+}
+
+fn slashed(printed: &str) -> String {
+    let path = printed.trim().replace('\\', "/");
+    regex!(r"^(//\?/|file://)").replace(&path, "").into_owned()
+}
+
+impl<'a> Resolver<'a> {
+    pub fn exact(files: &'a BTreeSet<RepoPath>, root: &str, folder: &str) -> Self {
+        Self {
+            files,
+            root: slashed(root),
+            folder: folder.to_owned(),
+            foreign: None,
+        }
+    }
+
+    pub fn foreign(files: &'a BTreeSet<RepoPath>, root: &str, folder: &str) -> Self {
+        let mut foreign = Foreign::default();
+        for file in files {
+            let name = file.file_name().to_lowercase();
+            foreign.by_name.entry(name).or_default().push(file);
+        }
+        Self {
+            foreign: Some(foreign),
+            ..Self::exact(files, root, folder)
+        }
+    }
+
+    pub fn is_foreign(&self) -> bool {
+        self.foreign.is_some()
+    }
+
+    fn known(&self, folder: &str, path: &str) -> Option<RepoPath> {
+        let path = RepoPath::new(&without_dots(&format!("{folder}/{path}"))?).ok()?;
+        self.files.get(&path).cloned()
+    }
+
+    /// The files that have a path's name, in any letter case.
+    fn namesakes(&self, path: &str) -> &[&'a RepoPath] {
+        let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+        let found = self
+            .foreign
+            .as_ref()
+            .and_then(|foreign| foreign.by_name.get(&name));
+        found.map_or(&[], Vec::as_slice)
+    }
+
+    /// Works out where a report was made from its paths together, which one alone may not tell.
+    pub fn learn<'p>(&mut self, printed: impl Iterator<Item = &'p str>) {
+        const MOST_PATHS: usize = 300;
+        if !self.is_foreign() {
+            return;
+        }
+        let paths: BTreeSet<&str> = printed.collect();
+        let paths = paths.into_iter().map(slashed).take(MOST_PATHS);
+        let (absolute, relative): (Vec<_>, Vec<_>) = paths
+            .filter(|path| !self.namesakes(path).is_empty())
+            .partition(|path| is_absolute(path));
+        let holds_all = |folder: &&str| {
+            relative
+                .iter()
+                .all(|path| self.known(folder, path).is_some())
         };
-        let absolute = regex!("^(/|[A-Za-z]:/)").is_match(&path);
-        let below_root = self
-            .roots
+        if let Some(first) = relative
+            .first()
+            .filter(|_| ![&*self.folder, ""].iter().any(holds_all))
+        {
+            let ending = format!("/{}", first.trim_start_matches("./"));
+            let folders = self
+                .namesakes(first)
+                .iter()
+                .filter_map(|file| file.as_str().strip_suffix(&ending));
+            if let [only] = folders.filter(holds_all).collect::<Vec<_>>()[..] {
+                self.folder = only.to_owned();
+            }
+        }
+        let mut votes: BTreeMap<(&str, &str), usize> = BTreeMap::new();
+        for path in &absolute {
+            for file in self.namesakes(path).iter().map(|file| file.as_str()) {
+                let shared = path
+                    .rsplit('/')
+                    .zip(file.rsplit('/'))
+                    .take_while(|(a, b)| a == b);
+                if let length @ 1.. = shared.map(|(part, _)| part.len() + 1).sum::<usize>() {
+                    let (there, here) = (
+                        path.len().saturating_sub(length),
+                        file.len().saturating_sub(length),
+                    );
+                    *votes.entry((&path[..there], &file[..here])).or_default() += 1;
+                }
+            }
+        }
+        let rank = |(&(_, here), &votes): (&(&str, &str), &usize)| {
+            (votes, here.is_empty(), here == self.folder)
+        };
+        let best = votes
             .iter()
-            .find_map(|root| path.strip_prefix(root.as_str())?.strip_prefix('/'));
-        let exact = match below_root {
-            Some(rest) => known(rest),
-            None if absolute => None,
-            None => known(&format!("{}/{path}", self.folder)).or_else(|| known(&path)),
+            .map(rank)
+            .max()
+            .filter(|(votes, ..)| *votes > 1);
+        let winners: Vec<_> = votes
+            .iter()
+            .filter(|vote| Some(rank(*vote)) == best)
+            .collect();
+        if let ([((there, here), _)], Some(foreign)) = (&winners[..], &mut self.foreign) {
+            foreign.origin = Some(((*there).to_owned(), (*here).to_owned()));
+        }
+    }
+
+    pub fn resolve(&self, printed: &str) -> Result<RepoPath, String> {
+        let path = slashed(printed);
+        if path.is_empty() {
+            return Err("the report names no file".into());
+        }
+        let below = |folder: &str| path.strip_prefix(folder)?.strip_prefix('/');
+        let origin = self
+            .foreign
+            .as_ref()
+            .and_then(|foreign| foreign.origin.as_ref());
+        let placed = below(&self.root)
+            .map(|rest| ("", rest))
+            .or_else(|| origin.and_then(|(there, here)| Some((here.as_str(), below(there)?))));
+        let exact = match placed {
+            Some((folder, rest)) => self.known(folder, rest),
+            None if is_absolute(&path) => None,
+            None => self
+                .known(&self.folder, &path)
+                .or_else(|| self.known("", &path)),
         };
         let missing = || format!("{printed} is not a committed file of this repository");
-        if exact.is_some() || below_root.is_some() || !self.foreign || path.starts_with("../") {
+        let installed =
+            regex!(r"(^|/)((site|dist)-packages|node_modules|\.cargo/registry|lib/python[\d.]+)/");
+        if exact.is_some()
+            || !self.is_foreign()
+            || path.starts_with("../")
+            || installed.is_match(&path)
+        {
             return exact.ok_or_else(missing);
         }
-        let mut tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
-        if let Some(longest) = tails.find_map(known) {
-            return Ok(longest);
+        // Letter case is overlooked only where it has to be, as for a report from Windows.
+        let whole = placed.map(|(folder, rest)| format!("/{folder}/{rest}").replace("//", "/"));
+        for fold in [str::to_owned, str::to_lowercase] {
+            let wanted = fold(&format!("/{}", path.trim_start_matches("./")));
+            let files = self
+                .namesakes(&path)
+                .iter()
+                .map(|file| (*file, fold(&format!("/{file}"))));
+            let (tails, longer): (Vec<_>, Vec<_>) = files
+                .filter(|(_, file)| match &whole {
+                    Some(whole) => *file == fold(whole),
+                    None => wanted.ends_with(file) || file.ends_with(&wanted),
+                })
+                .partition(|(_, file)| wanted.ends_with(file));
+            let longest = tails.iter().map(|(_, file)| file.len()).max();
+            let candidates: Vec<_> = match longest {
+                Some(length) => tails
+                    .iter()
+                    .filter(|(_, file)| file.len() == length)
+                    .collect(),
+                None => longer.iter().collect(),
+            };
+            match candidates[..] {
+                [] => {}
+                [(only, _)] => return Ok((*only).clone()),
+                _ => {
+                    return Err(format!(
+                        "{printed} could be {}; run fixdeck in the folder where the tool ran",
+                        some_of(candidates.iter().map(|(file, _)| file), 3)
+                    ));
+                }
+            }
         }
-        let ending = format!("/{}", path.trim_start_matches("./"));
-        let candidates: Vec<_> = self
-            .files
-            .iter()
-            .filter(|file| file.as_str().ends_with(&ending))
-            .collect();
-        match candidates[..] {
-            [] => Err(missing()),
-            [only] => Ok(only.clone()),
-            _ => Err(format!(
-                "{printed} could be {}; run fixdeck in the folder where the tool ran",
-                some_of(candidates, 3)
-            )),
-        }
+        Err(missing())
     }
 }
 

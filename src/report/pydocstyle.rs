@@ -1,30 +1,35 @@
 //! pydocstyle's text: a line for the place, then an indented line for the rule.
 
-use super::{Finding, Position, Report};
+use super::{Finding, Position, Report, leave, text_lines};
 use crate::{
     signal::Kind,
-    text::{Column, regex},
+    text::{Column, bytes_regex, regex},
 };
 
-pub fn parse(text: &str, stderr: &str) -> Result<Report, String> {
-    let mut report = Report::default();
-    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
+    if !bytes_regex!(r":\d+ (at module level|in (public|private) )").is_match(rest) {
+        return Ok(false);
+    }
+    let (bytes, before) = (std::mem::take(rest), report.findings.len());
+    let text = String::from_utf8_lossy(&bytes);
+    let mut lines = text_lines(&text).filter(|line| !line.trim().is_empty());
     while let Some(line) = lines.next() {
         let Some(place) =
-            regex!(r"^(.+):(\d+) (?:at module level|in \w+ [^`]*`(.*)`):$").captures(line)
+            regex!(r"^(.+):(\d+) (?:at module level|in \w+ [^`]*`(.*)`):$").captures(line.trim())
         else {
-            report.skipped += 1;
+            leave(rest, line);
             continue;
         };
         let rule = lines
             .next()
-            .and_then(|next| regex!(r"^(D\d+): (.*)$").captures(next));
+            .and_then(|next| regex!(r"^(D\d+): (.*)$").captures(next.trim()));
         let (Some(rule), Ok(number)) = (rule, place[2].parse()) else {
             return Err(format!("it is cut off after {line:?}"));
         };
         // A missing docstring is reported on the line that holds the name.
         let name = place.get(3).filter(|_| rule[1].starts_with("D10"));
         report.findings.push(Finding {
+            tool: "pydocstyle".into(),
             path: place[1].to_owned(),
             kind: Kind::Docstring,
             rule: rule[1].to_owned(),
@@ -38,10 +43,5 @@ pub fn parse(text: &str, stderr: &str) -> Result<Report, String> {
             ..Finding::default()
         });
     }
-    for failure in regex!(r"(?mR)^WARNING: Error in file (.+?): (.*)$").captures_iter(stderr) {
-        report
-            .unread
-            .push((failure[1].to_owned(), failure[2].to_owned()));
-    }
-    Ok(report)
+    Ok(report.findings.len() > before)
 }

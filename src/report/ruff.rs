@@ -1,11 +1,11 @@
-//! `ruff check --output-format=json` and `json-lines`. Columns are 1-based characters.
+//! `ruff check --output-format=json` and `json-lines`, and the same from `ruff format`. Columns are 1-based characters.
 
 use serde::Deserialize;
 
-use super::{Finding, Position, RawEdits, RawFix, Report, json_document, json_line};
+use super::{Finding, Position, RawEdits, RawFix, Report};
 use crate::{
     signal::{Kind, Safety, Severity},
-    text::{Column, regex},
+    text::Column,
 };
 
 #[derive(Deserialize)]
@@ -46,54 +46,70 @@ impl From<Location> for Position {
     }
 }
 
-pub fn parse(text: &str) -> Result<Report, String> {
-    let mut report = Report::default();
-    let array = regex!(r"(?m)^\s*\[\s*(\{|\]|\z)");
-    let entries: Vec<Entry> = if array.is_match(text) {
-        json_document(text, array)?
-    } else {
-        let (json, other): (Vec<_>, Vec<_>) = text
-            .lines()
-            .map(str::trim)
-            .enumerate()
-            .partition(|(_, line)| line.starts_with('{'));
-        report.skipped = other.iter().filter(|(_, line)| !line.is_empty()).count();
-        json.into_iter()
-            .map(|(index, line)| json_line(line, index))
-            .collect::<Result<_, _>>()?
+pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+    let entry: Entry = serde_json::from_str(record)?;
+    let path = entry.filename.unwrap_or_default();
+    let rule = entry.code.unwrap_or_else(|| "invalid-syntax".to_owned());
+    let fix = entry.fix.and_then(|fix| raw_fix(fix, &rule));
+    let mut finding = match rule.as_str() {
+        "io" => {
+            report.unread.push((path, entry.message));
+            return Ok(());
+        }
+        "unformatted" => Finding {
+            tool: "ruff-format".into(),
+            ..Finding::unformatted(path, fix.map(|fix| fix.edits))
+        },
+        _ => {
+            let mut finding = Finding {
+                tool: "ruff".into(),
+                path,
+                rule,
+                message: entry.message,
+                url: entry.url,
+                start: entry.location.map(Position::from),
+                end: entry.end_location.map(Position::from),
+                fix,
+                ..Finding::default()
+            };
+            classify(&mut finding);
+            finding
+        }
     };
-    report.findings = entries.into_iter().map(finding).collect();
-    Ok(report)
+    finding.cell = entry.cell;
+    report.findings.push(finding);
+    Ok(())
 }
 
-fn finding(entry: Entry) -> Finding {
-    let rule = entry.code.unwrap_or_else(|| "invalid-syntax".to_owned());
-    let blocker = matches!(rule.as_str(), "invalid-syntax" | "E999" | "E902");
-    let (kind, severity) = if blocker {
-        (Kind::Lint, Severity::Critical)
-    } else {
-        classify(&rule)
+/// For flake8's findings too, whose codes ruff took over.
+pub fn classify(finding: &mut Finding) {
+    finding.blocker = matches!(finding.rule.as_str(), "invalid-syntax" | "E999" | "E902");
+    (finding.kind, finding.severity) = match finding.blocker {
+        true => (Kind::Lint, Severity::Critical),
+        false => rank(&finding.rule),
     };
-    Finding {
-        path: entry.filename.unwrap_or_default(),
-        kind,
-        severity,
-        quotes: quoted_name(&rule, &entry.message, entry.location)
-            .into_iter()
-            .collect(),
-        fix: entry.fix.and_then(|fix| raw_fix(fix, &rule)),
-        rule,
-        message: entry.message,
-        url: entry.url,
-        start: entry.location.map(Position::from),
-        end: entry.end_location.map(Position::from),
-        cell: entry.cell,
-        blocker,
+    finding.quotes.extend(quoted_name(finding));
+}
+
+/// In a notebook, ruff's SARIF and rdjson count the rows of all code cells as one text.
+pub fn join_rows(finding: &mut Finding) {
+    if !finding.path.ends_with(".ipynb") {
+        return;
+    }
+    let spans = match finding.fix.as_mut().map(|fix| &mut fix.edits) {
+        Some(RawEdits::Spans(spans)) => &mut spans[..],
+        _ => &mut [],
+    };
+    let ends = spans.iter_mut().flat_map(|(start, end, _)| [start, end]);
+    for position in ends.chain(&mut finding.start).chain(&mut finding.end) {
+        if let Position::At(line, column) = *position {
+            *position = Position::Joined(line, column);
+        }
     }
 }
 
 /// Ruff calls everything an error, so the rule's family has to rank it.
-fn classify(rule: &str) -> (Kind, Severity) {
+fn rank(rule: &str) -> (Kind, Severity) {
     let (family, number) = rule.split_at(
         rule.find(|c: char| c.is_ascii_digit())
             .unwrap_or(rule.len()),
@@ -117,12 +133,13 @@ fn classify(rule: &str) -> (Kind, Severity) {
 }
 
 /// The report quotes no source, but these messages name something on the finding's line.
-fn quoted_name(rule: &str, message: &str, at: Option<Location>) -> Option<(usize, String)> {
-    if !matches!(rule, "F401" | "F811" | "F821" | "F841" | "B007" | "E741") {
+fn quoted_name(finding: &Finding) -> Option<(usize, String)> {
+    let rules = ["F401", "F811", "F821", "F841", "B007", "E741"];
+    if !rules.contains(&finding.rule.as_str()) {
         return None;
     }
-    let name = message.split('`').nth(1)?.rsplit('.').next()?;
-    Some((at?.row, name.to_owned())).filter(|_| name.is_ascii())
+    let name = finding.message.split('`').nth(1)?.rsplit('.').next()?;
+    Some((finding.start?.line()?.0, name.to_owned())).filter(|_| name.is_ascii())
 }
 
 fn raw_fix(fix: Fix, rule: &str) -> Option<RawFix> {
@@ -151,4 +168,11 @@ fn raw_fix(fix: Fix, rule: &str) -> Option<RawFix> {
         runs_last: rule == "I001",
         edits: RawEdits::Spans(fix.edits.into_iter().map(span).collect::<Option<_>>()?),
     })
+}
+
+/// For GitHub and GitLab, ruff puts every finding in a notebook at 1:1.
+pub fn unplace_in_notebook(finding: &mut Finding) {
+    if finding.tool == "ruff" && finding.cell.is_none() && finding.path.ends_with(".ipynb") {
+        (finding.start, finding.end, finding.quotes) = (None, None, Vec::new());
+    }
 }

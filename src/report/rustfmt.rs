@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::{Finding, Hunk, RawEdits, Report};
-use crate::text::regex;
+use super::{Finding, Hunk, RawEdits, Report, leave};
+use crate::text::{bytes_regex, regex};
 
-pub fn parse(text: &str) -> Result<Report, String> {
-    let mut report = Report::default();
+pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
+    let sign = bytes_regex!(r"Diff in .+(:| at line )\d+:|Incorrect newline style in ");
+    if !sign.is_match(rest) {
+        return Ok(false);
+    }
+    let (bytes, mut findings) = (std::mem::take(rest), Vec::new());
+    let text = String::from_utf8_lossy(&bytes);
     let mut files: BTreeMap<String, Vec<Hunk<String>>> = BTreeMap::new();
     let mut open = None;
     for line in text.lines() {
@@ -16,16 +21,14 @@ pub fn parse(text: &str) -> Result<Report, String> {
                 .map_err(|_| format!("{line:?} has no usable line number"))?;
             let hunks = files.entry(header[1].to_owned()).or_default();
             // A file that two targets share is printed twice.
-            hunks.retain(|hunk| hunk.line + 1 < start);
+            hunks.retain(|hunk| hunk.line < start.saturating_sub(1));
             hunks.push(Hunk {
                 line: start.saturating_sub(1),
                 ..Hunk::default()
             });
             open = hunks.last_mut();
         } else if let Some(path) = line.strip_prefix("Incorrect newline style in ") {
-            report
-                .findings
-                .push(Finding::unformatted(path.to_owned(), None));
+            findings.push(Finding::unformatted(path.to_owned(), None));
             open = None;
         } else {
             match (&mut open, line.split_at_checked(1)) {
@@ -35,11 +38,22 @@ pub fn parse(text: &str) -> Result<Report, String> {
                     hunk.old.push(body.to_owned());
                     hunk.new.push(body.to_owned());
                 }
-                _ => report.skipped += usize::from(!line.is_empty()),
+                _ if line.is_empty() => {}
+                _ => {
+                    leave(rest, line);
+                    open = None;
+                }
             }
         }
     }
     let unformatted = |(path, hunks)| Finding::unformatted(path, Some(RawEdits::Lines(hunks)));
-    report.findings.extend(files.into_iter().map(unformatted));
-    Ok(report)
+    findings.extend(files.into_iter().map(unformatted));
+    let found = !findings.is_empty();
+    report
+        .findings
+        .extend(findings.into_iter().map(|finding| Finding {
+            tool: "rustfmt".into(),
+            ..finding
+        }));
+    Ok(found)
 }

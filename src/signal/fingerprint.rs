@@ -13,20 +13,28 @@ pub fn assign(text: &Text, signals: &mut [Signal]) {
     });
     let mut symbols = Symbols::default();
     let mut seen: HashMap<u64, u64> = HashMap::new();
+    // A minified file has thousands of findings on one long line.
+    let (mut line, mut on_line) = ((usize::MAX, String::new()), HashMap::new());
     for signal in signals {
-        let mut line = String::new();
+        let mut index = usize::MAX;
         if signal.kind != Kind::Format && signal.cell.is_none() {
-            let index = text.line_of(signal.span.start);
+            index = text.line_of(signal.span.start);
             signal.symbol = symbols.at(text, index);
-            line = text.line(index).split_whitespace().collect();
         }
-        let alike = digest([
-            &*signal.tool,
-            &signal.rule,
-            signal.path.as_str(),
-            &signal.symbol,
-            &line,
-        ]);
+        if line.0 != index {
+            on_line.clear();
+            line.1.clear();
+            line.0 = index;
+            if index != usize::MAX {
+                line.1.extend(text.line(index).split_whitespace());
+            }
+        }
+        let alike = *on_line
+            .entry((signal.tool.clone(), signal.rule.clone()))
+            .or_insert_with(|| {
+                let path = signal.path.as_str();
+                digest([&*signal.tool, &signal.rule, path, &signal.symbol, &line.1])
+            });
         let occurrence = seen.entry(alike).or_default();
         signal.id = SignalId(digest([alike.to_le_bytes(), occurrence.to_le_bytes()]));
         *occurrence += 1;

@@ -132,6 +132,15 @@ pub struct Signal {
     pub stale: bool,
     #[serde(skip)]
     pub fix: Option<Fix>,
+    #[serde(skip)]
+    pub remarks: Option<Arc<Remarks>>,
+}
+
+/// What few signals have.
+#[derive(Debug)]
+pub struct Remarks {
+    pub help: Option<Arc<str>>,
+    pub also: Vec<Arc<str>>,
 }
 
 /// The tool of a signal that stands for a change which fixes no finding.
@@ -164,6 +173,16 @@ impl Signal {
         Arc::new(signal)
     }
 
+    /// The rule's explanation, if the report held one.
+    pub fn help(&self) -> Option<&str> {
+        self.remarks.as_ref()?.help.as_deref()
+    }
+
+    /// The other tools that reported the same finding.
+    pub fn also(&self) -> &[Arc<str>] {
+        self.remarks.as_ref().map_or(&[], |remarks| &remarks.also)
+    }
+
     pub fn safety(&self) -> Option<Safety> {
         self.fix.as_ref().map(|fix| fix.safety)
     }
@@ -191,12 +210,12 @@ impl Signal {
         )
     }
 
-    /// Why no edit can be made for this signal, if none can.
+    /// Why neither a model nor the user can make an edit for this signal, if they cannot.
     pub fn view_only(&self) -> Option<&'static str> {
         if self.stale {
             Some("the report is stale: the file has changed since; run the tool again")
         } else if self.path.extension() == "ipynb" {
-            Some("findings in notebooks are view-only; fix this one in the notebook")
+            Some("a notebook is view-only but for the tool's own fixes; change it in the notebook")
         } else {
             None
         }
@@ -236,6 +255,8 @@ pub struct Findings {
     pub tests: BTreeMap<String, (TestOutcome, String)>,
     /// What could not be made into a signal.
     pub notes: Vec<String>,
+    /// How many findings could not be placed in a file.
+    pub left_out: usize,
     /// How long the tool took.
     pub seconds: f64,
 }

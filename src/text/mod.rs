@@ -1,6 +1,7 @@
 //! A file's exact bytes, with the line and column arithmetic that tools need.
 
 pub mod bytes;
+mod column;
 pub mod diff;
 pub mod escape;
 pub mod id;
@@ -11,6 +12,7 @@ use std::{borrow::Cow, ops::Range, sync::Arc};
 
 use similar::DiffTag;
 
+pub use column::Column;
 pub use path::RepoPath;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
@@ -19,18 +21,6 @@ id::id_type!(
     /// Names a file's content.
     ContentId
 );
-
-/// A 0-based column, in the unit that a tool counts in. A BOM is never counted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Column {
-    Chars(usize),
-    /// Bytes of the line encoded as UTF-8, whatever its encoding on disk.
-    Utf8(usize),
-    /// Bytes that are right only on an ASCII line, as mypy's are; `Unknown` on any other.
-    AsciiOnly(usize),
-    /// The tool gave no column that can be trusted: the first character that is not blank.
-    Unknown,
-}
 
 /// Immutable and cheap to clone. Lines end at `\n`, `\r\n` or a lone `\r`, and a final line end
 /// is followed by one empty line. Bytes that are not UTF-8 read as Latin-1, which loses nothing.
@@ -43,6 +33,9 @@ struct Inner {
     starts: Vec<usize>,
     id: ContentId,
     utf8: bool,
+    /// Apart from the BOM.
+    ascii: bool,
+    tables: column::Tables,
 }
 
 impl PartialEq for Text {
@@ -72,18 +65,22 @@ impl Text {
     pub fn new(bytes: impl Into<Vec<u8>>) -> Self {
         let bytes = bytes.into();
         let mut starts = vec![if bytes.starts_with(BOM) { BOM.len() } else { 0 }];
-        for (at, &byte) in bytes.iter().enumerate() {
-            if byte == b'\n' || (byte == b'\r' && bytes.get(at + 1) != Some(&b'\n')) {
+        for at in memchr::memchr2_iter(b'\n', b'\r', &bytes) {
+            if bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n') {
                 starts.push(at + 1);
             }
         }
         let id = ContentId(id::digest([&bytes]));
-        let utf8 = std::str::from_utf8(&bytes).is_ok();
+        let ascii = bytes[starts[0]..].is_ascii();
+        let utf8 = ascii || std::str::from_utf8(&bytes).is_ok();
+        starts.shrink_to_fit();
         Self(Arc::new(Inner {
             bytes,
             starts,
             id,
             utf8,
+            ascii,
+            tables: Default::default(),
         }))
     }
 
@@ -94,6 +91,8 @@ impl Text {
             starts: vec![0],
             id: ContentId(0),
             utf8: true,
+            ascii: true,
+            tables: Default::default(),
         }))
     }
 
@@ -184,7 +183,7 @@ impl Text {
     pub fn slice(&self, range: Range<usize>) -> Cow<'_, str> {
         let bytes = self.0.bytes.get(range).unwrap_or_default();
         if self.0.utf8 {
-            String::from_utf8_lossy(bytes)
+            std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
         } else {
             bytes.iter().map(|&b| char::from(b)).collect()
         }
@@ -198,47 +197,6 @@ impl Text {
         let byte =
             |c| u8::try_from(c).map_err(|_| format!("the file is not UTF-8 and cannot hold {c:?}"));
         content.chars().map(byte).collect()
-    }
-
-    /// The offset of a position, or `None` when the file has no such place.
-    pub fn offset(&self, line: usize, column: Column) -> Option<usize> {
-        if line >= self.line_count() {
-            // A range may end just past a last line that has no line end.
-            let at_end = line == self.line_count() && column == Column::Chars(0);
-            return at_end.then_some(self.0.bytes.len());
-        }
-        let text = self.line(line);
-        let index = match column {
-            Column::AsciiOnly(bytes)
-                if text.is_ascii()
-                    && bytes <= text.len()
-                    && !self.raw_line(line).starts_with(BOM) =>
-            {
-                bytes
-            }
-            Column::Unknown | Column::AsciiOnly(_) => text.len() - text.trim_start().len(),
-            Column::Utf8(bytes) => Some(bytes).filter(|&b| text.is_char_boundary(b))?,
-            Column::Chars(n) => text
-                .char_indices()
-                .map(|(i, _)| i)
-                .chain([text.len()])
-                .nth(n)?,
-        };
-        let within = if self.0.utf8 {
-            index
-        } else {
-            text[..index].chars().count()
-        };
-        Some(self.line_start(line) + within)
-    }
-
-    /// The 1-based line and character column of an offset.
-    pub fn position(&self, offset: usize) -> (usize, usize) {
-        let line = self.line_of(offset);
-        (
-            line + 1,
-            self.slice(self.line_start(line)..offset).chars().count() + 1,
-        )
     }
 
     /// This file with other lines. Lines that stay keep their bytes, and new ones take their
@@ -301,3 +259,14 @@ macro_rules! regex {
     }};
 }
 pub(crate) use regex;
+
+/// As `regex`, for input that need not be UTF-8.
+macro_rules! bytes_regex {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<regex::bytes::Regex> = std::sync::LazyLock::new(|| {
+            regex::bytes::Regex::new($pattern).expect("a valid pattern")
+        });
+        &*REGEX
+    }};
+}
+pub(crate) use bytes_regex;

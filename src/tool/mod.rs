@@ -1,6 +1,9 @@
 //! Finds the tools that fit a repository, and runs one in a scratch checkout.
 
+mod command;
+mod place;
 mod python;
+mod roots;
 mod run;
 
 use std::{
@@ -13,14 +16,19 @@ use anyhow::{Context, Result, anyhow, bail};
 use globset::{Glob, GlobSet};
 
 use crate::{
-    config::{self, CommandLine, Config, Scope, ToolSpec, When},
-    report::Format,
+    config::{self, CommandLine, Config, Scope, ToolSpec},
+    report::{Format, pattern::Pattern},
     scratch::Checkout,
     text::RepoPath,
     triage::Selection,
 };
+use roots::{Root, Want};
 
-pub use run::{Aim, signals_of};
+pub use place::Placer;
+pub use run::Aim;
+
+/// The tools that saved reports name, each with the rules that they hold.
+pub type ExtraRules = std::collections::BTreeMap<String, BTreeSet<String>>;
 
 pub struct Tool {
     pub name: String,
@@ -32,65 +40,56 @@ pub struct Tool {
     pub evidence_only: bool,
     /// The rules of imported reports, which the project's own config may not switch on.
     pub extra_rules: BTreeSet<String>,
+    pattern: Option<Pattern>,
     globs: GlobSet,
-    /// The folders below the root where it runs.
-    roots: Vec<String>,
+    /// Outer ones first.
+    roots: Vec<Root>,
     repo_root: PathBuf,
     secret_variables: Vec<String>,
-    source_path: tokio::sync::OnceCell<Result<Option<OsString>, String>>,
 }
 
-/// The enabled tools that have files to check, installed or not.
+/// The enabled tools that have files to check, installed or not. A saved report enables its tool,
+/// unless that is switched off.
 pub fn discover(
     config: &Config,
     selection: &Selection,
+    reported: &ExtraRules,
     root: &Path,
     checkout: &Checkout,
 ) -> Result<Vec<Tool>> {
-    let files = &checkout.files;
-    if let Some(unknown) = selection
-        .tools
-        .iter()
-        .find(|name| !config.tools.contains_key(*name))
-    {
-        let nearest =
-            config::nearest(unknown, config.tools.keys().map(String::as_str)).unwrap_or_default();
+    let is_known =
+        |name: &&String| config.tools.contains_key(*name) || reported.contains_key(*name);
+    if let Some(unknown) = selection.tools.iter().find(|name| !is_known(name)) {
+        let names = config.tools.keys().chain(reported.keys());
+        let nearest = config::nearest(unknown, names.map(String::as_str)).unwrap_or_default();
         bail!("--tool {unknown}: there is no such tool; the nearest known one is `{nearest}`");
     }
-    let wanted = |name: &str, spec: &ToolSpec| {
-        if selection.tools.is_empty() {
-            spec.enabled
-                .or_else(|| {
-                    spec.when
-                        .iter()
-                        .filter(|when| holds(when, &checkout.root))
-                        .find_map(|when| when.enabled)
-                })
-                .unwrap_or(!spec.optional)
-        } else {
-            selection.admits_tool(name)
-        }
+    let want = |name: &str, spec: &ToolSpec| match spec.enabled {
+        _ if !selection.admits_tool(name) => None,
+        _ if !selection.tools.is_empty() => Some(Want::Everywhere),
+        Some(enabled) => enabled.then_some(Want::Everywhere),
+        None if reported.contains_key(name) => Some(Want::Everywhere),
+        None => Some(Want::AsConfigured),
     };
     let mut tools = Vec::new();
-    for (name, spec) in config
-        .tools
-        .iter()
-        .filter(|(name, spec)| wanted(name, spec))
-    {
-        tools.push(Tool::new(name, spec.clone(), config, root, files)?);
+    for (name, spec) in &config.tools {
+        if let Some(want) = want(name, spec) {
+            tools.push(Tool {
+                extra_rules: reported.get(name).cloned().unwrap_or_default(),
+                ..Tool::new(name, spec.clone(), want, config, root, checkout)?
+            });
+        }
     }
+    tools.retain(|tool| tool.roots.iter().any(|root| root.active));
     if let Some((name, spec)) = test_command(config)? {
+        let evidence_only = !tools.iter().any(|tool| tool.name == name);
         tools.retain(|tool| tool.name != name);
-        let evidence_only = !config
-            .tools
-            .get(&name)
-            .is_some_and(|spec| wanted(&name, spec));
-        tools.push(Tool {
+        let tool = Tool {
             evidence_only,
-            ..Tool::new(&name, spec, config, root, files)?
-        });
+            ..Tool::new(&name, spec, Want::Everywhere, config, root, checkout)?
+        };
+        tools.extend(tool.roots.iter().any(|root| root.active).then_some(tool));
     }
-    tools.retain(|tool| !tool.roots.is_empty());
     // Ruff is the quickest and has the best words for a syntax error, so it speaks first.
     tools.sort_by_key(|tool| {
         (
@@ -100,16 +99,6 @@ pub fn discover(
         )
     });
     Ok(tools)
-}
-
-/// Whether a folder has the config file that a `when` asks for.
-fn holds(when: &When, folder: &Path) -> bool {
-    let Ok(content) = std::fs::read_to_string(folder.join(&when.file)) else {
-        return false;
-    };
-    when.matches.as_ref().is_none_or(|pattern| {
-        regex::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(&content))
-    })
 }
 
 /// `verify.test_command` as a tool. pytest and cargo test are read test by test.
@@ -165,83 +154,80 @@ fn test_command(config: &Config) -> Result<Option<(String, ToolSpec)>> {
     Ok(Some((name.to_owned(), spec)))
 }
 
+/// Matches these names in any folder.
+fn names<'a>(globs: impl IntoIterator<Item = &'a String>) -> Result<GlobSet, globset::Error> {
+    let globs = globs
+        .into_iter()
+        .map(|glob| Glob::new(&format!("**/{glob}")));
+    GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)
+}
+
 impl Tool {
     fn new(
         name: &str,
-        spec: ToolSpec,
+        mut spec: ToolSpec,
+        want: Want,
         config: &Config,
         root: &Path,
-        files: &BTreeSet<RepoPath>,
+        checkout: &Checkout,
     ) -> Result<Self> {
-        let (Some(program), Some(format)) = (spec.command.first(), spec.format) else {
-            let nearest = config::nearest(
-                name,
-                config
-                    .tools
-                    .keys()
-                    .map(String::as_str)
-                    .filter(|other| *other != name),
-            );
+        let format = spec.regex.as_ref().map(|_| Format::Lines).or(spec.format);
+        let (Some(program), Some(format)) = (spec.command.first(), format) else {
+            let others = config.tools.keys().map(String::as_str);
+            let nearest = config::nearest(name, others.filter(|other| *other != name));
             bail!(
-                "[tools.{name}] needs `command` and `format`; or did you mean [tools.{}]?",
+                "[tools.{name}] needs `command` and `format` or `regex`; or did you mean [tools.{}]?",
                 nearest.unwrap_or_default()
             );
         };
-        let globs = spec
-            .files
-            .iter()
-            .map(|glob| Glob::new(&format!("**/{glob}")))
-            .collect::<Result<Vec<_>, _>>();
-        let globs = globs
-            .and_then(GlobSet::new)
-            .with_context(|| format!("tools.{name}.files"))?;
-        let mut tool = Self {
+        let pattern = spec.regex.as_deref().map(Pattern::new).transpose();
+        let pattern = pattern.map_err(|cause| anyhow!("tools.{name}.regex: {cause}"))?;
+        let globs = names(&spec.files).with_context(|| format!("tools.{name}.files"))?;
+        let mut roots =
+            roots::find(&spec, want, &globs, checkout).with_context(|| format!("tools.{name}"))?;
+        for own in roots.iter_mut().filter(|own| own.active) {
+            let path = search_path_in(root, &own.folder);
+            own.program = which::which_in(program, path, root).ok();
+        }
+        // A tool that is given files to verify an edit is given them for a scan too.
+        let names_no_target = spec.whole.is_empty() && !spec.command.iter().any(|word| word == ".");
+        if spec.scope == Scope::File && !spec.files.is_empty() && names_no_target {
+            spec.whole = vec![command::FILES.into()];
+        }
+        Ok(Self {
             name: name.to_owned(),
-            program: which::which_in(program, search_path(root), root).ok(),
+            program: roots.iter().find_map(|own| own.program.clone()),
             format,
             evidence_only: false,
             extra_rules: BTreeSet::new(),
+            pattern,
             globs,
-            roots: Vec::new(),
+            roots,
             repo_root: root.to_owned(),
             secret_variables: config.secret_variables(),
-            source_path: Default::default(),
             spec,
-        };
-        tool.roots = match &tool.spec.root_marker {
-            None => vec![String::new()],
-            Some(marker) => {
-                let markers: Vec<&RepoPath> = files
-                    .iter()
-                    .filter(|file| file.file_name() == marker)
-                    .collect();
-                let nested = |file: &RepoPath| {
-                    markers
-                        .iter()
-                        .any(|outer| *outer != file && file.is_in(outer.folder()))
-                };
-                markers
-                    .iter()
-                    .filter(|file| !nested(file))
-                    .map(|file| file.folder().to_owned())
-                    .collect()
-            }
-        };
-        if !files.iter().any(|file| tool.applies_to(file)) {
-            tool.roots.clear();
-        }
-        Ok(tool)
+        })
+    }
+
+    fn root_of(&self, path: &RepoPath) -> Option<&Root> {
+        self.roots.iter().rfind(|root| path.is_in(&root.folder))
     }
 
     pub fn applies_to(&self, path: &RepoPath) -> bool {
         (self.globs.is_empty() || self.globs.is_match(path.as_str()))
-            && self.roots.iter().any(|root| path.is_in(root))
+            && self.root_of(path).is_some_and(|root| root.active)
+    }
+
+    /// Whether one run of the tool sees both files.
+    pub fn share_a_project(&self, one: &RepoPath, other: &RepoPath) -> bool {
+        let [one, other] = [one, other].map(|path| self.root_of(path).map(|root| &root.folder));
+        one == other || one.is_none() || other.is_none()
     }
 
     pub fn runs_tests(&self) -> bool {
         matches!(
             self.format,
-            Format::Junit | Format::CargoTest | Format::ExitCode
+            Format::Junit | Format::Nunit | Format::CargoTest | Format::ExitCode
         )
     }
 
@@ -263,7 +249,7 @@ impl Tool {
             Some("clippy" | "fmt") => &command[1..2],
             _ => &[],
         };
-        let mut job = self.job(program, &checkout.root);
+        let mut job = self.job(program, checkout, "");
         job.command.args(subcommand).arg("--version");
         job.timeout = std::time::Duration::from_secs(30);
         let printed = job
@@ -292,11 +278,18 @@ impl Tool {
 
 /// The PATH, with the project's own programs first.
 pub fn search_path(root: &Path) -> Option<OsString> {
+    search_path_in(root, "")
+}
+
+/// For a project in a folder below the root, whose programs come before those further up.
+fn search_path_in(root: &Path, folder: &str) -> Option<OsString> {
     let inherited = std::env::var_os("PATH").unwrap_or_default();
-    std::env::join_paths(
-        python::environment(root)
-            .into_iter()
-            .chain(std::env::split_paths(&inherited)),
-    )
-    .ok()
+    let from_npm = Path::new(folder)
+        .ancestors()
+        .map(|folder| root.join(folder).join("node_modules/.bin"))
+        .filter(|programs| programs.is_dir());
+    let own = python::environment(root, folder)
+        .into_iter()
+        .chain(from_npm);
+    std::env::join_paths(own.chain(std::env::split_paths(&inherited))).ok()
 }

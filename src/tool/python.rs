@@ -10,10 +10,11 @@ use std::{
 use crate::{process::Job, scratch::Checkout, text::RepoPath};
 
 /// The folder of the project's own programs, if it has a virtual environment.
-pub fn environment(root: &Path) -> Option<PathBuf> {
+pub fn environment(root: &Path, folder: &str) -> Option<PathBuf> {
     let active = std::env::var_os("VIRTUAL_ENV").map(PathBuf::from);
-    let homes = [root.join(".venv"), root.join("venv")]
-        .into_iter()
+    let homes = Path::new(folder)
+        .ancestors()
+        .flat_map(|folder| [".venv", "venv"].map(|name| root.join(folder).join(name)))
         .chain(active);
     homes
         .flat_map(|home| [home.join("bin"), home.join("Scripts")])
@@ -33,6 +34,7 @@ pub async fn source_path(
     python: &Path,
     original: &Path,
     checkout: &Checkout,
+    project: &str,
 ) -> Result<Option<OsString>, String> {
     let names = top_level_modules(&checkout.files);
     let in_original = async |path: Option<&OsString>| -> BTreeSet<PathBuf> {
@@ -60,15 +62,16 @@ pub async fn source_path(
     };
     let mut folders = in_original(None).await;
     // An ordinary install is a copy of the sources, and stands in for them just as wrongly.
+    let src = Path::new(project).join("src");
     let in_src = |file: &RepoPath| {
         file.file_name() == "__init__.py"
             && file
                 .folder()
                 .rsplit_once('/')
-                .is_some_and(|(parent, _)| parent == "src")
+                .is_some_and(|(parent, _)| Path::new(parent) == src)
     };
-    if checkout.files.iter().any(in_src) && !checkout.root.join("src/__init__.py").exists() {
-        folders.insert("src".into());
+    if checkout.files.iter().any(in_src) && !checkout.root.join(&src).join("__init__.py").exists() {
+        folders.insert(src);
     }
     if folders.is_empty() {
         return Ok(None);

@@ -1,14 +1,17 @@
-//! One run of one tool, from its command line to located signals.
+//! One run of one tool, from its roots and files to located signals.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Tool, python, search_path};
+use super::{
+    Placer, Tool,
+    command::{FILES, unreadable},
+    roots::Root,
+};
 use crate::{
-    process::Job,
     report::{Finding, Format, RawEdits, Report, locate, paths::Resolver},
     scratch::{Checkout, Laid, Overlay},
-    signal::{FileFindings, Findings, TestOutcome},
-    text::{RepoPath, Text, count, regex},
+    signal::{FileFindings, Findings},
+    text::{RepoPath, Text},
 };
 
 /// Keeps a command line well under every system's limit.
@@ -22,6 +25,15 @@ pub enum Aim<'a> {
     Confirm(&'a [RepoPath]),
 }
 
+/// The checkout as a run sees it.
+#[derive(Clone, Copy)]
+struct Tree<'a> {
+    checkout: &'a Checkout,
+    overlay: &'a Overlay,
+    /// With those that the overlay creates.
+    files: &'a BTreeSet<RepoPath>,
+}
+
 impl Tool {
     /// Runs on the checkout, which holds `overlay`. The error reads on from the tool's name.
     pub async fn run(
@@ -31,64 +43,45 @@ impl Tool {
         overlay: &Overlay,
         aim: Aim<'_>,
     ) -> Result<Findings, String> {
-        let program = self.program.as_ref().ok_or("is not installed")?;
+        self.program.as_ref().ok_or("is not installed")?;
         let (mut findings, began) = (Findings::default(), std::time::Instant::now());
-        let every = self.files_in(checkout, overlay, Aim::Whole);
-        let aim = if matches!(aim, Aim::Whole) && self.spec.whole == ["{files}"] {
-            Aim::Files(&every)
-        } else {
-            aim
+        let creates = overlay.keys().any(|path| !checkout.files.contains(path));
+        let with_created = creates.then(|| {
+            checkout
+                .files
+                .iter()
+                .chain(overlay.keys())
+                .cloned()
+                .collect()
+        });
+        let tree = Tree {
+            checkout,
+            overlay,
+            files: with_created.as_ref().unwrap_or(&checkout.files),
         };
-        for root in &self.roots {
-            let (args, whole) = self.conditional_args(&checkout.root.join(root));
-            let targets = match aim {
-                Aim::Whole => vec![whole],
-                Aim::Files(files) | Aim::Confirm(files) => {
-                    // `./` keeps a file that is named like an option a file.
-                    let below = files.iter().filter(|file| file.is_in(root)).map(|file| {
-                        format!("./{}", file.as_str()[root.len()..].trim_start_matches('/'))
-                    });
-                    let confirm = if matches!(aim, Aim::Confirm(_)) {
-                        &self.spec.confirm_args[..]
-                    } else {
-                        &[]
-                    };
-                    below
-                        .collect::<Vec<_>>()
-                        .chunks(FILES_AT_ONCE)
-                        .map(|chunk| [confirm, chunk].concat())
-                        .collect()
-                }
-            };
-            for target in targets {
-                let mut report = self
-                    .report(program, checkout, root, [&args[..], &target].concat())
-                    .await?;
-                let tests = std::mem::take(&mut report.tests).into_iter();
-                findings.tests.extend(tests.map(|(name, outcome)| {
-                    (
-                        format!("{root}/{name}").trim_start_matches('/').to_owned(),
-                        outcome,
-                    )
-                }));
-                let roots = vec![checkout.root.to_string_lossy().replace('\\', "/")];
-                let created: Vec<_> = overlay
-                    .keys()
-                    .filter(|path| !checkout.files.contains(path))
-                    .cloned()
-                    .collect();
-                let with_created = (!created.is_empty())
-                    .then(|| checkout.files.iter().cloned().chain(created).collect());
-                let resolver = Resolver {
-                    files: with_created.as_ref().unwrap_or(&checkout.files),
-                    roots,
-                    folder: root,
-                    foreign: false,
-                };
-                let located = signals_of(&self.name, report, &resolver, checkout, overlay);
-                findings.files.extend(located.files);
-                findings.notes.extend(located.notes);
+        let (mut failures, mut any_ran) = (Vec::new(), false);
+        for root in self.roots.iter().filter(|root| root.active) {
+            match self.run_in(root, tree, aim, &mut findings).await {
+                Ok(ran) => any_ran |= ran,
+                Err(cause) => failures.push((root, cause)),
             }
+        }
+        if let Some((root, cause)) = failures.first().filter(|_| !any_ran) {
+            return Err(match root.folder.as_str() {
+                "" => cause.clone(),
+                folder => format!("{cause} (in {folder})"),
+            });
+        }
+        // The other projects go on, and silence about this one's files must not pass for clean.
+        for (root, cause) in failures {
+            let unread = Arc::new(FileFindings {
+                signals: Vec::new(),
+                unread: Some(format!("in {}/ it {cause}", root.folder)),
+            });
+            let files = self.files_of(root, tree, aim).into_iter();
+            findings
+                .files
+                .extend(files.map(|path| (path, unread.clone())));
         }
         Ok(Findings {
             seconds: began.elapsed().as_secs_f64(),
@@ -96,18 +89,173 @@ impl Tool {
         })
     }
 
-    fn files_in(&self, checkout: &Checkout, overlay: &Overlay, aim: Aim) -> Vec<RepoPath> {
-        let all: std::collections::BTreeSet<&RepoPath> = match aim {
-            Aim::Whole if self.format != Format::Rewrite && self.spec.whole != ["{files}"] => {
-                Default::default()
-            }
-            Aim::Whole => checkout.files.iter().chain(overlay.keys()).collect(),
+    fn owns(&self, root: &Root, path: &RepoPath) -> bool {
+        self.root_of(path)
+            .is_none_or(|nearest| nearest.folder == root.folder)
+    }
+
+    fn files_of(&self, root: &Root, tree: Tree, aim: Aim) -> Vec<RepoPath> {
+        let files: Vec<&RepoPath> = match aim {
+            Aim::Whole => tree
+                .files
+                .iter()
+                .filter(|path| self.applies_to(path))
+                .collect(),
             Aim::Files(files) | Aim::Confirm(files) => files.iter().collect(),
         };
-        all.into_iter()
-            .filter(|path| self.applies_to(path) && overlay.get(path).is_none_or(Text::exists))
-            .cloned()
-            .collect()
+        let own = |path: &&RepoPath| {
+            path.is_in(&root.folder)
+                && self.owns(root, path)
+                && tree.overlay.get(path).is_none_or(Text::exists)
+        };
+        files.into_iter().filter(own).cloned().collect()
+    }
+
+    /// Whether there was anything to run on.
+    async fn run_in(
+        &self,
+        root: &Root,
+        tree: Tree<'_>,
+        aim: Aim<'_>,
+        findings: &mut Findings,
+    ) -> Result<bool, String> {
+        let (mut args, whole) = self.arguments(root, tree.checkout);
+        if matches!(aim, Aim::Confirm(_)) {
+            args.extend(self.spec.confirm_args.iter().cloned());
+        }
+        let lists_files = self.takes_one_file()
+            || whole
+                .iter()
+                .chain(&self.spec.command)
+                .any(|word| word == FILES);
+        let files =
+            (lists_files || !matches!(aim, Aim::Whole)).then(|| self.files_of(root, tree, aim));
+        let at_once = if self.takes_one_file() {
+            1
+        } else {
+            FILES_AT_ONCE
+        };
+        let chunks: Vec<Option<&[RepoPath]>> = match &files {
+            Some(files) => files.chunks(at_once).map(Some).collect(),
+            None => vec![None],
+        };
+        let top = tree.checkout.root.to_string_lossy();
+        let resolver = Resolver::exact(tree.files, &top, &root.folder);
+        let mut placer = Placer::new(Some(&self.name), resolver, tree.checkout, tree.overlay);
+        for chunk in &chunks {
+            let targets = chunk.map_or(whole.clone(), |files| {
+                files.iter().map(|file| below(root, file)).collect()
+            });
+            placer.requirements = chunk.map(<[RepoPath]>::to_vec);
+            let command = (&self.spec.command[..], self.format);
+            let (reading, ended) = self
+                .report(command, root, tree.checkout, (&args, &targets))
+                .await?;
+            let (mut explained, mut skipped, mut in_notebooks) = (false, 0, Vec::new());
+            for part in reading {
+                let mut part = part.map_err(|cause| unreadable(&ended, &cause))?;
+                (explained, skipped) =
+                    (explained || part.explains_failure(), skipped + part.skipped);
+                findings
+                    .tests
+                    .extend(
+                        std::mem::take(&mut part.tests)
+                            .into_iter()
+                            .map(|(name, outcome)| {
+                                (
+                                    format!("{}/{name}", root.folder)
+                                        .trim_start_matches('/')
+                                        .to_owned(),
+                                    outcome,
+                                )
+                            }),
+                    );
+                part.findings
+                    .iter_mut()
+                    .for_each(|finding| self.label(finding));
+                if self.format == Format::Ruff {
+                    in_notebooks.extend(
+                        part.findings
+                            .extract_if(.., |finding| finding.cell.is_some()),
+                    );
+                }
+                placer.add(part);
+            }
+            if !explained {
+                self.vouch_for_silence(&ended, skipped)?;
+            }
+            self.place_edits_in_cells(root, tree.checkout, &args, &mut in_notebooks)
+                .await;
+            placer.add(Report {
+                findings: in_notebooks,
+                ..Report::default()
+            });
+        }
+        let mut placed = placer.finish();
+        placed.files.retain(|path, _| self.owns(root, path));
+        findings.files.append(&mut placed.files);
+        findings.notes.append(&mut placed.notes);
+        findings.left_out += placed.left_out;
+        Ok(!chunks.is_empty())
+    }
+
+    /// Gives a finding the rule and the type that the settings name.
+    fn label(&self, finding: &mut Finding) {
+        finding.kind = self.spec.r#type.unwrap_or(finding.kind);
+        if let Some(rule) = self
+            .spec
+            .rule
+            .as_ref()
+            .filter(|_| finding.rule == "finding")
+        {
+            finding.rule.clone_from(rule);
+        }
+    }
+
+    /// Ruff's JSON does not say which cell each edit of a fix is in, and an import may go to
+    /// another than the finding's. Its rdjson counts rows through the notebook, so that is asked
+    /// for too. Where it cannot be had, only fixes that are surely in their own cell are kept.
+    async fn place_edits_in_cells(
+        &self,
+        root: &Root,
+        checkout: &Checkout,
+        args: &[String],
+        findings: &mut [Finding],
+    ) {
+        let fixable = findings.iter().filter(|finding| finding.fix.is_some());
+        let notebooks = Vec::from_iter(BTreeSet::from_iter(
+            fixable.map(|finding| finding.path.clone()),
+        ));
+        let as_rdjson = |word: &String| match word.starts_with("--output-format=") {
+            true => "--output-format=rdjson".to_owned(),
+            false => word.clone(),
+        };
+        let command: Vec<String> = self.spec.command.iter().map(as_rdjson).collect();
+        for chunk in notebooks.chunks(FILES_AT_ONCE) {
+            let run = self
+                .report((&command, Format::Rdjson), root, checkout, (args, chunk))
+                .await;
+            let mut joined: Vec<Finding> = run
+                .into_iter()
+                .flat_map(|(reading, _)| reading)
+                .flatten()
+                .flat_map(|part| part.findings)
+                .collect();
+            for finding in findings.iter_mut() {
+                let is_it = |other: &Finding| {
+                    (&other.path, &other.rule, &other.message)
+                        == (&finding.path, &finding.rule, &finding.message)
+                };
+                let Some(other) = joined.iter().position(is_it).map(|at| joined.remove(at)) else {
+                    continue;
+                };
+                if let (Some(fix), Some(in_rows)) = (&mut finding.fix, other.fix) {
+                    fix.edits = in_rows.edits;
+                    (finding.start, finding.end, finding.quotes) =
+                        (other.start, other.end, other.quotes);
+                }
+            }
+        }
     }
 
     /// Lets a tool that has no report rewrite the checkout, and takes the difference for one.
@@ -118,9 +266,31 @@ impl Tool {
         overlay: &Overlay,
         aim: Aim<'_>,
     ) -> anyhow::Result<Result<Findings, String>> {
-        let files = self.files_in(checkout, overlay, aim);
+        let files: BTreeSet<&RepoPath> = match aim {
+            Aim::Whole => checkout.files.iter().chain(overlay.keys()).collect(),
+            Aim::Files(files) | Aim::Confirm(files) => files.iter().collect(),
+        };
+        // A run in an outer folder may rewrite the files of a project that is not its own.
+        let at_risk = |path: &&RepoPath| {
+            (self.globs.is_empty() || self.globs.is_match(path.as_str()))
+                && overlay.get(path).is_none_or(Text::exists)
+        };
+        let files: Vec<RepoPath> = files.into_iter().filter(at_risk).cloned().collect();
         let mut laid = checkout.lay(overlay).await?;
         laid.give_up(&files)?;
+        // It would also get there first, so with several projects each is given its own files.
+        let own: Vec<RepoPath> = files
+            .iter()
+            .filter(|path| self.applies_to(path))
+            .cloned()
+            .collect();
+        let nested =
+            self.roots.len() > 1 && self.roots[0].active && self.roots[0].folder.is_empty();
+        let aim = if nested && matches!(aim, Aim::Whole) {
+            Aim::Files(&own)
+        } else {
+            aim
+        };
         let mut findings = match self.run(checkout, &laid, overlay, aim).await {
             Ok(findings) => findings,
             Err(cause) => return Ok(Err(cause)),
@@ -128,280 +298,29 @@ impl Tool {
         let mut names = locate::Names::default();
         for path in files {
             let (before, after) = (checkout.text(overlay, &path)?, laid.read_back(&path)?);
-            if before != after {
-                let mut finding = Finding::unformatted(String::new(), Some(RawEdits::Whole(after)));
-                if let Some(rule) = &self.spec.rule {
-                    (finding.rule, finding.message) = (
-                        rule.clone(),
-                        format!("{} would rewrite the file", self.name),
-                    );
-                    finding
-                        .fix
-                        .iter_mut()
-                        .for_each(|fix| fix.message = format!("Run {}", self.name));
-                }
-                finding.kind = self.spec.r#type.unwrap_or(finding.kind);
-                let signals =
-                    locate::signals(&self.name, &path, &before, vec![finding], &mut names)
-                        .into_iter()
-                        .map(Arc::new)
-                        .collect();
-                findings.files.insert(
-                    path,
-                    Arc::new(FileFindings {
-                        signals,
-                        unread: None,
-                    }),
-                );
+            if before == after || !self.applies_to(&path) {
+                continue;
             }
+            let mut finding = Finding::unformatted(String::new(), Some(RawEdits::Whole(after)));
+            if let Some(rule) = &self.spec.rule {
+                finding = finding.rewritten_by(&self.name, rule);
+            }
+            self.label(&mut finding);
+            let signals = locate::signals(&self.name, &path, &before, vec![finding], &mut names);
+            let file = FileFindings {
+                signals: signals.into_iter().map(Arc::new).collect(),
+                unread: None,
+            };
+            findings.files.insert(path, Arc::new(file));
         }
         Ok(Ok(findings))
     }
-
-    fn conditional_args(&self, folder: &Path) -> (Vec<String>, Vec<String>) {
-        let (mut args, mut whole) = (self.spec.args.clone(), self.spec.whole.clone());
-        for when in self
-            .spec
-            .when
-            .iter()
-            .filter(|when| super::holds(when, folder))
-        {
-            args.splice(..0, when.args.iter().cloned());
-            whole = when.whole.clone().unwrap_or(whole);
-        }
-        if !self.extra_rules.is_empty() {
-            let rules = self
-                .extra_rules
-                .iter()
-                .cloned()
-                .collect::<Vec<_>>()
-                .join(",");
-            args.extend(
-                self.spec
-                    .select_args
-                    .iter()
-                    .map(|arg| arg.replace("{rules}", &rules)),
-            );
-        }
-        if let Some(python) =
-            python::environment(&self.repo_root).and_then(|programs| python::interpreter(&programs))
-        {
-            args.splice(
-                ..0,
-                self.spec
-                    .python_args
-                    .iter()
-                    .map(|arg| arg.replace("{python}", &python.to_string_lossy())),
-            );
-        }
-        (args, whole)
-    }
-
-    /// A job with the environment that every tool gets.
-    pub(super) fn job(&self, program: &Path, folder: &Path) -> Job {
-        let mut job = Job::new(program, folder);
-        let unwanted = [
-            "FORCE_COLOR",
-            "CLICOLOR_FORCE",
-            "MYPY_FORCE_COLOR",
-            "RUFF_OUTPUT_FILE",
-            "RUFF_OUTPUT_FORMAT",
-        ];
-        for variable in self
-            .secret_variables
-            .iter()
-            .map(String::as_str)
-            .chain(unwanted)
-        {
-            job.command.env_remove(variable);
-        }
-        job.command.envs([
-            ("NO_COLOR", "1"),
-            ("CARGO_TERM_COLOR", "never"),
-            ("PYTHONIOENCODING", "utf-8"),
-        ]);
-        job.command
-            .envs(search_path(&self.repo_root).map(|path| ("PATH", path)));
-        job
-    }
-
-    async fn report(
-        &self,
-        program: &Path,
-        checkout: &Checkout,
-        root: &str,
-        args: Vec<String>,
-    ) -> Result<Report, String> {
-        let report_file = checkout
-            .cache
-            .join(format!("{}.report", self.name.replace(['/', '\\'], "-")));
-        let _ = std::fs::remove_file(&report_file);
-        let fill = |word: &String| {
-            word.replace("{cache}", &checkout.cache.to_string_lossy())
-                .replace("{report}", &report_file.to_string_lossy())
-        };
-        // A program that the repository holds is run from the checkout, so that it sees the edits.
-        let own = program
-            .strip_prefix(&self.repo_root)
-            .ok()
-            .map(|below| checkout.root.join(below))
-            .filter(|copy| copy.is_file());
-        let mut job = self.job(own.as_deref().unwrap_or(program), &checkout.root.join(root));
-        job.timeout = Duration::from_secs(self.spec.timeout_secs);
-        job.command
-            .args(self.spec.command[1..].iter().map(fill))
-            .args(args);
-        job.command.envs(
-            self.spec
-                .env
-                .iter()
-                .map(|(name, value)| (name, fill(value))),
-        );
-        if let Some(variable) = &self.spec.source_path_env {
-            let first = self
-                .source_path
-                .get_or_init(|| self.find_source_path(program, checkout))
-                .await
-                .clone();
-            if let Some(first) =
-                first.map_err(|cause| format!("cannot be trusted here: {cause}"))?
-            {
-                let inherited = std::env::var_os(variable).unwrap_or_default();
-                let all = std::env::split_paths(&first)
-                    .chain(std::env::split_paths(&inherited))
-                    .filter(|p| !p.as_os_str().is_empty());
-                job.command
-                    .envs(std::env::join_paths(all).ok().map(|path| (variable, path)));
-            }
-        }
-        let output = job
-            .run()
-            .await
-            .map_err(|error| format!("could not run: {error}"))?;
-        let crash = |cause: String| format!("{cause}: {}", output.complaint());
-        if self.format == Format::ExitCode {
-            let outcome = if output.succeeded() {
-                TestOutcome::Passed
-            } else {
-                TestOutcome::Failed
-            };
-            let tests = BTreeMap::from([(
-                format!("`{}`", self.spec.command.join(" ")),
-                (outcome, output.complaint()),
-            )]);
-            return Ok(Report {
-                tests,
-                ..Report::default()
-            });
-        }
-        if !output
-            .code
-            .is_some_and(|code| self.spec.exit_codes.contains(&code))
-            || regex!("(?m)^Traceback |INTERNAL ERROR").is_match(&output.stderr)
-                && !self.runs_tests()
-        {
-            return Err(crash(output.status()));
-        }
-        let printed = match self
-            .spec
-            .command
-            .iter()
-            .any(|word| word.contains("{report}"))
-        {
-            true => &std::fs::read(&report_file).map_err(|_| crash("wrote no report".into()))?,
-            false => &output.stdout,
-        };
-        let report = self
-            .format
-            .parse(printed, &output.stderr)
-            .map_err(|cause| crash(format!("gave a report that cannot be read ({cause})")))?;
-        // pytest's 5 says that there are no tests.
-        let excused = output.succeeded()
-            || (self.format == Format::Rewrite && output.code == Some(1))
-            || (self.format == Format::Junit && output.code == Some(5));
-        if !report.explains_failure() && (!excused || report.skipped > 0) {
-            return Err(crash(output.status()));
-        }
-        Ok(report)
-    }
-
-    async fn find_source_path(
-        &self,
-        program: &Path,
-        checkout: &Checkout,
-    ) -> Result<Option<std::ffi::OsString>, String> {
-        let programs = [
-            python::environment(&self.repo_root),
-            program.parent().map(Path::to_owned),
-        ];
-        let python = programs
-            .into_iter()
-            .flatten()
-            .find_map(|folder| python::interpreter(&folder));
-        match python.or_else(|| which::which("python3").ok()) {
-            Some(python) => python::source_path(&python, &self.repo_root, checkout).await,
-            None => Ok(None),
-        }
-    }
 }
 
-/// Locates a report's findings in the checkout. What cannot be located is counted in the notes.
-pub fn signals_of(
-    tool: &str,
-    report: Report,
-    resolver: &Resolver,
-    checkout: &Checkout,
-    overlay: &Overlay,
-) -> Findings {
-    let mut printed: BTreeMap<String, (Vec<Finding>, Option<String>)> = BTreeMap::new();
-    for mut finding in report.findings {
-        printed
-            .entry(std::mem::take(&mut finding.path))
-            .or_default()
-            .0
-            .push(finding);
-    }
-    for (path, cause) in report.unread {
-        printed.entry(path).or_default().1 = Some(cause);
-    }
-    let mut by_file: BTreeMap<RepoPath, (Vec<Finding>, Option<String>)> = BTreeMap::new();
-    let mut left_out = Vec::new();
-    for (path, (findings, unread)) in printed {
-        match resolver.resolve(&path) {
-            Ok(path) => {
-                let file = by_file.entry(path).or_default();
-                file.0.extend(findings);
-                file.1 = unread.or(file.1.take());
-            }
-            Err(cause) => left_out.push((findings.len(), cause)),
-        }
-    }
-    let mut out = Findings::default();
-    let mut names = locate::Names::default();
-    for (path, (findings, unread)) in by_file {
-        match checkout.text(overlay, &path) {
-            Ok(text) => {
-                let signals = locate::signals(tool, &path, &text, findings, &mut names)
-                    .into_iter()
-                    .map(Arc::new)
-                    .collect();
-                out.files
-                    .insert(path, Arc::new(FileFindings { signals, unread }));
-            }
-            Err(error) => left_out.push((findings.len(), format!("{error:#}"))),
-        }
-    }
-    let total: usize = left_out.iter().map(|(findings, _)| findings).sum();
-    if total > 0 {
-        let causes = crate::text::some_of(left_out.into_iter().map(|(_, cause)| cause), 2);
-        out.notes
-            .push(format!("{} left out: {causes}", count(total, "finding")));
-    }
-    if report.skipped > 0 {
-        out.notes.push(format!(
-            "{} skipped, not being part of the report",
-            count(report.skipped, "line")
-        ));
-    }
-    out
+/// `./` keeps a file that is named like an option a file.
+fn below(root: &Root, file: &RepoPath) -> String {
+    format!(
+        "./{}",
+        file.as_str()[root.folder.len()..].trim_start_matches('/')
+    )
 }

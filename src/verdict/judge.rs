@@ -219,9 +219,11 @@ pub fn judge_tests(
         return Err((Verdict::Suppressed, lost));
     }
     let is_target = |name: &str| {
-        targets
-            .iter()
-            .any(|t| t.kind == Kind::Test && t.message.lines().next() == Some(name))
+        // In a project below the root, a test's name starts with the project's folder.
+        let names = targets.iter().filter(|t| t.kind == Kind::Test);
+        names
+            .filter_map(|t| name.strip_suffix(t.message.lines().next()?))
+            .any(|folder| folder.is_empty() || folder.ends_with('/'))
     };
     if let Some((name, (_, message))) = old.iter().find(|(name, _)| is_target(name)) {
         return Err((

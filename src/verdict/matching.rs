@@ -110,9 +110,13 @@ impl State<'_> {
 /// tool, so only the rule and the line have to agree.
 pub fn find(target: &Signal, fresh: &[Arc<Signal>]) -> Option<usize> {
     let alike = |s: &Signal| {
-        s.rule == target.rule
-            && s.cell == target.cell
-            && (s.line == target.line || s.kind == Kind::Format)
+        let same_place = match s.kind {
+            Kind::Format => true,
+            // One report has a test at its definition, and another where it failed.
+            Kind::Test => s.message.lines().next() == target.message.lines().next(),
+            _ => s.line == target.line,
+        };
+        same_place && s.cell == target.cell && s.rule == target.rule
     };
     let candidates = fresh.iter().enumerate().filter(|(_, signal)| alike(signal));
     candidates

@@ -239,7 +239,11 @@ fn record(case: &mut Case, ruling: &Ruling) {
         let reported_it = targets.peek().is_some();
         let blocker = |before: &Findings| match tool.checks_files_alone() {
             true => before.files.get(&edit.path).and_then(|file| file.blocker()),
-            false => before.files.values().find_map(|file| file.blocker()),
+            false => before
+                .files
+                .iter()
+                .filter(|(path, _)| tool.share_a_project(path, &edit.path))
+                .find_map(|(_, file)| file.blocker()),
         };
         let gap = match before {
             Err(_) if tool.program.is_none() && !reported_it => {

@@ -1,0 +1,302 @@
+//! A tool's command line and environment, and what its exit status says.
+
+use std::{collections::BTreeMap, path::Path, time::Duration};
+
+use super::{
+    Tool, python,
+    roots::{self, Root},
+    search_path_in,
+};
+use crate::{
+    process::{Job, Output},
+    report::{Format, Reading, Report},
+    scratch::Checkout,
+    signal::TestOutcome,
+    text::regex,
+};
+
+/// In `command` or `whole`, the files to check.
+pub const FILES: &str = "{files}";
+/// In `command`, one of them: the tool is run once for each.
+pub const FILE: &str = "{file}";
+
+/// One run, with its stdout taken out.
+pub struct Ended(Output, String);
+
+impl Ended {
+    pub fn crash(&self, cause: &str) -> String {
+        format!("{cause}: {}", self.1)
+    }
+}
+
+impl Tool {
+    pub(super) fn takes_one_file(&self) -> bool {
+        self.spec.command.iter().any(|word| word.contains(FILE))
+    }
+
+    /// The arguments for any run in this root, and those that mean all of its files.
+    pub(super) fn arguments(&self, root: &Root, checkout: &Checkout) -> (Vec<String>, Vec<String>) {
+        let (mut args, mut whole) = (self.spec.args.clone(), self.spec.whole.clone());
+        let folder = checkout.root.join(&root.folder);
+        for when in self
+            .spec
+            .when
+            .iter()
+            .filter(|when| roots::holds(when, &folder))
+        {
+            args.splice(..0, when.args.iter().cloned());
+            whole = when.whole.clone().unwrap_or(whole);
+        }
+        let filled = |words: &[String], name: &str, value: &str| -> Vec<String> {
+            words.iter().map(|word| word.replace(name, value)).collect()
+        };
+        if !self.extra_rules.is_empty() {
+            let rules = Vec::from_iter(self.extra_rules.iter().cloned()).join(",");
+            args.extend(filled(&self.spec.select_args, "{rules}", &rules));
+        }
+        let environment = python::environment(&self.repo_root, &root.folder);
+        if let Some(python) = environment.and_then(|programs| python::interpreter(&programs)) {
+            args.splice(
+                ..0,
+                filled(
+                    &self.spec.python_args,
+                    "{python}",
+                    &python.to_string_lossy(),
+                ),
+            );
+        }
+        for inner in self
+            .roots
+            .iter()
+            .filter(|inner| inner.folder != root.folder)
+        {
+            if let Ok(below) = Path::new(&inner.folder).strip_prefix(&root.folder) {
+                args.splice(
+                    ..0,
+                    filled(
+                        &self.spec.exclude_args,
+                        "{folder}",
+                        &below.to_string_lossy(),
+                    ),
+                );
+            }
+        }
+        (args, whole)
+    }
+
+    /// A job with the environment that every tool gets.
+    pub(super) fn job(&self, program: &Path, checkout: &Checkout, folder: &str) -> Job {
+        let mut job = Job::new(program, &checkout.root.join(folder));
+        let unwanted = [
+            "FORCE_COLOR",
+            "CLICOLOR_FORCE",
+            "MYPY_FORCE_COLOR",
+            "RUFF_OUTPUT_FILE",
+            "RUFF_OUTPUT_FORMAT",
+        ];
+        for variable in self
+            .secret_variables
+            .iter()
+            .map(String::as_str)
+            .chain(unwanted)
+        {
+            job.command.env_remove(variable);
+        }
+        job.command.envs([
+            ("NO_COLOR", "1"),
+            ("CARGO_TERM_COLOR", "never"),
+            ("PYTHONIOENCODING", "utf-8"),
+        ]);
+        job.command
+            .envs(search_path_in(&self.repo_root, folder).map(|path| ("PATH", path)));
+        job
+    }
+
+    /// Puts the tool's scripts in the cache, and the user's installed packages in the checkout.
+    fn prepare(&self, root: &Root, checkout: &Checkout) -> std::io::Result<()> {
+        for (name, text) in &self.spec.scripts {
+            let name = Path::new(name).file_name().unwrap_or_default();
+            std::fs::write(checkout.cache.join(name), text)?;
+        }
+        if self.spec.links.is_empty() {
+            return Ok(());
+        }
+        let manifests = checkout
+            .files
+            .iter()
+            .filter(|file| file.file_name() == "package.json");
+        let folders = manifests.map(|file| Path::new(file.folder()));
+        for folder in folders.chain(Path::new(&root.folder).ancestors()) {
+            for name in self
+                .spec
+                .links
+                .iter()
+                .filter_map(|name| Path::new(name).file_name())
+            {
+                let [own, copy] =
+                    [&self.repo_root, &checkout.root].map(|top| top.join(folder).join(name));
+                if own.is_dir() && copy.symlink_metadata().is_err() {
+                    link_folder(&own, &copy)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn full_job(&self, root: &Root, checkout: &Checkout) -> Result<Job, String> {
+        let program = root.program.as_ref().or(self.program.as_ref());
+        let program = program.ok_or("is not installed")?;
+        self.prepare(root, checkout)
+            .map_err(|error| format!("could not be set up in the scratch checkout: {error}"))?;
+        // A program that the repository holds is run from the checkout, so that it sees the edits.
+        let own = program
+            .strip_prefix(&self.repo_root)
+            .ok()
+            .map(|below| checkout.root.join(below))
+            .filter(|copy| copy.is_file());
+        let mut job = self.job(own.as_deref().unwrap_or(program), checkout, &root.folder);
+        job.timeout = Duration::from_secs(self.spec.timeout_secs);
+        if let Some(variable) = &self.spec.source_path_env {
+            let first = root
+                .source_path
+                .get_or_init(|| self.find_source_path(program, root, checkout));
+            let first = first.await.clone();
+            if let Some(first) =
+                first.map_err(|cause| format!("cannot be trusted here: {cause}"))?
+            {
+                let inherited = std::env::var_os(variable).unwrap_or_default();
+                let all = std::env::split_paths(&first)
+                    .chain(std::env::split_paths(&inherited))
+                    .filter(|p| !p.as_os_str().is_empty());
+                job.command
+                    .envs(std::env::join_paths(all).ok().map(|path| (variable, path)));
+            }
+        }
+        Ok(job)
+    }
+
+    /// Runs `command` with these arguments and on these targets, and reads what it prints.
+    pub(super) async fn report(
+        &self,
+        (command, format): (&[String], Format),
+        root: &Root,
+        checkout: &Checkout,
+        (args, targets): (&[String], &[String]),
+    ) -> Result<(Reading, Ended), String> {
+        let name = format!("{}.report", self.name.replace(['/', '\\'], "-"));
+        let report_file = checkout.cache.join(name);
+        let _ = std::fs::remove_file(&report_file);
+        let fill = |word: &String| {
+            word.replace("{cache}", &checkout.cache.to_string_lossy())
+                .replace("{report}", &report_file.to_string_lossy())
+                .replace(FILE, targets.first().map_or("", String::as_str))
+        };
+        let mut job = self.full_job(root, checkout).await?;
+        for word in &command[1..] {
+            match word.as_str() {
+                FILES => job.command.args(targets),
+                _ => job.command.arg(fill(word)),
+            };
+        }
+        job.command.args(args);
+        if !self.takes_one_file() && !command.iter().any(|word| word == FILES) {
+            job.command.args(targets);
+        }
+        job.command.envs(
+            self.spec
+                .env
+                .iter()
+                .map(|(name, value)| (name, fill(value))),
+        );
+        let mut output = job
+            .run()
+            .await
+            .map_err(|error| format!("could not run: {error}"))?;
+        let (complaint, mut printed) = (output.complaint(), std::mem::take(&mut output.stdout));
+        let ended = Ended(output, complaint);
+        let output = &ended.0;
+        if format == Format::ExitCode {
+            let outcome = match output.succeeded() {
+                true => TestOutcome::Passed,
+                false => TestOutcome::Failed,
+            };
+            let report = Report {
+                tests: BTreeMap::from([(
+                    format!("`{}`", command.join(" ")),
+                    (outcome, ended.1.clone()),
+                )]),
+                ..Report::default()
+            };
+            return Ok((report.into(), ended));
+        }
+        if !output
+            .code
+            .is_some_and(|code| self.spec.exit_codes.contains(&code))
+            || regex!("(?m)^Traceback |INTERNAL ERROR").is_match(&output.stderr)
+                && !self.runs_tests()
+        {
+            return Err(ended.crash(&output.status()));
+        }
+        if command.iter().any(|word| word.contains("{report}")) {
+            printed = std::fs::read(&report_file).map_err(|_| ended.crash("wrote no report"))?;
+        } else if format == Format::Lines && printed.trim_ascii().is_empty() {
+            // Compilers and their kin report on stderr.
+            printed = output.stderr.clone().into_bytes();
+        }
+        let reading = match &self.pattern {
+            Some(pattern) => Ok(pattern.read(&printed).into()),
+            None => format.read(printed, &output.stderr),
+        };
+        Ok((reading.map_err(|cause| unreadable(&ended, &cause))?, ended))
+    }
+
+    /// A run that found nothing must have succeeded, and must not have printed something else.
+    pub(super) fn vouch_for_silence(&self, ended: &Ended, skipped: usize) -> Result<(), String> {
+        let output = &ended.0;
+        // pytest's 5 says that there are no tests.
+        let excused = output.succeeded()
+            || (self.format == Format::Rewrite && output.code == Some(1))
+            || (self.format == Format::Junit && output.code == Some(5));
+        // Free text cannot be told from a word of congratulation, so it is only counted.
+        match excused && (skipped == 0 || self.format == Format::Lines) {
+            true => Ok(()),
+            false => Err(ended.crash(&output.status())),
+        }
+    }
+
+    async fn find_source_path(
+        &self,
+        program: &Path,
+        root: &Root,
+        checkout: &Checkout,
+    ) -> Result<Option<std::ffi::OsString>, String> {
+        let programs = [
+            python::environment(&self.repo_root, &root.folder),
+            program.parent().map(Path::to_owned),
+        ];
+        let python = programs
+            .into_iter()
+            .flatten()
+            .find_map(|folder| python::interpreter(&folder));
+        match python.or_else(|| which::which("python3").ok()) {
+            Some(python) => {
+                python::source_path(&python, &self.repo_root, checkout, &root.folder).await
+            }
+            None => Ok(None),
+        }
+    }
+}
+
+pub fn unreadable(ended: &Ended, cause: &str) -> String {
+    ended.crash(&format!("gave a report that cannot be read ({cause})"))
+}
+
+#[cfg(unix)]
+fn link_folder(original: &Path, link: &Path) -> std::io::Result<()> {
+    std::os::unix::fs::symlink(original, link)
+}
+
+#[cfg(windows)]
+fn link_folder(original: &Path, link: &Path) -> std::io::Result<()> {
+    std::os::windows::fs::symlink_dir(original, link)
+}

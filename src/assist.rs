@@ -140,8 +140,7 @@ impl Assistant {
         let of_kind =
             |path: &RepoPath| extensions.is_empty() || extensions.contains(&path.extension());
         let wanted = |path: &RepoPath| {
-            of_kind(path)
-                && (paths.is_empty() || paths.iter().any(|p| path.as_str() == p || path.is_in(p)))
+            of_kind(path) && (paths.is_empty() || paths.iter().any(|p| path.is_at_or_in(p)))
         };
         let all = || checker.checkout.files.iter().chain(files.texts.keys());
         if let Some(unknown) = paths

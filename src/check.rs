@@ -32,6 +32,8 @@ pub struct Checker {
     pub tools: Vec<Tool>,
     /// Names the tree and the tools, for which a stored verdict holds.
     pub context: String,
+    /// Why no tool may be run, if none may.
+    pub withheld: Option<&'static str>,
     memory: Mutex<Memory>,
 }
 
@@ -53,7 +55,7 @@ impl Checker {
         extra_rules: &ExtraRules,
     ) -> Result<Self> {
         let checkout = Checkout::open(repo, tree).await?;
-        let tools = tool::discover(config, selection, extra_rules, &repo.root, &checkout)?;
+        let tools = tool::discover_for(config, selection, extra_rules, &repo.root, &checkout)?;
         let parts = [tree.to_owned(), env!("CARGO_PKG_VERSION").to_owned()]
             .into_iter()
             .chain(tools.iter().map(Tool::identity));
@@ -61,8 +63,16 @@ impl Checker {
             context: format!("{:016x}", digest(parts)),
             checkout,
             tools,
+            withheld: None,
             memory: Mutex::default(),
         })
+    }
+
+    /// From now on no tool is run, and verdicts give this reason.
+    pub fn withhold(&mut self, reason: &'static str) {
+        self.tools.clear();
+        self.withheld = Some(reason);
+        self.context = format!("{:016x}", digest([&self.context, reason]));
     }
 
     pub fn tool(&self, name: &str) -> Option<&Tool> {

@@ -157,6 +157,7 @@ impl Project {
             .for_each(|warning| events.warn(warning));
         events.phase("Checking out the base", None);
         let store = Store::open(&repo.common_dir)?;
+        store.news()?.into_iter().for_each(|news| events.warn(news));
         let checker =
             Checker::open(&repo, &base.tree, &config, &setup.selection, extra_rules).await?;
         Ok(Workspace {

@@ -37,6 +37,9 @@ pub enum Source {
     Agent,
 }
 
+/// The author of an edit that silences a finding on purpose.
+pub const SUPPRESSION: &str = "suppression";
+
 /// Where an edit came from, and what its author says of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FixPlan {
@@ -72,6 +75,7 @@ impl FixPlan {
             (Source::Tool, None) => self.author.clone(),
             (Source::Model, _) => format!("model {}", self.author),
             (Source::Agent, _) => format!("agent {}", self.author),
+            (Source::User, _) if self.author == SUPPRESSION => SUPPRESSION.to_owned(),
             (Source::User, _) => "hand edit".to_owned(),
         }
     }
@@ -176,6 +180,10 @@ impl FileEdit {
             ..Proposal::new(targets, FixPlan::new(Source::User, "", "Edited by hand"))
         };
         Self::new(on, proposal)
+    }
+
+    pub fn is_suppression(&self) -> bool {
+        self.plan.source == Source::User && self.plan.author == SUPPRESSION
     }
 
     /// The signal that it is listed and committed under.

@@ -203,6 +203,7 @@ impl Deck {
             .attempts
             .get(&signal)
             .is_some_and(|ids| ids.iter().any(approved))
+            || self.ledger.get(Subject::Signal(signal)) == Decision::Approved
         {
             Status::Approved
         } else if self.ledger.get(Subject::Signal(signal)) == Decision::Rejected {
@@ -229,7 +230,7 @@ impl Deck {
             .decided()
             .filter_map(|(subject, _)| match subject {
                 Subject::Signal(id) => self.signals.contains_key(&id).then_some(id),
-                Subject::Edit(_) => None,
+                _ => None,
             });
         let approved = self
             .approved_edits()

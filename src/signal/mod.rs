@@ -145,6 +145,8 @@ pub struct Remarks {
 
 /// The tool of a signal that stands for a change which fixes no finding.
 pub const NO_TOOL: &str = "proposal";
+/// The tool of a reviewer's remark or suggestion.
+pub const REVIEW: &str = "review";
 
 impl Signal {
     /// Gives such a change a place in the queue.
@@ -171,6 +173,11 @@ impl Signal {
                 .chain([&signal.id.0.to_le_bytes()[..]]),
         ));
         Arc::new(signal)
+    }
+
+    /// Whether a tool reported it, so that it can be looked for again.
+    pub fn is_finding(&self) -> bool {
+        !matches!(&*self.tool, NO_TOOL | REVIEW)
     }
 
     /// The rule's explanation, if the report held one.

@@ -238,7 +238,11 @@ impl Tool {
             return Err(ended.crash(&output.status()));
         }
         if command.iter().any(|word| word.contains("{report}")) {
-            printed = std::fs::read(&report_file).map_err(|_| ended.crash("wrote no report"))?;
+            printed =
+                crate::process::read_output(&report_file).map_err(|error| match error.kind() {
+                    std::io::ErrorKind::NotFound => ended.crash("wrote no report"),
+                    _ => format!("wrote a report that cannot be read: {error}"),
+                })?;
         } else if format == Format::Lines && printed.trim_ascii().is_empty() {
             // Compilers and their kin report on stderr.
             printed = output.stderr.clone().into_bytes();

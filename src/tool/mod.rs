@@ -48,9 +48,18 @@ pub struct Tool {
     secret_variables: Vec<String>,
 }
 
-/// The enabled tools that have files to check, installed or not. A saved report enables its tool,
-/// unless that is switched off.
+/// The enabled tools that have files to check, installed or not.
 pub fn discover(
+    config: &Config,
+    selection: &Selection,
+    root: &Path,
+    checkout: &Checkout,
+) -> Result<Vec<Tool>> {
+    discover_for(config, selection, &ExtraRules::new(), root, checkout)
+}
+
+/// A saved report enables its tool too, unless that is switched off.
+pub fn discover_for(
     config: &Config,
     selection: &Selection,
     reported: &ExtraRules,

@@ -58,6 +58,9 @@ pub struct Evidence {
     /// The rules of new findings that have a safe fix of their own.
     pub follow_ups: Vec<String>,
     pub warnings: Vec<String>,
+    /// The edit is a reviewer's suggestion, so there was no finding to look for.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub aimless: bool,
 }
 
 impl Default for Evidence {
@@ -71,6 +74,7 @@ impl Default for Evidence {
             tests: None,
             follow_ups: Vec::new(),
             warnings: Vec::new(),
+            aimless: false,
         }
     }
 }
@@ -86,11 +90,12 @@ impl Evidence {
     /// "ruff, mypy: target gone, nothing new; tests not run".
     pub fn summary(&self) -> String {
         let tools = self.checked.join(", ");
+        let gone = if self.aimless { "" } else { "target gone, " };
         let mut parts = vec![match (&self.reason, &self.follow_ups[..]) {
             (Some(reason), _) => reason.clone(),
-            (None, []) => format!("{tools}: target gone, nothing new"),
+            (None, []) => format!("{tools}: {gone}nothing new"),
             (None, rules) => format!(
-                "{tools}: target gone, nothing new but a safe follow-up ({})",
+                "{tools}: {gone}nothing new but a safe follow-up ({})",
                 some_of(rules, 3)
             ),
         }];

@@ -14,7 +14,7 @@ use crate::{
     context::outline,
     edit::{Candidate, Composed, EditId, Source},
     events::{Event, Events},
-    signal::NO_TOOL,
+    signal::{NO_TOOL, REVIEW},
     tool::Tool,
     verdict::{
         Evidence, Verdict,
@@ -71,7 +71,7 @@ pub async fn verify(
     }
     let verdicts: Vec<_> = cases
         .into_iter()
-        .map(|case| (case.candidate.edit.id, conclude(case)))
+        .map(|case| (case.candidate.edit.id, conclude(case, checker.withheld)))
         .collect();
     workspace.store.save_evidence(
         &checker.context,
@@ -79,6 +79,12 @@ pub async fn verify(
     )?;
     events.send(Event::Evidence(verdicts.clone()));
     Ok(verdicts)
+}
+
+/// The verdict where no tool may be run, for this reason.
+pub fn without_tools(candidate: Candidate, reason: &str) -> Result<Evidence> {
+    let before = Arc::new(candidate.under.compose()?);
+    Ok(conclude(examine(candidate, before)?, Some(reason)))
 }
 
 /// The checks that need no tool.
@@ -101,12 +107,12 @@ fn examine(candidate: Candidate, before: Arc<Composed>) -> Result<Case> {
         &after.text,
         edit.targets
             .iter()
-            .filter(|target| *target.tool != *NO_TOOL)
+            .filter(|target| target.is_finding())
             .map(|target| &**target)
             .collect(),
     );
     let latitude = match edit.plan.source {
-        _ if *edit.lead().tool == *NO_TOOL => Latitude::Wide,
+        _ if !edit.lead().is_finding() => Latitude::Wide,
         Source::Agent => Latitude::Locals,
         _ => Latitude::None,
     };
@@ -131,8 +137,18 @@ fn examine(candidate: Candidate, before: Arc<Composed>) -> Result<Case> {
     Ok(case)
 }
 
-fn conclude(case: Case) -> Evidence {
+fn conclude(case: Case, withheld: Option<&str>) -> Evidence {
     let mut evidence = case.evidence;
+    evidence.aimless = *case.candidate.edit.lead().tool == *REVIEW;
+    if evidence.aimless && evidence.checked.is_empty() {
+        match case.may_not_parse {
+            true => evidence.object(Verdict::Regressed, "the file no longer parses".into()),
+            false => evidence.object(
+                Verdict::Unverified,
+                withheld.unwrap_or("no tool checks this file").into(),
+            ),
+        }
+    }
     if *case.candidate.edit.lead().tool == *NO_TOOL {
         let shown = if evidence.checked.is_empty() {
             "no tool checks this file".to_owned()
@@ -149,6 +165,7 @@ fn conclude(case: Case) -> Evidence {
         .edit
         .targets
         .iter()
+        .filter(|target| *target.tool != *REVIEW)
         .find(|target| !evidence.checked.iter().any(|tool| **tool == *target.tool))
     {
         evidence.object(

@@ -145,7 +145,7 @@ impl Assistant {
         let all = || checker.checkout.files.iter().chain(files.texts.keys());
         if let Some(unknown) = paths
             .iter()
-            .find(|path| all().all(|file| file.as_str() != *path && !file.is_in(path)))
+            .find(|path| all().all(|file| !file.is_at_or_in(path)))
         {
             bail!("there is no file {unknown}");
         }
@@ -221,7 +221,7 @@ impl Assistant {
         let wanted = |s: &Arc<Signal>| {
             below
                 .as_ref()
-                .is_none_or(|p| s.path == *p || s.path.is_in(p.as_str()))
+                .is_none_or(|p| s.path.is_at_or_in(p.as_str()))
                 && rule.is_none_or(|rule| crate::triage::names_rule(rule, &s.rule))
         };
         let signals: Vec<_> =

@@ -64,7 +64,8 @@ pub fn classify(finding: &mut Finding) {
         let number = column.number().unwrap_or(0);
         match rule {
             "E0001" => *column = Column::Near(number.saturating_sub(1)),
-            "C0303" | "W0511" | "W1401" | "W1402" => *column = Column::Near(number),
+            "C0303" | "W0511" | "W1401" | "W1402" | "E2510" | "E2511" | "E2512" | "E2513"
+            | "E2514" | "E2515" => *column = Column::Near(number),
             _ => {}
         }
     }

@@ -2,6 +2,7 @@
 
 fn main() {
     for folder in [
+        "docs",
         "prompts",
         "themes",
         "fixtures/demo",

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     process::{Job, Output},
-    text::RepoPath,
+    text::{RepoPath, id::digest},
 };
 
 pub use build::TreeBuilder;
@@ -53,6 +53,11 @@ impl Listing {
 
     pub fn submodules(&self) -> impl Iterator<Item = RepoPath> {
         self.with_mode(b"160")
+    }
+
+    /// The entries of the `.gitattributes` files, each with the id of its content.
+    fn attributes(&self) -> impl Iterator<Item = &[u8]> {
+        (self.0.split(|&byte| byte == 0)).filter(|entry| entry.ends_with(b".gitattributes"))
     }
 
     fn with_mode(&self, start: &[u8]) -> impl Iterator<Item = RepoPath> {
@@ -288,6 +293,16 @@ impl Repo {
     pub async fn listing(&self, tree: &str) -> Result<Listing> {
         let listing = output(self.git(&["ls-tree", "-r", "-z", "--full-tree", tree])).await?;
         Ok(Listing(listing))
+    }
+
+    /// Names all that decides which bytes a checkout makes of a tree's blobs.
+    pub async fn conversions(&self, listing: &Listing) -> u64 {
+        let keys = r"^(core\.(autocrlf|eol|symlinks)|filter\..*)$";
+        let settings = self
+            .ask(&["config", "--get-regexp", keys])
+            .await
+            .unwrap_or_default();
+        digest(listing.attributes().chain([settings.as_bytes()]))
     }
 
     /// A patch for `git apply`, whatever the user's diff settings.

@@ -89,6 +89,16 @@ impl Checkout {
             job.holds = Some(lock.try_clone()?);
             git::output(job).await
         };
+        let listing = repo.listing(tree).await?;
+        // git would leave an unchanged file with the line ends that it was checked out with.
+        let (record, conversions) = (
+            slot.join("conversions"),
+            repo.conversions(&listing).await.to_string(),
+        );
+        if fs::read_to_string(&record).ok().as_ref() != Some(&conversions) {
+            let _ = fs::remove_file(&index);
+            fs::write(record, conversions).with_context(advice)?;
+        }
         let mut replaced = Vec::new();
         if index.exists() {
             let _ = run(&["update-index", "-q", "--refresh"]).await;
@@ -114,7 +124,6 @@ impl Checkout {
         {
             stamp(file, *before).with_context(advice)?;
         }
-        let listing = repo.listing(tree).await?;
         for link in listing.links() {
             confine(&root, &link).with_context(advice)?;
         }

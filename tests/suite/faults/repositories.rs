@@ -230,6 +230,19 @@ fn under_autocrlf_the_disk_keeps_its_line_ends_and_the_commit_has_lf() {
 }
 
 #[test]
+fn line_ends_from_an_earlier_setting_do_not_reach_a_commit() {
+    let repo = faulty();
+    repo.git("config core.autocrlf true");
+    repo.json("scan --tool ruff");
+    // Until git trusts its record of the scratch files, it would rewrite them anyway.
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    repo.json("scan --tool ruff");
+    repo.git("config core.autocrlf false");
+    repo.json(FIX);
+    assert_eq!(repo.publishes("a.py"), FIXED);
+}
+
+#[test]
 fn commits_are_signed_if_the_user_signs_or_nothing_is_pushed() {
     let repo = approved();
     repo.git("config commit.gpgSign true");

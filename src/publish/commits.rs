@@ -7,12 +7,20 @@ use std::{
 
 use anyhow::Result;
 
-use super::{describe, finish::Finished};
+use super::{
+    deeds::{Deed, Deeds},
+    describe,
+    finish::Finished,
+};
 use crate::{
     config::Commits,
     edit::{FileEdit, Stack},
     scratch::Overlay,
-    text::{clip, count, escape::one_line},
+    signal::Kind,
+    text::{
+        Text, clip, count,
+        escape::{one_line, visible},
+    },
 };
 
 #[derive(Clone, Debug)]
@@ -41,13 +49,9 @@ pub fn divide(
             let changed = stacks
                 .iter()
                 .filter_map(|stack| Some((stack, finished.files.get(&stack.path)?)));
-            let commit = |(stack, text): (&Stack, &crate::text::Text)| Commit {
+            let commit = |(stack, text): (&Stack, &Text)| Commit {
                 message: message(
-                    &format!(
-                        "Fix {} in {}",
-                        count(describe::findings(&stack.edits), "finding"),
-                        stack.path
-                    ),
+                    &format!("{} in {}", Deeds::of(&stack.edits).as_order(), stack.path),
                     &stack.edits,
                 ),
                 files: Overlay::from([(stack.path.clone(), text.clone())]),
@@ -70,7 +74,7 @@ fn by_rule(stacks: &[Stack], all: &[Arc<FileEdit>]) -> Result<Vec<Commit>> {
     let mut rules: BTreeMap<_, Vec<Arc<FileEdit>>> = BTreeMap::new();
     for edit in all.iter().filter(|edit| !edit.runs_last) {
         rules
-            .entry((&edit.lead().tool, &edit.lead().rule))
+            .entry((edit.is_suppression(), &edit.lead().tool, &edit.lead().rule))
             .or_default()
             .push(edit.clone());
     }
@@ -138,14 +142,15 @@ fn subject(edits: &[Arc<FileEdit>]) -> String {
         .iter()
         .flat_map(|edit| &edit.targets)
         .all(|target| target.rule == lead.rule);
-    match lead.kind {
-        _ if *lead.tool == *crate::signal::NO_TOOL => format!("Change {place}"),
-        _ if !one_rule => format!(
-            "Fix {} in {place}",
-            count(describe::findings(edits), "finding")
-        ),
-        crate::signal::Kind::Format => format!("Format {place} with {}", lead.tool),
-        _ => format!("Fix {} {} in {place}", lead.tool, lead.short_rule()),
+    let rule = format!("{} {}", lead.tool, lead.short_rule());
+    match Deed::of(&edits[0], lead) {
+        Deed::Change => format!("Change {place}"),
+        Deed::Suppression if one_rule => format!("Suppress {rule} in {place}"),
+        Deed::Fix if one_rule && lead.kind == Kind::Format => {
+            format!("Format {place} with {}", lead.tool)
+        }
+        Deed::Fix if one_rule => format!("Fix {rule} in {place}"),
+        _ => format!("{} in {place}", Deeds::of(edits).as_order()),
     }
 }
 
@@ -155,7 +160,7 @@ fn message(subject: &str, edits: &[Arc<FileEdit>]) -> String {
             "- {} {}: {}, by {}\n",
             row.tool,
             row.rule,
-            count(row.findings, "finding"),
+            count(row.findings, row.deed.noun()),
             row.credit
         )
     };
@@ -163,9 +168,5 @@ fn message(subject: &str, edits: &[Arc<FileEdit>]) -> String {
         .into_iter()
         .map(line)
         .collect();
-    format!(
-        "{}\n\n{}",
-        clip(&one_line(subject), 100),
-        crate::text::escape::visible(&rows)
-    )
+    format!("{}\n\n{}", clip(&one_line(subject), 100), visible(&rows))
 }

@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use super::deeds::{Deed, Deeds};
 use crate::{
     edit::{EditId, FileEdit},
     forge::MOST_BODY,
@@ -22,18 +23,10 @@ const BUDGET: usize = MOST_BODY - 10_000;
 pub struct Row {
     pub tool: Arc<str>,
     pub rule: Arc<str>,
+    pub deed: Deed,
     pub credit: String,
     pub findings: usize,
     verdicts: BTreeMap<Option<Verdict>, usize>,
-}
-
-pub fn findings(edits: &[Arc<FileEdit>]) -> usize {
-    edits
-        .iter()
-        .flat_map(|edit| &edit.targets)
-        .map(|target| target.id)
-        .collect::<HashSet<_>>()
-        .len()
 }
 
 /// One row for each rule and author, in queue order.
@@ -54,6 +47,7 @@ pub fn tally(edits: &[Arc<FileEdit>], evidence: &HashMap<EditId, Evidence>) -> V
         let row = rows.entry(key).or_insert(Row {
             tool,
             rule,
+            deed: Deed::of(edit, target),
             credit,
             findings: 0,
             verdicts: BTreeMap::new(),
@@ -69,8 +63,8 @@ pub fn tally(edits: &[Arc<FileEdit>], evidence: &HashMap<EditId, Evidence>) -> V
 pub fn title(edits: &[Arc<FileEdit>], files: usize) -> String {
     let tools: BTreeSet<&str> = edits.iter().map(|edit| &*edit.lead().tool).collect();
     format!(
-        "Fix {} in {} ({})",
-        count(findings(edits), "finding"),
+        "{} in {} ({})",
+        Deeds::of(edits).as_order(),
         count(files, "file"),
         some_of(tools, 3)
     )
@@ -85,13 +79,11 @@ pub struct Facts<'a> {
 }
 
 pub fn body(facts: &Facts, masker: &mut Masker) -> String {
-    let mut out = Body {
-        text: String::new(),
-    };
+    let mut out = Body::default();
     let mut span = |text: &str| code_span(&clip(&masker.mask(text), 200));
     out.text += &format!(
-        "{START}\nFixes {} in {}.\n",
-        count(findings(facts.edits), "finding"),
+        "{START}\n{} in {}.\n",
+        Deeds::of(facts.edits).as_report(),
         count(facts.files, "file")
     );
     out.list(
@@ -130,6 +122,9 @@ pub fn body(facts: &Facts, masker: &mut Masker) -> String {
     );
 
     out.text += "\n### How it was verified\n\nAn edit is *verified* when the real tools, run on the edited text, no longer report its finding and report nothing new but follow-ups that have a safe fix.\n";
+    if facts.edits.iter().any(|edit| edit.is_suppression()) {
+        out.text += "\nA *suppression* fixes nothing: it silences a finding on purpose, with the tool's own comment.\n";
+    }
     match facts.check {
         None => out.text += "\nThe final check is running.\n",
         Some(check) => {
@@ -203,6 +198,7 @@ pub fn body(facts: &Facts, masker: &mut Masker) -> String {
     out.text + "\n</details>\n" + END
 }
 
+#[derive(Default)]
 struct Body {
     text: String,
 }

@@ -2,6 +2,7 @@
 
 pub mod apply;
 mod commits;
+mod deeds;
 mod describe;
 pub mod finish;
 pub mod push;

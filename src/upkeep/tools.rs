@@ -59,8 +59,15 @@ fn how_to_install(tool: &Tool) -> String {
         (Some(component), _) => format!("run `rustup component add {component}`"),
         (
             _,
-            "ruff" | "mypy" | "bandit" | "pydocstyle" | "black" | "isort" | "pyupgrade" | "pytest",
+            "ruff" | "mypy" | "bandit" | "pydocstyle" | "black" | "isort" | "pyupgrade" | "pytest"
+            | "flake8" | "pylint" | "pip-audit",
         ) => format!("run `pip install {program}`"),
+        (_, "eslint" | "prettier") => format!("run `npm install --save-dev {program}`"),
+        (_, "tsc") => "run `npm install --save-dev typescript`".to_owned(),
+        (_, "pwsh") => {
+            "install PowerShell 7, and in it run `Install-Module PSScriptAnalyzer, Pester`"
+                .to_owned()
+        }
         _ => format!("install `{program}` and put it on the PATH"),
     }
 }

@@ -75,7 +75,8 @@ pub fn corpus(path: &str) -> PathBuf {
         .join(path)
 }
 
-/// Every file below a folder, but for `.git`.
+/// Every file below a folder, but for `.git`. A fixture's `Cargo.toml.sample` counts as `Cargo.toml`:
+/// under that name, `cargo install --git` would take it for a second package to install.
 pub fn files_in(root: &Path) -> BTreeMap<String, Vec<u8>> {
     let (mut files, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
     while let Some(folder) = folders.pop() {
@@ -92,7 +93,7 @@ pub fn files_in(root: &Path) -> BTreeMap<String, Vec<u8>> {
                             .unwrap()
                             .to_str()
                             .unwrap()
-                            .to_owned(),
+                            .replace("Cargo.toml.sample", "Cargo.toml"),
                         fs::read(&path).unwrap(),
                     ),
                 ),

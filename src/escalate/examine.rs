@@ -12,7 +12,7 @@ use crate::{
         violations::{Rules, is_test_file},
     },
     events::{Event, Events, ToolState},
-    scratch::Overlay,
+    scratch::{Checkout, Overlay},
     signal::{Findings, Kind, Safety, Signal},
     text::{RepoPath, some_of},
     tool::Tool,
@@ -33,6 +33,15 @@ impl Targets {
             paths: metadata.targets.clone(),
             shard: metadata.shard,
         }
+    }
+
+    /// Those that were named one by one, and not by a folder.
+    pub fn files(&self, checkout: &Checkout) -> impl Iterator<Item = RepoPath> {
+        let paths = self
+            .paths
+            .iter()
+            .filter_map(|path| RepoPath::new(path).ok());
+        paths.filter(|path| checkout.files.contains(path))
     }
 
     fn named(&self, path: &RepoPath) -> bool {
@@ -107,12 +116,8 @@ impl<'a> Examiner<'a> {
         if !missing.is_empty() {
             events.warn(format!("not installed, so not run: {names}"));
         }
-        let named = targets
-            .paths
-            .iter()
-            .filter_map(|path| RepoPath::new(path).ok())
-            .filter(|path| checker.checkout.files.contains(path));
-        let unchecked: Vec<_> = named
+        let unchecked: Vec<_> = targets
+            .files(&checker.checkout)
             .filter(|path| tools.iter().all(|tool| !tool.applies_to(path)))
             .collect();
         if !unchecked.is_empty() {

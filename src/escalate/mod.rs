@@ -12,13 +12,13 @@ use anyhow::{Context, Result, anyhow};
 
 use crate::{
     escalation::{
-        Attempt, Files, Run, Stage,
+        Attempt, Files, Run, Skipped, Stage,
         machine::{self, Outcome, Standing, State},
         report::{Delta, Issue, Report},
     },
     events::{Event, Events},
     store::Cursor,
-    text::{Text, count, some_of},
+    text::{RepoPath, Text, count, some_of},
     workspace::Workspace,
 };
 use examine::{Examined, Examiner, Targets};
@@ -55,7 +55,7 @@ pub async fn drive(
         driver.run.metadata.final_state.clone(),
     )])?;
     events.send(Event::Notice(format!("run {id}")));
-    while !matches!(driver.cursor.state, State::Success | State::Quarantine) {
+    while !driver.cursor.state.is_final() {
         if let Err(error) = driver.step().await {
             let _ = driver.save(&[("stopped", format!("{error:#}"))]);
             return Err(anyhow!(
@@ -68,15 +68,9 @@ pub async fn drive(
         .stages
         .iter()
         .flat_map(|stage| stage.report.files.keys())
-        .filter_map(|path| crate::text::RepoPath::new(path).ok());
-    let named = run
-        .metadata
-        .targets
-        .iter()
-        .filter_map(|path| crate::text::RepoPath::new(path).ok())
-        .filter(|path| workspace.checker.checkout.files.contains(path));
+        .filter_map(|path| RepoPath::new(path).ok());
     let paths: Vec<_> = with_issues
-        .chain(named)
+        .chain(driver.examiner.targets.files(&workspace.checker.checkout))
         .chain(
             run.stages
                 .iter()
@@ -143,8 +137,7 @@ impl Driver<'_> {
         let metadata = &mut self.run.metadata;
         self.cursor.state = machine::next(state, outcome, &metadata.policy);
         metadata.final_state = self.cursor.state.name(&metadata.policy);
-        metadata.finished_at =
-            matches!(self.cursor.state, State::Success | State::Quarantine).then(begin::timestamp);
+        metadata.finished_at = self.cursor.state.is_final().then(begin::timestamp);
         self.save(&[
             (event, detail.clone()),
             (
@@ -194,7 +187,7 @@ impl Driver<'_> {
             Ok(work) => work,
             Err(reason) => {
                 let reason = workspace.config.masker().mask(&reason);
-                self.run.metadata.skipped.push(crate::escalation::Skipped {
+                self.run.metadata.skipped.push(Skipped {
                     ai_agent: tier.unwrap_or_default(),
                     reason,
                 });

@@ -225,13 +225,7 @@ impl Start<'_> {
             .take(MOST_ISSUES_IN_PROMPT)
             .filter_map(|issue| RepoPath::new(&issue.path).ok());
         // A failing test says nothing of where the fault is, so files that the user named go along.
-        let named = self
-            .run
-            .metadata
-            .targets
-            .iter()
-            .filter_map(|path| RepoPath::new(path).ok())
-            .filter(|path| checkout.files.contains(path));
+        let named = self.examiner.targets.files(checkout);
         let files: std::collections::BTreeSet<RepoPath> = with_issues.chain(named).collect();
         let files: Vec<RepoPath> = files.into_iter().take(MOST_FILES_NAMED).collect();
         let task = agent::Task {

@@ -70,6 +70,10 @@ pub enum Outcome {
 }
 
 impl State {
+    pub fn is_final(self) -> bool {
+        matches!(self, State::Success | State::Quarantine)
+    }
+
     pub fn name(self, policy: &Policy) -> String {
         match self {
             State::Baseline => "S0_BASELINE_CHECK".into(),

@@ -11,20 +11,8 @@ use crate::{
     text::{RepoPath, Text},
 };
 
-/// What tools and agents leave lying about.
-const LITTER: [&str; 11] = [
-    ".venv/",
-    "node_modules/",
-    "__pycache__/",
-    "*.pyc",
-    ".mypy_cache/",
-    ".ruff_cache/",
-    ".pytest_cache/",
-    ".aider*",
-    "/.claude/",
-    "/.codex/",
-    "/target/",
-];
+/// What agents leave lying about, beside the tools' own litter.
+const LITTER: [&str; 5] = ["*.pyc", ".aider*", "/.claude/", "/.codex/", "/target/"];
 
 /// A folder that holds the clone as `work`, and beside it our own index of the base.
 pub struct Clone {
@@ -92,6 +80,8 @@ impl Clone {
 
     /// How the clone differs from the base, and the changes that no edit can stand for.
     pub async fn files(&self, repo: &Repo, checkout: &Checkout) -> Result<(Files, Vec<String>)> {
+        let folders = git::LITTER.map(|name| format!("{name}/"));
+        let litter = folders.iter().map(String::as_str).chain(LITTER);
         let mut args = vec![
             "ls-files",
             "-z",
@@ -100,7 +90,7 @@ impl Clone {
             "--others",
             "--exclude-standard",
         ];
-        args.extend(LITTER.iter().flat_map(|pattern| ["-x", pattern]));
+        args.extend(litter.flat_map(|pattern| ["-x", pattern]));
         let (mut files, mut refused) = (Files::default(), Vec::new());
         let listed: std::collections::BTreeSet<RepoPath> =
             git::paths(&git::output(self.ours(repo, &args)).await?).collect();

@@ -20,6 +20,16 @@ use crate::{
 
 pub use build::TreeBuilder;
 
+/// Folders that not every project tells git to ignore, and whose files the tools would all check.
+pub const LITTER: [&str; 6] = [
+    ".venv",
+    "node_modules",
+    "__pycache__",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".pytest_cache",
+];
+
 #[derive(Clone, Debug)]
 pub struct Repo {
     pub root: PathBuf,
@@ -267,19 +277,10 @@ impl Repo {
                 .open(&index)?
                 .set_modified(modified)?;
         }
-        // Not every project tells git to ignore these, and the tools would check all that is in them.
-        let litter = [
-            ".venv",
-            "node_modules",
-            "__pycache__",
-            ".mypy_cache",
-            ".ruff_cache",
-            ".pytest_cache",
-        ];
         let mut add = self.git_in(&self.root, &index, &["add", "--all", "--", "."]);
         add.command
             .env_remove("GIT_LITERAL_PATHSPECS")
-            .args(litter.map(|name| format!(":(exclude,glob)**/{name}/**")));
+            .args(LITTER.map(|name| format!(":(exclude,glob)**/{name}/**")));
         output(add).await?;
         line(self.git_in(&self.root, &index, &["write-tree"])).await
     }

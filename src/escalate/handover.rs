@@ -123,9 +123,7 @@ pub fn approve(workspace: &Workspace, edits: &[Candidate]) -> Result<()> {
             }
         }
     }
-    records
-        .iter()
-        .try_for_each(|record| workspace.store.append(record))
+    workspace.store.append_all(&records)
 }
 
 /// The run's checks, on its targets with the approved edits.

@@ -212,12 +212,19 @@ impl Store {
     }
 
     pub fn append(&self, record: &Record) -> Result<()> {
+        self.append_all(std::slice::from_ref(record))
+    }
+
+    /// All of them, or none.
+    pub fn append_all(&self, records: &[Record]) -> Result<()> {
         self.write(|db| {
-            insert_edits(db, &record.edits)?;
-            db.execute(
-                "INSERT INTO log (body) VALUES (?)",
-                [serde_json::to_string(&record.entry)?],
-            )?;
+            for record in records {
+                insert_edits(db, &record.edits)?;
+                db.execute(
+                    "INSERT INTO log (body) VALUES (?)",
+                    [serde_json::to_string(&record.entry)?],
+                )?;
+            }
             Ok(())
         })
     }

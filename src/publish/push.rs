@@ -1,13 +1,13 @@
 //! One branch and one pull request, however often it is run or interrupted. Each step records its
 //! intent first, and looks at the real state before it acts.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::{Checked, describe, route::Route};
 use crate::{
     events::Events,
-    forge::{Draft, Forge},
+    forge::{Draft, Forge, PullRequest},
     git::{Repo, TreeBuilder, remote::Remote},
     text::{RepoPath, count, id::digest},
     workspace::Workspace,
@@ -101,7 +101,7 @@ pub async fn publish(
         .iter()
         .map(|(path, ..)| path.clone())
         .collect();
-    let mut published = Published {
+    let published = Published {
         branch: known.branch.clone(),
         commit,
         url: None,
@@ -129,12 +129,6 @@ pub async fn publish(
         return Ok(published);
     };
     events.phase("Opening the pull request", None);
-    let pushed = |error: anyhow::Error| {
-        error.context(format!(
-            "{} was pushed, but its pull request is not done (running `fixdeck pr` again is safe)",
-            known.branch
-        ))
-    };
     let draft = Draft {
         head: &known.branch,
         base: &base,
@@ -142,30 +136,12 @@ pub async fn publish(
         body: &preview.body,
         draft: options.draft || workspace.config.pr.draft,
     };
-    let pull = match forge.find(&known.branch).await.map_err(pushed)? {
-        None => forge.create(&draft).await.map_err(pushed)?,
-        Some(pull) => {
-            // A title that someone has reworded is theirs.
-            let (old_title, old_body) = (
-                pull.title.as_deref().unwrap_or_default(),
-                pull.body.as_deref().unwrap_or_default(),
-            );
-            let title = if known.title.is_empty() || old_title.is_empty() {
-                preview.title.clone()
-            } else {
-                old_title.replace(&known.title, &preview.title)
-            };
-            let body = describe::merged(old_body, &preview.body);
-            if (title.as_str(), body.as_str()) != (old_title, old_body) {
-                forge
-                    .update(pull.number, &title, &body)
-                    .await
-                    .map_err(pushed)?;
-            }
-            published.updated = true;
-            pull
-        }
-    };
+    let (pull, updated) = open_or_update(&forge, &draft, &known.title).await.with_context(|| {
+        format!(
+            "{} was pushed, but its pull request is not done (running `fixdeck pr` again is safe)",
+            known.branch
+        )
+    })?;
     let labels = &workspace.config.pr.labels;
     if known.number != Some(pull.number)
         && !labels.is_empty()
@@ -184,8 +160,32 @@ pub async fn publish(
     Ok(Published {
         url: Some(pull.html_url),
         number: Some(pull.number),
+        updated,
         ..published
     })
+}
+
+/// The branch's pull request, and whether it was there before. `our_title` is the last that we gave it.
+async fn open_or_update(
+    forge: &Forge,
+    draft: &Draft<'_>,
+    our_title: &str,
+) -> Result<(PullRequest, bool)> {
+    let Some(pull) = forge.find(draft.head).await? else {
+        return Ok((forge.create(draft).await?, false));
+    };
+    let old_title = pull.title.as_deref().unwrap_or_default();
+    let old_body = pull.body.as_deref().unwrap_or_default();
+    // A title that someone has reworded is theirs.
+    let title = match our_title.is_empty() || old_title.is_empty() {
+        true => draft.title.to_owned(),
+        false => old_title.replace(our_title, draft.title),
+    };
+    let body = describe::merged(old_body, draft.body);
+    if (title.as_str(), body.as_str()) != (old_title, old_body) {
+        forge.update(pull.number, &title, &body).await?;
+    }
+    Ok((pull, true))
 }
 
 async fn push(repo: &Repo, remote: &Remote, known: &Publication, commit: &str) -> Result<()> {
@@ -226,6 +226,7 @@ async fn still_open(
             );
         }
         if !pull.is_open() {
+            // The old name goes into the new one, so the same edits get another branch.
             return Ok(Publication {
                 content: known.branch,
                 ..Publication::default()

@@ -149,7 +149,7 @@ pub fn open(folder: &Path) -> Result<Bundle> {
 }
 
 /// A bundle by its folder, or by its name, its run's id, or the start of either.
-pub fn find(wanted: &str, here: &Path, quarantine: Option<&Path>) -> Result<Bundle> {
+pub fn find(wanted: &str, here: &Path, quarantine: &Path) -> Result<Bundle> {
     if let Some(folder) = [here.join(wanted), wanted.into()]
         .into_iter()
         .find(|folder| folder.is_dir())
@@ -161,12 +161,7 @@ pub fn find(wanted: &str, here: &Path, quarantine: Option<&Path>) -> Result<Bund
             .file_name()
             .is_some_and(|name| name.to_string_lossy().starts_with(wanted))
     };
-    let found: Vec<PathBuf> = quarantine
-        .map(|folder| search(folder, 1))
-        .unwrap_or_default()
-        .into_iter()
-        .filter(named)
-        .collect();
+    let found: Vec<PathBuf> = search(quarantine, 1).into_iter().filter(named).collect();
     match (
         found.iter().find(|folder| folder.ends_with(wanted)),
         &found[..],

@@ -92,23 +92,12 @@ impl State {
 
 pub fn next(state: State, outcome: Outcome, policy: &Policy) -> State {
     let from = |turn: Turn| {
-        let left = policy
-            .tiers
-            .iter()
-            .enumerate()
-            .skip(turn.tier)
-            .map(|(tier, own)| {
-                (
-                    Turn {
-                        tier,
-                        attempt: if tier == turn.tier { turn.attempt } else { 0 },
-                    },
-                    own.attempts,
-                )
-            });
-        left.into_iter()
-            .find(|(turn, attempts)| turn.attempt < *attempts)
-            .map_or(State::Quarantine, |(turn, _)| State::Agent(turn))
+        let mut left = policy.tiers.iter().enumerate().skip(turn.tier);
+        left.find_map(|(tier, own)| {
+            let attempt = if tier == turn.tier { turn.attempt } else { 0 };
+            (attempt < own.attempts).then_some(State::Agent(Turn { tier, attempt }))
+        })
+        .unwrap_or(State::Quarantine)
     };
     let (standing, upcoming) = match (state, outcome) {
         (State::Agent(turn), Outcome::Skipped) => {

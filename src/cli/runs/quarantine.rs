@@ -42,7 +42,7 @@ pub async fn quarantine(
     let home = project
         .as_ref()
         .map_or_else(outside, |project| config.quarantine_dir(&project.repo));
-    let find = |name: &str| bundle::find(name, &setup.folder, Some(&home));
+    let find = |name: &str| bundle::find(name, &setup.folder, &home);
     match command {
         Quarantine::List => list(&bundle::list(&home), &home, common.json()),
         Quarantine::Open { bundle }

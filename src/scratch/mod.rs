@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 use crate::{
     config,
     git::{self, Repo},
-    text::{RepoPath, Text},
+    text::{RepoPath, Text, some_of},
 };
 
 pub use files::{inherit, is_executable, read_file, set_executable, without_links, write_file};
@@ -29,6 +29,7 @@ pub struct Checkout {
     /// Tools keep their caches here, warm from one session to the next.
     pub cache: PathBuf,
     pub files: BTreeSet<RepoPath>,
+    submodules: Vec<RepoPath>,
     /// A file is read into here before it is first overwritten.
     originals: std::sync::Mutex<HashMap<RepoPath, Text>>,
     on_disk: tokio::sync::Mutex<Overlay>,
@@ -129,12 +130,22 @@ impl Checkout {
         }
         Ok(Self {
             files: listing.files(),
+            submodules: listing.submodules().collect(),
             root,
             cache,
             originals: Default::default(),
             on_disk: Default::default(),
             _lock: lock,
         })
+    }
+
+    /// What may be why a tool fails here, though it works in the user's checkout. It reads on from
+    /// the tool's own words, and is mostly empty.
+    pub fn excuse(&self) -> String {
+        match some_of(&self.submodules, 3) {
+            none if none.is_empty() => none,
+            names => format!(" (the tools see submodules as empty folders: {names})"),
+        }
     }
 
     /// A file's bytes on the base, as checked out.

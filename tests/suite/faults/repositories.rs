@@ -104,6 +104,9 @@ fn a_submodule_is_kept_as_it_is_and_can_be_worked_on_from_inside() {
             .stdout
             .contains("submodules (lib) as empty folders")
     );
+    repo.run("scan --tool ruff --set 'tools.ruff.command=[\"cat\", \"lib/a.py\"]'")
+        .exits(2)
+        .says("the tools see submodules as empty folders: lib");
     repo.json(&format!("-C lib {FIX}"));
     repo.json(&format!("-C lib {PR}"));
     assert_eq!(library.pushed_branches().len(), 1);

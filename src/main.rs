@@ -7,6 +7,7 @@ mod context;
 mod edit;
 mod escalation;
 mod ledger;
+mod pull;
 mod report;
 mod signal;
 mod text;

@@ -1,6 +1,8 @@
 //! Reads the layers of settings. Each is checked as it is added, so that an error names its source.
 
 pub mod assets;
+mod pr_agent;
+pub mod pull;
 mod schema;
 mod tool;
 pub mod trust;
@@ -13,9 +15,12 @@ use toml::{Table, Value};
 pub use schema::*;
 pub use tool::*;
 
-use crate::text::regex;
+use crate::text::{regex, some_of};
+
+pub use pr_agent::FILE_NAME as PR_AGENT_FILE_NAME;
 
 pub const FILE_NAME: &str = "fixdeck.toml";
+pub const WEBHOOK_SECRET: &str = "FIXDECK_WEBHOOK_SECRET";
 
 /// What the command line adds to the settings.
 #[derive(Clone, Debug, Default)]
@@ -24,8 +29,34 @@ pub struct Overrides {
     pub set: Vec<String>,
 }
 
+/// A repository's own settings files, as text.
+#[derive(Default)]
+pub struct RepoFiles {
+    pub own: Option<String>,
+    pub trusted: bool,
+    pub pr_agent: Option<String>,
+}
+
 /// The settings, and the warnings that reading them gave.
 pub fn load(root: &Path, overrides: &Overrides) -> Result<(Config, Vec<String>)> {
+    let own = root.join(FILE_NAME);
+    let given = overrides
+        .file
+        .as_ref()
+        .and_then(|file| file.canonicalize().ok());
+    let own = read(&own)?.filter(|_| own.canonicalize().ok() != given);
+    let files = RepoFiles {
+        trusted: own
+            .as_ref()
+            .is_some_and(|text| trust::is_trusted(root, text)),
+        pr_agent: read(&root.join(pr_agent::FILE_NAME))?,
+        own,
+    };
+    load_with(&files, overrides)
+}
+
+/// As `load`, for a repository that is not on this disk.
+pub fn load_with(files: &RepoFiles, overrides: &Overrides) -> Result<(Config, Vec<String>)> {
     let mut all: Table =
         concat!(include_str!("defaults.toml"), include_str!("tools.toml")).parse()?;
     let mut warnings = Vec::new();
@@ -33,15 +64,18 @@ pub fn load(root: &Path, overrides: &Overrides) -> Result<(Config, Vec<String>)>
     if let Some(text) = read(&user)? {
         add(&mut all, parse(&user, &text)?, &user.display().to_string())?;
     }
-    let own = root.join(FILE_NAME);
-    let given = overrides
-        .file
-        .as_ref()
-        .and_then(|file| file.canonicalize().ok());
-    if let Some(text) = read(&own)?.filter(|_| own.canonicalize().ok() != given) {
-        let mut layer = parse(&own, &text)?;
+    if let Some(text) = &files.pr_agent {
+        // It is another program's file, so nothing in it stops us.
+        let faults = parse(Path::new(pr_agent::FILE_NAME), text)
+            .map(|theirs| add_theirs(&mut all, &theirs, pr_agent::FILE_NAME));
+        warnings.extend(
+            faults.unwrap_or_else(|error| vec![format!("{error}; it is ignored until then")]),
+        );
+    }
+    if let Some(text) = &files.own {
+        let mut layer = parse(Path::new(FILE_NAME), text)?;
         add(&mut all.clone(), layer.clone(), FILE_NAME)?;
-        if !trust::is_trusted(root, &text) {
+        if !files.trusted {
             let held_back = trust::hold_back(&mut layer);
             warnings.extend((!held_back.is_empty()).then(|| {
                 format!("{FILE_NAME} names commands or endpoints ({}); they are ignored until you read the file and run `fixdeck trust`", held_back.join(", "))
@@ -83,16 +117,77 @@ pub fn load(root: &Path, overrides: &Overrides) -> Result<(Config, Vec<String>)>
         let (key, value) = setting
             .split_once('=')
             .ok_or_else(|| anyhow!("--set {setting}: write it as KEY=VALUE"))?;
-        let (source, value) = (format!("--set {}", key.trim()), value.trim());
-        let bare = single(key, value.into())?;
-        match value.parse::<Value>() {
-            // `4` is a number, unless the setting is a name.
-            Ok(typed) => add(&mut all, single(key, typed)?, &source)
-                .or_else(|error| add(&mut all, bare, &source).map_err(|_| error))?,
-            Err(_) => add(&mut all, bare, &source)?,
-        }
+        warnings.extend(set(&mut all, key.trim(), value.trim())?);
     }
     Ok((all.try_into()?, warnings))
+}
+
+/// Adds one setting from the command line. A key of PR-Agent's that we lack is only a warning.
+fn set(all: &mut Table, key: &str, value: &str) -> Result<Option<String>> {
+    let source = format!("--set {key}");
+    let mut with = |value: Value| {
+        let layer = single(key, value)?;
+        if !pr_agent::is_theirs(key) {
+            return add(all, layer, &source).map(|()| None);
+        }
+        let (settings, unknown) = pr_agent::translate(&layer);
+        for setting in settings {
+            add(all, single(&setting.key, setting.value)?, &source)?;
+        }
+        Ok(unknown
+            .first()
+            .map(|key| format!("{key} has no counterpart in fixdeck, and is ignored")))
+    };
+    let typed = value
+        .parse::<Value>()
+        .ok()
+        .or_else(|| value.to_lowercase().parse().ok().map(Value::Boolean));
+    match typed {
+        // `4` is a number, unless the setting is a name.
+        Some(typed) => with(typed).or_else(|error| with(value.into()).map_err(|_| error)),
+        None => with(value.into()),
+    }
+}
+
+/// Adds what it can of PR-Agent's settings, and words a warning for the rest.
+fn add_theirs(all: &mut Table, theirs: &Table, source: &str) -> Vec<String> {
+    let (settings, mut unknown) = pr_agent::translate(theirs);
+    let mut warnings = Vec::new();
+    for pr_agent::Setting { from, key, value } in settings {
+        let added = single(&key, value).and_then(|mut layer| {
+            unknown.extend((!trust::hold_back(&mut layer).is_empty()).then(|| from.clone()));
+            add(all, layer, &format!("{source}: {from}"))
+        });
+        warnings.extend(
+            added
+                .err()
+                .map(|error| format!("{error}; it is ignored until then")),
+        );
+    }
+    warnings.extend((!unknown.is_empty()).then(|| {
+        format!(
+            "{source}: these keys have no counterpart in fixdeck, and are ignored: {}",
+            some_of(&unknown, 12)
+        )
+    }));
+    warnings
+}
+
+/// Our names for what a key on the command line sets.
+pub fn keys_set_by(key: &str, value: &str) -> Vec<String> {
+    if !pr_agent::is_theirs(key) {
+        return vec![key.to_owned()];
+    }
+    let value = value
+        .to_lowercase()
+        .parse::<Value>()
+        .unwrap_or_else(|_| value.into());
+    let settings = single(key, value).map(|layer| pr_agent::translate(&layer).0);
+    settings
+        .unwrap_or_default()
+        .into_iter()
+        .map(|setting| setting.key)
+        .collect()
 }
 
 /// A variable that is set and not blank.
@@ -122,6 +217,11 @@ pub fn config_dir() -> PathBuf {
 
 pub fn cache_dir() -> PathBuf {
     base_dir("XDG_CACHE_HOME", ".cache")
+}
+
+/// What belongs to no repository on this disk, and must outlive a cleaned cache.
+pub fn state_dir() -> PathBuf {
+    base_dir("XDG_STATE_HOME", ".local/state")
 }
 
 /// A settings file's text, or `None` if there is no such file.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::ToolSpec;
+use super::{ToolSpec, pull};
 use crate::{escalation::machine::Mechanical, git::Repo, usage::Price};
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -17,9 +17,21 @@ pub struct Config {
     pub pr: Pr,
     pub forge: Forge,
     pub ui: Ui,
+    /// The workbench's keys, by action.
+    pub keys: BTreeMap<String, Keys>,
     pub tools: BTreeMap<String, ToolSpec>,
     pub escalate: Escalate,
     pub agents: BTreeMap<String, AgentSpec>,
+    pub pull: pull::Pull,
+    pub review: pull::Review,
+    pub describe: pull::Describe,
+    pub improve: pull::Improve,
+    pub add_docs: pull::Instructed,
+    pub ask: pull::Instructed,
+    pub changelog: pull::Changelog,
+    pub labels: pull::Labels,
+    pub help_docs: pull::HelpDocs,
+    pub serve: pull::Serve,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -112,7 +124,7 @@ pub struct Forge {
     pub repo: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ForgeKind {
     GitHub,
@@ -124,6 +136,32 @@ pub enum ForgeKind {
 #[serde(deny_unknown_fields)]
 pub struct Ui {
     pub theme: String,
+    pub colours: Colours,
+    /// Unless it is set, the locale decides.
+    pub ascii: Option<bool>,
+    pub mouse: bool,
+    pub side_by_side: bool,
+    pub wrap: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Colours {
+    Auto,
+    Truecolor,
+    #[serde(rename = "256")]
+    Indexed,
+    None,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(
+    untagged,
+    expecting = "a key such as \"a\" or \"Ctrl+R\", or a list of them"
+)]
+pub enum Keys {
+    One(String),
+    Several(Vec<String>),
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -206,6 +244,7 @@ impl Config {
             "GH_ENTERPRISE_TOKEN",
             "GITLAB_TOKEN",
             "GITEA_TOKEN",
+            super::WEBHOOK_SECRET,
         ];
         known
             .into_iter()

@@ -65,6 +65,8 @@ fn needs_trust(key: &[&str], value: &Value) -> bool {
         ["llm", "base_url" | "api_key_env"]
         | ["forge", "api_url"]
         | ["verify", "test_command"]
+        | ["serve", "listen"]
+        | ["keys", _]
         | ["pr", "remote"] => true,
         ["llm", "weak_model" | "reasoning_model"] => names_an_endpoint(value),
         ["llm", "fallback_models"] => value

@@ -2,7 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 
 use crate::{
     config::{self, ForgeKind},
@@ -15,18 +15,119 @@ use crate::{
 pub struct Site {
     pub kind: ForgeKind,
     pub api_url: String,
-    /// `owner/name`.
+    /// `owner/name`. On GitLab, groups may nest.
     pub repo: String,
+    /// The fork that our branches are pushed to, if they do not go to `repo`.
+    pub head_repo: Option<String>,
     pub token: Option<String>,
 }
 
 impl Site {
+    /// With the token from the environment.
+    pub fn new(kind: ForgeKind, api_url: &str, repo: &str) -> Result<Self> {
+        let parts = if kind == ForgeKind::GitLab {
+            2..=20
+        } else {
+            2..=2
+        };
+        let plain =
+            |part: &str| regex!(r"^[\w.-]+$").is_match(part) && !part.contains("..") && part != ".";
+        if !parts.contains(&repo.split('/').count()) || !repo.split('/').all(plain) {
+            bail!("forge.repo is {repo:?}; write it as owner/name");
+        }
+        let mut site = Self {
+            kind,
+            api_url: api_url.trim_end_matches('/').to_owned(),
+            repo: repo.to_owned(),
+            head_repo: None,
+            token: None,
+        };
+        site.token = config::variable_value(site.token_variable())
+            .or_else(|| config::variable_value("GH_TOKEN").filter(|_| kind == ForgeKind::GitHub));
+        Ok(site)
+    }
+
     pub fn token_variable(&self) -> &'static str {
         match self.kind {
             ForgeKind::GitHub => "GITHUB_TOKEN",
             ForgeKind::GitLab => "GITLAB_TOKEN",
             ForgeKind::Gitea => "GITEA_TOKEN",
         }
+    }
+
+    /// What to do when there is no token.
+    pub fn token_advice(&self) -> String {
+        match config::variable_value(self.token_variable()) {
+            Some(_) => format!(
+                "{} goes only to a host that a remote or the settings name; pass --set forge.api_url={} to use it there",
+                self.token_variable(),
+                self.api_url
+            ),
+            None => format!("set {}", self.token_variable()),
+        }
+    }
+
+    /// Whether git may offer our token to this address.
+    pub fn serves(&self, address: &Address) -> bool {
+        Address::parse(&self.api_url)
+            .is_some_and(|api| api.host.trim_start_matches("api.") == address.host)
+    }
+
+    async fn ask_gh(mut self, host: &str, folder: &Path) -> Self {
+        if self.kind == ForgeKind::GitHub && self.token.is_none() {
+            let mut job = Job::new("gh", folder);
+            let host = if is_github_com(host) {
+                "github.com"
+            } else {
+                host
+            };
+            job.command.args(["auth", "token", "--hostname", host]);
+            let printed = job.run().await.ok().filter(|output| output.succeeded());
+            self.token = printed
+                .map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+                .filter(|token| !token.is_empty());
+        }
+        self
+    }
+}
+
+impl config::Forge {
+    /// The kind that the settings name, or that their API's address shows.
+    pub fn known_kind(&self) -> Option<ForgeKind> {
+        self.kind.or_else(|| {
+            Some(match self.api_url.as_ref()?.trim_end_matches('/') {
+                url if url.ends_with("/api/v1") => ForgeKind::Gitea,
+                url if url.ends_with("/api/v4") => ForgeKind::GitLab,
+                _ => ForgeKind::GitHub,
+            })
+        })
+    }
+}
+
+/// The API and the repository of a web address. Gitea may live below a path.
+fn api_of(kind: ForgeKind, address: &Address) -> (String, Option<String>) {
+    let (host, origin) = (&address.host, &address.origin);
+    let parts = regex!("^(?:(.*)/)?([^/]+/[^/]+)$").captures(&address.path);
+    let web = web_root(address);
+    let api = match kind {
+        ForgeKind::GitLab => {
+            return (
+                format!("{origin}/api/v4"),
+                parts.map(|_| address.path.clone()),
+            );
+        }
+        ForgeKind::GitHub if is_github_com(host) => "https://api.github.com".to_owned(),
+        ForgeKind::GitHub if host.ends_with(".ghe.com") => format!("https://api.{host}"),
+        ForgeKind::GitHub => format!("{web}/api/v3"),
+        ForgeKind::Gitea => format!("{web}/api/v1"),
+    };
+    (api, parts.map(|parts| parts[2].to_owned()))
+}
+
+fn web_root(address: &Address) -> String {
+    match address.path.rsplitn(3, '/').nth(2) {
+        Some(below) => format!("{}/{below}", address.origin),
+        None => address.origin.clone(),
     }
 }
 
@@ -36,83 +137,101 @@ pub async fn find(
     address: Option<&Address>,
     folder: &Path,
 ) -> Result<Option<Site>> {
-    let parts =
-        address.and_then(|address| regex!("^(?:(.*)/)?([^/]+/[^/]+)$").captures(&address.path));
-    let Some(repo) = settings
-        .repo
-        .clone()
-        .or_else(|| Some(parts.as_ref()?[2].to_owned()))
-    else {
-        return match address {
-            Some(address) => Err(anyhow!(
-                "cannot tell the repository from {}/{}; set forge.repo",
-                address.origin,
-                address.path
-            )),
-            None => Ok(None),
+    let Some(address) = address else {
+        let Some(repo) = &settings.repo else {
+            return Ok(None);
         };
+        let kind = settings.known_kind().unwrap_or(ForgeKind::GitHub);
+        let api_url = settings.api_url.as_deref().or(kind.public_api());
+        let api_url = api_url.context(
+            "the remote is a folder, so Gitea's address is not known; set forge.api_url",
+        )?;
+        return Ok(Some(
+            Site::new(kind, api_url, repo)?
+                .ask_gh("github.com", folder)
+                .await,
+        ));
     };
-    if !regex!(r"^[\w.-]+/[\w.-]+$").is_match(&repo) || repo.contains("..") {
-        bail!("forge.repo is {repo:?}; write it as owner/name");
-    }
-    // Gitea may live below a path.
-    let below = parts
-        .as_ref()
-        .and_then(|parts| parts.get(1))
-        .map(|path| format!("/{}", path.as_str()))
-        .unwrap_or_default();
-    let web = address.map_or_else(
-        || "https://github.com".to_owned(),
-        |address| format!("{}{below}", address.origin),
-    );
-    let host = address.map_or("github.com", |address| address.host.as_str());
-    let kind = match (settings.kind, &settings.api_url) {
-        (Some(kind), _) => kind,
-        (None, Some(url)) if url.trim_end_matches('/').ends_with("/api/v1") => ForgeKind::Gitea,
-        (None, Some(_)) => ForgeKind::GitHub,
-        (None, None) => recognise(host, &web).await?,
+    let kind = match settings.known_kind() {
+        Some(kind) => kind,
+        None => recognise(address).await?,
     };
-    let api_url = match (kind, &settings.api_url) {
-        (ForgeKind::GitLab, _) => bail!(
-            "{web} is GitLab, where fixdeck cannot open a merge request; pass --no-forge to only push"
-        ),
-        (_, Some(url)) => url.trim_end_matches('/').to_owned(),
-        (ForgeKind::GitHub, None) if is_github_com(host) => "https://api.github.com".to_owned(),
-        (ForgeKind::GitHub, None) if host.ends_with(".ghe.com") => format!("https://api.{host}"),
-        (ForgeKind::GitHub, None) => format!("{web}/api/v3"),
-        (ForgeKind::Gitea, None) if address.is_some() => format!("{web}/api/v1"),
-        (ForgeKind::Gitea, None) => {
-            bail!("the remote is a folder, so Gitea's address is not known; set forge.api_url")
+    let (api_url, repo) = api_of(kind, address);
+    let repo = settings.repo.clone().or(repo).with_context(|| {
+        format!(
+            "cannot tell the repository from {}/{}; set forge.repo",
+            address.origin, address.path
+        )
+    })?;
+    let site = Site::new(kind, settings.api_url.as_ref().unwrap_or(&api_url), &repo)?;
+    Ok(Some(site.ask_gh(&address.host, folder).await))
+}
+
+impl ForgeKind {
+    /// The API of the forge's own public site.
+    pub fn public_api(self) -> Option<&'static str> {
+        match self {
+            ForgeKind::GitHub => Some("https://api.github.com"),
+            ForgeKind::GitLab => Some("https://gitlab.com/api/v4"),
+            ForgeKind::Gitea => None,
         }
-    };
-    let mut site = Site {
-        kind,
-        api_url,
-        repo,
-        token: None,
-    };
-    site.token = config::variable_value(site.token_variable());
-    if kind == ForgeKind::GitHub && site.token.is_none() {
-        site.token = config::variable_value("GH_TOKEN");
     }
-    if kind == ForgeKind::GitHub && site.token.is_none() {
-        let mut job = Job::new("gh", folder);
-        job.command.args([
-            "auth",
-            "token",
-            "--hostname",
-            if is_github_com(host) {
-                "github.com"
-            } else {
-                host
-            },
-        ]);
-        let printed = job.run().await.ok().filter(|output| output.succeeded());
-        site.token = printed
-            .map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned())
-            .filter(|token| !token.is_empty());
+}
+
+/// A pull request's web address, whose shape tells the forge.
+pub struct Link {
+    kind: ForgeKind,
+    pub address: Address,
+    pub number: u64,
+}
+
+impl Link {
+    pub fn parse(url: &str) -> Option<Self> {
+        let parts = regex!(
+            r"^(https?://.+?/.+?)/(pull|pulls|-/merge_requests|merge_requests)/(\d+)([/?#].*)?$"
+        )
+        .captures(url)?;
+        let kind = match &parts[2] {
+            "pull" => ForgeKind::GitHub,
+            "pulls" => ForgeKind::Gitea,
+            _ => ForgeKind::GitLab,
+        };
+        Some(Self {
+            kind,
+            address: Address::parse(&parts[1])?,
+            number: parts[3].parse().ok()?,
+        })
     }
-    Ok(Some(site))
+
+    /// A link can come from anyone, so a token goes only to the forge's public site, to this
+    /// machine, or to a host that the settings or one of the `remotes` name.
+    pub async fn site(
+        &self,
+        settings: &config::Forge,
+        remotes: &[Address],
+        folder: &Path,
+    ) -> Result<Site> {
+        let (own_api, repo) = api_of(self.kind, &self.address);
+        let set = settings
+            .api_url
+            .as_ref()
+            .filter(|_| settings.known_kind() == Some(self.kind));
+        let mut site = Site::new(
+            self.kind,
+            set.unwrap_or(&own_api),
+            &repo.unwrap_or_default(),
+        )?;
+        let host = self.address.host.as_str();
+        let known = set.is_some()
+            || self.kind.public_api() == Some(&own_api)
+            || matches!(host, "localhost" | "127.0.0.1" | "[::1]")
+            || remotes.iter().any(|remote| remote.host == host);
+        if !known {
+            site.token = None;
+            return Ok(site);
+        }
+        Ok(site.ask_gh(host, folder).await)
+    }
 }
 
 fn is_github_com(host: &str) -> bool {
@@ -120,7 +239,8 @@ fn is_github_com(host: &str) -> bool {
 }
 
 /// By the host's name, or else by asking the host, with no token.
-async fn recognise(host: &str, web: &str) -> Result<ForgeKind> {
+async fn recognise(address: &Address) -> Result<ForgeKind> {
+    let (host, web) = (address.host.as_str(), web_root(address));
     if is_github_com(host) || host.ends_with(".ghe.com") {
         return Ok(ForgeKind::GitHub);
     }
@@ -152,7 +272,18 @@ async fn recognise(host: &str, web: &str) -> Result<ForgeKind> {
     {
         return Ok(ForgeKind::Gitea);
     }
+    if let Ok(answer) = http
+        .get(format!("{}/api/v4/version", address.origin))
+        .send()
+        .await
+        && (answer.headers().contains_key("x-gitlab-meta")
+            || answer.text().await.is_ok_and(|body| {
+                body.contains("\"401 Unauthorized\"") || body.contains("\"revision\"")
+            }))
+    {
+        return Ok(ForgeKind::GitLab);
+    }
     bail!(
-        "cannot tell which forge {web} is; set forge.kind to github or gitea, or pass --no-forge to only push"
+        "cannot tell which forge {web} is; set forge.kind to github, gitlab or gitea, or pass --no-forge to only push"
     )
 }

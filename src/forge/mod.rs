@@ -1,55 +1,119 @@
-//! GitHub and Gitea pull requests. Their REST APIs are close enough to share one client.
+//! Pull requests on GitHub, GitLab and Gitea. Each call states where the three differ.
 
+mod client;
+mod comments;
+mod contents;
 mod find;
 
-use std::time::Duration;
-
-use anyhow::{Context, Result, anyhow, bail};
-use octocrab::{Octocrab, service::middleware::retry::RetryConfig};
-use serde::{Deserialize, de::DeserializeOwned};
+use anyhow::{Context, Result, bail};
+use axum::http::Method;
 use serde_json::{Value, json};
 
-use crate::{
-    config::ForgeKind,
-    text::{clip, escape::one_line},
-};
+use crate::{config::ForgeKind, text::clip};
+use client::{Client, encode, found};
 
-pub use find::{Site, find};
+pub use comments::Inline;
+pub use find::{Link, Site, find};
 
-/// GitHub's limits, in characters. Gitea's are no tighter.
+/// GitHub's limits, in characters. The others' are no tighter.
 pub const MOST_BODY: usize = 65_536;
 const MOST_TITLE: usize = 250;
 const MOST_LABEL: usize = 50;
-const LONGEST_PAUSE: Duration = Duration::from_secs(90);
 
 pub struct Forge {
-    site: Site,
-    client: Octocrab,
+    client: Client,
+    /// The token's user.
+    me: tokio::sync::OnceCell<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct PullRequest {
     pub number: u64,
     pub html_url: String,
-    #[serde(default)]
-    state: Option<String>,
-    #[serde(default)]
-    merged_at: Option<String>,
-    #[serde(default)]
     pub title: Option<String>,
-    #[serde(default)]
     pub body: Option<String>,
-    #[serde(default)]
-    head: Value,
+    pub head: End,
+    pub base: End,
+    pub from_fork: bool,
+    pub labels: Vec<String>,
+    /// How many files it changes, if the forge says.
+    files: Option<usize>,
+    /// The commits that GitLab wants with an inline comment.
+    diff_refs: Value,
+    state: String,
+    merged: bool,
+}
+
+/// One side of a pull request.
+#[derive(Clone, Debug)]
+pub struct End {
+    pub branch: String,
+    pub commit: String,
+    pub clone_url: Option<String>,
+    repo: Option<String>,
+}
+
+fn string(value: &Value) -> Option<String> {
+    value.as_str().map(String::from)
 }
 
 impl PullRequest {
     pub fn is_open(&self) -> bool {
-        self.state.as_deref() != Some("closed")
+        !matches!(self.state.as_str(), "closed" | "merged")
     }
 
     pub fn is_merged(&self) -> bool {
-        self.merged_at.is_some()
+        self.merged
+    }
+
+    fn read(kind: ForgeKind, pull: &Value) -> Option<Self> {
+        let end = |branch: &Value, commit: &Value, repo: &Value| End {
+            branch: string(branch).unwrap_or_default(),
+            commit: string(commit).unwrap_or_default(),
+            clone_url: string(&repo["clone_url"]),
+            repo: string(&repo["full_name"]),
+        };
+        let side = |side: &Value| end(&side["ref"], &side["sha"], &side["repo"]);
+        let labels = pull["labels"].as_array().into_iter().flatten();
+        let mut read = Self {
+            number: pull["iid"].as_u64().or(pull["number"].as_u64())?,
+            html_url: string(&pull["html_url"]).or(string(&pull["web_url"]))?,
+            title: string(&pull["title"]),
+            body: string(&pull["body"]).or(string(&pull["description"])),
+            head: side(&pull["head"]),
+            base: side(&pull["base"]),
+            from_fork: false,
+            labels: labels
+                .filter_map(|label| string(label).or(string(&label["name"])))
+                .collect(),
+            files: pull["changed_files"].as_u64().map(|files| files as usize),
+            diff_refs: pull["diff_refs"].clone(),
+            state: string(&pull["state"]).unwrap_or_default(),
+            merged: pull["merged_at"].is_string() || pull["state"] == "merged",
+        };
+        // A fork that has been deleted has no name, and is a fork still.
+        read.from_fork = read.head.repo != read.base.repo;
+        if kind == ForgeKind::GitLab {
+            read.head = end(&pull["source_branch"], &pull["sha"], &Value::Null);
+            read.base = end(
+                &pull["target_branch"],
+                &read.diff_refs["start_sha"],
+                &Value::Null,
+            );
+            read.base.clone_url = read
+                .html_url
+                .split_once("/-/")
+                .map(|(project, _)| format!("{project}.git"));
+            read.from_fork = pull["source_project_id"] != pull["target_project_id"];
+            // Past its limit, GitLab counts "1000+".
+            read.files = pull["changes_count"].as_str().and_then(|count| {
+                Some(
+                    count.trim_end_matches('+').parse::<usize>().ok()?
+                        + usize::from(count.ends_with('+')),
+                )
+            });
+        }
+        Some(read)
     }
 }
 
@@ -61,140 +125,115 @@ pub struct Draft<'a> {
     pub draft: bool,
 }
 
-#[derive(Clone, Copy)]
-enum Call<'a> {
-    Get,
-    Post(&'a Value),
-    Patch(&'a Value),
-}
-
 impl Forge {
+    /// For writing, which needs a token.
     pub fn connect(site: Site) -> Result<Self> {
-        let Some(token) = site.token.clone() else {
+        if site.token.is_none() {
             bail!(
                 "there is no token for {}; set {}, or pass --no-forge to only push",
                 site.api_url,
                 site.token_variable()
             );
-        };
-        if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            bail!(
-                "{} holds a blank or a line break; set it again",
-                site.token_variable()
-            );
         }
-        let http = reqwest::Client::builder()
-            .connect_timeout(Duration::from_secs(15))
-            .timeout(Duration::from_secs(60))
-            .build()?;
-        // The default would replay a POST that may have worked.
-        let builder = Octocrab::builder()
-            .personal_token(token)
-            .add_retry_config(RetryConfig::None);
-        let client = builder
-            .base_uri(&site.api_url)
-            .and_then(|builder| builder.build_with_reqwest(http));
+        Self::open(site)
+    }
+
+    /// A public repository can be read with no token.
+    pub fn open(site: Site) -> Result<Self> {
         Ok(Self {
-            client: client
-                .map_err(|_| anyhow!("forge.api_url is {:?}, which is no URL", site.api_url))?,
-            site,
+            client: Client::new(site)?,
+            me: Default::default(),
         })
     }
 
-    async fn call<T: DeserializeOwned>(&self, call: Call<'_>, route: &str) -> Result<T> {
-        let route = format!("/repos/{}/{route}", self.site.repo);
-        let mut tries = 0;
-        loop {
-            let answer: octocrab::Result<Value> = match call {
-                Call::Get => self.client.get(&route, None::<&()>).await,
-                Call::Post(body) => self.client.post(&route, Some(body)).await,
-                Call::Patch(body) => self.client.patch(&route, Some(body)).await,
-            };
-            tries += 1;
-            match answer {
-                Ok(value) => {
-                    return serde_json::from_value(value).with_context(|| {
-                        format!(
-                            "{}{route} gave an answer that is not understood",
-                            self.site.api_url
-                        )
-                    });
-                }
-                Err(octocrab::Error::GitHub { source, .. }) => {
-                    match pause_asked(&source).filter(|_| tries < 3) {
-                        // A request that a rate limit turned away has done nothing, so it may be repeated.
-                        Some(pause) => tokio::time::sleep(pause).await,
-                        None => bail!("{}", self.explain(&source)),
-                    }
-                }
-                Err(error) => {
-                    let cause = anyhow::Error::new(error).root_cause().to_string();
-                    bail!(
-                        "{} gave no usable answer ({}); try again",
-                        self.site.api_url,
-                        clip(&one_line(&cause), 200)
-                    );
-                }
-            }
+    pub fn site(&self) -> &Site {
+        &self.client.site
+    }
+
+    pub fn may_write(&self) -> Result<()> {
+        let site = self.site();
+        anyhow::ensure!(
+            site.token.is_some(),
+            "there is no token for {}; {}",
+            site.api_url,
+            site.token_advice()
+        );
+        Ok(())
+    }
+
+    /// Whether an issue may have the same number as a pull request.
+    pub fn numbers_issues_apart(&self) -> bool {
+        self.is(ForgeKind::GitLab)
+    }
+
+    fn is(&self, kind: ForgeKind) -> bool {
+        self.site().kind == kind
+    }
+
+    fn pulls(&self) -> &'static str {
+        if self.is(ForgeKind::GitLab) {
+            "merge_requests"
+        } else {
+            "pulls"
         }
     }
 
-    fn explain(&self, error: &octocrab::GitHubError) -> String {
-        let details = error.errors.iter().flatten().map(|e| {
-            e["message"]
-                .as_str()
-                .or(e.as_str())
-                .map_or_else(|| e.to_string(), String::from)
-        });
-        let said = one_line(
-            &[error.message.clone()]
-                .into_iter()
-                .chain(details)
-                .collect::<Vec<_>>()
-                .join(": "),
-        );
-        let next = match error.status_code.as_u16() {
-            401 | 403 => format!(
-                "check that {} may write pull requests",
-                self.site.token_variable()
-            ),
-            404 => format!(
-                "check forge.repo ({}) and the token's access to it",
-                self.site.repo
-            ),
-            _ => "try again".to_owned(),
+    /// The ref under which the forge keeps a pull request's commits.
+    pub fn head_ref(&self, number: u64) -> String {
+        let folder = if self.is(ForgeKind::GitLab) {
+            "merge-requests"
+        } else {
+            "pull"
         };
-        format!(
-            "{} answered {} ({}); {next}",
-            self.site.api_url,
-            error.status_code.as_u16(),
-            clip(&said, 300)
-        )
+        format!("refs/{folder}/{number}/head")
+    }
+
+    fn read(&self, pull: &Value) -> Result<PullRequest> {
+        PullRequest::read(self.site().kind, pull)
+            .with_context(|| self.client.not_understood(self.pulls()))
     }
 
     pub async fn pull(&self, number: u64) -> Result<PullRequest> {
-        self.call(Call::Get, &format!("pulls/{number}")).await
+        self.read(
+            &self
+                .client
+                .get(&format!("{}/{number}", self.pulls()))
+                .await?,
+        )
     }
 
-    /// The open pull request from a branch of this repository.
+    /// The repository that our branches are pushed to.
+    fn head_repo(&self) -> &str {
+        self.site().head_repo.as_ref().unwrap_or(&self.site().repo)
+    }
+
+    fn head_owner(&self) -> &str {
+        self.head_repo().split('/').next().unwrap_or_default()
+    }
+
+    /// The open pull request from one of our branches.
     pub async fn find(&self, branch: &str) -> Result<Option<PullRequest>> {
-        let owner = self.site.repo.split('/').next().unwrap_or_default();
-        let head: String =
-            url::form_urlencoded::byte_serialize(format!("{owner}:{branch}").as_bytes()).collect();
-        let filter = if self.site.kind == ForgeKind::Gitea {
-            "limit=50".to_owned()
-        } else {
-            format!("per_page=100&head={head}")
+        let route = match self.site().kind {
+            ForgeKind::GitHub => format!(
+                "pulls?state=open&head={}",
+                encode(&format!("{}:{branch}", self.head_owner()))
+            ),
+            ForgeKind::GitLab => format!(
+                "merge_requests?state=opened&source_branch={}",
+                encode(branch)
+            ),
+            // Gitea has no filter by branch.
+            ForgeKind::Gitea => "pulls?state=open".to_owned(),
         };
-        // Gitea has no filter by branch, so every page is read.
-        for page in 1..=200 {
-            let pulls: Vec<PullRequest> = self
-                .call(Call::Get, &format!("pulls?state=open&{filter}&page={page}"))
-                .await?;
-            let last_page = pulls.is_empty() || self.site.kind != ForgeKind::Gitea;
-            let found = pulls.into_iter().find(|pull| pull.head["ref"] == branch);
-            if found.is_some() || last_page {
-                return Ok(found);
+        for pull in self.client.list(&route).await? {
+            let pull = self.read(&pull)?;
+            let ours = match &pull.head.repo {
+                Some(repo) => repo.eq_ignore_ascii_case(self.head_repo()),
+                None => !pull.from_fork || self.site().head_repo.is_some(),
+            };
+            // GitHub has filtered by owner, and knows a repository that was renamed.
+            if pull.head.branch == branch && (ours || self.is(ForgeKind::GitHub)) {
+                return Ok(Some(pull));
             }
         }
         Ok(None)
@@ -202,79 +241,131 @@ impl Forge {
 
     /// Opens a pull request. After a failure it looks whether one was made all the same.
     pub async fn create(&self, draft: &Draft<'_>) -> Result<PullRequest> {
-        // Gitea ignores `draft`, and goes by the title.
-        let prefix = if draft.draft && self.site.kind == ForgeKind::Gitea {
-            "WIP: "
-        } else {
-            ""
+        // Gitea and GitLab know a draft by its title.
+        let prefix = match (draft.draft, self.site().kind) {
+            (true, ForgeKind::Gitea) => "WIP: ",
+            (true, ForgeKind::GitLab) => "Draft: ",
+            _ => "",
         };
         let title = clip(&format!("{prefix}{}", draft.title), MOST_TITLE);
-        let body = json!({"head": draft.head, "base": draft.base, "title": title, "body": draft.body, "draft": draft.draft});
-        match self.call(Call::Post(&body), "pulls").await {
-            Ok(pull) => Ok(pull),
+        let (mut route, fork) = (self.pulls().to_owned(), &self.site().head_repo);
+        let body = if self.is(ForgeKind::GitLab) {
+            let mut body = json!({"source_branch": draft.head, "target_branch": draft.base, "title": title, "description": draft.body});
+            if let Some(fork) = fork {
+                let target = self
+                    .client
+                    .get(&format!("/projects/{}", encode(&self.site().repo)))
+                    .await?;
+                body["target_project_id"] = target["id"].clone();
+                route = format!("/projects/{}/{route}", encode(fork));
+            }
+            body
+        } else {
+            let owner = fork.as_ref().map(|_| format!("{}:", self.head_owner()));
+            json!({"head": owner.unwrap_or_default() + draft.head, "base": draft.base, "title": title, "body": draft.body, "draft": draft.draft})
+        };
+        match self.client.send(Method::POST, &route, body).await {
+            Ok(pull) => self.read(&pull),
             Err(error) => self.find(draft.head).await.ok().flatten().ok_or(error),
         }
     }
 
     pub async fn update(&self, number: u64, title: &str, body: &str) -> Result<()> {
-        let changes = json!({"title": clip(title, MOST_TITLE), "body": body});
-        self.call::<Value>(Call::Patch(&changes), &format!("pulls/{number}"))
+        let (method, field) = match self.is(ForgeKind::GitLab) {
+            true => (Method::PUT, "description"),
+            false => (Method::PATCH, "body"),
+        };
+        let changes = json!({"title": clip(title, MOST_TITLE), field: body});
+        self.client
+            .send(method, &format!("{}/{number}", self.pulls()), changes)
             .await
             .map(drop)
     }
 
     pub async fn add_labels(&self, number: u64, labels: &[String]) -> Result<()> {
         let labels: Vec<String> = labels.iter().map(|label| clip(label, MOST_LABEL)).collect();
-        if self.site.kind == ForgeKind::Gitea {
+        if self.is(ForgeKind::GitLab) {
+            return self
+                .change_labels(number, "add_labels", &labels.join(","))
+                .await;
+        }
+        if self.is(ForgeKind::Gitea) {
             // GitHub creates a label that it does not know, and Gitea drops it.
-            let mut missing = labels.clone();
-            for page in 1..=200 {
-                let known: Vec<Value> = self
-                    .call(Call::Get, &format!("labels?limit=50&page={page}"))
+            let known = self.client.list("labels").await?;
+            for name in labels
+                .iter()
+                .filter(|name| known.iter().all(|label| label["name"] != **name))
+            {
+                self.client
+                    .send(
+                        Method::POST,
+                        "labels",
+                        json!({"name": name, "color": "#4c9a76"}),
+                    )
                     .await?;
-                missing.retain(|name| known.iter().all(|label| label["name"] != **name));
-                if known.is_empty() || missing.is_empty() {
-                    break;
-                }
-            }
-            for name in missing {
-                self.call::<Value>(
-                    Call::Post(&json!({"name": name, "color": "#4c9a76"})),
-                    "labels",
-                )
-                .await?;
             }
         }
-        self.call::<Value>(
-            Call::Post(&json!({"labels": labels})),
-            &format!("issues/{number}/labels"),
+        let route = format!("issues/{number}/labels");
+        self.client
+            .send(Method::POST, &route, json!({"labels": labels}))
+            .await
+            .map(drop)
+    }
+
+    pub async fn remove_label(&self, number: u64, name: &str) -> Result<()> {
+        let route = format!("issues/{number}/labels");
+        let label = match self.site().kind {
+            ForgeKind::GitLab => return self.change_labels(number, "remove_labels", name).await,
+            ForgeKind::GitHub => encode(name),
+            ForgeKind::Gitea => match self
+                .client
+                .list(&route)
+                .await?
+                .iter()
+                .find(|label| label["name"] == name)
+            {
+                Some(label) => label["id"].to_string(),
+                None => return Ok(()),
+            },
+        };
+        found(
+            self.client
+                .send(Method::DELETE, &format!("{route}/{label}"), Value::Null)
+                .await,
         )
-        .await
         .map(drop)
     }
-}
 
-/// How long a rate limit asks us to wait, if that is short enough to wait for.
-fn pause_asked(error: &octocrab::GitHubError) -> Option<Duration> {
-    let header = |name: &str| {
-        error
-            .headers
-            .as_ref()?
-            .get(name)?
-            .to_str()
-            .ok()?
-            .parse::<u64>()
-            .ok()
-    };
-    let until_reset = || {
-        let reset =
-            header("x-ratelimit-reset").filter(|_| header("x-ratelimit-remaining") == Some(0))?;
-        Some(reset.saturating_sub(jiff::Timestamp::now().as_second().unsigned_abs()) + 1)
-    };
-    let secondary = || error.message.contains("rate limit").then_some(60);
-    let seconds = header("retry-after")
-        .or_else(until_reset)
-        .or_else(secondary)?;
-    Some(Duration::from_secs(seconds))
-        .filter(|pause| matches!(error.status_code.as_u16(), 403 | 429) && *pause <= LONGEST_PAUSE)
+    async fn change_labels(&self, number: u64, field: &str, names: &str) -> Result<()> {
+        let route = format!("merge_requests/{number}");
+        self.client
+            .send(Method::PUT, &route, json!({field: names}))
+            .await
+            .map(drop)
+    }
+
+    /// Whether a user may write to the repository. GitLab knows users by `id`.
+    pub async fn is_collaborator(&self, login: &str, id: u64) -> Result<bool> {
+        if self.is(ForgeKind::GitLab) {
+            const DEVELOPER: u64 = 30;
+            let member = found(self.client.get(&format!("members/all/{id}")).await)?;
+            return Ok(
+                member.is_some_and(|member| member["access_level"].as_u64() >= Some(DEVELOPER))
+            );
+        }
+        let route = format!("collaborators/{}", encode(login));
+        match found(self.client.get(&format!("{route}/permission")).await) {
+            // Gitea tells only an administrator of another user's rights.
+            Err(error) if self.is(ForgeKind::Gitea) && client::status_of(&error) == Some(403) => {
+                let owns = self.site().repo.split('/').next() == Some(login);
+                Ok(owns || found(self.client.get(&route).await)?.is_some())
+            }
+            rights => Ok(rights?.is_some_and(|rights| {
+                matches!(
+                    rights["permission"].as_str(),
+                    Some("owner" | "admin" | "maintain" | "write")
+                )
+            })),
+        }
+    }
 }

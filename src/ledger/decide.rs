@@ -124,6 +124,11 @@ impl Deck {
 
     /// Rejects signals, and those that share their edit.
     pub fn reject(&mut self, signals: &[SignalId]) -> Option<Record> {
+        self.reject_because(signals, "")
+    }
+
+    /// A reason may be added to a finding that is rejected already.
+    pub fn reject_because(&mut self, signals: &[SignalId], reason: &str) -> Option<Record> {
         let sharing = signals
             .iter()
             .filter_map(|id| self.current(*id))
@@ -132,13 +137,50 @@ impl Deck {
         let mut seen = HashSet::new();
         let all = signals.iter().copied().chain(sharing);
         let all: Vec<SignalId> = all
-            .filter(|id| seen.insert(*id) && self.status(*id) != Status::Rejected)
+            .filter(|id| {
+                seen.insert(*id) && (self.status(*id) != Status::Rejected || !reason.is_empty())
+            })
             .collect();
         let mut step: Step = all
             .iter()
             .map(|id| (Subject::Signal(*id), Decision::Rejected))
             .collect();
         step.extend(self.withdrawal(&all));
+        (!step.is_empty()).then(|| match reason {
+            "" => self.record(Entry::Decide(step)),
+            reason => self.record(Entry::Explain(step, reason.to_owned())),
+        })
+    }
+
+    pub fn reason(&self, signal: SignalId) -> Option<&str> {
+        self.ledger.reason(signal)
+    }
+
+    /// Approves review comments, which have no edit.
+    pub fn approve_comments(&mut self, signals: &[SignalId]) -> Option<Record> {
+        let fresh = signals
+            .iter()
+            .filter(|id| self.status(**id) != Status::Approved);
+        let step: Step = fresh
+            .map(|id| (Subject::Signal(*id), Decision::Approved))
+            .collect();
+        (!step.is_empty()).then(|| self.record(Entry::Decide(step)))
+    }
+
+    pub fn is_delayed(&self, signal: SignalId) -> bool {
+        self.ledger.get(Subject::Delay(signal)) == Decision::Approved
+    }
+
+    /// Puts findings off until later, or takes them up again if all of them were.
+    pub fn delay(&mut self, signals: &[SignalId]) -> Option<Record> {
+        let decision = match signals.iter().all(|id| self.is_delayed(*id)) {
+            true => Decision::Pending,
+            false => Decision::Approved,
+        };
+        let step: Step = signals
+            .iter()
+            .map(|id| (Subject::Delay(*id), decision))
+            .collect();
         (!step.is_empty()).then(|| self.record(Entry::Decide(step)))
     }
 
@@ -212,11 +254,17 @@ impl Deck {
 
     /// The signal that a step is about, for putting the cursor there.
     pub fn subject_of(&self, step: &Step) -> Option<&Arc<crate::signal::Signal>> {
-        let signal = |(subject, _): &(Subject, Decision)| match subject {
-            Subject::Signal(id) => self.signals.get(id),
-            Subject::Edit(id) => self.edits.get(id).map(|edit| &edit.targets[0]),
-        };
-        step.iter().rev().find_map(signal)
+        self.subjects_of(step).next_back()
+    }
+
+    pub fn subjects_of(
+        &self,
+        step: &Step,
+    ) -> impl DoubleEndedIterator<Item = &Arc<crate::signal::Signal>> {
+        step.iter().filter_map(|(subject, _)| match subject {
+            Subject::Signal(id) | Subject::Delay(id) => self.signal(*id),
+            Subject::Edit(id) => self.edit(*id).map(|edit| &edit.targets[0]),
+        })
     }
 }
 

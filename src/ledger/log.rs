@@ -1,10 +1,16 @@
 //! Decisions as an append-only log. Undo and redo are entries too.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{edit::EditId, signal::SignalId};
+use crate::{
+    edit::{EditId, FileEdit},
+    signal::SignalId,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -15,12 +21,14 @@ pub enum Decision {
     Rejected,
 }
 
-/// An approval is of one edit. A rejection is of the finding, so it outlives the file's content.
+/// An approval is of one edit, or of a review comment, which has none. A rejection is of the finding, so it outlives the file's content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
     Edit(EditId),
     Signal(SignalId),
+    /// Approved while the finding is put off until later.
+    Delay(SignalId),
 }
 
 /// All that one key press or one command decided.
@@ -30,6 +38,8 @@ pub type Step = Vec<(Subject, Decision)>;
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
     Decide(Step),
+    /// A rejection, with the user's reason for it.
+    Explain(Step, String),
     Undo,
     Redo,
 }
@@ -42,11 +52,24 @@ pub struct Ledger {
     undo: Vec<Step>,
     redo: Vec<Step>,
     seen: HashSet<EditId>,
+    /// The reason given with each finding's latest rejection.
+    reasons: HashMap<SignalId, Arc<str>>,
 }
 
 impl Ledger {
     pub fn get(&self, subject: Subject) -> Decision {
         self.decisions.get(&subject).copied().unwrap_or_default()
+    }
+
+    pub fn of_edit(&self, edit: &FileEdit) -> Decision {
+        match self.get(Subject::Edit(edit.id)) {
+            Decision::Pending
+                if self.get(Subject::Signal(edit.lead().id)) == Decision::Rejected =>
+            {
+                Decision::Rejected
+            }
+            decision => decision,
+        }
     }
 
     pub fn has_seen(&self, edit: EditId) -> bool {
@@ -62,8 +85,9 @@ impl Ledger {
     /// Returns what the entry changed, which is nothing for an undo with no step to take back.
     pub fn apply(&mut self, entry: &Entry) -> Step {
         let step = match entry {
-            Entry::Decide(step) => {
+            Entry::Decide(step) | Entry::Explain(step, _) => {
                 self.redo.clear();
+                self.note_reasons(step, entry);
                 Some(step.clone())
             }
             Entry::Undo => self.undo.pop(),
@@ -82,6 +106,30 @@ impl Ledger {
         }
         .push(reverse);
         step
+    }
+
+    fn note_reasons(&mut self, step: &Step, entry: &Entry) {
+        let reason = match entry {
+            Entry::Explain(_, reason) => Some(Arc::from(reason.as_str())),
+            _ => None,
+        };
+        for decided in step {
+            match (decided, &reason) {
+                ((Subject::Signal(id), Decision::Rejected), Some(reason)) => {
+                    self.reasons.insert(*id, Arc::clone(reason))
+                }
+                ((Subject::Signal(id), Decision::Rejected), None) => self.reasons.remove(id),
+                _ => None,
+            };
+        }
+    }
+
+    pub fn reason(&self, signal: SignalId) -> Option<&str> {
+        let rejected = self.get(Subject::Signal(signal)) == Decision::Rejected;
+        self.reasons
+            .get(&signal)
+            .filter(|_| rejected)
+            .map(|reason| &**reason)
     }
 
     fn set(&mut self, subject: Subject, decision: Decision) -> Decision {

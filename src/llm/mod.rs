@@ -47,6 +47,8 @@ pub struct Request<'a> {
     messages: &'a [Message],
     attempt: usize,
     fresh: bool,
+    /// How many of the role's models have had their turn.
+    passed_over: usize,
 }
 
 impl<'a> Request<'a> {
@@ -58,6 +60,15 @@ impl<'a> Request<'a> {
             messages,
             attempt,
             fresh,
+            passed_over: 0,
+        }
+    }
+
+    /// Leaves out the role's first models, and begins with a fallback.
+    pub fn passing_over(self, passed_over: usize) -> Self {
+        Self {
+            passed_over,
+            ..self
         }
     }
 
@@ -72,6 +83,8 @@ impl<'a> Request<'a> {
 pub struct Answer {
     pub reply: Reply,
     pub model: String,
+    /// How many of the role's models come after this one.
+    pub fallbacks: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -101,7 +114,8 @@ struct Endpoint {
 pub struct Llm {
     settings: config::Llm,
     http: reqwest::Client,
-    store: Store,
+    /// Keeps the replies. There is none outside a repository.
+    store: Option<Store>,
     masker: Masker,
     pub budget: Budget,
     slots: Semaphore,
@@ -110,7 +124,7 @@ pub struct Llm {
 }
 
 impl Llm {
-    pub fn new(config: &config::Config, store: Store) -> Result<Self> {
+    pub fn new(config: &config::Config, store: impl Into<Option<Store>>) -> Result<Self> {
         let settings = config.llm.clone();
         if !url::Url::parse(&settings.base_url).is_ok_and(|url| url.scheme().starts_with("http")) {
             bail!(
@@ -128,8 +142,8 @@ impl Llm {
             quirks: Mutex::default(),
             fatal: OnceLock::new(),
             masker: config.masker(),
+            store: store.into().filter(|_| settings.cache),
             settings,
-            store,
         })
     }
 
@@ -178,13 +192,18 @@ impl Llm {
         endpoints
     }
 
+    pub fn choices(&self, role: Role) -> usize {
+        self.endpoints(role).len()
+    }
+
     /// Streams one answer. `watch` sees the reply so far, which starts again after a fault.
     pub async fn ask(
         &self,
         request: &Request<'_>,
         watch: &(dyn Fn(&Reply) + Sync),
     ) -> Result<Answer, Failure> {
-        let endpoints = self.endpoints(request.role);
+        let mut endpoints = self.endpoints(request.role);
+        endpoints.drain(..request.passed_over.min(endpoints.len()));
         let key = |endpoint: &Endpoint| {
             let all = serde_json::json!([
                 endpoint.base_url,
@@ -196,19 +215,22 @@ impl Llm {
                 .to_hex()
                 .to_string()
         };
-        for endpoint in endpoints
-            .iter()
-            .filter(|_| self.settings.cache && !request.fresh)
-        {
-            if let Some(reply) = self
-                .store
+        let answer = |endpoint: &Endpoint, reply| Answer {
+            reply,
+            model: endpoint.model.clone(),
+            fallbacks: endpoints
+                .iter()
+                .rev()
+                .take_while(|other| *other != endpoint)
+                .count(),
+        };
+        for endpoint in endpoints.iter().filter(|_| !request.fresh) {
+            let Some(store) = &self.store else { break };
+            if let Some(reply) = store
                 .reply(&key(endpoint))
                 .map_err(|error| Failure::Fatal(format!("{error:#}")))?
             {
-                return Ok(Answer {
-                    reply,
-                    model: endpoint.model.clone(),
-                });
+                return Ok(answer(endpoint, reply));
             }
         }
         let _slot = self.slots.acquire().await;
@@ -216,15 +238,12 @@ impl Llm {
         for endpoint in &endpoints {
             match self.ask_endpoint(endpoint, request, watch).await {
                 Ok(reply) => {
-                    if self.settings.cache {
-                        self.store
+                    if let Some(store) = &self.store {
+                        store
                             .save_reply(&key(endpoint), &reply)
                             .map_err(|error| Failure::Fatal(format!("{error:#}")))?;
                     }
-                    return Ok(Answer {
-                        reply,
-                        model: endpoint.model.clone(),
-                    });
+                    return Ok(answer(endpoint, reply));
                 }
                 Err(Failure::Failed(cause)) => causes.push(format!(
                     "{}: {}",

@@ -23,6 +23,8 @@ pub enum Event {
     Notice(String),
     /// Where the model's work on these signals stands.
     Planning(Arc<[SignalId]>, Stage),
+    /// A reply on a pull request, as far as it has come. `None` once it is done.
+    Reply(usize, Option<Reply>),
     Edit(Arc<FileEdit>),
     Evidence(Vec<(EditId, Evidence)>),
     Score(EditId, Score),

@@ -37,6 +37,7 @@ mod events;
 mod fix;
 mod plan;
 mod publish;
+mod review;
 mod scan;
 mod settle;
 mod upkeep;
@@ -46,6 +47,7 @@ mod workspace;
 // Fronts: no product rules.
 mod cli;
 mod mcp;
+mod serve;
 mod tui;
 
 fn main() -> std::process::ExitCode {

@@ -10,6 +10,7 @@ const EXAMPLES: &str = "\
 Examples:
   fixdeck                          run the repository's tools and open the workbench
   fixdeck ruff.json mypy.jsonl     open the workbench on saved reports
+  fixdeck improve                  step through suggestions for this branch
   fixdeck demo                     try it on a sample repository
   fixdeck fix --no-llm --approve verified && fixdeck pr
 
@@ -45,6 +46,9 @@ pub enum Command {
         dir: Option<PathBuf>,
     },
     /// Print the prioritized queue
+    #[command(
+        after_help = "Examples:\n  fixdeck scan --tool ruff --since origin/main --check\n  fixdeck scan ci-artifacts.zip --format sarif"
+    )]
     Scan {
         /// Saved reports to read (- is stdin); with none, the repository's tools are run
         #[arg(value_name = "REPORT")]
@@ -54,6 +58,9 @@ pub enum Command {
         check: bool,
     },
     /// Plan and verify fixes without the workbench
+    #[command(
+        after_help = "Examples:\n  fixdeck fix --no-llm --approve safe\n  fixdeck fix --rule S307 --limit 5 --approve verified"
+    )]
     Fix {
         /// Saved reports to read (- is stdin); with none, the repository's tools are run
         #[arg(value_name = "REPORT")]
@@ -66,10 +73,12 @@ pub enum Command {
         approve: Approve,
     },
     /// Print the approved edits as a patch for `git apply`
+    #[command(after_help = "Example:\n  fixdeck diff > fixes.patch")]
     Diff,
     /// Write the approved edits to the working tree
     Apply,
     /// Push the approved edits as one branch, and open or update one pull request
+    #[command(after_help = "Examples:\n  fixdeck pr --dry-run\n  fixdeck pr --draft")]
     Pr {
         /// Run the final check and show what would be pushed
         #[arg(long)]
@@ -85,11 +94,15 @@ pub enum Command {
         force: bool,
     },
     /// Check, fix and escalate through agents, unattended; quarantine what is left
+    #[command(
+        after_help = "Examples:\n  fixdeck run src --pr\n  fixdeck run --shard 1/3 --output out"
+    )]
     Run(RunArgs),
     /// List, print or open the bundles of runs that could not finish
     #[command(subcommand)]
     Quarantine(Quarantine),
     /// Merge the results of runs made elsewhere into the queue
+    #[command(after_help = "Example:\n  fixdeck import shard-* --approve")]
     Import {
         /// Folders that hold what `run --output` wrote
         #[arg(value_name = "FOLDER", required = true)]
@@ -111,6 +124,8 @@ pub enum Command {
         #[arg(long, requires = "run", hide = true)]
         max_secs: Option<u64>,
     },
+    #[command(flatten)]
+    Pull(super::pulls::Command),
     #[command(flatten)]
     Upkeep(super::upkeep::Command),
 }

@@ -4,7 +4,9 @@ mod args;
 mod backlog;
 mod common;
 mod deliver;
+mod outcome;
 mod progress;
+mod pulls;
 mod runs;
 mod upkeep;
 
@@ -24,10 +26,10 @@ use crate::{
     workspace::{Project, Setup},
 };
 use args::{Cli, Command};
-use common::Common;
+use common::{Common, Format};
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::parse_from(pulls::respelt(std::env::args_os()));
     // More workers than cores, since some of them parse reports or wait for the disk.
     let workers = std::thread::available_parallelism().map_or(4, |cores| cores.get().clamp(4, 8));
     let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -87,6 +89,11 @@ async fn run(cli: Cli) -> Result<ExitCode> {
         log_file,
     } = cli;
     log_file.as_deref().map(log::also_to).transpose()?;
+    common.accept(match command {
+        None | Some(Command::Scan { .. } | Command::Demo { .. }) => &[Format::Sarif],
+        Some(Command::Pull(_)) => &[Format::Markdown],
+        Some(_) => &[],
+    })?;
     let setup = common.setup()?;
     match command {
         None => workbench(setup, &reports, &common).await,
@@ -161,6 +168,7 @@ async fn run(cli: Cli) -> Result<ExitCode> {
             .await
             .map(|()| ExitCode::SUCCESS)
         }
+        Some(Command::Pull(command)) => pulls::run(command, setup, &common).await,
         Some(Command::Upkeep(command)) => upkeep::run(command, setup, common.json()).await,
     }
 }

@@ -87,6 +87,10 @@ fn show(bar: &ProgressBar, running: &mut BTreeSet<String>, event: Event) {
         Event::Usage(usage) => bar.set_message(usage.label()),
         Event::Warning(warning) => say(format!("warning: {warning}")),
         Event::Notice(notice) => say(notice),
-        Event::Planning(..) | Event::Edit(_) | Event::Evidence(_) | Event::Score(..) => {}
+        Event::Planning(..)
+        | Event::Reply(..)
+        | Event::Edit(_)
+        | Event::Evidence(_)
+        | Event::Score(..) => {}
     }
 }

@@ -29,21 +29,29 @@ impl Route {
 
     /// The base's forge, whose token the remotes on its host then get.
     pub async fn site(&mut self, repo: &Repo, config: &Config) -> Result<Option<Site>> {
-        let Some(site) = forge::find(&config.forge, self.base.address.as_ref(), &repo.root).await?
+        let Some(mut site) =
+            forge::find(&config.forge, self.base.address.as_ref(), &repo.root).await?
         else {
             return Ok(None);
         };
-        let api = url::Url::parse(&site.api_url).ok();
-        let api_host = api
-            .as_ref()
-            .and_then(url::Url::host_str)
-            .unwrap_or_default();
         for remote in [&mut self.base, &mut self.push] {
-            let same_host = (remote.address.as_ref())
-                .is_some_and(|address| api_host.trim_start_matches("api.") == address.host);
-            remote.token = site.token.clone().filter(|_| same_host);
+            let served = remote.address.as_ref().is_some_and(|at| site.serves(at));
+            remote.token = site.token.clone().filter(|_| served);
         }
+        site.head_repo = self.fork_of(&site.repo);
         Ok(Some(site))
+    }
+
+    /// The repository that the branch goes to, if it is not the one that takes the pull request.
+    fn fork_of(&self, repo: &str) -> Option<String> {
+        let (base, push) = (self.base.address.as_ref()?, self.push.address.as_ref()?);
+        // The forge may live below a path.
+        let below = base.path.strip_suffix(repo).unwrap_or_default();
+        let pushed_to = push.path.strip_prefix(below).unwrap_or(&push.path);
+        // With one remote, `forge.repo` can name its parent, or only say what an odd URL means.
+        let name = |path: &str| Some(path.rsplit_once('/')?.1.to_lowercase());
+        let is_fork = push.path != base.path || name(pushed_to) == name(repo);
+        (is_fork && !pushed_to.eq_ignore_ascii_case(repo)).then(|| pushed_to.to_owned())
     }
 
     /// The setting, or the branch that the user's tracks or is named as, or the remote's default.

@@ -82,14 +82,6 @@ impl Store {
         })
     }
 
-    /// For work that keeps nothing.
-    pub fn in_memory() -> Result<Self> {
-        Ok(Self::on(
-            migrated(Connection::open_in_memory()?)?,
-            &std::env::temp_dir(),
-        ))
-    }
-
     fn on(connection: Connection, folder: &Path) -> Self {
         Self {
             connection: Arc::new(Mutex::new(connection)),

@@ -173,8 +173,7 @@ async fn model(config: &Config) -> Checks {
     }
     let mut config = config.clone();
     config.llm.http_retries = 0;
-    if let Some(llm) = checks.passes(Store::in_memory().and_then(|store| Llm::new(&config, store)))
-    {
+    if let Some(llm) = checks.passes(Llm::new(&config, None)) {
         for outcome in llm.probe().await {
             match outcome {
                 Ok(found) => checks.add(Health::Ok, found),

@@ -11,7 +11,6 @@ use crate::{
     config::{self, FILE_NAME},
     events::Events,
     llm::Llm,
-    store::Store,
     text::{escape::one_line, some_of},
     workspace::Project,
 };
@@ -48,10 +47,7 @@ pub async fn look(project: Project, replace: bool, events: &Events) -> Result<Of
     let llm = &project.config.llm;
     let mut models = Vec::new();
     if llm.base_url != OPENAI || config::variable_value(&llm.api_key_env).is_some() {
-        match Llm::new(&project.config, Store::in_memory()?)?
-            .models()
-            .await
-        {
+        match Llm::new(&project.config, None)?.models().await {
             Ok(listed) => models = listed,
             Err(cause) => events.warn(format!("no models to offer: {cause}")),
         }

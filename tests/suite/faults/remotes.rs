@@ -1,5 +1,9 @@
 //! What stands between a commit and its pull request: hooks, prompts, forks and other people.
 
+use std::sync::Mutex;
+
+use serde_json::{Value, json};
+
 use super::{FIX, FIXED, PR, approved};
 use crate::support::{
     Repo,
@@ -132,35 +136,72 @@ fn a_base_that_has_moved_is_told_of_and_none_of_it_is_undone() {
     repo.run(PR).exits(0).says("also holds 1 commit of yours");
 }
 
+/// `octo/sample` on a GitHub that takes a pull request only from a branch of `me`'s fork.
+fn parent_of_a_fork() -> Server {
+    let pull = Mutex::new(None::<Value>);
+    Server::start(move |request, socket| {
+        let (mut pull, body) = (pull.lock().unwrap(), &request.body);
+        let route = request.path.strip_prefix("/api/v3/repos/octo/sample/");
+        match (request.method.as_str(), route.unwrap_or_default()) {
+            ("POST", "pulls") => {
+                let branch = text(&body["head"]).strip_prefix("me:").unwrap();
+                let made = pull.insert(json!({
+                    "number": 1, "html_url": "https://github.invalid/1", "state": "open",
+                    "head": {"ref": branch}, "base": {"ref": body["base"]},
+                }));
+                respond(socket, 201, "", made)
+            }
+            (_, "pulls/1") => respond(socket, 200, "", json!(*pull)),
+            (_, list) if list.contains("head=me%3A") => {
+                respond(socket, 200, "", json!(pull.as_slice()))
+            }
+            _ => respond(socket, 200, "", "[]"),
+        }
+    })
+}
+
 #[test]
 fn a_fork_takes_the_branch_and_its_parent_the_pull_request() {
-    let settings = [
-        "remote.pushDefault fork",
-        "branch.main.pushRemote fork",
-        "remote.origin.pushurl URL",
+    let ways = [
+        ("config remote.pushDefault fork", ""),
+        ("config branch.main.pushRemote fork", ""),
+        ("config remote.origin.pushurl FORK", ""),
+        ("remote remove origin", "forge.repo = 'octo/sample'"),
     ];
-    for setting in settings {
-        let mut repo = approved();
-        let github = GitHub::behind(&mut repo);
-        let (url, fork) = (
-            format!("{}/me/sample.git", github.server.url),
-            repo.root.with_file_name("fork.git"),
+    for (step, settings) in ways {
+        let (repo, forge) = (
+            approved().with("GITHUB_TOKEN", "dummy-forge-token"),
+            parent_of_a_fork(),
         );
+        let url = |owner: &str| format!("{}/{owner}/sample.git", forge.url);
         repo.git("clone -q --bare ../remote.git ../fork.git");
-        repo.git(&format!("remote add fork {url}"));
-        repo.git(&format!("config url.{}.insteadOf {url}", fork.display()));
-        repo.git(&format!("config {}", setting.replace("URL", &url)));
-        repo.json(&format!("{PR} --no-forge"));
+        repo.git(&format!("remote set-url origin {}", url("octo")));
+        repo.git(&format!("remote add fork {}", url("me")));
+        for (owner, folder) in [("octo", "remote.git"), ("me", "fork.git")] {
+            let folder = repo.root.with_file_name(folder);
+            repo.git(&format!(
+                "config url.{}.insteadOf {}",
+                folder.display(),
+                url(owner)
+            ));
+        }
+        repo.git(&step.replace("FORK", &url("me")));
+        repo.configure(&format!("forge.kind = 'github'\n{settings}"));
+        assert_eq!(repo.json(PR)["number"], 1, "{step}");
+
         repo.write("b.py", "import re\n");
         repo.commit();
         repo.json(FIX);
-        let pushed = repo.json(&format!("{PR} --no-forge"));
-        let branch = text(&pushed["branch"]);
+        let again = repo.json(PR);
+        let tip = repo.git(&format!(
+            "-C ../fork.git rev-parse {}",
+            text(&again["branch"])
+        ));
         assert_eq!(
-            repo.git(&format!("-C ../fork.git rev-parse {branch}"))
-                .trim(),
-            pushed["commit"]
+            json!([again["commit"], again["updated"]]),
+            json!([tip.trim(), true]),
+            "{step}"
         );
-        assert!(repo.pushed_branches().is_empty(), "{setting}");
+        assert!(repo.pushed_branches().is_empty(), "{step}");
     }
 }

@@ -15,6 +15,7 @@ fn clean_frees_idle_checkouts_and_nothing_else() {
     let mut workbench = Terminal::open(&repo, "--tool ruff");
     workbench.sees("F401");
     repo.json("scan --tool ruff");
+    repo.write("../.cache/fixdeck/clones/0/file", "fetched");
     repo.write("../kept/file", "mine");
     std::os::unix::fs::symlink(repo.root.join("../kept"), cache.join("link")).unwrap();
 

@@ -88,13 +88,13 @@ fn in_project(span: &Span) -> &Span {
 
 fn finding(diagnostic: &Diagnostic, span: &Span) -> Finding {
     let code = diagnostic.code.as_ref().map(|code| code.code.as_str());
-    let error = diagnostic.level.to_lowercase().starts_with("error");
+    let error = diagnostic.level.trim().to_lowercase().starts_with("error");
     let blocker = error && code.is_none_or(|code| regex!(r"^E\d{4}$").is_match(code));
     let rule = code.unwrap_or(if error { "compile-error" } else { "warning" });
     let helps = diagnostic
         .children
         .iter()
-        .filter(|child| child.level == "help");
+        .filter(|child| child.level.trim().eq_ignore_ascii_case("help"));
     let advice = helps
         .filter(|child| !regex!("^(for further information|to override)").is_match(&child.message));
     let advice = advice.map(|child| {

@@ -56,7 +56,7 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     let after_rule = issue
         .description
         .strip_prefix(rule)
-        .and_then(|rest| rest.strip_prefix(": "));
+        .and_then(|rest| Some(rest.strip_prefix(':')?.trim_start()));
     let is_ruffs = after_rule.is_some()
         && regex!(r"^([A-Z]+\d+|invalid-syntax)$").is_match(rule)
         && regex!(r"\.(pyi?|ipynb|toml)$").is_match(&location.path);

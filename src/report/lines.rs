@@ -4,7 +4,7 @@
 use regex::Captures;
 
 use super::{
-    Finding, Position, Report, github, leave,
+    Finding, Position, Report, as_typed, github, leave,
     producer::{Entry, Place, Producer},
     ruff, text_lines,
 };
@@ -31,7 +31,7 @@ struct Reader<'a> {
 
 pub fn read(rest: &mut Vec<u8>, alone: bool, report: &mut Report) -> bool {
     let bytes = std::mem::take(rest);
-    let text = String::from_utf8_lossy(&bytes);
+    let text = as_typed(&bytes);
     if text.trim().is_empty() {
         return false;
     }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, ops::Range, sync::Arc};
 
-use super::{Finding, Position, RawEdits, Spans, notebook::Notebook, patch};
+use super::{Finding, Position, RawEdits, RawFix, Spans, notebook::Notebook, patch};
 use crate::{
     edit::Replacement,
     signal::{Fix, Remarks, Signal, SignalId, fingerprint},
@@ -73,7 +73,7 @@ impl File {
         match &self.notebook {
             Some(notebook) if in_cells => notebook.locate(finding),
             None if in_cells => None,
-            _ => locate(&self.text, finding),
+            _ => locate(&self.text, finding, finding.fix.as_ref()),
         }
     }
 
@@ -145,7 +145,7 @@ impl File {
 }
 
 /// `None` when the text is not what the tool saw.
-pub(super) fn locate(text: &Text, finding: &Finding) -> Option<Located> {
+pub(super) fn locate(text: &Text, finding: &Finding, fix: Option<&RawFix>) -> Option<Located> {
     let still_there = |(line, quote): &(usize, String)| {
         let start = match finding.start {
             Some(Position::Script(..)) => Position::Script(*line, Column::Unknown),
@@ -157,10 +157,7 @@ pub(super) fn locate(text: &Text, finding: &Finding) -> Option<Located> {
     if !finding.quotes.iter().all(still_there) {
         return None;
     }
-    let fix = finding
-        .fix
-        .as_ref()
-        .filter(|_| finding.fix_for.is_none_or(|content| content == text.id()));
+    let fix = fix.filter(|_| finding.fix_for.is_none_or(|content| content == text.id()));
     let between = |new: &Text| Some(Replacement::between(text, new));
     let replacements = match fix.map(|fix| &fix.edits) {
         None => None,

@@ -217,6 +217,11 @@ fn text_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().flat_map(|line| line.split('\r'))
 }
 
+/// A log that was copied from a web page has no-break spaces.
+fn as_typed(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).replace('\u{a0}', " ")
+}
+
 /// Adds a line to what one reader leaves for the next.
 fn leave(rest: &mut Vec<u8>, line: &str) {
     rest.extend_from_slice(line.as_bytes());

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    Finding, Position,
+    Finding, Position, RawEdits, RawFix,
     locate::{Located, locate},
 };
 use crate::{
@@ -84,12 +84,9 @@ impl Notebook {
                 .locate_joined(finding)
                 .filter(|located| own.is_none_or(|(number, _)| located.cell == Some(number))),
             (Some((number, cell)), _) => {
-                let located = locate(&cell.text, finding)?;
-                let sure = |parts: &Vec<Replacement>| {
-                    let only_cell = cell.text == self.joined;
-                    only_cell || is_in_own_cell(finding, &located.span, parts)
-                };
-                let parts = located.replacements.as_ref().filter(|parts| sure(parts));
+                let sure = |fix: &&RawFix| cell.text == self.joined || is_in_own_cell(finding, fix);
+                let located = locate(&cell.text, finding, finding.fix.as_ref().filter(sure))?;
+                let parts = located.replacements.as_ref();
                 let in_file = |parts: &Vec<Replacement>| {
                     let parts = parts.iter().map(|part| cell.replacement(part, 0));
                     Replacement::in_order(parts.collect::<Option<_>>()?)
@@ -106,7 +103,7 @@ impl Notebook {
     }
 
     fn locate_joined(&self, finding: &Finding) -> Option<Located> {
-        let located = locate(&self.joined, finding)?;
+        let located = locate(&self.joined, finding, finding.fix.as_ref())?;
         let holder = |offset: usize| {
             let cells = self.cells.iter().enumerate();
             cells
@@ -132,8 +129,14 @@ impl Notebook {
 
 /// Ruff's JSON counts each edit's rows in that edit's own cell, and does not say which cell that
 /// is. Only a diff, a formatted cell, or one edit that covers the finding is surely in this one.
-fn is_in_own_cell(finding: &Finding, span: &Range<usize>, parts: &[Replacement]) -> bool {
-    finding.start.is_none() || matches!(parts, [only] if only.range.contains(&span.start))
+fn is_in_own_cell(finding: &Finding, fix: &RawFix) -> bool {
+    let order = |at: Position| at.line().map(|(line, column)| (line, column.number()));
+    match (finding.start, &fix.edits) {
+        (Some(at), RawEdits::Spans(spans)) => {
+            matches!(spans[..], [(start, end, _)] if (order(start)..order(end)).contains(&order(at)))
+        }
+        _ => true,
+    }
 }
 
 /// Whether a cell is in another language, or is one of IPython's commands, so that ruff skips it.

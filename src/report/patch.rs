@@ -50,8 +50,16 @@ pub fn exact(text: &Text, hunks: &[Hunk<Vec<u8>>], breaks: Breaks) -> Option<Tex
         };
         patch(&lines, &hunks.iter().map(convert).collect::<Vec<_>>())
     };
-    // The diff may have been saved with other line ends than the file has.
+    // The empty line after the diff of a file with lone CRs makes a CRLF of its last line end.
+    let lone_crs = text.line_end(0) == "\r" && !text.bytes().contains(&b'\n');
+    // And a diff may have been saved with other line ends than the file has.
     patch(&lines, hunks)
+        .filter(|_| {
+            !lone_crs
+                || hunks
+                    .iter()
+                    .any(|hunk| hunk.new.iter().all(|line| line.ends_with(b"\n")))
+        })
         .or_else(|| with_ends(text.line_end_near(0).as_bytes()))
         .map(|patched| Text::new(patched.concat()))
         .or_else(|| loose(text, hunks))

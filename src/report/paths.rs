@@ -17,7 +17,7 @@ pub struct Resolver<'a> {
 
 #[derive(Default)]
 struct Foreign<'a> {
-    /// By their names in lower case.
+    /// By their folded names.
     by_name: HashMap<String, Vec<&'a RepoPath>>,
     /// The folder of the other machine that most absolute paths are in, and the one here that
     /// it stands for.
@@ -26,6 +26,15 @@ struct Foreign<'a> {
 
 fn is_absolute(path: &str) -> bool {
     regex!("^(/|[A-Za-z]:/)").is_match(path)
+}
+
+/// Windows overlooks letter case, and macOS may write an accent apart from its letter.
+fn folded(name: &str) -> String {
+    let letters = name.chars().filter(|c| !matches!(c, '\u{300}'..='\u{36f}'));
+    letters
+        .flat_map(char::to_lowercase)
+        .map(nucleo_matcher::chars::normalize)
+        .collect()
 }
 
 fn slashed(printed: &str) -> String {
@@ -46,7 +55,7 @@ impl<'a> Resolver<'a> {
     pub fn foreign(files: &'a BTreeSet<RepoPath>, root: &str, folder: &str) -> Self {
         let mut foreign = Foreign::default();
         for file in files {
-            let name = file.file_name().to_lowercase();
+            let name = folded(file.file_name());
             foreign.by_name.entry(name).or_default().push(file);
         }
         Self {
@@ -64,9 +73,9 @@ impl<'a> Resolver<'a> {
         self.files.get(&path).cloned()
     }
 
-    /// The files that have a path's name, in any letter case.
+    /// The files that have a path's name, however it is spelt.
     fn namesakes(&self, path: &str) -> &[&'a RepoPath] {
-        let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+        let name = folded(path.rsplit('/').next().unwrap_or(path));
         let found = self
             .foreign
             .as_ref()
@@ -166,40 +175,41 @@ impl<'a> Resolver<'a> {
         {
             return exact.ok_or_else(missing);
         }
-        // Letter case is overlooked only where it has to be, as for a report from Windows.
-        let whole = placed.map(|(folder, rest)| format!("/{folder}/{rest}").replace("//", "/"));
-        for fold in [str::to_owned, str::to_lowercase] {
-            let wanted = fold(&format!("/{}", path.trim_start_matches("./")));
-            let files = self
-                .namesakes(&path)
-                .iter()
-                .map(|file| (*file, fold(&format!("/{file}"))));
-            let (tails, longer): (Vec<_>, Vec<_>) = files
-                .filter(|(_, file)| match &whole {
-                    Some(whole) => *file == fold(whole),
-                    None => wanted.ends_with(file) || file.ends_with(&wanted),
-                })
-                .partition(|(_, file)| wanted.ends_with(file));
-            let longest = tails.iter().map(|(_, file)| file.len()).max();
-            let candidates: Vec<_> = match longest {
-                Some(length) => tails
-                    .iter()
-                    .filter(|(_, file)| file.len() == length)
-                    .collect(),
-                None => longer.iter().collect(),
-            };
-            match candidates[..] {
-                [] => {}
-                [(only, _)] => return Ok((*only).clone()),
-                _ => {
-                    return Err(format!(
-                        "{printed} could be {}; run fixdeck in the folder where the tool ran",
-                        some_of(candidates.iter().map(|(file, _)| file), 3)
-                    ));
+        let wanted = match placed {
+            Some((folder, rest)) => format!("/{folder}/{rest}").replace("//", "/"),
+            None => format!("/{}", path.trim_start_matches("./")),
+        };
+        // The longest ending of the path that is a file; else the files that the path is an ending
+        // of. The exact spelling only settles a tie.
+        let fit = |file: &RepoPath| {
+            let own = format!("/{file}");
+            let (own_folded, wanted_folded) = (folded(&own), folded(&wanted));
+            match placed {
+                Some(_) => (own_folded == wanted_folded).then_some((0, false)),
+                None if wanted_folded.ends_with(&own_folded) => {
+                    Some((own.len(), wanted.ends_with(&own)))
                 }
+                None => own_folded
+                    .ends_with(&wanted_folded)
+                    .then(|| (0, own.ends_with(&wanted))),
             }
+        };
+        let namesakes = self.namesakes(&path).iter().copied();
+        let best = namesakes
+            .clone()
+            .filter_map(fit)
+            .max()
+            .ok_or_else(missing)?;
+        match &namesakes
+            .filter(|file| fit(file) == Some(best))
+            .collect::<Vec<_>>()[..]
+        {
+            [only] => Ok((*only).clone()),
+            several => Err(format!(
+                "{printed} could be {}; run fixdeck in the folder where the tool ran",
+                some_of(several, 3)
+            )),
         }
-        Err(missing())
     }
 }
 

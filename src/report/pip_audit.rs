@@ -48,8 +48,8 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
                 .push(format!("{name} was not audited: {reason}"));
         } else if !dependency.vulns.is_empty() {
             report.advisories.push(Advisory {
-                name: dependency.name,
-                version: dependency.version,
+                name: dependency.name.trim().to_owned(),
+                version: dependency.version.trim().to_owned(),
                 vulnerabilities: dependency.vulns,
             });
         }

@@ -21,7 +21,11 @@ fn words<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
 
 fn position(object: &Value, line: &str, column: &str) -> Option<Position> {
     let number = |name| {
-        usize::try_from(field(object, name).as_u64()?)
+        let digits = field(object, name).to_string();
+        digits
+            .trim_matches('"')
+            .trim_end_matches(".0")
+            .parse::<usize>()
             .ok()?
             .checked_sub(1)
     };

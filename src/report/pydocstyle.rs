@@ -1,17 +1,17 @@
 //! pydocstyle's text: a line for the place, then an indented line for the rule.
 
-use super::{Finding, Position, Report, leave, text_lines};
+use super::{Finding, Position, Report, as_typed, leave, text_lines};
 use crate::{
     signal::Kind,
     text::{Column, bytes_regex, regex},
 };
 
 pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
-    if !bytes_regex!(r":\d+ (at module level|in (public|private) )").is_match(rest) {
+    if !bytes_regex!(r":\d+\s(at\smodule\slevel|in\s(public|private)\s)").is_match(rest) {
         return Ok(false);
     }
     let (bytes, before) = (std::mem::take(rest), report.findings.len());
-    let text = String::from_utf8_lossy(&bytes);
+    let text = as_typed(&bytes);
     let mut lines = text_lines(&text).filter(|line| !line.trim().is_empty());
     while let Some(line) = lines.next() {
         let Some(place) =

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Finding, Hunk, RawEdits, Report, leave};
+use super::{Finding, Hunk, RawEdits, Report, leave, text_lines};
 use crate::text::{bytes_regex, regex};
 
 pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
@@ -14,7 +14,7 @@ pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
     let text = String::from_utf8_lossy(&bytes);
     let mut files: BTreeMap<String, Vec<Hunk<String>>> = BTreeMap::new();
     let mut open = None;
-    for line in text.lines() {
+    for line in text_lines(&text) {
         if let Some(header) = regex!(r"^Diff in (.+?)(?::| at line )(\d+):\s*$").captures(line) {
             let start: usize = header[2]
                 .parse()

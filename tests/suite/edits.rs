@@ -3,58 +3,10 @@
 use std::os::unix::fs::PermissionsExt;
 
 use crate::support::{
-    RUFF, Repo, corpus, files_in, list,
+    RUFF, Repo, files_in, list,
     model::{answering, fenced, replying},
     signals, text,
 };
-
-/// Approves the safe fixes in the corpus, and compares the folder with what the tool itself made.
-#[track_caller]
-fn matches_the_tool(args: &str, expected: &str, folder: &str) -> Vec<String> {
-    let repo = Repo::corpus();
-    repo.fix_and_apply(&format!("--no-llm --approve safe {args}"));
-    let mut wanted = files_in(&corpus("project"));
-    wanted.extend(files_in(&corpus("expected").join(expected)));
-    let got = files_in(&repo.root);
-    wanted
-        .into_iter()
-        .filter(|(path, bytes)| path.starts_with(folder) && got[path] != *bytes)
-        .map(|(path, _)| path)
-        .collect()
-}
-
-#[test]
-fn safe_fixes_give_the_same_bytes_as_the_tools() {
-    const NONE: [&str; 0] = [];
-    assert_eq!(
-        matches_the_tool("--tool ruff", "ruff-check-fix", "app"),
-        NONE
-    );
-    assert_eq!(
-        matches_the_tool(
-            &format!(
-                "--tool ruff {}",
-                corpus("reports/ruff-check.json").display()
-            ),
-            "ruff-check-fix",
-            "app"
-        ),
-        NONE
-    );
-    assert_eq!(
-        matches_the_tool("--tool ruff-format", "ruff-format", "app"),
-        NONE
-    );
-    assert_eq!(
-        matches_the_tool("--tool clippy", "clippy-fix", "rust"),
-        NONE
-    );
-    // rustfmt also drops this file's BOM and CRs, which its diff does not show and we keep.
-    assert_eq!(
-        matches_the_tool("--tool rustfmt", "cargo-fmt", "rust"),
-        ["rust/src/bom_crlf.rs"]
-    );
-}
 
 #[test]
 fn only_the_second_of_two_identical_functions_changes() {

@@ -16,7 +16,7 @@ use std::{
 
 use serde_json::Value;
 
-pub use tools::{install, programs};
+pub use tools::{install, node_modules, programs};
 
 pub const RUFF: (&str, &str) = (
     "ruff.toml",

@@ -92,3 +92,81 @@ pub fn environment() -> BTreeMap<String, String> {
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
         .collect()
 }
+
+/// Packages from npm: the tools, and a real package to work on.
+pub fn node_modules() -> &'static Path {
+    static MODULES: LazyLock<PathBuf> = LazyLock::new(|| {
+        let pins = "eslint@10.17.0 minimist@1.2.8 prettier@3.10.3 typescript@7.1.2";
+        let steps = |folder: &Path| {
+            let mut npm = Command::new("npm");
+            npm.args([
+                "install",
+                "--no-audit",
+                "--no-fund",
+                "--ignore-scripts",
+                "--prefix",
+            ]);
+            npm.arg(folder).args(pins.split(' '));
+            vec![npm]
+        };
+        install("node", pins, steps).join("node_modules")
+    });
+    &MODULES
+}
+
+/// A program on the PATH, or else conda-forge's `package`.
+fn from_the_system(program: &str, package: &str) -> PathBuf {
+    which::which(program).unwrap_or_else(|_| {
+        let steps = |folder: &Path| {
+            let mut create = Command::new("micromamba");
+            create.args(["create", "-y", "-q", "-c", "conda-forge", package, "-p"]);
+            create.arg(folder.join("env"));
+            vec![create]
+        };
+        install(program, package, steps)
+            .join("env/bin")
+            .join(program)
+    })
+}
+
+impl super::Repo {
+    fn with_program(self, program: &Path) -> Self {
+        let folder = self.root.with_file_name("programs");
+        fs::create_dir_all(&folder).unwrap();
+        std::os::unix::fs::symlink(program, folder.join(program.file_name().unwrap())).unwrap();
+        let path = format!("{}:{}", self.env["PATH"], folder.display());
+        self.with("PATH", &path)
+    }
+
+    /// Installs eslint, prettier and tsc in a folder, untracked, as `npm install` would.
+    pub fn with_node_in(self, folder: &str) -> Self {
+        self.write(".git/info/exclude", "node_modules\n");
+        let own = self.root.join(folder).join("node_modules");
+        std::os::unix::fs::symlink(node_modules(), own).unwrap();
+        self.with_program(&which::which("node").expect("the tests need Node.js"))
+    }
+
+    pub fn with_shellcheck(self) -> Self {
+        self.with_program(&from_the_system("shellcheck", "shellcheck=0.11.0"))
+    }
+
+    pub fn with_powershell(self) -> Self {
+        let pwsh = from_the_system("pwsh", "powershell");
+        // conda-forge's is a script that starts .NET, so both need the system's own programs.
+        let launcher = format!(
+            "PATH='{}':/usr/bin:/bin exec '{}' \"$@\"",
+            pwsh.parent().unwrap().display(),
+            pwsh.display()
+        );
+        let launcher = self.script("../launcher/pwsh", &launcher);
+        self.with_program(Path::new(&launcher))
+            .with("POWERSHELL_TELEMETRY_OPTOUT", "1")
+            .with("POWERSHELL_UPDATECHECK", "Off")
+    }
+
+    /// Takes every linter off the PATH, so that a saved report has to stand alone.
+    pub fn without_linters(self) -> Self {
+        let path = self.env["PATH"].split_once(':').unwrap().1.to_owned();
+        self.with("PATH", &path)
+    }
+}

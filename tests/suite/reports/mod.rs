@@ -1,85 +1,62 @@
 //! Reading reports, running tools, and the order of the queue.
 
-use serde_json::json;
+mod corpus_reports;
+mod fixes;
+mod interchange;
+mod limits;
+mod projects;
+mod runners;
+mod saved;
 
-use crate::support::{RUFF, Repo, corpus, list, signals, text};
+use serde_json::{Value, json};
+
+use crate::support::{Output, RUFF, Repo, corpus, list, signals, text};
 
 fn report(name: &str) -> String {
     corpus("reports").join(name).display().to_string()
 }
 
-#[test]
-fn every_corpus_report_gives_its_signals_at_the_right_characters() {
-    let repo = Repo::corpus();
-    // The report, its tool, its count, and what stands at each finding of one rule.
-    let cases = [
-        ("ruff-check.json", "ruff", 66, "F541", "f\""),
-        ("ruff-check.jsonl", "ruff", 66, "F541", "f\""),
-        ("ruff-0.8-syntax-error.json", "ruff", 2, "", ""),
-        ("ruff-format.diff", "ruff-format", 12, "", ""),
-        ("mypy.jsonl", "mypy", 20, "", ""),
-        ("mypy-1.13.jsonl", "mypy", 20, "", ""),
-        ("mypy-no-native-parser.jsonl", "mypy", 20, "", ""),
-        ("mypy-syntax-error.jsonl", "mypy", 2, "", ""),
-        ("bandit.json", "bandit", 15, "B307", "eval("),
-        ("pydocstyle.txt", "pydocstyle", 43, "D103", "def "),
-        (
-            "pydocstyle-d101-d103.txt",
-            "pydocstyle",
-            19,
-            "D101",
-            "class ",
-        ),
-        (
-            "clippy.jsonl",
-            "clippy",
-            7,
-            "clippy::needless_return",
-            "return ",
-        ),
-        ("cargo-fmt.txt", "rustfmt", 2, "", ""),
-    ];
-    for (name, tool, count, rule, source) in cases {
-        let scan = repo.json(&format!("scan {}", report(name)));
-        assert!(
-            list(&scan["groups"])
+/// Each signal as "tool rule path:line:column", sorted.
+fn places(scan: &Value) -> Vec<String> {
+    let place = |tool: &Value, s: &Value| {
+        let (tool, rule, path) = (text(tool), text(&s["rule"]), text(&s["path"]));
+        format!("{tool} {rule} {path}:{}:{}", s["line"], s["column"])
+    };
+    let groups = list(&scan["groups"]).iter();
+    let mut all: Vec<String> = groups
+        .flat_map(|group| {
+            list(&group["signals"])
                 .iter()
-                .all(|group| group["tool"] == tool),
-            "{name}"
-        );
-        let all = signals(&scan);
-        assert_eq!(all.len(), count, "{name}");
-        assert!(
-            all.iter().all(|signal| signal["stale"] == false),
-            "{name}: {scan}"
-        );
-        let own: Vec<_> = all
-            .iter()
-            .filter(|signal| signal["rule"] == rule && signal["cell"].is_null())
-            .collect();
-        assert_eq!(own.is_empty(), rule.is_empty(), "{name}");
-        for signal in own {
-            let bytes = std::fs::read(repo.root.join(text(&signal["path"]))).unwrap();
-            let file = String::from_utf8(bytes.clone())
-                .unwrap_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect());
-            let file = file
-                .trim_start_matches('\u{feff}')
-                .replace("\r\n", "\n")
-                .replace('\r', "\n");
-            let [line, column] =
-                ["line", "column"].map(|key| signal[key].as_u64().unwrap() as usize - 1);
-            let rest: String = file
-                .split('\n')
-                .nth(line)
-                .unwrap()
-                .chars()
-                .skip(column)
-                .collect();
-            assert!(
-                rest.trim_start_matches("async ").starts_with(source),
-                "{name}: {signal} is at {rest:?}"
-            );
-        }
+                .map(|s| place(&group["tool"], s))
+        })
+        .collect();
+    all.sort();
+    all
+}
+
+/// The text under a signal's span, with `\n` for every line end.
+fn under(repo: &Repo, signal: &Value) -> String {
+    let bytes = std::fs::read(repo.root.join(text(&signal["path"]))).unwrap();
+    let file = String::from_utf8(bytes.clone())
+        .unwrap_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect());
+    let file = file
+        .trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
+    let offset = |line: &str, column: &str| {
+        let [line, column] = [line, column].map(|key| signal[key].as_u64().unwrap() as usize - 1);
+        let above = file.split('\n').take(line);
+        above.map(|line| line.chars().count() + 1).sum::<usize>() + column
+    };
+    let (start, end) = (offset("line", "column"), offset("end_line", "end_column"));
+    file.chars().skip(start).take(end - start).collect()
+}
+
+impl Repo {
+    /// Scans this content as a saved report.
+    fn scan_saved(&self, content: impl AsRef<[u8]>) -> Output {
+        self.write("../saved", content);
+        self.run("scan ../saved --format json")
     }
 }
 
@@ -212,35 +189,6 @@ fn bad_reports_are_refused_by_name_and_cause() {
     for clean in ["", "[]\n", "\n"] {
         repo.write("../clean.txt", clean);
         assert_eq!(repo.json("scan ../clean.txt"), json!({"groups": []}));
-    }
-}
-
-#[test]
-fn a_report_reads_the_same_however_it_was_saved() {
-    let repo = Repo::corpus();
-    for name in [
-        "ruff-check.json",
-        "mypy.jsonl",
-        "pydocstyle.txt",
-        "bandit.json",
-        "clippy.jsonl",
-        "cargo-fmt.txt",
-    ] {
-        let plain = std::fs::read_to_string(report(name)).unwrap();
-        let utf16: Vec<u8> = format!("\u{feff}{plain}")
-            .encode_utf16()
-            .flat_map(u16::to_le_bytes)
-            .collect();
-        let expected = repo.json(&format!("scan {}", report(name)));
-        for saved in [
-            format!("\u{feff}{plain}").into_bytes(),
-            plain.replace('\n', "\r\n").into_bytes(),
-            utf16,
-            format!("\x1b[1mWorking...\x1b[0m\n{plain}").into_bytes(),
-        ] {
-            repo.write("../saved", saved);
-            assert_eq!(repo.json("scan ../saved"), expected, "{name}");
-        }
     }
 }
 

@@ -48,6 +48,8 @@ pub struct ToolSpec {
     pub select_args: Vec<String>,
     /// Whether it is run on the files of a saved report, to tell which findings still hold.
     pub confirms: bool,
+    /// A command that prints what `{rule}` is about.
+    pub explain: Vec<String>,
     /// Make it check a named file even if the project excludes that file.
     pub confirm_args: Vec<String>,
     /// Point it at the project's `{python}`, when there is a virtual environment.
@@ -79,6 +81,7 @@ impl Default for ToolSpec {
             links: Vec::new(),
             scripts: BTreeMap::new(),
             confirms: false,
+            explain: Vec::new(),
             when: Vec::new(),
             env: BTreeMap::new(),
             select_args: Vec::new(),

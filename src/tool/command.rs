@@ -85,8 +85,8 @@ impl Tool {
     }
 
     /// A job with the environment that every tool gets.
-    pub(super) fn job(&self, program: &Path, checkout: &Checkout, folder: &str) -> Job {
-        let mut job = Job::new(program, &checkout.root.join(folder));
+    pub(super) fn job(&self, program: &Path, top: &Path, folder: &str) -> Job {
+        let mut job = Job::new(program, &top.join(folder));
         let unwanted = [
             "FORCE_COLOR",
             "CLICOLOR_FORCE",
@@ -154,7 +154,11 @@ impl Tool {
             .ok()
             .map(|below| checkout.root.join(below))
             .filter(|copy| copy.is_file());
-        let mut job = self.job(own.as_deref().unwrap_or(program), checkout, &root.folder);
+        let mut job = self.job(
+            own.as_deref().unwrap_or(program),
+            &checkout.root,
+            &root.folder,
+        );
         job.timeout = Duration::from_secs(self.spec.timeout_secs);
         if let Some(variable) = &self.spec.source_path_env {
             let first = root

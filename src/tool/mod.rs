@@ -258,7 +258,7 @@ impl Tool {
             Some("clippy" | "fmt") => &command[1..2],
             _ => &[],
         };
-        let mut job = self.job(program, checkout, "");
+        let mut job = self.job(program, &checkout.root, "");
         job.command.args(subcommand).arg("--version");
         job.timeout = std::time::Duration::from_secs(30);
         let printed = job
@@ -270,6 +270,25 @@ impl Tool {
             .find(&String::from_utf8_lossy(&printed))
             .map_or("unknown", |found| found.as_str())
             .to_owned()
+    }
+
+    /// The tool's own explanation of a rule, if it has one.
+    pub async fn explain(&self, rule: &str) -> Option<String> {
+        // A rule's name comes from a report, and must not pass for an option.
+        let rule = Some(rule.trim_start_matches("clippy::"))
+            .filter(|rule| crate::text::regex!(r"^\w[\w./-]*$").is_match(rule))?;
+        let (name, args) = self.spec.explain.split_first()?;
+        let program = match self.spec.command.first() == Some(name) {
+            true => self.program.clone()?,
+            false => which::which_in(name, search_path(&self.repo_root), &self.repo_root).ok()?,
+        };
+        let mut job = self.job(&program, &self.repo_root, "");
+        job.command
+            .args(args.iter().map(|arg| arg.replace("{rule}", rule)));
+        job.timeout = std::time::Duration::from_secs(30);
+        let output = job.run().await.ok().filter(|output| output.succeeded())?;
+        let text = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+        (!text.is_empty()).then_some(text)
     }
 
     /// All that decides its results, apart from the files.

@@ -1,7 +1,7 @@
 //! Compares what one tool said before and after some edits.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -10,7 +10,7 @@ use super::{
     matching::{self, Side},
 };
 use crate::{
-    edit::{Composed, EditId, FileEdit},
+    edit::{ChangeId, Composed, EditId, FileEdit},
     signal::{Findings, Kind, Safety, Signal, TestOutcome},
     text::{RepoPath, count, some_of},
 };
@@ -28,6 +28,10 @@ pub struct Judgement {
     pub fault: Option<(Verdict, String)>,
     /// The edits that are most likely to be at fault.
     pub suspects: HashSet<EditId>,
+    /// Edits that are surely at fault, each with the tool's words. If `all_blamed`, they account
+    /// for every fault, so the same run has cleared the others.
+    pub blamed: HashMap<EditId, Vec<Arc<Signal>>>,
+    pub all_blamed: bool,
     /// New findings that have a safe fix of their own.
     pub follow_ups: Vec<Arc<Signal>>,
     /// Every other new finding.
@@ -48,7 +52,7 @@ impl Judgement {
 
 /// Whether the tool reports this target in the text that the edit was made for.
 pub fn reproduces(target: &Signal, before: &Findings) -> bool {
-    matching::find(target, before.in_file(&target.path)).is_some()
+    matching::find_in_order(target, before.in_file(&target.path)).is_some()
 }
 
 /// Judges the files on trial, and with `everywhere` all other files too.
@@ -63,6 +67,7 @@ pub fn judge(
     for trial in trials {
         judge_file(tool, trial, before, after, &mut judgement);
     }
+    let only_new_findings = judgement.fault.is_none();
     let tried: BTreeSet<&RepoPath> = trials.iter().map(|trial| &trial.after.path).collect();
     for (path, file) in after
         .files
@@ -88,17 +93,14 @@ pub fn judge(
         .flat_map(|t| &t.edits)
         .flat_map(|e| &e.targets)
         .any(|t| t.blocker);
-    if let Some(worst) = judgement
+    let blamed: usize = judgement.blamed.values().map(Vec::len).sum();
+    judgement.all_blamed = only_new_findings && !mended_a_blocker && blamed == judgement.new.len();
+    if judgement
         .new
         .first()
-        .filter(|_| !mended_a_blocker || judgement.new[0].blocker)
+        .is_some_and(|worst| !mended_a_blocker || worst.blocker)
     {
-        let more = if judgement.new.len() > 1 {
-            format!(" (and {} more)", judgement.new.len() - 1)
-        } else {
-            String::new()
-        };
-        judgement.object(Verdict::Regressed, format!("new: {}{more}", worst.words()));
+        judgement.object(Verdict::Regressed, regression(&judgement.new));
     } else if !judgement.new.is_empty() {
         let reason = format!(
             "{tool} can read the file again, and now reports {} that may have been hidden",
@@ -107,6 +109,23 @@ pub fn judge(
         judgement.object(Verdict::Unverified, reason);
     }
     judgement
+}
+
+/// For new findings, of which the first is the gravest.
+pub fn regression(new: &[Arc<Signal>]) -> String {
+    let worst = new.first().map(|signal| signal.words()).unwrap_or_default();
+    match new.len() {
+        0 | 1 => format!("new: {worst}"),
+        all => format!("new: {worst} (and {} more)", all - 1),
+    }
+}
+
+/// Whether a finding follows from the text of its own line, whatever the rest of the file holds.
+fn is_of_one_line(signal: &Signal) -> bool {
+    matches!(
+        &*signal.rule,
+        "E501" | "W505" | "W291" | "C0301" | "C0303" | "max-len"
+    )
 }
 
 fn judge_file(
@@ -143,7 +162,7 @@ fn judge_file(
         .flat_map(|edit| {
             own_targets(edit)
                 .into_iter()
-                .filter_map(|target| Some((edit.id, matching::find(&target, old)?)))
+                .filter_map(|target| Some((edit.id, matching::find_in_order(&target, old)?)))
         })
         .collect();
     let target_ids: HashSet<_> = targets.iter().map(|(_, index)| old[*index].id).collect();
@@ -167,6 +186,14 @@ fn judge_file(
             );
         }
     }
+    // If one of them has moved, counting may have taken an old one for the new.
+    let stayed = |(signal, became): (&Arc<Signal>, &Option<usize>)| {
+        let anchor = |now: usize| trial.after.anchor(new[now].span.start);
+        !is_of_one_line(signal)
+            || became.map(anchor) == Some(trial.before.anchor(signal.span.start))
+    };
+    let steady = old.iter().zip(&pairing.became).all(stayed);
+    let mut authors = None;
     for signal in pairing.new.iter().map(|&index| &new[index]) {
         if signal.safety() == Some(Safety::Safe) && !signal.blocker {
             judgement.follow_ups.push(signal.clone());
@@ -178,15 +205,36 @@ fn judge_file(
             .text
             .content(trial.after.text.line_of(signal.span.start));
         let writers: HashSet<_> = trial.after.writers(&line).collect();
-        let wrote_it = |edit: &&Arc<FileEdit>| {
-            edit.changes
-                .iter()
-                .any(|change| writers.contains(&change.id()))
-        };
-        judgement
-            .suspects
-            .extend(trial.edits.iter().filter(wrote_it).map(|edit| edit.id));
+        let authors = authors.get_or_insert_with(|| authors_of(trial));
+        let wrote_it: BTreeSet<EditId> = writers
+            .iter()
+            .filter_map(|id| authors.get(id))
+            .flatten()
+            .copied()
+            .collect();
+        if let (Some(&only), 1, true) = (
+            wrote_it.first(),
+            wrote_it.len(),
+            steady && is_of_one_line(signal),
+        ) {
+            judgement
+                .blamed
+                .entry(only)
+                .or_default()
+                .push(signal.clone());
+        }
+        judgement.suspects.extend(wrote_it);
     }
+}
+
+fn authors_of(trial: &FileTrial) -> HashMap<ChangeId, Vec<EditId>> {
+    let mut authors: HashMap<_, Vec<_>> = HashMap::new();
+    for edit in &trial.edits {
+        for change in &edit.changes {
+            authors.entry(change.id()).or_default().push(edit.id);
+        }
+    }
+    authors
 }
 
 type Tests = BTreeMap<String, (TestOutcome, String)>;

@@ -39,10 +39,11 @@ pub fn pair(before: Side, after: Side, suspect: impl Fn(&Signal) -> bool) -> Pai
         free: vec![true; after.signals.len()],
     };
     // Messages can hold line numbers and lengths.
-    let wording = |signal: &Signal| {
-        regex!(r"\b\d+\b")
+    let wording = |signal: &Signal| match signal.message.contains(char::is_numeric) {
+        true => regex!(r"\b\d+\b")
             .replace_all(&signal.message, "#")
-            .into_owned()
+            .into_owned(),
+        false => signal.message.clone(),
     };
     let symbol = |signal: &Signal| {
         if signal.kind == Kind::Format {
@@ -127,4 +128,15 @@ pub fn find(target: &Signal, fresh: &[Arc<Signal>]) -> Option<usize> {
             )
         })
         .map(|(index, _)| index)
+}
+
+/// As `find`, among one file's signals in the order of their lines.
+pub fn find_in_order(target: &Signal, fresh: &[Arc<Signal>]) -> Option<usize> {
+    if matches!(target.kind, Kind::Format | Kind::Test) {
+        return find(target, fresh);
+    }
+    let place = (target.cell, target.line);
+    let start = fresh.partition_point(|s| (s.cell, s.line) < place);
+    let end = fresh.partition_point(|s| (s.cell, s.line) <= place);
+    find(target, &fresh[start..end]).map(|index| start + index)
 }

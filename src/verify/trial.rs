@@ -1,6 +1,6 @@
 //! Runs batches of edits past some tools, and bisects those that fail.
 
-use std::collections::{BTreeMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use anyhow::Result;
 
@@ -27,6 +27,10 @@ use crate::{
 struct Ruling<'a> {
     fault: Option<(Verdict, String)>,
     suspects: HashSet<EditId>,
+    /// Edits that need no run of their own to be found at fault, and why they are.
+    blamed: HashMap<EditId, String>,
+    /// Whether there is a fault besides theirs.
+    unexplained: bool,
     follow_ups: Vec<std::sync::Arc<Signal>>,
     tests: Option<String>,
     /// Each tool, with what it said before the edits, or why it cannot judge them.
@@ -108,16 +112,23 @@ pub async fn run_stage(
             for ((tool, before), after) in working.iter().zip(&before_ok).zip(&after) {
                 hear(tool, trials, before, after, &mut ruling);
             }
-            if ruling.fault.is_some() && batch.len() > 1 {
-                split(batch, &ruling.suspects, cases)
-                    .into_iter()
-                    .for_each(|part| waiting.push_back(part));
-                continue;
+            let (alone, mut in_doubt) = (batch.len() == 1, Batch::new());
+            for index in batch {
+                let fault = match ruling.blamed.get(&cases[index].candidate.edit.id) {
+                    _ if alone => ruling.fault.clone(),
+                    Some(reason) => Some((Verdict::Regressed, reason.clone())),
+                    None if ruling.unexplained => {
+                        in_doubt.push(index);
+                        continue;
+                    }
+                    None => None,
+                };
+                record(&mut cases[index], &ruling, fault);
+                events.send(Event::Advance(1));
             }
-            events.send(Event::Advance(batch.len()));
-            batch
-                .into_iter()
-                .for_each(|index| record(&mut cases[index], &ruling));
+            if !in_doubt.is_empty() {
+                waiting.extend(split(in_doubt, &ruling.suspects, cases));
+            }
         }
     }
     Ok(())
@@ -169,6 +180,7 @@ fn hear<'a>(
     if trials.is_empty() {
         return;
     }
+    let mut explained = false;
     let fault = match after {
         Err(cause) => Some((
             Verdict::Unverified,
@@ -194,10 +206,18 @@ fn hear<'a>(
                 !tool.checks_files_alone(),
             );
             ruling.suspects.extend(judgement.suspects);
+            for (edit, new) in &judgement.blamed {
+                ruling
+                    .blamed
+                    .entry(*edit)
+                    .or_insert_with(|| judge::regression(new));
+            }
+            explained = judgement.all_blamed;
             ruling.follow_ups.extend(judgement.follow_ups);
             judgement.fault
         }
     };
+    ruling.unexplained |= fault.is_some() && !explained;
     if fault.as_ref().map(|(verdict, _)| verdict)
         > ruling.fault.as_ref().map(|(verdict, _)| verdict)
     {
@@ -224,7 +244,7 @@ fn split(batch: Batch, suspects: &HashSet<EditId>, cases: &[Case]) -> Vec<Batch>
         .collect()
 }
 
-fn record(case: &mut Case, ruling: &Ruling) {
+fn record(case: &mut Case, ruling: &Ruling, fault: Option<(Verdict, String)>) {
     let (edit, evidence) = (&case.candidate.edit, &mut case.evidence);
     for (tool, before) in ruling
         .heard
@@ -273,8 +293,8 @@ fn record(case: &mut Case, ruling: &Ruling) {
             None => evidence.checked.push(tool.name.clone()),
         }
     }
-    if let Some((verdict, reason)) = &ruling.fault {
-        evidence.object(*verdict, reason.clone());
+    if let Some((verdict, reason)) = fault {
+        evidence.object(verdict, reason);
     }
     evidence.tests = ruling.tests.clone().or(evidence.tests.take());
     evidence.follow_ups.extend(

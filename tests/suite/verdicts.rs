@@ -781,3 +781,21 @@ fn a_fault_that_is_only_disguised_or_a_dropped_effect_is_suppression() {
         &[("verified", "def f() -> int:\n    return 1")],
     );
 }
+
+#[test]
+fn of_many_fixes_in_a_file_only_those_that_make_a_line_too_long_regress() {
+    let config = "target-version = 'py311'\nline-length = 32\nlint.select = ['E501', 'B905']";
+    let lines = ["zip(a, b)", "zip(a_longer_name, b_longer)"].repeat(10);
+    let repo = Repo::new(&[("ruff.toml", config), ("a.py", &(lines.join("\n") + "\n"))]);
+    let fixed = repo.json("fix --tool ruff --no-llm --log-file ../log");
+    let verdicts = list(&fixed["edits"])
+        .iter()
+        .map(|edit| text(&edit["verdict"]));
+    assert_eq!(
+        Vec::from_iter(verdicts),
+        ["verified", "regressed"].repeat(10)
+    );
+    assert!(text(&fixed["edits"][3]["reason"]).starts_with("new: ruff E501 at a.py:4:"));
+    // The scan, and one run for all of the edits.
+    assert_eq!(repo.read("../log").matches("ruff check").count(), 2);
+}

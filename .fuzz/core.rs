@@ -1,0 +1,62 @@
+//! fixdeck has no library, so the fuzz targets build the parts of its core that they need.
+#![allow(dead_code, unused_imports, private_interfaces)]
+
+#[path = "../src/context/mod.rs"]
+pub mod context;
+#[path = "../src/edit/mod.rs"]
+pub mod edit;
+#[path = "../src/report/mod.rs"]
+pub mod report;
+#[path = "../src/signal/mod.rs"]
+pub mod signal;
+#[path = "../src/text/mod.rs"]
+pub mod text;
+#[path = "../src/pull/diff.rs"]
+pub mod pull_diff;
+#[path = "../src/pull/reply.rs"]
+pub mod pull_reply;
+
+use edit::Replacement;
+use report::{Reading, locate};
+use text::{RepoPath, Text};
+
+/// A BOM, every kind of line end, wide characters, Latin-1, a notebook, and nothing.
+const FILES: [(&str, &[u8]); 4] = [
+    (
+        "a.py",
+        "\u{feff}import os\r\n\tx = ('é😀', f'x')\r\u{2028}y = 1\n\nflask==0.5".as_bytes(),
+    ),
+    ("b.py", b"# caf\xe9\nimport os\n"),
+    (
+        "c.ipynb",
+        include_bytes!("../fixtures/corpus/project/notebooks/analysis.ipynb"),
+    ),
+    ("d.js", b""),
+];
+
+/// Reads a report, and places all that it holds in each file, whichever file it names.
+pub fn place_everywhere(bytes: &[u8]) {
+    for (path, content) in FILES {
+        let (path, text) = (RepoPath::new(path).unwrap(), Text::new(content));
+        let Ok(Some(reading)) = Reading::detect(bytes.to_vec()) else {
+            return;
+        };
+        let files = [(path.clone(), text.clone())];
+        let names = std::collections::BTreeSet::from([path.clone()]);
+        let mut resolver = report::paths::Resolver::foreign(&names, "/r", "");
+        for mut part in reading.flatten() {
+            resolver.learn(part.findings.iter().map(|finding| finding.path.as_str()));
+            part.findings.iter().for_each(|finding| drop(resolver.resolve(&finding.path)));
+            part.findings.extend(part.advisories.iter().flat_map(|one| one.findings(&files)));
+            let only_in_cells = part.findings.iter().all(|finding| finding.cell.is_some());
+            for signal in locate::signals("t", &path, &text, part.findings, &mut Default::default()) {
+                assert!(signal.span.start <= signal.span.end && signal.span.end <= content.len());
+                let Some(fix) = signal.fix else { continue };
+                let fixed = Replacement::apply(&text, &fix.replacements);
+                if only_in_cells {
+                    serde_json::from_slice::<serde_json::Value>(fixed.bytes()).expect("the notebook stays JSON");
+                }
+            }
+        }
+    }
+}

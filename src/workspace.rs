@@ -98,8 +98,9 @@ impl Project {
             let base = self.repo.snapshot().await?;
             return self.open_at(base, extra_rules, events).await;
         }
-        let (base, dirty) = tokio::try_join!(self.repo.head(), self.repo.dirty_files())?;
-        let workspace = self.open_at(base, extra_rules, events).await?;
+        let repo = self.repo.clone();
+        let opening = async { self.open_at(repo.head().await?, extra_rules, events).await };
+        let (workspace, dirty) = tokio::try_join!(opening, repo.dirty_files())?;
         let tools = &workspace.checker.tools;
         let matters = |path: &&RepoPath| {
             workspace.checker.checkout.files.contains(path)
@@ -260,7 +261,7 @@ impl Workspace {
             }
             let superseded = edit.plan.safety.is_some()
                 && tools_run.iter().any(|tool| *tool == *edit.lead().tool);
-            if deck.edit(edit.id).is_none() && (!superseded || deck.is_in_history(edit.id)) {
+            if (!superseded || deck.is_in_history(edit.id)) && !deck.adopt(&edit) {
                 deck.add_file(&edit.path, &base, &[]);
                 deck.add_edit(edit);
             }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{args::Approve, common::Format, print_json, print_text, progress::Progress};
+use super::{args::Approve, common::Format, print, print_json, print_text, progress::Progress};
 use crate::{
     edit::FileEdit,
     fix::{self, Fixed},
@@ -25,7 +25,8 @@ use crate::{
 
 #[derive(Serialize)]
 struct QueueJson<'a> {
-    groups: Vec<GroupJson<'a>>,
+    #[serde(serialize_with = "groups_json")]
+    groups: &'a Deck,
     /// The explanations that reports held, by tool and rule.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     help: BTreeMap<&'a str, BTreeMap<&'a str, &'a str>>,
@@ -87,12 +88,12 @@ pub async fn scan(
     )
     .await?;
     match format {
-        Some(Format::Json) => print_json(&queue_json(&deck))?,
+        Some(Format::Json) => print_large(&queue_json(&deck))?,
         Some(Format::Sarif) => {
             let in_files = deck
                 .queued()
                 .filter_map(|s| Some((&**s, deck.base(&s.path)?)));
-            print_json(&sarif::write(in_files))?
+            print_large(&sarif::write(in_files))?
         }
         _ => print_text(&queue_text(&deck))?,
     };
@@ -108,12 +109,24 @@ pub async fn scan(
     Ok(status)
 }
 
-fn queue_json<'a>(deck: &'a Deck) -> QueueJson<'a> {
+/// JSON comes in small pieces, which a buffer of a known type takes much faster.
+fn print_large(value: &impl Serialize) -> Result<ExitCode> {
+    print(|out| {
+        let mut out = std::io::BufWriter::with_capacity(1 << 16, out);
+        serde_json::to_writer_pretty(&mut out, value)?;
+        std::io::Write::write_all(&mut out, b"\n")?;
+        std::io::Write::flush(&mut out)
+    })
+}
+
+/// One group at a time, so that a large queue is never held twice.
+fn groups_json<'a, S: serde::Serializer>(deck: &&'a Deck, to: S) -> Result<S::Ok, S::Error> {
+    let deck = *deck;
     let end = |s: &Signal| {
         let text = deck
             .base(&s.path)
             .filter(|_| s.cell.is_none() && !s.stale)?;
-        Some(text.position(s.span.end))
+        Some(text.position_near(s.line - 1, s.span.end))
     };
     let signal = |(s, end): (&'a Arc<Signal>, Option<(usize, usize)>)| SignalJson {
         id: s.id,
@@ -138,16 +151,17 @@ fn queue_json<'a>(deck: &'a Deck) -> QueueJson<'a> {
         r#type: group.first().kind,
         signals: group.signals.iter().map(|s| signal((s, end(s)))).collect(),
     });
+    to.collect_seq(groups)
+}
+
+fn queue_json(deck: &Deck) -> QueueJson<'_> {
     let mut help: BTreeMap<&str, BTreeMap<&str, &str>> = BTreeMap::new();
     for (signal, words) in deck.queued().filter_map(|s| Some((s, s.help()?))) {
         help.entry(&signal.tool)
             .or_default()
             .insert(&signal.rule, words);
     }
-    QueueJson {
-        groups: groups.collect(),
-        help,
-    }
+    QueueJson { groups: deck, help }
 }
 
 fn queue_text(deck: &Deck) -> String {

@@ -3,6 +3,7 @@
 mod decide;
 mod log;
 mod recheck;
+mod shelf;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -11,7 +12,7 @@ use std::{
 
 use crate::{
     context::reply::Score,
-    edit::{Candidate, EditId, FileEdit, Stack},
+    edit::{Candidate, EditId, FileEdit, Source, Stack},
     signal::{Signal, SignalId},
     text::{RepoPath, Text},
     triage::SignalGroup,
@@ -41,9 +42,9 @@ pub struct Deck {
     /// Whether a formatter's own changes are offered as edits.
     pub format_fixes: bool,
     texts: HashMap<RepoPath, Text>,
-    signals: HashMap<SignalId, Arc<Signal>>,
-    edits: HashMap<EditId, Arc<FileEdit>>,
-    /// Each signal's edits, oldest first.
+    signals: shelf::Signals,
+    edits: shelf::Edits,
+    /// Each signal's edits, oldest first, after the one that came with the scan.
     attempts: HashMap<SignalId, Vec<EditId>>,
     ledger: Ledger,
     /// The ledger's approvals of the edits that are in this deck.
@@ -65,13 +66,44 @@ impl Deck {
     /// Adds a file's base and its signals, with the tools' own fixes as edits.
     pub fn add_file(&mut self, path: &RepoPath, base: &Text, signals: &[Arc<Signal>]) {
         self.texts.insert(path.clone(), base.clone());
-        self.signals
-            .extend(signals.iter().map(|signal| (signal.id, signal.clone())));
+        signals
+            .iter()
+            .for_each(|signal| self.signals.insert(signal));
+        if signals.is_empty() {
+            return;
+        }
         if let Ok(composed) = Stack::bare(path, base).compose() {
             let offered = signals.iter().filter(|signal| self.offers_fix(signal));
             for edit in crate::edit::tool_fix::edits(&composed, offered) {
                 self.add_edit(edit);
             }
+        }
+    }
+
+    /// As `add_file`, for a scan of any size. Approvals of its fixes count once they are adopted.
+    pub fn add_scanned(&mut self, path: &RepoPath, base: &Text, signals: &[Arc<Signal>]) {
+        self.texts.insert(path.clone(), base.clone());
+        self.signals.add_scanned(signals);
+        let offered = signals.iter().filter(|signal| self.offers_fix(signal));
+        self.edits
+            .offer(Stack::bare(path, base), offered.cloned().collect());
+    }
+
+    /// Whether a stored edit is in the deck already, as a fix that came with the scan may be.
+    pub fn adopt(&mut self, stored: &FileEdit) -> bool {
+        let by_a_tool = stored.plan.source == Source::Tool && stored.basis.is_empty();
+        let known = (by_a_tool && self.edits.offered(&stored.path, stored.id).is_some())
+            || self.edits.get(&stored.id).is_some();
+        if known {
+            self.note_approval(stored);
+        }
+        known
+    }
+
+    fn note_approval(&mut self, edit: &FileEdit) {
+        if self.was_approved(edit.id) {
+            let approved = self.approved.entry(edit.path.clone()).or_default();
+            approved.insert(edit.id);
         }
     }
 
@@ -87,13 +119,8 @@ impl Deck {
             attempts.retain(|id| *id != edit.id);
             attempts.push(edit.id);
         }
-        if self.ledger.get(Subject::Edit(edit.id)) == Decision::Approved {
-            self.approved
-                .entry(edit.path.clone())
-                .or_default()
-                .insert(edit.id);
-        }
-        self.edits.insert(edit.id, edit);
+        self.note_approval(&edit);
+        self.edits.insert(edit);
     }
 
     /// Adds edits from elsewhere, and puts the signals that they bring in the queue.
@@ -113,8 +140,8 @@ impl Deck {
     }
 
     fn add_signal(&mut self, signal: &Arc<Signal>) {
-        if let std::collections::hash_map::Entry::Vacant(slot) = self.signals.entry(signal.id) {
-            slot.insert(signal.clone());
+        if !self.signals.contains_key(&signal.id) {
+            self.signals.insert(signal);
             self.uncovered
                 .extend((!signal.basis.is_empty()).then_some(signal.id));
         }
@@ -124,6 +151,13 @@ impl Deck {
     pub fn base_signals(&self) -> impl Iterator<Item = &Arc<Signal>> {
         self.signals
             .values()
+            .filter(|signal| signal.basis.is_empty())
+    }
+
+    /// Those of them that stored edits brought, and the scan did not.
+    pub fn restored_signals(&self) -> impl Iterator<Item = &Arc<Signal>> {
+        self.signals
+            .added()
             .filter(|signal| signal.basis.is_empty())
     }
 
@@ -172,8 +206,17 @@ impl Deck {
 
     /// A signal's edits, oldest first, without those whose basis is no longer approved.
     pub fn attempts(&self, signal: SignalId) -> impl DoubleEndedIterator<Item = &Arc<FileEdit>> {
-        let ids = self.attempts.get(&signal).into_iter().flatten();
-        ids.filter_map(|id| self.edits.get(id))
+        let later = self.attempts.get(&signal).map_or(&[][..], Vec::as_slice);
+        let offered = self.signals.get(&signal).and_then(|signal| {
+            let id = self
+                .edits
+                .offered_for(signal)
+                .filter(|id| !later.contains(id))?;
+            self.edits.offered(&signal.path, id)
+        });
+        offered
+            .into_iter()
+            .chain(later.iter().filter_map(|id| self.edits.get(id)))
             .filter(|edit| self.stands(&edit.path, &edit.basis))
     }
 
@@ -192,17 +235,25 @@ impl Deck {
     }
 
     pub fn status(&self, signal: SignalId) -> Status {
+        // The lookups are spared while nothing is decided.
+        let known = |any: bool| any.then(|| self.signals.get(&signal)).flatten();
         let gone = || {
-            self.signals
-                .get(&signal)
+            known(!self.rechecks.is_empty())
                 .and_then(|s| self.rechecks.get(&s.path))
                 .is_some_and(|r| r.gone.contains(&signal))
+        };
+        // Only a file with approvals needs its edits made.
+        let offered = || {
+            let signal =
+                known(!self.approved.is_empty()).filter(|s| self.approved.contains_key(&s.path))?;
+            self.edits.offered_for(signal)
         };
         let approved = |id: &EditId| self.ledger.get(Subject::Edit(*id)) == Decision::Approved;
         if self
             .attempts
             .get(&signal)
             .is_some_and(|ids| ids.iter().any(approved))
+            || offered().as_ref().is_some_and(approved)
             || self.ledger.get(Subject::Signal(signal)) == Decision::Approved
         {
             Status::Approved

@@ -66,6 +66,13 @@ impl Iterator for Reading {
     fn next(&mut self) -> Option<Self::Item> {
         self.first.take().map(Ok).or_else(|| self.records.next())
     }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (
+            0,
+            Some(usize::from(self.first.is_some()) + self.records.len()),
+        )
+    }
 }
 
 impl Reading {

@@ -87,6 +87,10 @@ impl Records {
         Ok(out)
     }
 
+    pub fn len(&self) -> usize {
+        self.records.len()
+    }
+
     /// The tools that the records are from, each with its rules if it is ruff.
     pub fn rules(&self) -> BTreeMap<String, BTreeSet<String>> {
         let mut rules: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();

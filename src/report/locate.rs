@@ -176,14 +176,18 @@ pub(super) fn locate(text: &Text, finding: &Finding, fix: Option<&RawFix>) -> Op
         (None, Some(parts)) => text.line_start(text.line_of(parts[0].range.start)),
         (None, None) => text.line_start(0),
     };
+    let line = finding
+        .start
+        .and_then(Position::line)
+        .map_or(1, |(line, _)| line);
     let end = finding
         .end
         .and_then(|end| offset(text, end))
         .filter(|&end| end > start);
     Some(Located {
-        span: start..end.unwrap_or(text.content(text.line_of(start)).end.max(start)),
+        span: start..end.unwrap_or_else(|| text.content(text.line_of(start)).end.max(start)),
         replacements,
-        position: text.position(start),
+        position: text.position_near(line.saturating_sub(1), start),
         cell: None,
     })
 }

@@ -3,10 +3,7 @@
 mod saved;
 mod since;
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Result, bail};
 
@@ -78,18 +75,13 @@ pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Res
         let mut signals = same::merge(asked);
         queued.extend(signals.iter().cloned());
         signals.extend(same::merge(others));
-        deck.add_file(&path, &workspace.checker.checkout.base(&path)?, &signals);
+        deck.add_scanned(&path, &workspace.checker.checkout.base(&path)?, &signals);
     }
     let outdated = workspace.restore(&mut deck, &tools_run)?;
     // Edits that wait from an earlier session bring their signals along, unless reports or a
     // revision say what to work on.
     if !from_reports && since.is_none() {
-        let known: HashSet<_> = queued.iter().map(|signal| signal.id).collect();
-        queued.extend(
-            deck.base_signals()
-                .filter(|signal| !known.contains(&signal.id))
-                .cloned(),
-        );
+        queued.extend(deck.restored_signals().cloned());
     }
     let size = workspace.config.plan.group_size.get();
     deck.groups = workspace.selection.queue(queued.into_iter(), size).into();

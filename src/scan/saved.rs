@@ -20,7 +20,7 @@ use crate::{
     scratch::Overlay,
     signal::{Findings, Kind, Safety, Signal},
     text::{RepoPath, count, some_of},
-    tool::{Aim, Placer, Tool},
+    tool::{Aim, Placer, Tool, parallel},
     verdict::matching,
     workspace::Workspace,
 };
@@ -196,7 +196,7 @@ pub async fn locate(
     {
         let resolver = Resolver::foreign(&checkout.files, &root, folder);
         let mut placer = Placer::new(None, resolver, checkout, &base);
-        for part in reading {
+        for part in parallel::ahead(reading) {
             placer.add(part.map_err(|cause| unreadable(&name, &cause))?);
         }
         let findings = placer.finish();

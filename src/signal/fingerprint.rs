@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{Kind, Signal, SignalId};
-use crate::text::{Text, id::digest, indent_of};
+use crate::text::{Text, id::digest};
 
 /// Sorts one file's signals, and sets the `symbol` and `id` of each.
 pub fn assign(text: &Text, signals: &mut [Signal]) {
@@ -52,12 +52,34 @@ struct Symbols {
 impl Symbols {
     fn at(&mut self, text: &Text, line: usize) -> Arc<str> {
         for index in self.next_line..=line {
-            let line = text.line(index);
-            let (indent, code) = (indent_of(&line).len(), line.trim_start());
-            if code.is_empty() || code.starts_with(['#', '/', ')', '{']) {
+            let bytes = &text.bytes()[text.content(index)];
+            let indent = bytes
+                .iter()
+                .take_while(|byte| matches!(byte, b' ' | b'\t'))
+                .count();
+            // Most lines show by their first byte that they define nothing, and need no decoding.
+            let plain = |first: &&u8| first.is_ascii_graphic() && !b"acdefimptu".contains(first);
+            let first = bytes
+                .get(indent)
+                .filter(plain)
+                .map(|first| char::from(*first));
+            let line = if first.is_some() {
+                "".into()
+            } else {
+                text.line(index)
+            };
+            let code = line.trim_start();
+            if matches!(
+                first.or(code.chars().next()),
+                None | Some('#' | '/' | ')' | '{')
+            ) {
                 continue;
             }
-            self.open.retain(|(opened_at, _)| *opened_at < indent);
+            while self
+                .open
+                .pop_if(|(opened_at, _)| *opened_at >= indent)
+                .is_some()
+            {}
             if let Some(name) = defined_name(code) {
                 let full = match self.open.last() {
                     Some((_, outer)) => format!("{outer}.{name}"),

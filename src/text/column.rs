@@ -152,7 +152,13 @@ impl Text {
 
     /// The 1-based line and character column of an offset.
     pub fn position(&self, offset: usize) -> (usize, usize) {
-        let line = self.line_of(offset);
+        self.position_near(0, offset)
+    }
+
+    /// The same, and quicker if the offset is on this 0-based line.
+    pub fn position_near(&self, line: usize, offset: usize) -> (usize, usize) {
+        let is_there = (self.line_start(line)..self.line_start(line + 1)).contains(&offset);
+        let line = if is_there { line } else { self.line_of(offset) };
         let before = self.line_start(line)..offset;
         let chars = match self.0.ascii {
             true => before.len(),

@@ -1,6 +1,7 @@
 //! Finds the tools that fit a repository, and runs one in a scratch checkout.
 
 mod command;
+pub mod parallel;
 mod place;
 mod python;
 mod roots;

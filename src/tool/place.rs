@@ -155,28 +155,28 @@ impl<'a> Placer<'a> {
             notes: self.notes,
             ..Findings::default()
         };
-        for (
+        let mut files = Vec::from_iter(self.files);
+        files.retain(|(_, file)| !file.signals.is_empty() || file.unread.is_some());
+        let finish = |(
             path,
             File {
                 file,
                 mut signals,
                 unread,
             },
-        ) in self.files
-        {
-            if !signals.is_empty() || unread.is_some() {
-                fingerprint::assign(&file.text, &mut signals);
-                let mut shared = Vec::with_capacity(signals.len());
-                shared.extend(signals.into_iter().map(Arc::new));
-                findings.files.insert(
-                    path,
-                    Arc::new(FileFindings {
-                        signals: shared,
-                        unread,
-                    }),
-                );
-            }
-        }
+        )| {
+            fingerprint::assign(&file.text, &mut signals);
+            let mut shared = Vec::with_capacity(signals.len());
+            shared.extend(signals.into_iter().map(Arc::new));
+            (
+                path,
+                Arc::new(FileFindings {
+                    signals: shared,
+                    unread,
+                }),
+            )
+        };
+        findings.files.extend(super::parallel::map(files, finish));
         findings.left_out = self.left_out.values().sum();
         if findings.left_out > 0 {
             let (total, causes) = (

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::{
     Placer, Tool,
     command::{FILES, unreadable},
+    parallel,
     roots::Root,
 };
 use crate::{
@@ -152,7 +153,7 @@ impl Tool {
                 .report(command, root, tree.checkout, (&args, &targets))
                 .await?;
             let (mut explained, mut skipped, mut in_notebooks) = (false, 0, Vec::new());
-            for part in reading {
+            for part in parallel::ahead(reading) {
                 let mut part = part.map_err(|cause| unreadable(&ended, &cause))?;
                 (explained, skipped) =
                     (explained || part.explains_failure(), skipped + part.skipped);

@@ -13,7 +13,7 @@ use crate::{
     ledger::{Deck, Recheck, Record, Status},
     signal::{Kind, Safety, Signal, SignalId},
     text::{ContentId, RepoPath},
-    verdict::{Evidence, Verdict},
+    verdict::{Evidence, Verdict, judge},
     verify::{self, recheck::recheck},
     workspace::Workspace,
 };
@@ -158,11 +158,12 @@ pub async fn settle(
                 (Some(_), _) if project_tools && several => file.solo = true,
                 (Some(fault), [only]) => {
                     (file.stride, file.solo) = (None, false);
-                    work.banned
-                        .extend(only.targets.iter().map(|target| target.id));
-                    work.result.held_back.push((only.clone(), fault.clone()));
+                    work.hold_back(only, fault);
                 }
-                (Some(_), _) => file.stride = Some(edits.len() / 2),
+                (Some(fault), _) => match work.overlong(&recheck, &edits) {
+                    Some(last) => work.hold_back(last, fault),
+                    None => file.stride = Some(edits.len() / 2),
+                },
             }
         }
     }
@@ -368,6 +369,35 @@ impl Settling<'_> {
             .clone()
             .or_else(|| went_in_a_circle.then(|| "it undoes an earlier fix".to_owned()))
             .or_else(regression)
+    }
+
+    /// Where the first fault is a line that edits have made too long together, the last of them.
+    fn overlong<'e>(
+        &self,
+        recheck: &Recheck,
+        edits: &'e [Arc<FileEdit>],
+    ) -> Option<&'e Arc<FileEdit>> {
+        let earlier = self.deck.recheck(&recheck.composed.path);
+        let mut brought = recheck.in_order().into_iter().filter(|s| {
+            let known = earlier.is_some_and(|earlier| earlier.new.contains(&s.id));
+            recheck.new.contains(&s.id) && !known && s.safety() != Some(Safety::Safe)
+        });
+        let applies = self.policy == Policy::Verified && recheck.broken.is_none();
+        let first = brought
+            .next()
+            .filter(|s| applies && judge::is_of_one_line(s))?;
+        let text = &recheck.composed.text;
+        let line = text.content(text.line_of(first.span.start));
+        let writers: HashSet<_> = recheck.composed.writers(&line).collect();
+        let wrote_it =
+            |edit: &&Arc<FileEdit>| edit.changes.iter().any(|c| writers.contains(&c.id()));
+        edits.iter().rfind(wrote_it)
+    }
+
+    fn hold_back(&mut self, edit: &Arc<FileEdit>, fault: &str) {
+        self.banned
+            .extend(edit.targets.iter().map(|target| target.id));
+        self.result.held_back.push((edit.clone(), fault.to_owned()));
     }
 
     fn accept(&mut self, edits: Vec<Arc<FileEdit>>, recheck: Arc<Recheck>) {

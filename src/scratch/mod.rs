@@ -11,6 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use futures::future::join;
 
 use crate::{
     config,
@@ -90,35 +91,49 @@ impl Checkout {
             job.holds = Some(lock.try_clone()?);
             git::output(job).await
         };
-        let listing = repo.listing(tree).await?;
+        // A library's lock file is often untracked, and making it again needs the network.
+        let clean = async || run(&["clean", "-fdxq", "-e", "Cargo.lock"]).await;
+        let compare = async || {
+            let _ = run(&["update-index", "-q", "--refresh"]).await;
+            run(&["diff-index", "-z", "--name-only", tree]).await
+        };
+        let is_new = fs::read_dir(&root).is_ok_and(|entries| entries.count() == 1);
+        let inspect = async {
+            let (changed, cleaned) = index.exists().then(|| join(compare(), clean()))?.await;
+            cleaned.and(changed).ok()
+        };
+        let (listing, changed) = join(repo.listing(tree), inspect).await;
+        let listing = listing?;
         // git would leave an unchanged file with the line ends that it was checked out with.
         let (record, conversions) = (
             slot.join("conversions"),
             repo.conversions(&listing).await.to_string(),
         );
-        if fs::read_to_string(&record).ok().as_ref() != Some(&conversions) {
+        let changed =
+            changed.filter(|_| fs::read_to_string(&record).is_ok_and(|last| last == conversions));
+        if changed.is_none() {
             let _ = fs::remove_file(&index);
             fs::write(record, conversions).with_context(advice)?;
         }
-        let mut replaced = Vec::new();
-        if index.exists() {
-            let _ = run(&["update-index", "-q", "--refresh"]).await;
-            match run(&["diff-index", "-z", "--name-only", tree]).await {
-                Ok(changed) => replaced.extend(
-                    git::paths(&changed)
-                        .map(|path| path.under(&root))
-                        .map(|file| (modified(&file), file)),
-                ),
-                Err(_) => fs::remove_file(&index).with_context(advice)?,
-            }
+        let replaced: Vec<_> = git::paths(changed.as_deref().unwrap_or_default())
+            .map(|path| path.under(&root))
+            .map(|file| (modified(&file), file))
+            .collect();
+        if changed.as_ref().is_none_or(|changed| !changed.is_empty()) {
+            run(&[
+                "-c",
+                "checkout.workers=0",
+                "read-tree",
+                "--reset",
+                "-u",
+                tree,
+            ])
+            .await
+            .with_context(advice)?;
         }
-        run(&["read-tree", "--reset", "-u", tree])
-            .await
-            .with_context(advice)?;
-        // A library's lock file is often untracked, and making it again needs the network.
-        run(&["clean", "-fdxq", "-e", "Cargo.lock"])
-            .await
-            .with_context(advice)?;
+        if changed.is_none() && !is_new {
+            clean().await.with_context(advice)?;
+        }
         for (before, file) in replaced
             .iter()
             .filter(|(_, file)| file.is_file() && !file.is_symlink())

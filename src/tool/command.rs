@@ -216,7 +216,10 @@ impl Tool {
             .run()
             .await
             .map_err(|error| format!("could not run: {error}"))?;
-        let (complaint, mut printed) = (output.complaint(), std::mem::take(&mut output.stdout));
+        let (complaint, mut printed) = (
+            output.complaint() + &checkout.excuse(),
+            std::mem::take(&mut output.stdout),
+        );
         let ended = Ended(output, complaint);
         let output = &ended.0;
         if format == Format::ExitCode {

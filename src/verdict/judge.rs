@@ -121,7 +121,7 @@ pub fn regression(new: &[Arc<Signal>]) -> String {
 }
 
 /// Whether a finding follows from the text of its own line, whatever the rest of the file holds.
-fn is_of_one_line(signal: &Signal) -> bool {
+pub fn is_of_one_line(signal: &Signal) -> bool {
     matches!(
         &*signal.rule,
         "E501" | "W505" | "W291" | "C0301" | "C0303" | "max-len"
@@ -186,13 +186,13 @@ fn judge_file(
             );
         }
     }
-    // If one of them has moved, counting may have taken an old one for the new.
-    let stayed = |(signal, became): (&Arc<Signal>, &Option<usize>)| {
+    // Where one of them has moved, counting may have taken the old one for the new.
+    let moved = |(signal, became): &(&Arc<Signal>, &Option<usize>)| {
         let anchor = |now: usize| trial.after.anchor(new[now].span.start);
-        !is_of_one_line(signal)
-            || became.map(anchor) == Some(trial.before.anchor(signal.span.start))
+        is_of_one_line(signal) && became.map(anchor) != Some(trial.before.anchor(signal.span.start))
     };
-    let steady = old.iter().zip(&pairing.became).all(stayed);
+    let moved = old.iter().zip(&pairing.became).filter(moved);
+    let unsteady: HashSet<&str> = moved.map(|(signal, _)| &*signal.symbol).collect();
     let mut authors = None;
     for signal in pairing.new.iter().map(|&index| &new[index]) {
         if signal.safety() == Some(Safety::Safe) && !signal.blocker {
@@ -215,7 +215,7 @@ fn judge_file(
         if let (Some(&only), 1, true) = (
             wrote_it.first(),
             wrote_it.len(),
-            steady && is_of_one_line(signal),
+            is_of_one_line(signal) && !unsteady.contains(&*signal.symbol),
         ) {
             judgement
                 .blamed

@@ -226,7 +226,8 @@ fn hear<'a>(
     ruling.heard.push((tool, Ok(before)));
 }
 
-/// Sets the suspects apart, one by one, or else halves the batch.
+/// Parts suspects that share a line, so that the next run can blame one. Failing that, sets the
+/// suspects apart one by one, or else halves the batch.
 fn split(batch: Batch, suspects: &HashSet<EditId>, cases: &[Case]) -> Vec<Batch> {
     let (suspected, rest): (Batch, Batch) = batch
         .iter()
@@ -236,6 +237,18 @@ fn split(batch: Batch, suspects: &HashSet<EditId>, cases: &[Case]) -> Vec<Batch>
             .chunks(batch.len().div_ceil(2))
             .map(<[usize]>::to_vec)
             .collect();
+    }
+    let (mut layers, mut on_line): (Vec<Batch>, HashMap<_, usize>) = Default::default();
+    for &index in &suspected {
+        let lead = cases[index].candidate.edit.lead();
+        let nth = on_line.entry((&lead.path, lead.line)).or_default();
+        layers.resize(layers.len().max(*nth + 1), Batch::new());
+        layers[*nth].push(index);
+        *nth += 1;
+    }
+    if layers.len() > 1 {
+        layers[0].extend(rest);
+        return layers;
     }
     [rest]
         .into_iter()

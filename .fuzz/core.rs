@@ -5,16 +5,16 @@
 pub mod context;
 #[path = "../src/edit/mod.rs"]
 pub mod edit;
+#[path = "../src/pull/diff.rs"]
+pub mod pull_diff;
+#[path = "../src/pull/reply.rs"]
+pub mod pull_reply;
 #[path = "../src/report/mod.rs"]
 pub mod report;
 #[path = "../src/signal/mod.rs"]
 pub mod signal;
 #[path = "../src/text/mod.rs"]
 pub mod text;
-#[path = "../src/pull/diff.rs"]
-pub mod pull_diff;
-#[path = "../src/pull/reply.rs"]
-pub mod pull_reply;
 
 use edit::Replacement;
 use report::{Reading, locate};
@@ -46,15 +46,20 @@ pub fn place_everywhere(bytes: &[u8]) {
         let mut resolver = report::paths::Resolver::foreign(&names, "/r", "");
         for mut part in reading.flatten() {
             resolver.learn(part.findings.iter().map(|finding| finding.path.as_str()));
-            part.findings.iter().for_each(|finding| drop(resolver.resolve(&finding.path)));
-            part.findings.extend(part.advisories.iter().flat_map(|one| one.findings(&files)));
+            part.findings
+                .iter()
+                .for_each(|finding| drop(resolver.resolve(&finding.path)));
+            part.findings
+                .extend(part.advisories.iter().flat_map(|one| one.findings(&files)));
             let only_in_cells = part.findings.iter().all(|finding| finding.cell.is_some());
-            for signal in locate::signals("t", &path, &text, part.findings, &mut Default::default()) {
+            for signal in locate::signals("t", &path, &text, part.findings, &mut Default::default())
+            {
                 assert!(signal.span.start <= signal.span.end && signal.span.end <= content.len());
                 let Some(fix) = signal.fix else { continue };
                 let fixed = Replacement::apply(&text, &fix.replacements);
                 if only_in_cells {
-                    serde_json::from_slice::<serde_json::Value>(fixed.bytes()).expect("the notebook stays JSON");
+                    serde_json::from_slice::<serde_json::Value>(fixed.bytes())
+                        .expect("the notebook stays JSON");
                 }
             }
         }

@@ -21,14 +21,20 @@ def repository(spec: str, folder: Path, config: Mapping[str, str]) -> Path:
         wheel.extractall(folder)
     for extra in [*folder.glob("*.dist-info"), *folder.glob("*.data")]:
         shutil.rmtree(extra)
-    for name, text in config.items():
+    return commit(folder, config)
+
+
+def commit(folder: Path, files: Mapping[str, str]) -> Path:
+    """Add these files to a folder, and commit all that it holds."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
         (folder / name).write_text(text)
     for step in [
         ["init", "-q", "-b", "main"],
         ["config", "user.name", "Sample"],
         ["config", "user.email", "sample@example.invalid"],
         ["add", "-A"],
-        ["commit", "-qm", f"Import {spec}"],
+        ["commit", "-qm", "Import", "--allow-empty"],
     ]:
         subprocess.run(["git", *step], cwd=folder, check=True)
     return folder

@@ -62,6 +62,9 @@ struct SignalJson<'a> {
     also: &'a [Arc<str>],
     stale: bool,
     decision: Decision,
+    /// Why it was rejected, if the user said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
 }
 
 fn decision(deck: &Deck, signal: &Signal) -> Decision {
@@ -144,6 +147,7 @@ fn groups_json<'a, S: serde::Serializer>(deck: &&'a Deck, to: S) -> Result<S::Ok
         url: s.url.as_deref(),
         stale: s.stale,
         decision: decision(deck, s),
+        reason: deck.reason(s.id),
     };
     let groups = deck.groups.iter().map(|group| GroupJson {
         id: group.id(),

@@ -147,14 +147,7 @@ impl Deck {
         }
     }
 
-    /// The signals of the base, in no order.
-    pub fn base_signals(&self) -> impl Iterator<Item = &Arc<Signal>> {
-        self.signals
-            .values()
-            .filter(|signal| signal.basis.is_empty())
-    }
-
-    /// Those of them that stored edits brought, and the scan did not.
+    /// The signals of the base that stored edits brought, and the scan did not.
     pub fn restored_signals(&self) -> impl Iterator<Item = &Arc<Signal>> {
         self.signals
             .added()

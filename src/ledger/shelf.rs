@@ -27,10 +27,6 @@ impl Signals {
         self.get(id).is_some()
     }
 
-    pub fn values(&self) -> impl Iterator<Item = &Arc<Signal>> {
-        self.scanned.values().chain(self.added.values())
-    }
-
     /// Those that did not come with the scan.
     pub fn added(&self) -> impl Iterator<Item = &Arc<Signal>> {
         self.added.values()

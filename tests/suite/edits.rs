@@ -163,15 +163,23 @@ fn three_spellings_of_a_path_mean_one_file() {
 }
 
 #[test]
-fn a_finding_in_a_notebook_is_view_only() {
-    let repo = Repo::corpus();
-    let before = repo.read("notebooks/analysis.ipynb");
-    let fixed = repo.fix_and_apply("--tool ruff,ruff-format --approve safe --path notebooks");
-    assert!(
-        list(&fixed["edits"]).is_empty()
-            && text(&fixed["failures"][0]["reason"]).contains("view-only")
+fn a_notebook_takes_the_tools_fixes_and_is_never_sent_to_a_model() {
+    let model = replying("x = 1");
+    let repo = Repo::corpus().using(&model);
+    let path = "notebooks/analysis.ipynb";
+    repo.write(
+        path,
+        repo.read(path).replace("sys.argv", "sys.argv, unknown"),
     );
-    assert_eq!(repo.read("notebooks/analysis.ipynb"), before);
+    repo.commit();
+    let before = repo.read(path);
+    let fixed = repo.fix_and_apply("--tool ruff,ruff-format --approve safe --path notebooks");
+    assert!(text(&fixed["failures"][0]["reason"]).contains("view-only"));
+    assert!(model.requests().is_empty());
+    let after = before
+        .replace("    \"import os\\n\",\n", "")
+        .replace("x  =", "x =");
+    assert_eq!(repo.read(path), after.replace("f\\\"x", "\\\"x"));
 }
 
 #[test]

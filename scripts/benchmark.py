@@ -1,0 +1,228 @@
+"""Run fixdeck beside the bare tool, and print a table of the bars and what was measured.
+
+Needs ruff on the PATH, and pip to fetch the packages. Name some groups to run only those.
+"""
+
+import argparse
+import importlib
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from packages import commit, repository, ruff_config
+
+Row = tuple[str, str, str]
+ROUNDS = 5
+FIX_RULES = "E,F,I,UP,B,SIM"
+SCAN = ["scan", "--tool=ruff", "--format=json"]
+FIX = ["fix", "--tool=ruff", "--no-llm", "--approve=verified"]
+
+
+@dataclass
+class Cost:
+    """Wall seconds, and the peak megabytes of the largest process."""
+
+    seconds: float
+    megabytes: float
+
+
+def run(folder: Path, *command: str | Path, **env: str) -> Cost:
+    """Run a command with nothing of our environment but the PATH. It prints to `../printed`."""
+    home = folder.with_name(f"{folder.name}-home")
+    env = {"PATH": os.environ["PATH"], "HOME": str(home), **env}
+    with folder.with_name("printed").open("w") as printed, tempfile.TemporaryFile("w+") as said:
+        start = time.perf_counter()
+        child = subprocess.Popen(command, cwd=folder, env=env, stdout=printed, stderr=said)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - start
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode not in (0, 1):
+            said.seek(0)
+            raise SystemExit(f"{command} failed: {said.read()}")
+    kilobyte = 1 if os.uname().sysname == "Darwin" else 1024
+    return Cost(seconds, usage.ru_maxrss * kilobyte / 1e6)
+
+
+def printed(folder: Path) -> str:
+    """Give what the last command printed."""
+    return folder.with_name("printed").read_text()
+
+
+def findings(folder: Path) -> int:
+    """Count the signals that the last scan printed, without holding them."""
+    with folder.with_name("printed").open() as lines:
+        return sum('"severity":' in line for line in lines)
+
+
+def cold(folder: Path) -> Path:
+    """Put the files back, and take away fixdeck's state and its scratch checkout."""
+    subprocess.run(["git", "checkout", "-q", "."], cwd=folder, check=True)
+    # Deleting thousands of files would keep the disk busy during the next run.
+    for kept in [folder / ".git/fixdeck", folder.with_name(f"{folder.name}-home")]:
+        if kept.exists():
+            kept.rename(Path(tempfile.mkdtemp(dir=folder.parent)) / "old")
+    os.sync()
+    return folder
+
+
+def in_turn(*works: Callable[[], Cost]) -> list[Cost]:
+    """Do each in turn, several times, and give the medians."""
+    rounds = [[work() for work in works] for _ in range(ROUNDS)]
+    return [
+        Cost(
+            statistics.median(cost.seconds for cost in costs),
+            statistics.median(cost.megabytes for cost in costs),
+        )
+        for costs in zip(*rounds, strict=True)
+    ]
+
+
+def beside(ours: Cost, theirs: Cost) -> str:
+    """Word a ratio of times."""
+    ratio = ours.seconds / theirs.seconds
+    return f"{ratio:.1f}x ({ours.seconds:.2f} s against {theirs.seconds:.2f} s)"
+
+
+def scan(binary: Path, work: Path) -> list[Row]:
+    """Time a warm scan."""
+    folder = repository("django==5.2.20", work / "django", ruff_config("ALL"))
+    run(folder, binary, *SCAN)
+    os.sync()
+    theirs, ours = in_turn(
+        lambda: run(folder, "ruff", "check", "--no-cache", "--output-format=json"),
+        lambda: run(folder, binary, *SCAN),
+    )
+    return [(f"Warm scan, django, {findings(folder):,} findings", "2x ruff", beside(ours, theirs))]
+
+
+def fix(binary: Path, work: Path) -> list[Row]:
+    """Time a cold fix."""
+    folder = repository("django==5.2.20", work / "django", ruff_config(FIX_RULES))
+    theirs, ours = in_turn(
+        lambda: run(cold(folder), "ruff", "check", "--no-cache", "--fix"),
+        lambda: run(cold(folder), binary, *FIX),
+    )
+    edits = int(printed(folder).splitlines()[-2].split()[0])
+    return [(f"Cold fix, django, {edits:,} edits", "8x ruff --fix", beside(ours, theirs))]
+
+
+def growth(binary: Path, work: Path) -> list[Row]:
+    """Scan and fix ten times the findings: in ten times the files, and in one file."""
+
+    def copies(count: int) -> Path:
+        folder = repository("rich==15.0.0", work / f"copies{count}", ruff_config("ALL"))
+        for nth in range(1, count):
+            shutil.copytree(folder / "rich", folder / f"copy{nth}/rich")
+        return commit(folder, {})
+
+    def one_file(count: int) -> Path:
+        lines = "".join(f"x{nth} = f'{nth}'\n" for nth in range(2000 * count))
+        return commit(work / f"file{count}", {"a.py": lines, **ruff_config("F")})
+
+    def row(what: str, command: list[str], small: Path, large: Path) -> Row:
+        one, ten = in_turn(
+            lambda: run(cold(small), binary, *command), lambda: run(cold(large), binary, *command)
+        )
+        time_, memory = ten.seconds / one.seconds, ten.megabytes / one.megabytes
+        return f"Ten times the findings: {what}", "12x", f"{time_:.1f}x time, {memory:.1f}x memory"
+
+    shapes = {"rich and 10 copies": copies, "2,000 and 20,000 in one file": one_file}
+    pairs = {shape: (make(1), make(10)) for shape, make in shapes.items()}
+    return [
+        row(f"{command[0]}, {shape}", command, *pair)
+        for shape, pair in pairs.items()
+        for command in [SCAN, FIX]
+    ]
+
+
+def model(binary: Path, work: Path) -> list[Row]:
+    """Fix, verify and score 200 groups on a server that takes 200 ms a request."""
+    groups, delay, concurrency = 200, 0.2, 4
+    source = "def f{}(text):\n    try:\n        return int(text)\n    except:\n        return 0\n"
+    files = {f"m{nth}.py": source.format(nth) for nth in range(groups)}
+    folder = commit(work / "sample", files | ruff_config("E722"))
+    requests: list[str] = []
+
+    class Slow(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            requests.append(prompt := request["messages"][-1]["content"])
+            answer = "Score: 8\nReason: It is small."
+            if "Code to fix" in prompt:
+                code = prompt.split("Code to fix")[1].split("```")[1]
+                answer = f"```{code.replace('except:', 'except ValueError:')}```"
+            time.sleep(delay)
+            reply = {"choices": [{"message": {"content": answer}, "finish_reason": "stop"}]}
+            self.send_response(200)
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(reply).encode())
+
+        def log_message(self, format: str, *args: object) -> None:
+            pass
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Slow)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    url = f"http://127.0.0.1:{server.server_port}"
+    settings = ["--set=plan.group_size=1", f"--set=llm.concurrency={concurrency}"]
+    command = ["fix", "--tool=ruff", "--format=json", *settings]
+    ours = run(folder, binary, *command, OPENAI_BASE_URL=url, OPENAI_API_KEY="-", FIXDECK_MODEL="-")
+    server.shutdown()
+    verdicts = [edit["verdict"] for edit in json.loads(printed(folder))["edits"]]
+    if verdicts != ["verified"] * groups:
+        raise SystemExit(f"only {verdicts.count('verified')} of {groups} fixes were verified")
+    ideal = len(requests) * delay / concurrency
+    what = f"{groups} model-bound groups, {len(requests)} requests, {concurrency} at a time"
+    measured = f"{ours.seconds / ideal:.2f}x ({ours.seconds:.1f} s against {ideal:.1f} s)"
+    return [(what, "1.25x the ideal", measured)]
+
+
+def load(binary: Path, work: Path) -> list[Row]:
+    """Measure the memory of reading a very large report, and confirming it with ruff."""
+    folder = repository("sympy==1.14.0", work / "sympy", ruff_config("ALL"))
+    run(folder, "ruff", "check", "--no-cache", "--output-format=json")
+    report = folder.with_name("printed").rename(work / "report.json")
+    ours = run(folder, binary, *SCAN, report)
+    size = report.stat().st_size / 1e6
+    what = f"Load sympy's report, {findings(folder):,} findings in {size:.0f} MB"
+    return [(what, "400 MB", f"{ours.megabytes:.0f} MB, in {ours.seconds:.1f} s")]
+
+
+def other(module: str) -> Callable[[Path, Path], list[Row]]:
+    """Give the rows of another script, which is imported only if they are wanted."""
+    return lambda binary, work: list(importlib.import_module(module).rows(binary, work))
+
+
+GROUPS: dict[str, Callable[[Path, Path], list[Row]]] = {
+    "scan": scan,
+    "fix": fix,
+    "growth": growth,
+    "model": model,
+    "load": load,
+    "screen": other("benchmark_screen"),
+    "review": other("benchmark_review"),
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
+    parser.add_argument("--binary", type=Path, default=Path("target/release/fixdeck"))
+    args = parser.parse_args()
+    if unknown := set(args.groups) - set(GROUPS):
+        parser.error(f"no such group: {', '.join(unknown)}; there are {', '.join(GROUPS)}")
+    if not args.binary.is_file() or not shutil.which("ruff"):
+        parser.error(f"it needs {args.binary} (cargo build --release), and ruff on the PATH")
+    print("| Work | At most | Measured |\n|---|---|---|")
+    for group in args.groups or GROUPS:
+        with tempfile.TemporaryDirectory() as temporary:
+            for cells in GROUPS[group](args.binary.resolve(), Path(temporary)):
+                print(f"| {' | '.join(cells)} |", flush=True)

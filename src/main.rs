@@ -34,6 +34,7 @@ mod check;
 mod demo;
 mod escalate;
 mod events;
+mod explain;
 mod fix;
 mod plan;
 mod publish;

@@ -177,20 +177,23 @@ async fn workbench(setup: Setup, reports: &[PathBuf], common: &Common) -> Result
     if common.format.is_some() || !std::io::stdout().is_terminal() {
         return backlog::scan(setup, reports, false, common.format).await;
     }
-    let reports = scan::read_reports(&setup.folder, reports)?;
+    let saved = scan::read_reports(&setup.folder, reports)?;
     let project = Project::find(setup).await?;
     let (config, quarantine) = (
         project.config.clone(),
         project.config.quarantine_dir(&project.repo),
     );
     print_text(
-        &tui::run(tui::Start {
-            config,
-            project: Some(project),
-            reports,
-            quarantine,
-            bundle: None,
-        })
+        &tui::backlog(
+            tui::Start {
+                config,
+                project: Some(project),
+                reports: saved,
+                quarantine,
+                bundle: None,
+            },
+            Some(reports),
+        )
         .await?,
     )
 }

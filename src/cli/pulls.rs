@@ -1,6 +1,6 @@
 //! The pull request commands, and their unattended forms.
 
-use std::{ffi::OsString, net::SocketAddr, path::PathBuf, process::ExitCode};
+use std::{ffi::OsString, io::IsTerminal, net::SocketAddr, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
@@ -20,6 +20,7 @@ use crate::{
     review::{Place, Target, respond::Responder},
     serve,
     text::regex,
+    tui,
     workspace::Setup,
 };
 
@@ -203,6 +204,8 @@ async fn pipeline(
     format: Option<Format>,
 ) -> Result<ExitCode> {
     let publish = change.as_ref().is_some_and(|change| change.publish);
+    let stepping =
+        change.is_some() && !publish && format.is_none() && std::io::stdout().is_terminal();
     let progress = Progress::start();
     let place = Place::find(
         setup,
@@ -222,6 +225,10 @@ async fn pipeline(
         Some((_, Some(name))) => Target::named(&place, &name).await?,
         Some((None, None)) => Target::Local(None),
     };
+    if stepping {
+        drop(progress);
+        return print_text(&tui::review(place, target, order).await?);
+    }
     if publish {
         target = target.for_posting(&place).await?;
     }

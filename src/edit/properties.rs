@@ -169,7 +169,7 @@ proptest! {
             let record = match (kind, deck.current(signal).cloned()) {
                 (0 | 1, Some(edit)) => deck.approve(&edit).ok(),
                 (2, Some(edit)) if !deck.is_approved(&edit) => Some(deck.swap(&edit)),
-                _ => deck.reject(&[signal]),
+                _ => deck.reject(&[signal], ""),
             };
             history.extend(record.as_ref().map(|_| text(&deck).text));
             log.extend(record.map(|record| record.entry));

@@ -123,12 +123,8 @@ impl Deck {
     }
 
     /// Rejects signals, and those that share their edit.
-    pub fn reject(&mut self, signals: &[SignalId]) -> Option<Record> {
-        self.reject_because(signals, "")
-    }
-
     /// A reason may be added to a finding that is rejected already.
-    pub fn reject_because(&mut self, signals: &[SignalId], reason: &str) -> Option<Record> {
+    pub fn reject(&mut self, signals: &[SignalId], reason: &str) -> Option<Record> {
         let sharing = signals
             .iter()
             .filter_map(|id| self.current(*id))
@@ -156,14 +152,38 @@ impl Deck {
         self.ledger.reason(signal)
     }
 
-    /// Approves review comments, which have no edit.
-    pub fn approve_comments(&mut self, signals: &[SignalId]) -> Option<Record> {
-        let fresh = signals
+    /// Approves a review's notes: those that are only a comment, and those whose edit has verified
+    /// and overlaps no other.
+    pub fn approve_notes(&mut self, signals: &[SignalId]) -> Option<Record> {
+        let (mut step, mut claims) = (
+            Step::new(),
+            std::collections::HashMap::<RepoPath, Claims>::new(),
+        );
+        for id in signals
             .iter()
-            .filter(|id| self.status(**id) != Status::Approved);
-        let step: Step = fresh
-            .map(|id| (Subject::Signal(*id), Decision::Approved))
-            .collect();
+            .filter(|id| self.status(**id) != Status::Approved)
+        {
+            let verified = |edit: &FileEdit| {
+                self.evidence
+                    .get(&edit.id)
+                    .is_some_and(|evidence| evidence.verdict == crate::verdict::Verdict::Verified)
+            };
+            match self.current(*id) {
+                None => step.push((Subject::Signal(*id), Decision::Approved)),
+                Some(edit)
+                    if verified(edit)
+                        && self.blockers(edit).is_empty()
+                        && claims
+                            .entry(edit.path.clone())
+                            .or_default()
+                            .take(edit)
+                            .is_ok() =>
+                {
+                    step.extend(approval(edit))
+                }
+                Some(_) => {}
+            }
+        }
         (!step.is_empty()).then(|| self.record(Entry::Decide(step)))
     }
 
@@ -190,7 +210,7 @@ impl Deck {
         let rejected = revision
             .targets
             .iter()
-            .filter(|target| self.status(target.id) == Status::Rejected);
+            .filter(|target| self.ledger.get(Subject::Signal(target.id)) != Decision::Pending);
         let subjects = leaving
             .into_iter()
             .map(Subject::Edit)

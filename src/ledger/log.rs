@@ -76,12 +76,6 @@ impl Ledger {
         self.seen.contains(&edit)
     }
 
-    pub fn decided(&self) -> impl Iterator<Item = (Subject, Decision)> {
-        self.decisions
-            .iter()
-            .map(|(subject, decision)| (*subject, *decision))
-    }
-
     /// Returns what the entry changed, which is nothing for an undo with no step to take back.
     pub fn apply(&mut self, entry: &Entry) -> Step {
         let step = match entry {

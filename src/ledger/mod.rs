@@ -267,29 +267,6 @@ impl Deck {
         }
     }
 
-    /// The signals that are not open. The work depends on the decisions, not on the backlog.
-    pub fn settled(&self) -> HashMap<SignalId, Status> {
-        let rejected = self
-            .ledger
-            .decided()
-            .filter_map(|(subject, _)| match subject {
-                Subject::Signal(id) => self.signals.contains_key(&id).then_some(id),
-                _ => None,
-            });
-        let approved = self
-            .approved_edits()
-            .flat_map(|edit| edit.targets.iter().map(|target| target.id));
-        let gone = self
-            .rechecks
-            .values()
-            .flat_map(|recheck| recheck.gone.iter().copied());
-        rejected
-            .chain(approved)
-            .chain(gone)
-            .map(|id| (id, self.status(id)))
-            .collect()
-    }
-
     pub fn approved_edits(&self) -> impl Iterator<Item = &Arc<FileEdit>> {
         self.approved
             .values()

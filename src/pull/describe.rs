@@ -268,9 +268,9 @@ fn diagram(source: &str) -> Option<String> {
     let arrow = regex!(
         r#"\s*(?:--\s*"?([^">|-][^">|]*?)"?\s*)?(?:-{2,}>|-\.+->|={2,}>|-{3,}|->>?)\s*(?:\|"?([^|]*?)"?\|)?\s*"#
     );
-    let node = regex!(r#"^([^\[({"]*?)\s*(?:[\[({"]+(.*?)[\])}"]+)?(?::::\w+)?$"#);
+    let node = regex!(r#"^([^\[({"]*?)\s*([\[({"].*[\])}"])?(?::::\w+)?$"#);
     let clean = |label: &str| {
-        let label = regex!(r"<br\s*/?>|\\n").replace_all(label, " ");
+        let label = regex!(r"<br\s*/?>|\\n").replace_all(unbracketed(label), " ");
         clip(
             &one_line(
                 &label
@@ -324,6 +324,16 @@ fn diagram(source: &str) -> Option<String> {
     (!arrows.is_empty()).then(|| format!("flowchart {direction}{}", lines.collect::<String>()))
 }
 
+/// A label without the brackets and quotes that give its node a shape.
+fn unbracketed(label: &str) -> &str {
+    let pairs = [('[', ']'), ('(', ')'), ('{', '}'), ('"', '"')];
+    let inside = |(open, close): (char, char)| label.strip_prefix(open)?.strip_suffix(close);
+    pairs
+        .into_iter()
+        .find_map(inside)
+        .map_or(label, unbracketed)
+}
+
 #[cfg(test)]
 mod tests {
     use super::diagram;
@@ -331,7 +341,7 @@ mod tests {
     #[test]
     fn a_diagram_is_written_again_in_a_form_that_renders() {
         let written = "```mermaid\ngraph TD;\n  end[parse(x) \"raw\"] -- calls --> B{`ok`?} -->|yes| C\n  C((Done<br/>now))\n  click C \"http://x\"";
-        let expected = "flowchart LR\n  n0[\"parse(x) 'raw\"] -->|\"calls\"| n1[\"'ok'?\"]\n  n1[\"'ok'?\"] -->|\"yes\"| n2[\"Done now\"]";
+        let expected = "flowchart LR\n  n0[\"parse(x) 'raw'\"] -->|\"calls\"| n1[\"'ok'?\"]\n  n1[\"'ok'?\"] -->|\"yes\"| n2[\"Done now\"]";
         assert_eq!(diagram(written).unwrap(), expected);
         assert_eq!(diagram("```mermaid\nflowchart LR...\n```"), None);
     }

@@ -19,7 +19,7 @@ fn key(note: SignalId) -> String {
 }
 
 impl Session {
-    fn checkout(&self) -> Result<&Arc<Workspace>> {
+    pub fn checkout(&self) -> Result<&Arc<Workspace>> {
         self.workspace
             .as_ref()
             .context("the change was not checked out")

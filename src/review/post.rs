@@ -157,7 +157,10 @@ impl Session {
             "",
         )
         .await?;
-        self.post_labels(outcome.labels.as_ref()).await
+        if let Some(labels) = &outcome.labels {
+            self.post_labels(labels).await?;
+        }
+        Ok(())
     }
 
     /// Posts what the user approved as one review, and says what it did. A summary's text is the
@@ -181,13 +184,16 @@ impl Session {
                     .collect(),
                 ..labels.clone()
             };
-            self.post_labels(Some(if outcome.pipeline == Pipeline::Labels {
+            let labels = if outcome.pipeline == Pipeline::Labels {
                 &by_hand
             } else {
                 labels
-            }))
-            .await?;
-            did.push("the labels".to_owned());
+            };
+            did.extend(
+                self.post_labels(labels)
+                    .await?
+                    .then(|| "the labels".to_owned()),
+            );
         }
         let summary = summary
             .filter(|_| outcome.description.is_none() && outcome.pipeline != Pipeline::Labels);
@@ -383,17 +389,16 @@ impl Session {
         Ok(())
     }
 
-    async fn post_labels(&self, labels: Option<&Labelling>) -> Result<()> {
+    /// Whether any label changed.
+    async fn post_labels(&self, labels: &Labelling) -> Result<bool> {
         let (forge, pull) = self.forge()?;
-        let (add, remove) = labels
-            .map(|labels| labels.changes(&pull.labels))
-            .unwrap_or_default();
-        for name in remove {
-            forge.remove_label(pull.number, &name).await?;
+        let (add, remove) = labels.changes(&forge.pull(pull.number).await?.labels);
+        for name in &remove {
+            forge.remove_label(pull.number, name).await?;
         }
         if !add.is_empty() {
             forge.add_labels(pull.number, &add).await?;
         }
-        Ok(())
+        Ok(!add.is_empty() || !remove.is_empty())
     }
 }

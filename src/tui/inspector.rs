@@ -107,7 +107,7 @@ impl Opened {
             Tab::Prompt => text(&stage.prompt, "This stage has no prompt."),
             Tab::Log => text(&stage.log, "This stage has no log."),
         };
-        (self.sheet, self.lines, self.scroll) = (Arc::new(Sheet::combined(changes)), lines, 0);
+        (self.sheet, self.lines, self.scroll) = (Arc::new(Sheet::combined(changes, 3)), lines, 0);
     }
 
     fn issues(&self, stage: &Stage) -> Vec<(Ink, String)> {

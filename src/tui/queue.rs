@@ -1,256 +1,410 @@
-//! The queue as rows: a heading for each rule, and its groups' signals under it.
+//! The queue as a tree of headings and findings, with a cursor, a filter and marks.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashSet, ops::Range, sync::Arc};
 
 use crate::{
     ledger::{Deck, Status},
     signal::{Signal, SignalId},
-    triage,
+    text::RepoPath,
+    triage::{
+        catalogue::{Catalogue, Entry, Number},
+        filter,
+    },
 };
 
-pub type Group = Vec<Arc<Signal>>;
+const NOWHERE: u32 = u32::MAX;
 
-#[derive(Default)]
-pub struct Section {
-    pub groups: Vec<Group>,
-    pub total: usize,
-    pub settled: usize,
-    pub fixable: usize,
-    pub folded: bool,
-    pub follow_ups: bool,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Grouping {
+    #[default]
+    Priority,
+    /// The largest rule first, and its edits by pattern.
+    Rule,
+    File,
+    /// A review's notes, as they are ranked.
+    Flat,
 }
 
-/// In the order that rows are listed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Row {
-    /// `None` is the top row, which stands for everything.
-    pub section: Option<u32>,
-    /// A group and a signal in it; `None` is the section's heading.
-    pub signal: Option<(u32, u32)>,
+/// What a heading stands for. The numbers are the catalogue's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Label {
+    All,
+    Rule(Number),
+    /// A rule's findings whose edits have one pattern, or that have no edit.
+    Pattern(Number, Option<Number>),
+    /// By the first path in it.
+    Folder(Number),
+    File(Number),
+    FollowUps,
+}
+
+pub struct Heading {
+    pub label: Label,
+    pub depth: usize,
+    parent: Option<usize>,
+    /// Its part of the queue's order.
+    range: Range<usize>,
+    pub tally: Tally,
+    pub folded: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Row {
+    Heading(u32),
+    /// A place in the queue's order.
+    Finding(u32),
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
     pub total: usize,
-    pub approved: usize,
+    pub fixable: usize,
+    pub open: usize,
+    pub fixed: usize,
     pub rejected: usize,
-    pub fixed_along: usize,
 }
 
 impl Tally {
-    pub fn open(&self) -> usize {
-        self.total - self.approved - self.rejected - self.fixed_along
+    fn of(&mut self, status: Status) -> &mut usize {
+        match status {
+            Status::Open => &mut self.open,
+            Status::Approved | Status::FixedAlong => &mut self.fixed,
+            Status::Rejected => &mut self.rejected,
+        }
     }
 }
 
 #[derive(Default)]
 pub struct Queue {
-    pub sections: Vec<Section>,
+    pub all: Catalogue,
+    pub grouping: Grouping,
+    pub filter: String,
+    pub marked: usize,
+    /// In the order of their rows. The first stands for everything.
+    pub headings: Vec<Heading>,
     pub rows: Vec<Row>,
     pub cursor: usize,
     pub top: usize,
-    pub filter: String,
-    pub tally: Tally,
-    places: HashMap<SignalId, Row>,
+    /// The entries that the filter lets through, in the order of their rows.
+    order: Vec<Number>,
+    /// Each entry's place in `order`.
+    places: Vec<u32>,
+    /// The follow-ups that are there now, whether or not the filter shows them.
+    pub follow_ups: Vec<Number>,
+    /// The headings that the user has folded or unfolded.
+    toggled: HashSet<Label>,
 }
 
 impl Queue {
-    pub fn new(deck: &Deck, filter: &str) -> Self {
+    pub fn new(deck: &Deck, grouping: Grouping) -> Self {
         let mut queue = Self {
-            filter: filter.to_owned(),
+            all: Catalogue::new(deck),
+            grouping,
             ..Self::default()
         };
-        let words = queue.words();
-        for group in deck.groups.iter() {
-            let group: Group = group
-                .signals
-                .iter()
-                .filter(|signal| triage::matches_search(signal, &words))
-                .cloned()
-                .collect();
-            let Some(first) = group.first() else { continue };
-            if queue
-                .sections
-                .last()
-                .is_none_or(|last| triage::rule_key(&last.groups[0][0]) != triage::rule_key(first))
-            {
-                queue.sections.push(Section::default());
-            }
-            queue.add_group(group);
-        }
-        queue.lay_out();
-        queue.refresh(deck);
+        queue.follow_ups = deck
+            .follow_ups()
+            .map(|signal| queue.all.follow_up(deck, signal))
+            .collect();
+        let _ = queue.arrange(deck, "", grouping);
+        queue.next_open();
         queue
     }
 
-    fn words(&self) -> Vec<String> {
-        self.filter
-            .split_whitespace()
-            .map(str::to_lowercase)
-            .collect()
+    /// Lists what the filter lets through. A filter that is not understood changes nothing.
+    pub fn arrange(&mut self, deck: &Deck, filter: &str, grouping: Grouping) -> Result<(), String> {
+        let (all, admits) = (&self.all, filter::compile(filter, &self.all, deck)?);
+        let mut order: Vec<Number> = (0..all.scanned as Number)
+            .filter(|number| admits(all.entry(*number)))
+            .collect();
+        let folders = sort(&mut order, all, grouping);
+        let labels = |entry: &Entry| match grouping {
+            Grouping::Priority => [Some(Label::Rule(entry.rule)), None],
+            Grouping::Rule => [
+                Some(Label::Rule(entry.rule)),
+                Some(Label::Pattern(entry.rule, entry.pattern)),
+            ],
+            Grouping::File => [
+                Some(Label::Folder(folders[entry.path as usize])),
+                Some(Label::File(entry.path)),
+            ],
+            Grouping::Flat => [None, None],
+        };
+        let (mut headings, mut open) = (vec![self.heading(Label::All, None, 0, 0)], [0; 3]);
+        for (place, number) in order.iter().enumerate() {
+            let entry = all.entry(*number);
+            for (depth, label) in (1..).zip(labels(entry).into_iter().flatten()) {
+                if headings[open[depth]].label != label {
+                    open[depth] = headings.len();
+                    headings.push(self.heading(label, Some(open[depth - 1]), depth, place));
+                }
+                headings[open[depth]].take(entry);
+            }
+            headings[0].take(entry);
+        }
+        (self.order, self.headings, self.filter, self.grouping) =
+            (order, headings, filter.to_owned(), grouping);
+        self.places = vec![NOWHERE; self.all.entries.len()];
+        (0..)
+            .zip(&self.order)
+            .for_each(|(place, number)| self.places[*number as usize] = place);
+        self.list_follow_ups(deck);
+        (self.cursor, self.top) = (0, 0);
+        Ok(())
     }
 
-    fn add_group(&mut self, group: Group) {
-        let index = self.sections.len() as u32 - 1;
-        let Some(section) = self.sections.last_mut() else {
-            return;
-        };
-        let row = |nth: usize| Row {
-            section: Some(index),
-            signal: Some((section.groups.len() as u32, nth as u32)),
-        };
-        self.places.extend(
-            group
+    fn heading(&self, label: Label, parent: Option<usize>, depth: usize, start: usize) -> Heading {
+        let folded =
+            matches!(label, Label::Pattern(..) | Label::File(_)) != self.toggled.contains(&label);
+        Heading {
+            label,
+            depth,
+            parent,
+            range: start..start,
+            tally: Tally::default(),
+            folded,
+        }
+    }
+
+    /// Follow-ups are listed last, so that no row above them moves.
+    fn list_follow_ups(&mut self, deck: &Deck) {
+        if let Some(old) = self
+            .headings
+            .pop_if(|heading| heading.label == Label::FollowUps)
+        {
+            for number in self.order.drain(old.range) {
+                self.places[number as usize] = NOWHERE;
+                self.headings[0].give_up(self.all.entry(number));
+            }
+        }
+        self.places.resize(self.all.entries.len(), NOWHERE);
+        let mut heading = self.heading(Label::FollowUps, Some(0), 1, self.order.len());
+        if let Some(admits) = Some(&self.filter)
+            .filter(|_| !self.follow_ups.is_empty())
+            .and_then(|filter| filter::compile(filter, &self.all, deck).ok())
+        {
+            for number in self
+                .follow_ups
                 .iter()
-                .enumerate()
-                .map(|(nth, signal)| (signal.id, row(nth))),
-        );
-        section.total += group.len();
-        section.fixable += group.iter().filter(|signal| signal.fix.is_some()).count();
-        section.groups.push(group);
+                .filter(|number| admits(self.all.entry(**number)))
+            {
+                self.places[*number as usize] = self.order.len() as u32;
+                self.order.push(*number);
+                heading.take(self.all.entry(*number));
+                self.headings[0].take(self.all.entry(*number));
+            }
+        }
+        self.headings
+            .extend(Some(heading).filter(|heading| heading.tally.total > 0));
+        self.lay_out();
     }
 
     fn lay_out(&mut self) {
-        let at = self.row();
-        self.rows = vec![Row {
-            section: None,
-            signal: None,
-        }];
-        for (section, index) in self.sections.iter().zip(0..) {
-            self.rows.push(Row {
-                section: Some(index),
-                signal: None,
-            });
-            let signals = section
-                .groups
-                .iter()
-                .zip(0..)
-                .flat_map(|(group, g)| (0..group.len() as u32).map(move |nth| (g, nth)));
-            self.rows
-                .extend(signals.filter(|_| !section.folded).map(|signal| Row {
-                    section: Some(index),
-                    signal: Some(signal),
-                }));
-        }
-        self.cursor = self
-            .rows
-            .partition_point(|row| *row <= at)
-            .saturating_sub(1);
-    }
-
-    /// Counts the decisions again. Follow-ups are listed last, so that no row above them moves.
-    pub fn refresh(&mut self, deck: &Deck) {
-        let words = self.words();
-        let follow_ups: Group = deck
-            .follow_ups()
-            .filter(|signal| triage::matches_search(signal, &words))
-            .cloned()
-            .collect();
-        let listed = self
-            .sections
-            .last()
-            .filter(|section| section.follow_ups)
-            .into_iter()
-            .flat_map(|section| section.groups.iter().flatten());
-        if !listed
-            .map(|signal| signal.id)
-            .eq(follow_ups.iter().map(|signal| signal.id))
-        {
-            let selected = self.signal().map(|signal| signal.id);
-            let old = self
-                .sections
-                .pop_if(|section| section.follow_ups)
-                .unwrap_or_default();
-            old.groups
-                .iter()
-                .flatten()
-                .for_each(|signal| _ = self.places.remove(&signal.id));
-            if !follow_ups.is_empty() {
-                self.sections.push(Section {
-                    follow_ups: true,
-                    folded: old.folded,
-                    ..Section::default()
-                });
-                follow_ups
-                    .into_iter()
-                    .for_each(|signal| self.add_group(vec![signal]));
-            }
-            self.lay_out();
-            selected.into_iter().for_each(|id| self.go_to(id));
-        }
-        self.tally = Tally {
-            total: self.places.len(),
-            ..Tally::default()
-        };
-        self.sections
-            .iter_mut()
-            .for_each(|section| section.settled = 0);
-        for (id, status) in deck.settled() {
-            let Some(section) = self.places.get(&id).and_then(|row| row.section) else {
+        self.rows.clear();
+        for (index, heading) in self.headings.iter().enumerate() {
+            if heading
+                .parent
+                .is_some_and(|parent| self.headings[parent].folded)
+            {
                 continue;
-            };
-            *match status {
-                Status::Approved => &mut self.tally.approved,
-                Status::Rejected => &mut self.tally.rejected,
-                Status::FixedAlong => &mut self.tally.fixed_along,
-                Status::Open => continue,
-            } += 1;
-            self.sections[section as usize].settled += 1;
+            }
+            self.rows.push(Row::Heading(index as u32));
+            let child = self
+                .headings
+                .get(index + 1)
+                .filter(|next| next.parent == Some(index));
+            let own =
+                heading.range.start..child.map_or(heading.range.end, |child| child.range.start);
+            self.rows.extend(
+                own.filter(|_| !heading.folded)
+                    .map(|place| Row::Finding(place as u32)),
+            );
         }
     }
 
-    pub fn row(&self) -> Row {
-        self.rows.get(self.cursor).copied().unwrap_or(Row {
-            section: None,
-            signal: None,
-        })
+    /// Takes in the decisions on these files. The cursor keeps its finding, and its place on screen.
+    pub fn refresh<'a>(&mut self, deck: &Deck, paths: impl IntoIterator<Item = &'a RepoPath>) {
+        let paths: HashSet<&RepoPath> = paths.into_iter().collect();
+        for number in paths
+            .into_iter()
+            .flat_map(|path| self.all.in_file(path))
+            .copied()
+            .collect::<Vec<_>>()
+        {
+            let entry = &mut self.all.entries[number as usize];
+            let (old, new) = (entry.status, deck.status(entry.signal.id));
+            (entry.status, entry.delayed) = (new, deck.is_delayed(entry.signal.id));
+            let mut above = Some(self.places[number as usize])
+                .filter(|place| *place != NOWHERE && old != new)
+                .map(|place| self.heading_over(place as usize));
+            while let Some(heading) = above.map(|index| &mut self.headings[index]) {
+                *heading.tally.of(old) -= 1;
+                *heading.tally.of(new) += 1;
+                above = heading.parent;
+            }
+        }
+        let now: Vec<Number> = deck
+            .follow_ups()
+            .map(|signal| self.all.follow_up(deck, signal))
+            .collect();
+        if now != self.follow_ups {
+            let (selected, below_top) = (
+                self.signal().map(|signal| signal.id),
+                self.cursor - self.top.min(self.cursor),
+            );
+            self.follow_ups = now;
+            self.list_follow_ups(deck);
+            self.cursor = self.cursor.min(self.rows.len() - 1);
+            selected.into_iter().for_each(|id| self.go_to(id));
+            self.top = self.cursor.saturating_sub(below_top);
+        }
     }
 
-    pub fn section_at(&self, row: Row) -> Option<&Section> {
-        self.sections.get(row.section? as usize)
+    /// The innermost heading over a place in the order.
+    fn heading_over(&self, place: usize) -> usize {
+        self.headings
+            .partition_point(|heading| heading.range.start <= place)
+            .saturating_sub(1)
     }
 
-    pub fn group_at(&self, row: Row) -> Option<&Group> {
-        self.section_at(row)?.groups.get(row.signal?.0 as usize)
+    pub fn tally(&self) -> Tally {
+        self.headings
+            .first()
+            .map(|all| all.tally)
+            .unwrap_or_default()
     }
 
-    pub fn signal_at(&self, row: Row) -> Option<&Arc<Signal>> {
-        self.group_at(row)?.get(row.signal?.1 as usize)
+    pub fn entry_at(&self, row: Row) -> Option<&Entry> {
+        match row {
+            Row::Finding(place) => Some(self.all.entry(*self.order.get(place as usize)?)),
+            Row::Heading(_) => None,
+        }
+    }
+
+    pub fn entry(&self) -> Option<&Entry> {
+        self.entry_at(*self.rows.get(self.cursor)?)
     }
 
     pub fn signal(&self) -> Option<&Arc<Signal>> {
-        self.signal_at(self.row())
+        self.entry().map(|entry| &entry.signal)
     }
 
-    /// A signal's group, a heading's rule, or from the top row everything.
-    pub fn under_cursor(&self) -> Vec<&Group> {
-        match (self.group_at(self.row()), self.section_at(self.row())) {
-            (Some(group), _) => vec![group],
-            (_, Some(section)) => section.groups.iter().collect(),
-            _ => self
-                .sections
-                .iter()
-                .flat_map(|section| &section.groups)
-                .collect(),
+    fn heading_index(&self, row: Row) -> usize {
+        match row {
+            Row::Heading(index) => index as usize,
+            Row::Finding(place) => self.heading_over(place as usize),
         }
     }
 
-    /// The groups from the cursor's on.
-    pub fn groups_ahead(&self) -> impl Iterator<Item = &Group> {
-        let Row { section, signal } = self.row();
-        let sections = self
-            .sections
+    /// The heading of a row: itself, or the one over it.
+    pub fn heading_at(&self, row: Row) -> &Heading {
+        &self.headings[self.heading_index(row)]
+    }
+
+    pub fn heading_here(&self) -> Option<&Heading> {
+        self.rows.get(self.cursor).map(|row| self.heading_at(*row))
+    }
+
+    pub fn under(&self, heading: &Heading) -> &[Number] {
+        &self.order[heading.range.clone()]
+    }
+
+    /// Whether the next row, or the one before, is of the same group.
+    pub fn shares_group(&self, row: usize, step: isize) -> bool {
+        let group = |row: usize| Some(self.entry_at(*self.rows.get(row)?)?.group);
+        self.grouping == Grouping::Priority
+            && row
+                .checked_add_signed(step)
+                .is_some_and(|other| group(other).is_some() && group(other) == group(row))
+    }
+
+    /// What a key for many acts on: the marked findings, or else a heading's, or a finding's group.
+    pub fn chosen(&self) -> Vec<&Entry> {
+        if self.marked > 0 {
+            return self
+                .all
+                .entries
+                .iter()
+                .filter(|entry| entry.marked)
+                .collect();
+        }
+        if self.entry().is_none() {
+            return self
+                .heading_here()
+                .map_or(&[][..], |heading| self.under(heading))
+                .iter()
+                .map(|number| self.all.entry(*number))
+                .collect();
+        }
+        let first = (0..=self.cursor)
+            .rev()
+            .find(|row| !self.shares_group(*row, -1))
+            .unwrap_or(self.cursor);
+        let last = (self.cursor..)
+            .find(|row| !self.shares_group(*row, 1))
+            .unwrap_or(self.cursor);
+        self.rows[first..=last]
             .iter()
-            .skip(section.unwrap_or(0) as usize)
-            .enumerate()
-            .filter(|(_, section)| !section.folded);
-        sections.flat_map(move |(nth, section)| {
-            &section.groups[if nth == 0 {
-                signal.map_or(0, |(group, _)| group as usize)
-            } else {
-                0
-            }..]
-        })
+            .filter_map(|row| self.entry_at(*row))
+            .collect()
+    }
+
+    /// The first groups in view from the cursor's on.
+    pub fn groups_ahead(&self, most: usize) -> Vec<Vec<Arc<Signal>>> {
+        let first = (0..=self.cursor)
+            .rev()
+            .find(|row| !self.shares_group(*row, -1))
+            .unwrap_or(0);
+        let mut groups: Vec<Vec<Arc<Signal>>> = Vec::new();
+        for (index, row) in self.rows.iter().enumerate().skip(first) {
+            let Some(entry) = self.entry_at(*row) else {
+                continue;
+            };
+            let full = groups.len() == most;
+            match groups.last_mut().filter(|_| self.shares_group(index, -1)) {
+                Some(group) => group.push(entry.signal.clone()),
+                None if full => break,
+                None => groups.push(vec![entry.signal.clone()]),
+            }
+        }
+        groups
+    }
+
+    /// Marks the findings of the cursor's row, or with `alike` those with its pattern. If all of
+    /// them are marked, it unmarks them.
+    pub fn mark(&mut self, alike: bool) {
+        let numbers: Vec<Number> = match (self.rows.get(self.cursor), self.entry()) {
+            (_, Some(own)) if alike => self
+                .order
+                .iter()
+                .copied()
+                .filter(|number| {
+                    (
+                        self.all.entry(*number).rule,
+                        self.all.entry(*number).pattern,
+                    ) == (own.rule, own.pattern)
+                })
+                .collect(),
+            (Some(Row::Finding(place)), _) => vec![self.order[*place as usize]],
+            _ => self
+                .heading_here()
+                .map(|heading| self.under(heading).to_vec())
+                .unwrap_or_default(),
+        };
+        let mark = !numbers.iter().all(|number| self.all.entry(*number).marked);
+        for number in numbers {
+            let was = std::mem::replace(&mut self.all.entries[number as usize].marked, mark);
+            self.marked = self.marked + usize::from(mark) - usize::from(was);
+        }
+    }
+
+    pub fn unmark(&mut self) {
+        if std::mem::take(&mut self.marked) > 0 {
+            self.all
+                .entries
+                .iter_mut()
+                .for_each(|entry| entry.marked = false);
+        }
     }
 
     pub fn step(&mut self, distance: isize) {
@@ -260,49 +414,153 @@ impl Queue {
             .min(self.rows.len().saturating_sub(1));
     }
 
+    /// Goes to a finding, or to the folded heading that hides it.
     pub fn go_to(&mut self, signal: SignalId) {
-        if let Some(place) = self.places.get(&signal) {
+        if let Some(place) = self
+            .all
+            .number(signal)
+            .map(|number| self.places[number as usize])
+            .filter(|place| *place != NOWHERE)
+        {
+            let start = |row: &Row| match row {
+                Row::Heading(index) => self.headings[*index as usize].range.start as u32,
+                Row::Finding(place) => *place,
+            };
             self.cursor = self
                 .rows
-                .partition_point(|row| row <= place)
+                .partition_point(|row| start(row) <= place)
                 .saturating_sub(1);
         }
     }
 
-    /// Goes to the next open signal, round the end if need be. False if there is none.
-    pub fn next_open(&mut self, deck: &Deck) -> bool {
-        let open = |index: &usize| {
-            self.signal_at(self.rows[*index])
-                .is_some_and(|signal| deck.status(signal.id) == Status::Open)
+    /// Goes to the next open finding, round the end if need be, and to one that was skipped only
+    /// when no other is left. A pattern or a file that is folded counts as one. False if there is none.
+    pub fn next_open(&mut self) -> bool {
+        let open = |row: usize, skipped: bool| match (self.rows[row], self.entry_at(self.rows[row]))
+        {
+            (_, Some(entry)) => entry.status == Status::Open && entry.delayed == skipped,
+            (row, None) => {
+                let heading = self.heading_at(row);
+                heading.folded && heading.depth == 2 && heading.tally.open > 0
+            }
         };
-        let next = (self.cursor + 1..self.rows.len())
-            .chain(0..self.rows.len().min(self.cursor + 1))
-            .find(open);
-        next.map(|index| self.cursor = index).is_some()
+        let round =
+            || (self.cursor + 1..self.rows.len()).chain(0..self.rows.len().min(self.cursor + 1));
+        let next = round()
+            .find(|row| open(*row, false))
+            .or_else(|| round().find(|row| open(*row, true)));
+        next.map(|row| self.cursor = row).is_some()
     }
 
-    /// Folds or unfolds the cursor's rule, or from the top row all of them.
-    pub fn fold(&mut self) {
-        let own = self.row().section.map(|index| index as usize);
-        let folded = !self
-            .sections
-            .get(own.unwrap_or(0))
-            .is_some_and(|section| section.folded);
-        self.sections
-            .iter_mut()
-            .enumerate()
-            .filter(|(index, _)| own.is_none_or(|own| own == *index))
-            .for_each(|(_, s)| s.folded = folded);
+    /// Folds the cursor's heading, unfolds it, or with `None` does the other. The top row does so
+    /// for all those under it.
+    pub fn fold(&mut self, folded: Option<bool>) {
+        let Some(row) = self.rows.get(self.cursor) else {
+            return;
+        };
+        let mut own = self.heading_index(*row);
+        if folded == Some(true) && self.headings[own].folded {
+            own = self.headings[own]
+                .parent
+                .filter(|parent| *parent > 0)
+                .unwrap_or(own);
+        }
+        let folded = folded.unwrap_or(
+            !self
+                .headings
+                .get(own.max(1))
+                .is_some_and(|heading| heading.folded),
+        );
+        for (index, heading) in self.headings.iter_mut().enumerate() {
+            let meant = if own == 0 {
+                heading.depth == 1
+            } else {
+                index == own
+            };
+            if meant
+                && std::mem::replace(&mut heading.folded, folded) != folded
+                && !self.toggled.remove(&heading.label)
+            {
+                self.toggled.insert(heading.label);
+            }
+        }
         self.lay_out();
+        if folded {
+            self.cursor = self
+                .rows
+                .iter()
+                .position(|row| *row == Row::Heading(own as u32))
+                .unwrap_or(0);
+        }
     }
 
     /// Scrolls so that the cursor is in view, with a margin.
     pub fn reveal(&mut self, height: usize) {
         let margin = (height / 4).min(3);
+        let lowest = (self.cursor + margin + 1).min(self.rows.len());
         self.top = self
             .top
             .min(self.cursor.saturating_sub(margin))
-            .max((self.cursor + margin + 1).saturating_sub(height));
-        self.top = self.top.min(self.rows.len().saturating_sub(height));
+            .max(lowest.saturating_sub(height));
     }
+}
+
+impl Heading {
+    fn take(&mut self, entry: &Entry) {
+        self.range.end += 1;
+        self.tally.total += 1;
+        self.tally.fixable += usize::from(entry.safety.is_some());
+        *self.tally.of(entry.status) += 1;
+    }
+
+    fn give_up(&mut self, entry: &Entry) {
+        self.range.end -= 1;
+        self.tally.total -= 1;
+        self.tally.fixable -= usize::from(entry.safety.is_some());
+        *self.tally.of(entry.status) -= 1;
+    }
+}
+
+/// Puts entries in a grouping's order. For each path, it returns the first one in its folder.
+fn sort(order: &mut [Number], all: &Catalogue, grouping: Grouping) -> Vec<Number> {
+    let mut folders = Vec::new();
+    match grouping {
+        Grouping::Priority | Grouping::Flat => {}
+        Grouping::Rule => {
+            let mut sizes = vec![0_u32; all.rules.len()];
+            order
+                .iter()
+                .for_each(|number| sizes[all.entry(*number).rule as usize] += 1);
+            order.sort_by_cached_key(|number| {
+                let Entry { rule, pattern, .. } = all.entry(*number);
+                let alike = pattern.map(|pattern| all.patterns[pattern as usize].count as u32);
+                (
+                    std::cmp::Reverse(sizes[*rule as usize]),
+                    *rule,
+                    std::cmp::Reverse(alike),
+                    *pattern,
+                )
+            });
+        }
+        Grouping::File => {
+            let mut paths: Vec<usize> = (0..all.paths.len()).collect();
+            paths.sort_by_key(|path| (all.paths[*path].0.folder(), all.paths[*path].0.file_name()));
+            let mut ranks = vec![0; paths.len()];
+            folders.resize(paths.len(), 0);
+            (0_u32..)
+                .zip(&paths)
+                .for_each(|(rank, path)| ranks[*path] = rank);
+            for run in paths.chunk_by(|a, b| all.paths[*a].0.folder() == all.paths[*b].0.folder()) {
+                run.iter()
+                    .for_each(|path| folders[*path] = run[0] as Number);
+            }
+            order.sort_by_cached_key(|number| {
+                (
+                    ranks[all.entry(*number).path as usize],
+                    all.entry(*number).line,
+                )
+            });
+        }
+    }
+    folders
 }

@@ -10,8 +10,9 @@ use tokio::{sync::mpsc::UnboundedSender, task::AbortHandle};
 
 use super::{
     highlight,
+    reviewing::Destination,
     sheet::Sheet,
-    state::{Effect, JobId, Message},
+    state::{Effect, JobId, Message, Page},
     theme::Theme,
 };
 use crate::{
@@ -22,6 +23,7 @@ use crate::{
     llm::Failure,
     plan::{self, Job, Task},
     publish::{self, push},
+    review::Session,
     settle::{self, Policy},
     verify,
     workspace::Workspace,
@@ -56,6 +58,7 @@ type Save = Box<dyn FnOnce() -> Result<Message> + Send>;
 pub struct Runner {
     /// `None` until the repository has been scanned, and for good when there is none.
     pub workspace: Option<Arc<Workspace>>,
+    pub session: Option<Arc<Session>>,
     quarantine: std::path::PathBuf,
     outbox: Outbox,
     running: HashMap<Slot, AbortHandle>,
@@ -88,6 +91,7 @@ impl Runner {
         });
         Self {
             workspace: None,
+            session: None,
             quarantine,
             outbox,
             running: HashMap::new(),
@@ -98,6 +102,20 @@ impl Runner {
 
     fn stop(&mut self, slot: &Slot) {
         self.running.remove(slot).inspect(|task| task.abort());
+    }
+
+    /// Ends all work on the repository, and returns once its checkout is free for the next scan.
+    pub fn let_go(&mut self) -> impl Future<Output = ()> + use<> {
+        self.running.drain().for_each(|(_, task)| task.abort());
+        let workspace = self.workspace.take();
+        async move {
+            while workspace
+                .as_ref()
+                .is_some_and(|workspace| Arc::strong_count(workspace) > 1)
+            {
+                tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+            }
+        }
     }
 
     fn start(&mut self, slot: Slot, work: impl Future<Output = Result<Message>> + Send + 'static) {
@@ -131,8 +149,61 @@ impl Runner {
             }),
             (Effect::Resolve(folder, resolved), _) => self
                 .in_order(move || bundle::set_resolved(&folder, resolved).map(|()| Message::Saved)),
+            (Effect::ReadLog, _) => self.in_order(|| {
+                let newest_first: Vec<String> =
+                    crate::log::lines().into_iter().rev().take(300).collect();
+                Ok(Message::PageText(Page::Messages, newest_first.join("\n")))
+            }),
+            (
+                effect @ (Effect::Post(..)
+                | Effect::SaveWords(..)
+                | Effect::Question(_)
+                | Effect::Push {
+                    destination: Destination::Branch,
+                    ..
+                }),
+                _,
+            ) => self
+                .session
+                .clone()
+                .into_iter()
+                .zip([effect])
+                .for_each(|(session, effect)| self.run_in_review(session, effect)),
             (effect, Some(workspace)) => self.run_in(workspace, effect),
             (_, None) => {}
+        }
+    }
+
+    fn run_in_review(&mut self, session: Arc<Session>, effect: Effect) {
+        let events = self.outbox.events(Message::Background);
+        match effect {
+            Effect::SaveWords(note, words) => {
+                self.in_order(move || session.keep_words(note, &words).map(|()| Message::Saved))
+            }
+            Effect::Post(outcome, notes) => self.start(Slot::Foreground, async move {
+                Ok(Message::Delivered(
+                    session.post_approved(&outcome, &notes).await?,
+                ))
+            }),
+            Effect::Push { checked, .. } => self.start(Slot::Foreground, async move {
+                Ok(Message::Delivered(
+                    session.commit_to_branch(&checked).await?,
+                ))
+            }),
+            Effect::Question(order) => self.start(Slot::Reading, async move {
+                let answer = session.run(&order, &events).await.map(|outcome| {
+                    outcome
+                        .answer
+                        .map(|answer| answer.text)
+                        .or(outcome.idle)
+                        .unwrap_or_default()
+                });
+                Ok(Message::PageText(
+                    Page::Answer,
+                    answer.unwrap_or_else(words),
+                ))
+            }),
+            _ => {}
         }
     }
 
@@ -149,6 +220,17 @@ impl Runner {
             Effect::SaveEdit(edit) => {
                 self.in_order(move || workspace.store.save_edits(&[edit]).map(|()| Message::Saved))
             }
+            Effect::Explain(signal) => self.start(Slot::Reading, async move {
+                Ok(Message::PageText(
+                    Page::Explanation,
+                    crate::explain::explain(&workspace, &signal).await,
+                ))
+            }),
+            Effect::VerifyAll(mut deck, signals) => self.start(Slot::Foreground, async move {
+                let edits = deck.current_edits(signals);
+                settle::verify_missing(&workspace, &mut deck, &edits, &foreground).await?;
+                Ok(Message::VerifiedAll)
+            }),
             Effect::ReadStats => self.start(Slot::Reading, async move {
                 Ok(Message::Stats(Box::new(workspace.store.stats()?)))
             }),
@@ -220,8 +302,8 @@ impl Runner {
             Effect::Preview(stacks, unverified) => self.start(Slot::Foreground, async move {
                 preview(&workspace, &stacks, unverified, &outbox).await
             }),
-            Effect::Push { checked, force } => self.start(Slot::Foreground, async move {
-                Ok(Message::Pushed(
+            Effect::Push { checked, force, .. } => self.start(Slot::Foreground, async move {
+                Ok(Message::Delivered(
                     push::publish(
                         &workspace,
                         &checked,
@@ -231,16 +313,13 @@ impl Runner {
                         },
                         &foreground,
                     )
-                    .await?,
+                    .await?
+                    .summary(),
                 ))
             }),
             Effect::CancelForeground => self.stop(&Slot::Foreground),
-            // These need no repository, or the terminal, which the loop holds.
-            Effect::Colour(_)
-            | Effect::ListBundles
-            | Effect::Resolve(..)
-            | Effect::EditOutside(_)
-            | Effect::Quit => {}
+            // The others need no repository, or need the terminal, which the loop holds.
+            _ => {}
         }
     }
 }
@@ -274,7 +353,7 @@ async fn preview(
     let preview = publish::preview(workspace, stacks).await?;
     outbox.send(Message::Previewed(
         Box::new(preview.clone()),
-        Arc::new(Sheet::combined(preview.files.clone())),
+        Arc::new(Sheet::combined(preview.files.clone(), 3)),
     ));
     verify::verify(workspace, unverified, &events).await?;
     events.phase("Checking this exact tree", None);

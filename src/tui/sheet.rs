@@ -7,6 +7,9 @@ use similar::DiffTag;
 use super::highlight::Colours;
 use crate::text::{RepoPath, Text, diff};
 
+/// Changed words are marked this far down. Finding them is the slow part of a long diff.
+const MOST_MARKED: usize = 1_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {
     Same,
@@ -32,52 +35,104 @@ pub struct Line {
     /// Said after the text, of what cannot be seen in it.
     pub remark: &'static str,
     pub colours: Colours,
+    /// Which run of changed lines it belongs to, counted through the sheet.
+    pub change: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Sheet {
     pub files: Vec<(RepoPath, Text, Text)>,
     pub lines: Vec<Line>,
+    /// The rows of the side-by-side form: each side's line.
+    pub pairs: Vec<[Option<usize>; 2]>,
+    pub changes: usize,
+    /// The lines of context around each change.
+    pub context: usize,
 }
 
 impl Sheet {
-    /// One file's diff, with as much context as fits the height.
-    pub fn diff(path: &RepoPath, before: &Text, after: &Text, height: usize) -> Self {
-        let mut sheet = Self {
-            files: vec![(path.clone(), before.clone(), after.clone())],
-            lines: Vec::new(),
-        };
-        let ops = diff::line_ops(before, after);
-        for context in [12, 9, 7, 5, 4, 3, 2] {
-            sheet.lines.clear();
-            sheet.add_hunks(0, diff::hunks(&ops, context));
-            if sheet.lines.len() < height {
-                break;
-            }
+    fn of(files: Vec<(RepoPath, Text, Text)>, context: usize) -> Self {
+        Self {
+            files,
+            context,
+            ..Self::default()
         }
+    }
+
+    /// One file's diff. Unless the user has chosen a context, it has as much as fits the height.
+    pub fn diff(
+        path: &RepoPath,
+        before: &Text,
+        after: &Text,
+        height: usize,
+        context: Option<usize>,
+    ) -> Self {
+        let ops = diff::line_ops(before, after);
+        let fits = |context: &usize| {
+            let rows = |(tag, old, new): &diff::Op| {
+                old.len() + if *tag == DiffTag::Equal { 0 } else { new.len() }
+            };
+            diff::hunks(&ops, *context)
+                .iter()
+                .map(|hunk| hunk.iter().map(rows).sum::<usize>() + 1)
+                .sum::<usize>()
+                <= height
+        };
+        let context = context
+            .or_else(|| [12, 9, 7, 5, 4, 3].into_iter().find(fits))
+            .unwrap_or(2);
+        let mut sheet = Self::of(vec![(path.clone(), before.clone(), after.clone())], context);
+        sheet.add_hunks(0, diff::hunks(&ops, context));
         sheet
     }
 
-    pub fn combined(files: Vec<(RepoPath, Text, Text)>) -> Self {
-        let mut sheet = Self {
-            files,
-            lines: Vec::new(),
-        };
+    pub fn combined(files: Vec<(RepoPath, Text, Text)>, context: usize) -> Self {
+        let mut sheet = Self::of(files, context);
         for file in 0..sheet.files.len() {
             let (path, before, after) = sheet.files[file].clone();
             sheet.push(Mark::FileName, file, None, None, path.to_string());
-            sheet.add_hunks(file, diff::hunks(&diff::line_ops(&before, &after), 3));
+            sheet.add_hunks(file, diff::hunks(&diff::line_ops(&before, &after), context));
         }
         sheet
     }
 
-    pub fn excerpt(path: &RepoPath, text: &Text, span: &Range<usize>, height: usize) -> Self {
-        let mut sheet = Self {
-            files: vec![(path.clone(), text.clone(), text.clone())],
-            lines: Vec::new(),
-        };
+    /// The lines of the sheet that show these lines of a file as it is after the change.
+    pub fn find(
+        &self,
+        path: &RepoPath,
+        lines: &std::ops::RangeInclusive<usize>,
+    ) -> Option<Range<usize>> {
+        let file = self.files.iter().position(|(own, ..)| own == path)?;
+        let first = self.lines.partition_point(|line| line.file < file);
+        let own = (first..self.lines.len()).take_while(|row| self.lines[*row].file == file);
+        let mut rows = own.filter(|row| {
+            self.lines[*row]
+                .new
+                .is_some_and(|line| lines.contains(&line))
+        });
+        Some(
+            rows.next()
+                .map_or(first..first + 1, |row| row..rows.last().unwrap_or(row) + 1),
+        )
+    }
+
+    pub fn excerpt(
+        path: &RepoPath,
+        text: &Text,
+        span: &Range<usize>,
+        height: usize,
+        context: Option<usize>,
+    ) -> Self {
+        let mut sheet = Self::of(
+            vec![(path.clone(), text.clone(), text.clone())],
+            (height / 3).min(8),
+        );
+        let (above, height) = context.map_or((sheet.context, height), |context| {
+            (context, height.max(2 * context + 1))
+        });
+        sheet.context = above;
         let flagged = text.line_of(span.start);
-        let first = flagged.saturating_sub((height / 3).min(8));
+        let first = flagged.saturating_sub(above);
         let last = text.line_count()
             - usize::from(
                 text.line_count() > flagged + 1 && text.line(text.line_count() - 1).is_empty(),
@@ -113,7 +168,30 @@ impl Sheet {
         new: Option<usize>,
         text: String,
     ) -> &mut Line {
+        let row = self.lines.len();
+        let change = matches!(mark, Mark::Added | Mark::Removed).then(|| self.changes - 1);
+        match mark {
+            Mark::Removed => self.pairs.push([Some(row), None]),
+            Mark::Added => {
+                // It goes beside the first removed line of its change that is still alone.
+                let same = self.pairs.iter().rev().take_while(|[old, new]| {
+                    new.is_none() && old.is_some_and(|old| self.lines[old].change == change)
+                });
+                match same.count() {
+                    0 => self.pairs.push([None, Some(row)]),
+                    alone => self
+                        .pairs
+                        .iter_mut()
+                        .rev()
+                        .skip(alone - 1)
+                        .take(1)
+                        .for_each(|pair| pair[1] = Some(row)),
+                }
+            }
+            _ => self.pairs.push([Some(row); 2]),
+        }
         self.lines.push_mut(Line {
+            change,
             mark,
             file,
             old,
@@ -144,15 +222,17 @@ impl Sheet {
                     });
                     continue;
                 }
+                self.changes += 1;
                 let joined = [
                     before.lines(old.clone()).join("\n"),
                     after.lines(new.clone()).join("\n"),
                 ];
-                let [old_words, new_words] = if tag == DiffTag::Replace {
-                    diff::changed_words(&joined[0], &joined[1])
-                } else {
-                    Default::default()
-                };
+                let [old_words, new_words] =
+                    if tag == DiffTag::Replace && self.lines.len() < MOST_MARKED {
+                        diff::changed_words(&joined[0], &joined[1])
+                    } else {
+                        Default::default()
+                    };
                 let ends_differ = tag == DiffTag::Replace
                     && before.line_end(old.start) != after.line_end(new.start);
                 for (mark, text, lines, words) in [

@@ -5,12 +5,18 @@ use std::{
     sync::Arc,
 };
 
-use crossterm::event::KeyEvent;
+use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::layout::Rect;
 use tui_textarea::TextArea;
 
 use super::{
-    action::Action, highlight::Colours, inspector::Inspector, queue::Queue, sheet::Sheet,
+    action::Action,
+    highlight::Colours,
+    inspector::Inspector,
+    keymap::Keymap,
+    queue::{Label, Queue},
+    reviewing::{Destination, Reviewing},
+    sheet::Sheet,
     theme::Theme,
 };
 use crate::{
@@ -20,16 +26,24 @@ use crate::{
     events::{Event, Stage, ToolState},
     ledger::{Deck, Recheck, Record},
     plan::Job,
-    publish::{Checked, Preview, push::Published},
+    publish::{Checked, Preview},
+    pull::{
+        Note,
+        command::{Order, Selected},
+        outcome::Outcome,
+    },
     settle::Settlement,
     signal::{Signal, SignalId},
     text::{RepoPath, Text},
+    triage::overview::Bar,
     usage::Usage,
 };
 
 pub struct State {
     pub theme: Arc<Theme>,
+    pub keys: Keymap,
     pub settings: Settings,
+    pub look: Look,
     pub size: Rect,
     pub deck: Deck,
     pub queue: Queue,
@@ -37,12 +51,21 @@ pub struct State {
     /// Whether the moving keys scroll the diff, and not the queue.
     pub in_diff: bool,
     pub shown: Shown,
+    /// The finding and the edit that the last frame showed. Only those can be approved.
+    pub drawn: Option<(SignalId, Option<EditId>)>,
+    /// The pull request, when the queue is of a review's notes.
+    pub review: Option<Reviewing>,
     pub work: Work,
     pub usage: Usage,
     /// Said in the footer until the next key.
     pub toast: Option<(Tone, String)>,
     pub messages: Vec<String>,
-    pub published: Option<Published>,
+    /// What was last pushed or posted, in words.
+    pub published: Option<String>,
+    /// The text of the page that was last asked for, once it has come.
+    pub page_text: Option<String>,
+    /// Where the cursor goes once a rescan is done.
+    pub return_to: Option<SignalId>,
     /// The quarantine screens, which cover the others while they are open, and where they were left.
     pub inspector: Option<Inspector>,
     pub last_inspector: Option<Inspector>,
@@ -64,6 +87,18 @@ pub struct Settings {
     pub ahead: usize,
     pub group_size: usize,
     pub token_cap: u64,
+    /// Why there is nothing to scan again, if there is not.
+    pub no_rescan: Option<&'static str>,
+}
+
+/// How the user wants diffs shown.
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub side_by_side: bool,
+    pub wrap: bool,
+    /// The columns that are scrolled away, where lines are not wrapped.
+    pub shift: usize,
+    pub context: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +112,8 @@ pub enum Tone {
 #[derive(Default)]
 pub struct Shown {
     pub signal: Option<SignalId>,
+    /// The heading under the cursor, where that is no finding.
+    pub heading: Option<Label>,
     pub edit: Option<Arc<FileEdit>>,
     /// The attempt that the user has stepped to.
     pub chosen: Option<EditId>,
@@ -129,8 +166,13 @@ pub struct Planning {
 pub enum Mode {
     Loading(BTreeMap<String, ToolState>),
     Browse,
-    Filter(Box<TextArea<'static>>),
-    Instruct(Box<TextArea<'static>>),
+    Input(Asking, Box<TextArea<'static>>),
+    /// Choosing among an edit's changes: which are taken, and the one under the cursor.
+    Hunks(Vec<bool>, usize),
+    /// The tables, and the table and the row under the cursor.
+    Overview(Box<[Vec<Bar>; 3]>, usize, usize),
+    /// Choosing where a review's approved notes go.
+    Deliver,
     Editor(Box<Editor>),
     Confirm(Confirm),
     Conflict(Arc<FileEdit>),
@@ -145,10 +187,25 @@ pub enum Mode {
     Preview(Box<PreviewPane>),
 }
 
+/// What the line at the bottom asks for.
+pub enum Asking {
+    /// With what is wrong with it, if something is.
+    Filter(Option<String>),
+    Instruction,
+    Reason(Vec<SignalId>),
+    Question(Option<Selected>),
+    /// The commands that match, and the one under the cursor.
+    Command(Vec<Action>, usize),
+}
+
 pub enum Confirm {
-    Approve(Vec<SignalId>),
+    /// With what it will take, in words.
+    Approve(Vec<SignalId>, String),
     Reject(Vec<SignalId>),
-    Ask { jobs: Vec<Job>, estimate: Usage },
+    Ask {
+        jobs: Vec<Job>,
+        estimate: Usage,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -158,6 +215,8 @@ pub enum Page {
     Prompt,
     Messages,
     Stats,
+    Explanation,
+    Answer,
 }
 
 /// A hand edit in the making.
@@ -169,13 +228,20 @@ pub struct Draft {
     pub line: usize,
 }
 
+pub enum Editing {
+    Code(Draft),
+    /// The words of a review's note.
+    Comment(SignalId),
+}
+
 pub struct Editor {
-    pub draft: Draft,
+    pub what: Editing,
     pub area: TextArea<'static>,
 }
 
 #[derive(Default)]
 pub struct PreviewPane {
+    pub destination: Destination,
     pub preview: Option<Preview>,
     pub checked: Option<Arc<Checked>>,
     pub sheet: Arc<Sheet>,
@@ -198,6 +264,7 @@ pub enum Push {
 
 pub enum Message {
     Key(KeyEvent),
+    Mouse(MouseEvent),
     Paste(String),
     Resize(Rect),
     Tick,
@@ -205,7 +272,12 @@ pub enum Message {
     Background(Event),
     /// From the work that the user is waiting for.
     Foreground(Event),
-    Loaded(Box<Deck>),
+    Loaded(Box<(Deck, Queue)>),
+    /// A pull request has been read, and the model is yet to speak.
+    Reviewing(Box<Reviewing>),
+    Reviewed(Box<(Outcome, Vec<Note>)>),
+    PageText(Page, String),
+    VerifiedAll,
     NoQueue(String),
     Saved,
     Coloured(Arc<Sheet>, Vec<Colours>),
@@ -217,7 +289,8 @@ pub enum Message {
     Settled(Vec<SignalId>, Settlement),
     Previewed(Box<Preview>, Arc<Sheet>),
     Checked(Arc<Checked>),
-    Pushed(Published),
+    /// With what was pushed or posted, in words.
+    Delivered(String),
     EditedOutside(Box<Draft>, Result<Text, String>),
     Bundles(Vec<Arc<Bundle>>),
     Taken(Vec<Candidate>),
@@ -243,7 +316,18 @@ pub enum Effect {
     Push {
         checked: Arc<Checked>,
         force: bool,
+        destination: Destination,
     },
+    VerifyAll(Box<Deck>, Vec<SignalId>),
+    Post(Box<Outcome>, Vec<Note>),
+    SaveWords(SignalId, String),
+    Question(Order),
+    Explain(Arc<Signal>),
+    ReadLog,
+    Copy(String),
+    /// With the deck and the queue so far, which take a while to free.
+    Rescan(Box<(Deck, Queue)>),
+    Suspend,
     CancelForeground,
     ListBundles,
     /// Of the stage with this index.
@@ -256,11 +340,17 @@ pub enum Effect {
 }
 
 impl State {
-    pub fn new(theme: Arc<Theme>, settings: Settings, size: Rect) -> Self {
+    pub fn new(theme: Arc<Theme>, keys: Keymap, settings: Settings, look: Look) -> Self {
         Self {
             theme,
+            keys,
+            look,
+            drawn: None,
+            review: None,
+            page_text: None,
+            return_to: None,
             settings,
-            size,
+            size: Rect::ZERO,
             deck: Deck::default(),
             queue: Queue::default(),
             mode: Mode::Loading(BTreeMap::new()),
@@ -285,6 +375,11 @@ impl State {
         self.toast = Some((tone, text.into()));
     }
 
+    /// Says one of our own sentences, with each `{action}` in it as that action's key.
+    pub fn hint(&mut self, tone: Tone, sentence: &str) {
+        self.say(tone, self.keys.fill(sentence));
+    }
+
     pub fn warn(&mut self, text: String) {
         self.say(Tone::Warning, &text);
         self.messages.push(text);
@@ -295,6 +390,10 @@ impl State {
         let waiting = match &self.mode {
             Mode::Loading(_) => self.no_queue.is_none(),
             Mode::Waiting { .. } => true,
+            Mode::Page {
+                page: Page::Answer | Page::Explanation,
+                ..
+            } => self.page_text.is_none(),
             Mode::Preview(pane) => {
                 pane.push == Push::Running
                     || (pane.checked.is_none() && !matches!(pane.push, Push::Failed(_)))
@@ -302,6 +401,10 @@ impl State {
             _ => false,
         };
         waiting
+            || self
+                .review
+                .as_ref()
+                .is_some_and(|review| review.outcome.is_none())
             || self.work.rechecking
             || !self.work.verifying.is_empty()
             || !self.work.jobs.is_empty()

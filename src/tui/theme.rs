@@ -104,7 +104,7 @@ fn layers(name: &str, depth: usize) -> Result<toml::Table> {
         Some(text) => text.to_owned(),
         None => Folder::Themes.read(&file)?.ok_or_else(|| {
             anyhow!(
-                "there is no theme {name:?}; set ui.theme to dark or light, or write {}",
+                "there is no theme {name:?}; set ui.theme to dark, light, high-contrast, colour-blind or colour-blind-light, or write {}",
                 path.display()
             )
         })?,

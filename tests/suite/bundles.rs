@@ -247,7 +247,7 @@ fn from_the_timeline_to_a_resolved_bundle() {
         .press("aBc")
         .sees("Re-check: passes")
         .press("d")
-        .sees("resolved ╮")
+        .sees("resolved ┓")
         .press("q")
         .ends();
     assert!(

@@ -1,225 +1,106 @@
-//! The keys of the main screen.
+//! The actions of the main screen.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
 use tui_textarea::TextArea;
 
-use super::{commit, editor, preview, schedule, scrolled};
+use super::{bulk, decide, editor, look, palette, preview, review, schedule};
 use crate::{
-    edit::FileEdit,
-    fix,
-    ledger::{Record, Refusal, Status},
     plan::NO_MODEL,
-    signal::SignalId,
+    triage::overview,
     tui::{
         action::Action,
-        queue::Queue,
-        state::{Confirm, Effect, Mode, Page, State, Tone},
+        queue::{Grouping, Queue},
+        reviewing::Destination,
+        state::{Asking, Effect, Mode, Page, Shown, State, Tone, Work},
         view::layout,
     },
 };
 
-pub fn key(state: &mut State, key: &str) {
-    let Some(action) = Action::of(key) else {
+pub fn act(state: &mut State, action: Action) {
+    use Action::*;
+    if review::act(state, action) {
         return;
-    };
-    let panes = layout(state.size);
-    let page = |page| Mode::Page { page, scroll: 0 };
+    }
+    let signal = state.queue.signal().cloned();
     match action {
-        Action::SwitchPane => state.in_diff = !state.in_diff,
-        Action::NextOpen => move_on(state),
-        Action::Open if state.queue.signal().is_some() => state.mode = page(Page::Finding),
-        Action::Open => state.queue.fold(),
-        Action::Filter => state.mode = Mode::Filter(input(&state.queue.filter)),
-        Action::Approve | Action::Reject if state.queue.signal().is_none() => state.say(
-            Tone::Plain,
-            "This is a heading: A approves all under it, R rejects all, and n goes to a finding",
-        ),
-        Action::Approve => approve(state),
-        Action::Reject => reject(state),
-        Action::ApproveAll => confirm(state, Confirm::Approve),
-        Action::RejectAll => confirm(state, Confirm::Reject),
-        Action::Undo => {
-            let record = state.deck.undo();
-            rewind(state, record, "Undone", "Nothing to undo");
+        SwitchPane => state.in_diff = !state.in_diff,
+        NextOpen => decide::move_on(state),
+        Open if signal.is_some() => open_page(state, Page::Finding),
+        Open => state.queue.fold(None),
+        Fold | Unfold => state.queue.fold(Some(action == Fold)),
+        Filter => ask_for(state, Asking::Filter(None), &state.queue.filter.clone()),
+        Regroup => regroup(state),
+        Mark | MarkAlike => {
+            state.queue.mark(action == MarkAlike);
+            state.queue.step(isize::from(action == Mark && signal.is_some()));
         }
-        Action::Redo => {
-            let record = state.deck.redo();
-            rewind(state, record, "Redone", "Nothing to redo");
+        Approve | Reject | Suppress | Hunks if signal.is_none() => {
+            state.hint(Tone::Plain, "This is a heading: {approve_all} approves all under it, {reject_all} rejects all, and {next} goes to a finding")
         }
-        Action::Edit => editor::open(state, false),
-        Action::EditOutside => {
+        Approve => decide::approve(state),
+        Reject => decide::reject(state, &Vec::from_iter(state.shown.signal), ""),
+        RejectWithReason => ask_for(state, Asking::Reason(bulk::meant(state)), ""),
+        Skip => decide::skip(state),
+        Suppress => decide::suppress(state),
+        Hunks => decide::open_hunks(state),
+        Undo | Redo => decide::rewind(state, action == Redo),
+        ApproveAll | RejectAll | VerifyAll => bulk::begin(state, action),
+        Edit => editor::open(state, false),
+        EditOutside => {
             let draft = editor::draft(state, false);
-            state
-                .effects
-                .extend(draft.map(|draft| Effect::EditOutside(Box::new(draft))));
+            state.effects.extend(draft.map(|draft| Effect::EditOutside(Box::new(draft))));
         }
-        Action::Ask | Action::AskAll if state.settings.model.is_none() => {
-            state.say(Tone::Warning, NO_MODEL)
-        }
-        Action::Ask if state.queue.signal().is_some() => {
-            match state.queue.signal().and_then(|signal| signal.view_only()) {
-                Some(cause) => state.say(Tone::Warning, cause),
-                None => state.mode = Mode::Instruct(input("")),
+        Ask | AskAll if state.settings.model.is_none() => state.say(Tone::Warning, NO_MODEL),
+        Ask if signal.is_some() => match signal.and_then(|signal| signal.view_only()) {
+            Some(cause) => state.say(Tone::Warning, cause),
+            None => ask_for(state, Asking::Instruction, ""),
+        },
+        Ask | AskAll => bulk::estimate(state),
+        Cancel => cancel(state),
+        OlderAttempt | NewerAttempt => step_attempts(state, if action == OlderAttempt { -1 } else { 1 }),
+        ShowPrompt => open_page(state, Page::Prompt),
+        Preview => preview::open(state, Destination::PullRequest),
+        SideBySide | Wrap | MoreContext | LessContext | ScrollLeft | ScrollRight => look::change(state, action),
+        CopyDiff | CopyPlace => look::copy(state, action == CopyDiff),
+        Explain => {
+            let first = || state.queue.chosen().first().map(|entry| entry.signal.clone());
+            if let Some(signal) = signal.or_else(first) {
+                state.effects.push(Effect::Explain(signal));
+                open_page(state, Page::Explanation);
             }
         }
-        Action::Ask | Action::AskAll => estimate(state),
-        Action::Cancel => cancel(state),
-        Action::OlderAttempt => step_attempts(state, -1),
-        Action::NewerAttempt => step_attempts(state, 1),
-        Action::ShowPrompt => state.mode = page(Page::Prompt),
-        Action::Preview => preview::open(state),
-        Action::Messages => state.mode = page(Page::Messages),
-        Action::Bundles => super::inspector::open(state),
-        Action::Stats => {
-            state.effects.push(Effect::ReadStats);
-            state.mode = page(Page::Stats);
+        Overview => state.mode = Mode::Overview(Box::new(overview::tables(&state.queue.all, &state.deck, &state.queue.follow_ups)), 1, 0),
+        Palette => ask_for(state, Asking::Command(palette::matches(state, ""), 0), ""),
+        Rescan => rescan(state),
+        Messages | Stats => {
+            state.effects.push(if action == Stats { Effect::ReadStats } else { Effect::ReadLog });
+            open_page(state, if action == Stats { Page::Stats } else { Page::Messages });
         }
-        Action::Help => state.mode = page(Page::Help),
-        Action::Quit => state.effects.push(Effect::Quit),
-        _ if state.in_diff || matches!(action, Action::ScrollDown | Action::ScrollUp) => {
-            let height = usize::from(panes.diff.height.saturating_sub(2));
-            state.shown.scroll = scrolled(
-                state.shown.scroll,
-                action.distance(height).unwrap_or(0),
-                state.shown.sheet.lines.len(),
-                height,
-            );
+        Bundles => super::inspector::open(state),
+        Help => open_page(state, Page::Help),
+        Suspend => state.effects.push(Effect::Suspend),
+        Quit => state.effects.push(Effect::Quit),
+        Comment | Question => state.say(Tone::Plain, "That is for a review: try `fixdeck review` or `fixdeck improve`"),
+        MarkStage | TakeEdits | Recheck | Resolve => {}
+        ScrollDown | ScrollUp => look::scroll(state, action),
+        Down | Up | PageDown | PageUp | First | Last if state.in_diff => look::scroll(state, action),
+        Down | Up | PageDown | PageUp | First | Last => {
+            let height = usize::from(layout(state.size).queue.height.saturating_sub(2));
+            state.queue.step(action.distance(height).unwrap_or(0));
         }
-        _ => state.queue.step(
-            action
-                .distance(usize::from(panes.queue.height.saturating_sub(2)))
-                .unwrap_or(0),
-        ),
     }
 }
 
-fn input(text: &str) -> Box<TextArea<'static>> {
+pub fn open_page(state: &mut State, page: Page) {
+    (state.mode, state.page_text) = (Mode::Page { page, scroll: 0 }, None);
+}
+
+pub fn ask_for(state: &mut State, asking: Asking, text: &str) {
     let mut input = TextArea::default();
     input.insert_str(text);
     input.set_cursor_line_style(ratatui::style::Style::new());
-    Box::new(input)
-}
-
-pub fn move_on(state: &mut State) {
-    if !state.queue.next_open(&state.deck) && state.toast.is_none() {
-        let next = if state.queue.tally.approved > 0 {
-            "P previews the pull request"
-        } else {
-            "q quits"
-        };
-        state.say(Tone::Good, format!("Nothing open is left in view. {next}"));
-    }
-}
-
-fn approve(state: &mut State) {
-    let fixed_along = state
-        .shown
-        .signal
-        .is_some_and(|id| state.deck.status(id) == Status::FixedAlong);
-    match state.shown.edit.clone() {
-        _ if state.streaming().is_some() => {
-            state.say(Tone::Plain, "The model is still writing; Esc stops it")
-        }
-        _ if fixed_along => {
-            state.say(
-                Tone::Plain,
-                "Another approved edit has fixed that one already",
-            );
-            move_on(state);
-        }
-        None => state.say(
-            Tone::Plain,
-            "There is no edit to approve yet: e writes one by hand, m asks the model, n skips",
-        ),
-        Some(edit) => match state.deck.approve(&edit) {
-            Ok(record) => approved(state, &edit, record),
-            Err(Refusal::AlreadyApproved) => move_on(state),
-            Err(Refusal::Conflict) => state.mode = Mode::Conflict(edit),
-        },
-    }
-}
-
-pub fn approved(state: &mut State, edit: &Arc<FileEdit>, record: Record) {
-    commit(state, record);
-    schedule::cancel_for(state, edit.lead().id);
-    if let Some(evidence) = state
-        .deck
-        .evidence
-        .get(&edit.id)
-        .filter(|evidence| evidence.verdict.is_failure())
-    {
-        state.say(
-            Tone::Warning,
-            format!(
-                "Approved, though its verdict is \"{}\"; u undoes",
-                evidence.verdict.label()
-            ),
-        );
-    }
-    move_on(state);
-}
-
-pub fn reject(state: &mut State) {
-    let Some(id) = state.shown.signal else { return };
-    if let Some(record) = state.deck.reject(&[id]) {
-        commit(state, record);
-    }
-    schedule::cancel_for(state, id);
-    move_on(state);
-}
-
-fn rewind(state: &mut State, record: Option<Record>, done: &str, nothing: &str) {
-    let Some(record) = record else {
-        return state.say(Tone::Plain, nothing);
-    };
-    let subject = state.deck.subject_of(&record.step).cloned();
-    commit(state, record);
-    subject
-        .iter()
-        .for_each(|signal| state.queue.go_to(signal.id));
-    let about = subject.map_or(
-        "a decision on a file that has changed since".to_owned(),
-        |signal| format!("{} at {}", signal.rule, signal.place()),
-    );
-    state.say(Tone::Plain, format!("{done}: {about}"));
-}
-
-fn confirm(state: &mut State, question: fn(Vec<SignalId>) -> Confirm) {
-    let signals = state
-        .queue
-        .under_cursor()
-        .into_iter()
-        .flatten()
-        .map(|signal| signal.id);
-    let open: Vec<SignalId> = signals
-        .filter(|id| state.deck.status(*id) == Status::Open)
-        .collect();
-    match open.is_empty() {
-        true => state.say(Tone::Plain, "Nothing is open under the cursor"),
-        false => state.mode = Mode::Confirm(question(open)),
-    }
-}
-
-fn estimate(state: &mut State) {
-    let idle = |group| {
-        fix::job(
-            &state.deck,
-            <&Vec<_>>::into_iter(group)
-                .filter(|s: &&Arc<crate::signal::Signal>| !state.work.planning.contains_key(&s.id)),
-        )
-    };
-    let jobs: Vec<_> = state
-        .queue
-        .under_cursor()
-        .into_iter()
-        .map(idle)
-        .filter(|job| !job.signals.is_empty())
-        .collect();
-    if jobs.is_empty() {
-        return state.say(Tone::Plain, "Nothing under the cursor waits for a fix");
-    }
-    wait_for(state, Effect::Estimate(jobs), "Estimating", false);
+    state.mode = Mode::Input(asking, Box::new(input));
 }
 
 pub fn wait_for(state: &mut State, effect: Effect, phase: &str, then_preview: bool) {
@@ -228,27 +109,25 @@ pub fn wait_for(state: &mut State, effect: Effect, phase: &str, then_preview: bo
     state.effects.push(effect);
 }
 
-/// Stops the selected signal's job, or else every job, or else clears the filter.
+/// Stops the selected signal's job, or else every job, or else clears the marks, or else the filter.
 fn cancel(state: &mut State) {
-    let own = state.work.jobs.iter().filter(|(_, job)| {
-        state
-            .shown
-            .signal
-            .is_some_and(|id| job.signals.contains(&id) && state.work.planning.contains_key(&id))
+    let (work, signal) = (&state.work, state.shown.signal);
+    let own = work.jobs.iter().filter(|(_, job)| {
+        signal.is_some_and(|id| job.signals.contains(&id) && work.planning.contains_key(&id))
     });
     let mut jobs: Vec<_> = own.map(|(id, _)| *id).collect();
     if jobs.is_empty() {
         jobs.extend(
-            state
-                .work
-                .jobs
+            work.jobs
                 .iter()
                 .filter(|(_, job)| !job.unbidden)
                 .map(|(id, _)| *id),
         );
     }
-    if jobs.is_empty() && !state.queue.filter.is_empty() {
-        return set_filter(state, "");
+    if jobs.is_empty() && state.queue.marked > 0 {
+        state.queue.unmark();
+    } else if jobs.is_empty() && !state.queue.filter.is_empty() {
+        let _ = rearrange(state, "", state.queue.grouping);
     }
     for job in jobs {
         let stopped = schedule::cancel(state, job);
@@ -256,18 +135,53 @@ fn cancel(state: &mut State) {
             .work
             .failures
             .extend(stopped.into_iter().map(|id| (id, "cancelled".to_owned())));
-        state.say(Tone::Plain, "Cancelled; m asks again");
+        state.hint(Tone::Plain, "Cancelled; {ask} asks again");
     }
 }
 
-pub fn set_filter(state: &mut State, filter: &str) {
-    let selected = state.queue.signal().map(|signal| signal.id);
-    state.queue = Queue::new(&state.deck, filter);
-    state.queue.next_open(&state.deck);
-    selected
-        .into_iter()
-        .filter(|_| filter.is_empty())
-        .for_each(|id| state.queue.go_to(id));
+/// A new filter starts at its first open finding. Without one, the cursor keeps its finding.
+pub fn rearrange(state: &mut State, filter: &str, grouping: Grouping) -> Result<(), String> {
+    let kept = state
+        .queue
+        .signal()
+        .map(|signal| signal.id)
+        .filter(|_| filter.is_empty() && grouping == state.queue.grouping);
+    state.queue.arrange(&state.deck, filter, grouping)?;
+    state.queue.next_open();
+    kept.into_iter().for_each(|id| state.queue.go_to(id));
+    state.shown.outdated = true;
+    Ok(())
+}
+
+fn regroup(state: &mut State) {
+    let next = match state.queue.grouping {
+        Grouping::Priority => Grouping::Rule,
+        Grouping::Rule => Grouping::File,
+        Grouping::File => Grouping::Priority,
+        Grouping::Flat => return,
+    };
+    let _ = rearrange(state, &state.queue.filter.clone(), next);
+}
+
+fn rescan(state: &mut State) {
+    if let Some(why) = state.settings.no_rescan {
+        return state.say(Tone::Plain, why);
+    }
+    state.return_to = state.shown.signal;
+    let mut fresh = Queue::default();
+    (fresh.filter, fresh.grouping) = (state.queue.filter.clone(), state.queue.grouping);
+    let old = (
+        std::mem::take(&mut state.deck),
+        std::mem::replace(&mut state.queue, fresh),
+    );
+    (state.mode, state.shown) = (Mode::Loading(BTreeMap::new()), Shown::default());
+    state.work = Work {
+        next_job: state.work.next_job,
+        unsaved: state.work.unsaved,
+        phase: "Scanning again".into(),
+        ..Work::default()
+    };
+    state.effects.push(Effect::Rescan(Box::new(old)));
 }
 
 fn step_attempts(state: &mut State, by: isize) {

@@ -4,74 +4,151 @@ use std::sync::Arc;
 
 use crossterm::event::KeyEvent;
 
-use super::{browse, commit, editor, schedule, scrolled};
+use super::{browse, decide, editor, palette, review, schedule, scrolled};
 use crate::{
     edit::{FileEdit, Source},
     plan::{Job, NO_MODEL},
-    text::count,
     tui::{
         action::Action,
-        state::{Confirm, Effect, Mode, State, Tone},
+        state::{Asking, Confirm, Effect, Mode, Page, State, Tone},
         view::pages,
     },
 };
 
 pub fn key(state: &mut State, key: KeyEvent, name: &str) {
+    let action = state.keys.action(name);
     match (std::mem::replace(&mut state.mode, Mode::Browse), name) {
-        (Mode::Filter(_), "Esc") => browse::set_filter(state, ""),
-        (Mode::Filter(_), "Enter") | (Mode::Instruct(_), "Esc") => {}
-        (Mode::Filter(mut input), _) => {
-            if input.input(key) {
-                browse::set_filter(state, &input.lines().join(" "));
-            }
-            state.mode = Mode::Filter(input);
+        (Mode::Input(Asking::Filter(_), _), "Esc") => {
+            drop(browse::rearrange(state, "", state.queue.grouping))
         }
-        (Mode::Instruct(input), "Enter") => ask(state, input.lines().join(" ").trim()),
-        (Mode::Instruct(mut input), _) => {
-            input.input(key);
-            state.mode = Mode::Instruct(input);
+        (Mode::Input(..), "Esc") => {}
+        (Mode::Input(asking, input), "Enter") => {
+            entered(state, asking, input.lines().join(" ").trim())
+        }
+        (
+            Mode::Input(Asking::Command(matches, cursor), input),
+            "Down" | "Up" | "Tab" | "Ctrl+N" | "Ctrl+P",
+        ) => {
+            let step = if matches!(name, "Up" | "Ctrl+P") {
+                matches.len().saturating_sub(1)
+            } else {
+                1
+            };
+            let cursor = (cursor + step) % matches.len().max(1);
+            state.mode = Mode::Input(Asking::Command(matches, cursor), input);
+        }
+        (Mode::Input(asking, mut input), _) => {
+            let changed = input.input(key);
+            state.mode = Mode::Input(asking, input);
+            if changed {
+                typed(state);
+            }
         }
         (Mode::Confirm(question), "y" | "Y") => confirmed(state, question),
-        (Mode::Confirm(_) | Mode::Conflict(_), "Esc" | "n" | "q") => {}
+        (Mode::Confirm(_) | Mode::Conflict(_) | Mode::Deliver, "Esc" | "n" | "q") => {}
         (Mode::Conflict(edit), _) => resolve(state, edit, name),
+        (Mode::Deliver, _) => review::deliver(state, name),
+        (Mode::Hunks(..), "Esc" | "q") => state.shown.outdated = true,
+        (Mode::Hunks(chosen, cursor), _) => {
+            decide::choose_hunks(state, chosen, cursor, name, action)
+        }
+        (Mode::Overview(tables, table, row), "Enter") => {
+            let filter = tables[table].get(row).map_or("", |bar| &bar.filter);
+            browse::rearrange(state, filter, state.queue.grouping)
+                .unwrap_or_else(|cause| state.warn(cause));
+        }
+        (Mode::Overview(..), _)
+            if matches!(
+                action,
+                Some(Action::Cancel | Action::Quit | Action::Overview)
+            ) => {}
         (Mode::Waiting { .. }, "Esc" | "q") => {
             state.effects.push(Effect::CancelForeground);
             state.say(Tone::Plain, "Cancelled; nothing was decided");
         }
-        (Mode::Page { page, scroll }, _) => {
-            let (lines, height) = pages::extent(state, page);
-            if let Some(distance) = Action::of(name).and_then(|action| action.distance(height)) {
-                state.mode = Mode::Page {
-                    page,
-                    scroll: scrolled(scroll, distance, lines, 2 * height.saturating_sub(1)),
-                };
-            }
+        (Mode::Page { .. }, _) if action.is_none_or(|action| action.distance(1).is_none()) => {}
+        (mode, _) => {
+            state.mode = mode;
+            action.into_iter().for_each(|action| scroll(state, action));
         }
-        (mode, _) => state.mode = mode,
+    }
+}
+
+/// Moves in a page or in the overview.
+pub fn scroll(state: &mut State, action: Action) {
+    let extent = |page: Page| pages::extent(state, page);
+    let (lines, height) = if let Mode::Page { page, .. } = state.mode {
+        extent(page)
+    } else {
+        (0, usize::from(state.size.height / 2))
+    };
+    match (&mut state.mode, action) {
+        (Mode::Page { scroll, .. }, _) => {
+            *scroll = scrolled(
+                *scroll,
+                action.distance(height).unwrap_or(0),
+                lines,
+                2 * height.saturating_sub(1),
+            )
+        }
+        (Mode::Overview(_, table, row), Action::SwitchPane | Action::Unfold) => {
+            (*table, *row) = ((*table + 1) % 3, 0)
+        }
+        (Mode::Overview(_, table, row), Action::Fold) => (*table, *row) = ((*table + 2) % 3, 0),
+        (Mode::Overview(tables, table, row), _) => {
+            *row = row
+                .saturating_add_signed(action.distance(height).unwrap_or(0))
+                .min(tables[*table].len().saturating_sub(1))
+        }
+        _ => {}
+    }
+}
+
+/// Follows what has been typed or pasted so far.
+pub fn typed(state: &mut State) {
+    let Mode::Input(asking, input) = &state.mode else {
+        return;
+    };
+    let text = input.lines().join(" ");
+    let now = match asking {
+        Asking::Filter(_) => {
+            Asking::Filter(browse::rearrange(state, text.trim(), state.queue.grouping).err())
+        }
+        Asking::Command(..) => Asking::Command(palette::matches(state, &text), 0),
+        _ => return,
+    };
+    if let Mode::Input(asking, _) = &mut state.mode {
+        *asking = now;
+    }
+}
+
+fn entered(state: &mut State, asking: Asking, text: &str) {
+    match asking {
+        Asking::Filter(problem) => problem
+            .into_iter()
+            .for_each(|problem| state.say(Tone::Warning, problem)),
+        Asking::Instruction => ask(state, text),
+        Asking::Reason(signals) => decide::reject(state, &signals, text),
+        Asking::Question(selected) => review::ask(state, selected, text),
+        Asking::Command(matches, cursor) => matches
+            .get(cursor)
+            .into_iter()
+            .for_each(|action| browse::act(state, *action)),
     }
 }
 
 fn confirmed(state: &mut State, question: Confirm) {
     match question {
-        Confirm::Approve(signals) => browse::wait_for(
+        Confirm::Approve(signals, _) if state.review.is_some() => {
+            review::approve_all(state, &signals)
+        }
+        Confirm::Approve(signals, _) => browse::wait_for(
             state,
             Effect::Settle(Box::new(state.deck.clone()), signals),
             "Verifying",
             false,
         ),
-        Confirm::Reject(signals) => {
-            if let Some(record) = state.deck.reject(&signals) {
-                commit(state, record);
-            }
-            signals
-                .iter()
-                .for_each(|id| schedule::cancel_for(state, *id));
-            state.say(
-                Tone::Plain,
-                format!("Rejected {}; u undoes", count(signals.len(), "finding")),
-            );
-            browse::move_on(state);
-        }
+        Confirm::Reject(signals) => decide::reject(state, &signals, ""),
         Confirm::Ask { jobs, .. } => schedule::start(state, jobs, false),
     }
 }
@@ -102,7 +179,15 @@ fn ask(state: &mut State, instruction: &str) {
             "The file with its approved edits is still being checked, or the finding is gone",
         );
     }
-    let instruction = Some(instruction.to_owned()).filter(|text| !text.is_empty());
+    // A key issue's title says too little to fix it by.
+    let remark = state
+        .review
+        .as_ref()
+        .and_then(|review| review.note(selected.id))
+        .map_or("", |note| &note.body);
+    let fresh = asked_before && instruction.is_empty();
+    let instruction =
+        Some(format!("{remark}\n{instruction}").trim().to_owned()).filter(|text| !text.is_empty());
     if let Some(job) = state
         .work
         .jobs
@@ -117,7 +202,7 @@ fn ask(state: &mut State, instruction: &str) {
         state,
         vec![Job {
             signals,
-            fresh: asked_before && instruction.is_none(),
+            fresh,
             instruction,
             unattended: false,
         }],
@@ -127,10 +212,10 @@ fn ask(state: &mut State, instruction: &str) {
 
 fn resolve(state: &mut State, edit: Arc<FileEdit>, key: &str) {
     match key {
-        "k" => browse::reject(state),
+        "k" => decide::reject(state, &Vec::from_iter(state.shown.signal), ""),
         "s" => {
             let record = state.deck.swap(&edit);
-            browse::approved(state, &edit, record);
+            decide::approved(state, &edit, record);
         }
         "e" => editor::open(state, true),
         "m" => {

@@ -4,11 +4,11 @@ use crossterm::event::KeyEvent;
 use ratatui::style::Style;
 use tui_textarea::{CursorMove, TextArea};
 
-use super::{commit, schedule};
+use super::{decide::revise, review};
 use crate::{
     edit::{FileEdit, Replacement},
     text::Text,
-    tui::state::{Draft, Editor, Effect, Mode, State, Tone},
+    tui::state::{Draft, Editing, Editor, Mode, State, Tone},
 };
 
 /// Starts from the edit on screen; or from the approved edits, to settle a conflict with them.
@@ -56,37 +56,46 @@ pub fn draft(state: &mut State, on_top: bool) -> Option<Draft> {
 }
 
 pub fn open(state: &mut State, on_top: bool) {
-    let Some(draft) = draft(state, on_top) else {
-        return;
-    };
+    if let Some(draft) = draft(state, on_top) {
+        let (lines, line) = (draft.text.all_lines(), draft.line);
+        begin(state, Editing::Code(draft), lines, line);
+    }
+}
+
+pub fn begin(state: &mut State, what: Editing, lines: Vec<String>, line: usize) {
     let colours = state.theme.colours;
-    let lines = draft.text.all_lines();
     let tabs = lines.iter().any(|line| line.starts_with('\t'));
     let mut area = TextArea::new(lines);
     area.set_hard_tab_indent(tabs);
-    area.set_line_number_style(Style::new().fg(colours.muted));
+    match what {
+        Editing::Code(_) => area.set_line_number_style(Style::new().fg(colours.muted)),
+        Editing::Comment(_) => area.set_wrap_mode(tui_textarea::WrapMode::WordOrGlyph),
+    }
     area.set_cursor_line_style(Style::new().bg(colours.bar));
     area.set_selection_style(Style::new().bg(colours.selection));
     // The text area scrolls only when it is drawn, and only as far as its cursor needs.
     let pane = crate::tui::view::editor::text_area(state.size);
-    for line in [draft.line + usize::from(pane.height / 2), draft.line] {
+    for line in [line + usize::from(pane.height / 2), line] {
         area.move_cursor(CursorMove::Jump(u16::try_from(line).unwrap_or(u16::MAX), 0));
         ratatui::widgets::Widget::render(&area, pane, &mut ratatui::buffer::Buffer::empty(pane));
     }
-    state.mode = Mode::Editor(Box::new(Editor { draft, area }));
+    state.mode = Mode::Editor(Box::new(Editor { what, area }));
 }
 
 pub fn key(state: &mut State, key: KeyEvent, name: &str) {
     let Mode::Editor(mut editor) = std::mem::replace(&mut state.mode, Mode::Browse) else {
         return;
     };
-    match name {
-        "Esc" => return,
-        "Ctrl+S" => match editor.draft.text.with_lines(editor.area.lines()) {
-            Ok(text) => return save(state, &editor.draft, &text),
+    match (name, &editor.what) {
+        ("Esc", _) => return,
+        ("Ctrl+S", Editing::Comment(note)) => {
+            return review::reword(state, *note, editor.area.lines().join("\n").trim());
+        }
+        ("Ctrl+S", Editing::Code(draft)) => match draft.text.with_lines(editor.area.lines()) {
+            Ok(text) => return save(state, draft, &text),
             Err(cause) => state.say(Tone::Warning, format!("Not saved: {cause}")),
         },
-        "Ctrl+Z" => drop(editor.area.undo()),
+        ("Ctrl+Z", _) => drop(editor.area.undo()),
         _ => drop(editor.area.input(key)),
     }
     state.mode = Mode::Editor(editor);
@@ -97,16 +106,14 @@ pub fn save(state: &mut State, draft: &Draft, text: &Text) {
         return state.say(Tone::Plain, "Nothing was changed");
     }
     if *text == draft.on.text {
-        return state.say(Tone::Plain, "That is the file as it was; r rejects the fix");
+        return state.hint(
+            Tone::Plain,
+            "That is the file as it was; {reject} rejects the fix",
+        );
     }
-    let edit = FileEdit::by_hand(&draft.on, draft.targets.clone(), text);
-    schedule::cancel_for(state, edit.lead().id);
-    state.work.unsaved += 1;
-    state.effects.push(Effect::SaveEdit(edit.clone()));
-    state.deck.add_edit(edit.clone());
-    if let Some(record) = state.deck.reopen(&edit) {
-        commit(state, record);
-    }
-    state.shown.chosen = Some(edit.id);
-    state.say(Tone::Good, "Saved as a new revision; a approves it");
+    revise(
+        state,
+        FileEdit::by_hand(&draft.on, draft.targets.clone(), text),
+    );
+    state.hint(Tone::Good, "Saved as a new revision; {approve} approves it");
 }

@@ -23,7 +23,8 @@ pub fn open(state: &mut State) {
 
 pub fn key(state: &mut State, name: &str) {
     let height = view::inspector::content_height(state);
-    let Some((inspector, action)) = state.inspector.as_mut().zip(Action::in_bundles(name)) else {
+    let Some((inspector, action)) = state.inspector.as_mut().zip(state.keys.in_bundles(name))
+    else {
         return;
     };
     let Some(opened) = &mut inspector.opened else {
@@ -133,15 +134,15 @@ pub fn taken(state: &mut State, edits: Vec<Candidate>) {
         )));
     };
     state.deck.enqueue(&edits, state.settings.group_size);
-    state.queue = Queue::new(&state.deck, "");
+    state.queue = Queue::new(&state.deck, state.queue.grouping);
     state.queue.go_to(first.lead().id);
     state.last_inspector = state.inspector.take();
     (state.shown.signal, state.shown.chosen, state.shown.outdated) =
         (Some(first.lead().id), Some(first.id), true);
-    state.say(
+    state.hint(
         Tone::Good,
-        format!(
-            "Took {} into the queue; B goes back to the bundle",
+        &format!(
+            "Took {} into the queue; {{bundles}} goes back to the bundle",
             count(edits.len(), "edit")
         ),
     );

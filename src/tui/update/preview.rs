@@ -6,17 +6,18 @@ use crate::{
     signal::SignalId,
     tui::{
         action::Action,
-        state::{Effect, Mode, Push, State, Tone},
+        reviewing::Destination,
+        state::{Effect, Mode, PreviewPane, Push, State, Tone},
         view,
     },
 };
 
-pub fn open(state: &mut State) {
+pub fn open(state: &mut State, destination: Destination) {
     let stacks = state.deck.approved_stacks();
     if stacks.is_empty() {
-        return state.say(
+        return state.hint(
             Tone::Plain,
-            "Nothing is approved yet: a approves the edit on screen",
+            "Nothing is approved yet: {approve} approves the edit on screen",
         );
     }
     let unverified = state
@@ -30,11 +31,14 @@ pub fn open(state: &mut State) {
             .collect(),
     ));
     (state.work.phase, state.work.progress) = ("Composing".into(), None);
-    state.mode = Mode::Preview(Box::default());
+    state.mode = Mode::Preview(Box::new(PreviewPane {
+        destination,
+        ..PreviewPane::default()
+    }));
 }
 
 pub fn key(state: &mut State, name: &str) {
-    let (lines, height) = view::preview::extent(state);
+    let action = state.keys.action(name);
     let Mode::Preview(pane) = &mut state.mode else {
         return;
     };
@@ -65,16 +69,20 @@ pub fn key(state: &mut State, name: &str) {
             }
         }
         ("Tab", _) => pane.in_body = !pane.in_body,
-        _ => {
-            let scroll = &mut pane.scroll[usize::from(pane.in_body)];
-            *scroll = scrolled(
-                *scroll,
-                Action::of(name)
-                    .and_then(|action| action.distance(height))
-                    .unwrap_or(0),
-                lines,
-                height,
-            );
+        _ => action.into_iter().for_each(|action| scroll(state, action)),
+    }
+}
+
+pub fn scroll(state: &mut State, action: Action) {
+    let (lines, height) = view::preview::extent(state);
+    if let Mode::Preview(pane) = &mut state.mode {
+        let scroll = &mut pane.scroll[usize::from(pane.in_body)];
+        *scroll = scrolled(*scroll, action.distance(height).unwrap_or(0), lines, height);
+        if matches!(
+            action,
+            Action::SideBySide | Action::Wrap | Action::ScrollLeft | Action::ScrollRight
+        ) {
+            super::look::change(state, action);
         }
     }
 }
@@ -95,5 +103,9 @@ pub fn push(state: &mut State, force: bool) {
     }
     pane.push = Push::Running;
     state.work.phase = "Pushing".into();
-    state.effects.push(Effect::Push { checked, force });
+    state.effects.push(Effect::Push {
+        checked,
+        force,
+        destination: pane.destination,
+    });
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{browse, commit, editor, inspector, preview};
+use super::{commit, decide, editor, inspector, preview};
 use crate::{
     events::{Event, Stage},
     ledger::{Recheck, Status},
@@ -10,8 +10,9 @@ use crate::{
     signal::SignalId,
     text::count,
     tui::{
-        queue::Queue,
-        state::{Confirm, Effect, Message, Mode, Push, State, Tone},
+        queue::Grouping,
+        reviewing::Destination,
+        state::{Confirm, Effect, Message, Mode, Page, Push, State, Tone},
     },
     verdict::Evidence,
 };
@@ -30,10 +31,40 @@ pub fn receive(state: &mut State, message: Message) {
             tools.insert(name, tool);
         }
         (Message::Foreground(event) | Message::Background(event), _) => take_event(state, event),
-        (Message::Loaded(deck), _) => {
-            (state.deck, state.mode, state.work.needs_recheck) = (*deck, Mode::Browse, true);
-            state.queue = Queue::new(&state.deck, "");
-            state.queue.next_open(&state.deck);
+        (Message::Reviewing(review), _) => {
+            state.effects.push(Effect::Colour(review.sheet.clone()));
+            (state.settings.branch, state.review, state.mode) =
+                (review.name.clone(), Some(*review), Mode::Browse);
+        }
+        (Message::Reviewed(reviewed), _) => super::review::take(state, reviewed.0, reviewed.1),
+        (Message::PageText(wanted, text), Mode::Page { page, .. }) if wanted == *page => {
+            state.page_text = Some(text)
+        }
+        (Message::VerifiedAll, Mode::Waiting { .. }) => {
+            state.mode = Mode::Browse;
+            state.hint(
+                Tone::Good,
+                "Every edit there has its verdict; {filter} verdict:failed shows those that fail",
+            );
+        }
+        (Message::Loaded(loaded), mode) => {
+            if matches!(mode, Mode::Loading(_)) {
+                *mode = Mode::Browse;
+            }
+            let (filter, grouping) = (
+                std::mem::take(&mut state.queue.filter),
+                state.queue.grouping,
+            );
+            ((state.deck, state.queue), state.work.needs_recheck) = (*loaded, true);
+            if !filter.is_empty() || !matches!(grouping, Grouping::Priority) {
+                super::browse::rearrange(state, &filter, grouping)
+                    .unwrap_or_else(|cause| state.warn(cause));
+            }
+            state
+                .return_to
+                .take()
+                .into_iter()
+                .for_each(|signal| state.queue.go_to(signal));
             state
                 .deferred
                 .take()
@@ -65,6 +96,7 @@ pub fn receive(state: &mut State, message: Message) {
             if let Some(own) = [
                 Some(&mut state.shown.sheet),
                 in_preview,
+                state.review.as_mut().map(|review| &mut review.sheet),
                 state
                     .inspector
                     .as_mut()
@@ -136,7 +168,13 @@ pub fn receive(state: &mut State, message: Message) {
         (Message::Settled(signals, settlement), &mut Mode::Waiting { then_preview }) => {
             settled(state, &signals, &settlement);
             if then_preview {
-                preview::open(state);
+                preview::open(
+                    state,
+                    state
+                        .review
+                        .as_ref()
+                        .map_or(Destination::PullRequest, |review| review.destination),
+                );
             }
         }
         (Message::Previewed(preview, sheet), Mode::Preview(pane)) => {
@@ -149,9 +187,15 @@ pub fn receive(state: &mut State, message: Message) {
                 preview::push(state, false);
             }
         }
-        (Message::Pushed(published), Mode::Preview(pane)) => {
-            pane.push = Push::Done(published.summary());
-            state.published = Some(published);
+        (Message::Delivered(words), mode) => {
+            match mode {
+                Mode::Preview(pane) => pane.push = Push::Done(words.clone()),
+                _ => {
+                    *mode = Mode::Browse;
+                    state.say(Tone::Good, &words);
+                }
+            }
+            state.published = Some(words);
         }
         (Message::Failed(cause), Mode::Preview(pane)) => {
             pane.push = Push::Failed(cause.clone());
@@ -172,6 +216,29 @@ fn take_event(state: &mut State, event: Event) {
     match event {
         Event::Warning(text) | Event::Notice(text) => state.warn(text),
         Event::Usage(usage) if usage.requests >= state.usage.requests => state.usage = usage,
+        Event::Reply(nth, reply) => {
+            let asked = matches!(
+                state.mode,
+                Mode::Page {
+                    page: Page::Answer,
+                    ..
+                }
+            );
+            if let Some(review) = state
+                .review
+                .as_mut()
+                .filter(|review| asked || review.outcome.is_none())
+            {
+                // Of several replies that stream at once, one is followed to its end.
+                if review
+                    .stream
+                    .as_ref()
+                    .is_none_or(|(followed, _)| *followed == nth)
+                {
+                    review.stream = reply.map(|reply| (nth, reply));
+                }
+            }
+        }
         Event::Evidence(all) => state.deck.evidence.extend(all),
         Event::Score(edit, score) => drop(state.deck.scores.insert(edit, score)),
         Event::Edit(edit)
@@ -187,7 +254,10 @@ fn take_event(state: &mut State, event: Event) {
             {
                 (state.shown.chosen, state.shown.outdated) = (Some(edit.id), true);
             }
-            state.deck.add_edit(edit);
+            state.deck.add_edit(edit.clone());
+            edit.targets
+                .iter()
+                .for_each(|target| state.queue.all.learn_pattern(&state.deck, target.id));
         }
         Event::Planning(signals, Stage::Done(lack)) => {
             for id in signals
@@ -220,13 +290,14 @@ fn take_event(state: &mut State, event: Event) {
 fn rechecked(state: &mut State, rechecks: Vec<Arc<Recheck>>) {
     let open_follow_ups = |state: &State| {
         state
-            .deck
-            .follow_ups()
-            .filter(|signal| state.deck.status(signal.id) == Status::Open)
+            .queue
+            .follow_ups
+            .iter()
+            .filter(|number| state.queue.all.entry(**number).status == Status::Open)
             .count()
     };
     let before = open_follow_ups(state);
-    for recheck in rechecks {
+    for recheck in &rechecks {
         state.deck.set_recheck(recheck.clone());
         let path = &recheck.composed.path;
         match state
@@ -235,16 +306,33 @@ fn rechecked(state: &mut State, rechecks: Vec<Arc<Recheck>>) {
             .and_then(|recheck| recheck.broken.clone())
         {
             Some(cause) => {
-                state.warn(format!(
-                    "The approved edits break {path} (u undoes): {cause}"
-                ));
+                let undo = state.keys.fill("{undo} undoes");
+                state.warn(format!("The approved edits break {path} ({undo}): {cause}"));
                 state.work.broken.insert(path.clone(), cause);
             }
             None => drop(state.work.broken.remove(path)),
         }
+        let newest = recheck
+            .basis
+            .iter()
+            .filter_map(|id| state.deck.edit(*id))
+            .filter(|edit| edit.is_suppression());
+        if let Some(idle) = newest
+            .map(|edit| edit.targets[0].clone())
+            .find(|target| recheck.present.contains_key(&target.id))
+        {
+            state.warn(format!(
+                "The suppression at {} does not silence {}",
+                idle.place(),
+                idle.rule
+            ));
+        }
     }
     (state.work.needs_recheck, state.shown.outdated) = (true, true);
-    state.queue.refresh(&state.deck);
+    state.queue.refresh(
+        &state.deck,
+        rechecks.iter().map(|recheck| &recheck.composed.path),
+    );
     if let Some(more @ 1..) = open_follow_ups(state).checked_sub(before).filter(|_| {
         state
             .toast
@@ -266,9 +354,10 @@ fn settled(state: &mut State, signals: &[SignalId], settlement: &Settlement) {
     if let Some(record) = settlement.apply(&mut state.deck) {
         commit(state, record);
     }
+    state.queue.unmark();
     state
         .messages
-        .extend(settlement.held_back.iter().map(|(edit, cause)| {
+        .extend(settlement.held_back.iter().take(200).map(|(edit, cause)| {
             format!(
                 "{} at {} was left open: {cause}",
                 edit.lead().rule,
@@ -301,6 +390,6 @@ fn settled(state: &mut State, signals: &[SignalId], settlement: &Settlement) {
             .last()
             .into_iter()
             .for_each(|last| state.queue.go_to(*last));
-        browse::move_on(state);
+        decide::move_on(state);
     }
 }

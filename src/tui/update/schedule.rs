@@ -6,7 +6,7 @@ use crate::{
     ledger::Status,
     plan::Job,
     signal::SignalId,
-    tui::state::{Effect, JobId, Mode, PlanJob, Planning, State},
+    tui::state::{Asking, Effect, JobId, Mode, PlanJob, Planning, State},
 };
 
 /// How many groups past the cursor are verified before the user gets there.
@@ -17,7 +17,7 @@ pub fn schedule(state: &mut State) {
     if state.inspector.is_none()
         && !matches!(
             state.mode,
-            Mode::Waiting { .. } | Mode::Preview(_) | Mode::Filter(_)
+            Mode::Waiting { .. } | Mode::Preview(_) | Mode::Input(Asking::Filter(_), _)
         )
     {
         verify(state);
@@ -51,8 +51,8 @@ fn verify(state: &mut State) {
         None => {
             let ahead = state
                 .queue
-                .groups_ahead()
-                .take(VERIFY_AHEAD)
+                .groups_ahead(VERIFY_AHEAD)
+                .into_iter()
                 .flatten()
                 .map(|signal| signal.id);
             deck.current_edits(ahead.filter(|id| deck.status(*id) == Status::Open))
@@ -80,15 +80,12 @@ fn plan(state: &mut State) {
         .shown
         .signal
         .filter(|_| state.settings.model.is_some() && state.work.halted.is_none())
+        // A review's remark becomes a fix only on request.
+        .filter(|_| state.review.is_none())
     else {
         return;
     };
-    let near: Vec<_> = state
-        .queue
-        .groups_ahead()
-        .take(state.settings.ahead + 1)
-        .cloned()
-        .collect();
+    let near = state.queue.groups_ahead(state.settings.ahead + 1);
     // A job that the cursor has left behind, and that has cost nothing yet, makes room.
     let unstarted = |id: &SignalId| {
         state

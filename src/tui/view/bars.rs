@@ -8,18 +8,19 @@ use ratatui::{
     widgets::Block,
 };
 
-use super::parts::{head, span, spinner};
+use super::parts::{head, span, spinner, tail};
 use crate::{
     ledger::Status,
     text::{count, escape::one_line},
+    triage::filter,
     tui::{
         action::Action,
-        state::{Mode, Push, State, Tone},
+        state::{Asking, Mode, Push, State, Tone},
     },
 };
 
 pub fn header(state: &State, frame: &mut Frame, area: Rect) {
-    let (colours, tally, settings) = (state.theme.colours, state.queue.tally, &state.settings);
+    let (colours, tally, settings) = (state.theme.colours, state.queue.tally(), &state.settings);
     let wide = area.width >= 116;
     let mut right: Vec<Span> = Vec::new();
     let mut add = |text: String, colour| right.push(span(format!("{text}  "), colour));
@@ -32,18 +33,31 @@ pub fn header(state: &State, frame: &mut Frame, area: Rect) {
     if !state.messages.is_empty() {
         add(
             if wide {
-                format!("{} (L)", count(state.messages.len(), "message"))
+                state.keys.fill(&format!(
+                    "{} ({{log}})",
+                    count(state.messages.len(), "message")
+                ))
             } else {
-                format!("L:{}", state.messages.len())
+                state
+                    .keys
+                    .fill(&format!("{{log}}:{}", state.messages.len()))
             },
             colours.warning,
         );
     }
     if !matches!(state.mode, Mode::Loading(_)) {
         let word = |word| if wide { word } else { "" };
-        add(format!("{} open", tally.open()), colours.text);
+        add(format!("{} open", tally.open), colours.text);
         add(
-            format!("✓ {}{}", tally.approved + tally.fixed_along, word(" fixed")),
+            format!(
+                "✓ {}{}",
+                tally.fixed,
+                word(if state.review.is_some() {
+                    " approved"
+                } else {
+                    " fixed"
+                })
+            ),
             colours.good,
         );
         add(
@@ -86,16 +100,49 @@ pub fn header(state: &State, frame: &mut Frame, area: Rect) {
 pub fn footer(state: &State, frame: &mut Frame, area: Rect) {
     let colours = state.theme.colours;
     frame.render_widget(Block::new().style(Style::new().bg(colours.bar)), area);
-    if let Mode::Filter(input) | Mode::Instruct(input) = &state.mode {
-        let label = if matches!(state.mode, Mode::Filter(_)) {
-            " Filter: "
-        } else {
-            " Instruction (optional; Enter asks): "
+    if let Mode::Input(asking, input) = &state.mode {
+        let (label, aside) = match asking {
+            Asking::Filter(Some(problem)) => ("Filter".to_owned(), span(problem, colours.warning)),
+            Asking::Filter(None) => (
+                "Filter".to_owned(),
+                span(
+                    if input.is_empty() { filter::FIELDS } else { "" },
+                    colours.muted,
+                ),
+            ),
+            Asking::Instruction => (
+                "Instruction (optional; Enter asks)".to_owned(),
+                Span::default(),
+            ),
+            Asking::Reason(signals) => (
+                format!("Reject {} because", count(signals.len(), "finding")),
+                Span::default(),
+            ),
+            Asking::Question(None) => ("Ask about the change".to_owned(), Span::default()),
+            Asking::Question(Some(on)) => (
+                format!(
+                    "Ask about {}:{}-{}",
+                    tail(&on.path, 20),
+                    on.lines.start(),
+                    on.lines.end()
+                ),
+                Span::default(),
+            ),
+            Asking::Command(..) => ("Command".to_owned(), Span::default()),
         };
-        let [name, field] =
-            Layout::horizontal([Constraint::Length(label.len() as u16), Constraint::Fill(1)])
-                .areas(area);
-        frame.render_widget(span(label, colours.accent).bold(), name);
+        let label = span(format!(" {label}: "), colours.accent).bold();
+        let typed = input.lines().iter().map(String::len).sum::<usize>() + 2;
+        let room = aside
+            .width()
+            .min(usize::from(area.width).saturating_sub(label.width() + typed));
+        let [name, field, end] = Layout::horizontal([
+            Constraint::Length(label.width() as u16),
+            Constraint::Fill(1),
+            Constraint::Length(room as u16),
+        ])
+        .areas(area);
+        frame.render_widget(label, name);
+        frame.render_widget(aside, end);
         return frame.render_widget(&**input, field);
     }
     let hint = |(key, word): (&str, &str)| {
@@ -105,7 +152,7 @@ pub fn footer(state: &State, frame: &mut Frame, area: Rect) {
         ]
     };
     let last: Line = matches!(state.mode, Mode::Browse)
-        .then(|| hint(Action::Help.hint()))
+        .then(|| hint(state.keys.hint(Action::Help)))
         .into_iter()
         .flatten()
         .collect();
@@ -157,9 +204,10 @@ pub fn footer(state: &State, frame: &mut Frame, area: Rect) {
 }
 
 /// The keys that do something now, the most useful first.
-fn hints(state: &State) -> Vec<(&'static str, &'static str)> {
+fn hints(state: &State) -> Vec<(&str, &'static str)> {
     use Action::*;
-    let back = [("Esc", "back"), Quit.hint()];
+    let of = |action: Action| state.keys.hint(action);
+    let back = [("Esc", "back"), of(Quit)];
     match state
         .inspector
         .as_ref()
@@ -169,19 +217,77 @@ fn hints(state: &State) -> Vec<(&'static str, &'static str)> {
         Some(true) => {
             return [("Tab", "view")]
                 .into_iter()
-                .chain([MarkStage, TakeEdits, Recheck, Resolve].map(Action::hint))
+                .chain([MarkStage, TakeEdits, Recheck, Resolve].map(of))
                 .chain(back)
                 .collect();
         }
-        Some(false) => return [Open.hint(), Down.hint()].into_iter().chain(back).collect(),
+        Some(false) => return [of(Open), of(Down)].into_iter().chain(back).collect(),
         None => {}
     }
     let actions: &[Action] = match &state.mode {
         Mode::Loading(_) => &[Quit],
         Mode::Editor(_) => return vec![("Ctrl+S", "save"), ("Esc", "cancel"), ("Ctrl+Z", "undo")],
         Mode::Confirm(_) => return vec![("y", "yes"), ("Esc", "no")],
-        Mode::Conflict(_) | Mode::Waiting { .. } | Mode::Filter(_) | Mode::Instruct(_) => {
+        Mode::Conflict(_) | Mode::Waiting { .. } | Mode::Input(..) | Mode::Deliver => {
             return vec![("Esc", "cancel")];
+        }
+        Mode::Hunks(..) => {
+            return vec![
+                ("y n", "take or leave"),
+                (of(Mark).0, "toggle"),
+                of(Down),
+                ("Enter", "approve the chosen"),
+                ("Esc", "cancel"),
+            ];
+        }
+        Mode::Overview(..) => {
+            return vec![
+                of(Down),
+                ("Tab", "table"),
+                ("Enter", "show these"),
+                ("Esc", "back"),
+            ];
+        }
+        Mode::Browse if state.queue.marked > 0 => &[
+            ApproveAll,
+            RejectAll,
+            Skip,
+            RejectWithReason,
+            Mark,
+            Cancel,
+            VerifyAll,
+            AskAll,
+        ],
+        Mode::Browse if state.review.is_some() && state.streaming().is_none() => {
+            let deliver = (of(Preview).0, "deliver");
+            let (first, rest): (&[Action], &[Action]) =
+                match (state.in_diff, state.shown.signal, &state.shown.edit) {
+                    (true, ..) => {
+                        return vec![
+                            of(Question),
+                            (of(Mark).0, "select lines"),
+                            of(Down),
+                            of(SwitchPane),
+                            of(Quit),
+                        ];
+                    }
+                    (_, None, _) => (&[ApproveAll, NextOpen, Question], &[SwitchPane, Quit]),
+                    (_, _, None) => (
+                        &[Approve, Reject, Comment, Ask, Question],
+                        &[SwitchPane, Quit, Undo],
+                    ),
+                    _ => (
+                        &[Approve, Reject, Edit, Comment, Question],
+                        &[SwitchPane, Quit, Undo, Ask],
+                    ),
+                };
+            return first
+                .iter()
+                .copied()
+                .map(of)
+                .chain([deliver])
+                .chain(rest.iter().copied().map(of))
+                .collect();
         }
         Mode::Page { .. } => return vec![("j k", "scroll"), ("Esc", "back")],
         Mode::Preview(pane) => {
@@ -207,23 +313,29 @@ fn hints(state: &State) -> Vec<(&'static str, &'static str)> {
             &state.shown.edit,
         ) {
             (None, _) => &[
-                ApproveAll, RejectAll, NextOpen, Preview, Quit, AskAll, Open, Filter, Undo,
-                Bundles, Stats,
+                ApproveAll, RejectAll, NextOpen, Preview, Quit, Regroup, Overview, Filter, Undo,
+                Open, VerifyAll, AskAll, Bundles, Palette,
             ],
             _ if state.streaming().is_some() => &[
                 Cancel, NextOpen, Reject, Edit, ShowPrompt, Preview, Quit, Down, Undo,
             ],
             (Some(Status::Open), None) => &[
-                Edit, Ask, Reject, NextOpen, Undo, Preview, Quit, Down, Open, Filter,
+                Edit, Ask, Reject, NextOpen, Undo, Preview, Quit, Suppress, Skip, Filter, Regroup,
+                Overview, Explain, Palette,
             ],
             (Some(Status::Open), Some(_)) => &[
-                Approve, Reject, Edit, Ask, Undo, Preview, Quit, ApproveAll, NextOpen, Open,
-                Filter, SwitchPane,
+                Approve, Reject, Edit, Ask, Undo, Preview, Quit, ApproveAll, NextOpen, Filter,
+                Regroup, Overview, Mark, Palette,
             ],
             _ => &[
                 NextOpen, Preview, Undo, Approve, Reject, Edit, Quit, Open, Filter,
             ],
         },
     };
-    actions.iter().map(|action| action.hint()).collect()
+    actions
+        .iter()
+        .copied()
+        .map(of)
+        .filter(|(key, _)| !key.is_empty())
+        .collect()
 }

@@ -7,12 +7,15 @@ use ratatui::{
     widgets::{Clear, Padding, Paragraph},
 };
 
-use super::parts::{bold, phase, plain, text_pane, wrap};
+use super::parts::{bold, head, list_row, pane, phase, plain, span, text_pane, wrap};
 use crate::{
-    signal::SignalId,
+    ledger::Status,
+    pull::command::Pipeline,
     text::{count, some_of},
-    tui::state::{Confirm, Mode, State},
-    verdict::Verdict,
+    tui::{
+        action::{self, Action},
+        state::{Asking, Confirm, Mode, State},
+    },
 };
 
 type Parts = Vec<(String, Style)>;
@@ -37,16 +40,30 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
         .concat()
     };
     let (title, parts) = match &state.mode {
-        Mode::Confirm(Confirm::Approve(signals)) => {
-            ("Approve all", question(approval(state, signals), "approve"))
+        Mode::Input(Asking::Command(matches, cursor), _) => {
+            return palette(state, matches, *cursor, frame, area);
+        }
+        Mode::Deliver => {
+            let (text, ways) = delivery(state);
+            let ways: Vec<(&str, &str)> = ways
+                .iter()
+                .map(|(key, words)| (*key, words.as_str()))
+                .collect();
+            (
+                "Deliver",
+                [vec![plain(text, colours.text)], choices(&ways, "\n")].concat(),
+            )
+        }
+        Mode::Confirm(Confirm::Approve(_, takes)) => {
+            ("Approve all", question(takes.clone(), "approve"))
         }
         Mode::Confirm(Confirm::Reject(signals)) => (
             "Reject all",
             question(
-                format!(
-                    "Reject {}? One u takes it back.",
+                state.keys.fill(&format!(
+                    "Reject {}? One {{undo}} takes it back.",
                     count(signals.len(), "open finding")
-                ),
+                )),
                 "reject",
             ),
         ),
@@ -100,34 +117,77 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
     frame.render_widget(Paragraph::new(lines).block(block), place);
 }
 
-fn approval(state: &State, signals: &[SignalId]) -> String {
-    let mut counts = [0; 4];
-    for id in signals {
-        counts[match state
-            .deck
-            .current(*id)
-            .map(|edit| state.deck.evidence.get(&edit.id))
-        {
-            Some(Some(evidence)) if evidence.verdict == Verdict::Verified => 0,
-            Some(None) => 1,
-            Some(Some(_)) => 2,
-            None => 3,
-        }] += 1;
-    }
-    let words = [
-        "verified",
-        "to be verified first",
-        "not verified: left open",
-        "with no fix: left open",
-    ];
-    let rows: String = counts
+/// What would be posted, and the ways to deliver it.
+fn delivery(state: &State) -> (String, Vec<(&'static str, String)>) {
+    let Some(review) = &state.review else {
+        return Default::default();
+    };
+    let approved: Vec<_> = review
+        .notes
         .iter()
-        .zip(words)
-        .filter(|(n, _)| **n > 0)
-        .map(|(n, words)| format!("{n:>6} {words}\n"))
+        .filter(|note| state.deck.status(note.signal.id) == Status::Approved)
         .collect();
-    format!(
-        "Approve the verified fixes for {}?\n\n{rows}\nTheir safe follow-ups come along. One u takes it all back.",
-        count(signals.len(), "open finding")
+    let listed: String = approved
+        .iter()
+        .take(5)
+        .map(|note| format!("  ✓ {}\n", head(note.title(), 50)))
+        .collect();
+    let more = approved
+        .len()
+        .checked_sub(5)
+        .filter(|more| *more > 0)
+        .map(|more| format!("  and {more} more\n"));
+    let edits = count(state.deck.approved_edits().count(), "edit");
+    let mut ways = vec![("y", format!("post on {}, as one review", review.name))];
+    if review
+        .outcome
+        .as_ref()
+        .is_some_and(|outcome| matches!(outcome.pipeline, Pipeline::Describe | Pipeline::Labels))
+    {
+        ways[0].1 = format!("update {}", review.name);
+    }
+    if state.deck.approved_edits().next().is_some() {
+        ways.push((
+            "c",
+            format!("commit {edits} to {}", head(&review.branch, 30)),
+        ));
+        ways.push(("o", format!("open one pull request with {edits}")));
+    }
+    (
+        format!("Approved:\n{listed}{}\n", more.unwrap_or_default()),
+        ways,
     )
+}
+
+/// The commands that match, above the line where they are typed.
+fn palette(state: &State, matches: &[Action], cursor: usize, frame: &mut Frame, area: Rect) {
+    let colours = state.theme.colours;
+    let height = (matches.len().clamp(1, 12) as u16 + 2).min(area.height);
+    let place = Rect {
+        y: area.bottom() - height,
+        height,
+        width: area.width.min(76),
+        ..area
+    };
+    let block =
+        pane(state, vec![span("Commands", colours.text)], true).style(Style::new().bg(colours.bar));
+    let inner = block.inner(place);
+    let rows = matches
+        .iter()
+        .enumerate()
+        .skip((cursor + 1).saturating_sub(usize::from(inner.height)))
+        .map(|(index, action)| {
+            let help = action::all()
+                .find(|(binding, _)| binding.action == *action)
+                .map_or("", |(binding, _)| binding.help);
+            list_row(
+                state,
+                index == cursor,
+                vec![span(help, colours.text)],
+                span(state.keys.keys(*action).join(" "), colours.accent),
+                usize::from(inner.width),
+            )
+        });
+    frame.render_widget(Clear, place);
+    frame.render_widget(Paragraph::new(rows.collect::<Vec<_>>()).block(block), place);
 }

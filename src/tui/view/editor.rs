@@ -7,7 +7,10 @@ use ratatui::{
 };
 
 use super::parts::{pane, span, tail};
-use crate::tui::state::{Editor, State};
+use crate::{
+    text::escape::visible_char,
+    tui::state::{Editing, Editor, State},
+};
 
 /// Where the text goes on a screen of this size.
 pub fn text_area(size: Rect) -> Rect {
@@ -16,10 +19,11 @@ pub fn text_area(size: Rect) -> Rect {
 
 pub fn draw(state: &State, editor: &Editor, frame: &mut Frame, area: Rect) {
     let colours = state.theme.colours;
-    let path = tail(
-        editor.draft.on.path.as_str(),
-        usize::from(area.width).saturating_sub(14),
-    );
+    let what = match &editor.what {
+        Editing::Code(draft) => draft.on.path.as_str(),
+        Editing::Comment(_) => "the words to post",
+    };
+    let path = tail(what, usize::from(area.width).saturating_sub(14));
     let block = pane(
         state,
         vec![
@@ -29,5 +33,20 @@ pub fn draw(state: &State, editor: &Editor, frame: &mut Frame, area: Rect) {
         true,
     );
     frame.render_widget(&editor.area, block.inner(area));
+    // The text area draws what it holds, and outside text must not act on the terminal.
+    for place in block.inner(area).positions() {
+        let cell = &mut frame.buffer_mut()[place];
+        if cell.symbol().chars().any(|c| visible_char(c) != c) {
+            cell.set_symbol(
+                &cell
+                    .symbol()
+                    .chars()
+                    .map(visible_char)
+                    .next()
+                    .unwrap_or(' ')
+                    .to_string(),
+            );
+        }
+    }
     frame.render_widget(block, area);
 }

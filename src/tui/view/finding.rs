@@ -17,6 +17,7 @@ use super::{
 use crate::{
     edit::{FileEdit, Source},
     ledger::Status,
+    pull::Sort,
     signal::Signal,
     text::{count, some_of},
     tui::state::State,
@@ -27,19 +28,35 @@ type Paragraphs = Vec<Vec<(String, ratatui::style::Style)>>;
 pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
     let colours = state.theme.colours;
     let Some(signal) = state.queue.signal() else {
-        return super::overview::heading(state, frame, area);
+        return match &state.review {
+            Some(review) => super::review::overall(state, review, frame, area),
+            None => super::heading::about(state, frame, area),
+        };
+    };
+    let about = match state
+        .review
+        .as_ref()
+        .and_then(|review| review.note(signal.id))
+        .filter(|_| !signal.is_finding())
+    {
+        Some(note) if note.sort == Sort::Summary => String::new(),
+        Some(note) => format!(" {}", note.place()),
+        None => format!(
+            " {} · {} · {}",
+            signal.tool,
+            signal.kind.label(),
+            signal.severity.label()
+        ),
+    };
+    // A key issue has a title, and no label besides.
+    let name = if *signal.rule == *signal.message {
+        "key issue"
+    } else {
+        signal.short_rule()
     };
     let title = vec![
-        span(signal.short_rule(), kind_colour(state, signal.kind)).bold(),
-        span(
-            format!(
-                " {} · {} · {}",
-                signal.tool,
-                signal.kind.label(),
-                signal.severity.label()
-            ),
-            colours.muted,
-        ),
+        span(name, kind_colour(state, signal.kind)).bold(),
+        span(about, colours.muted),
     ];
     let mut block = pane(state, title, false).padding(Padding::horizontal(1));
     let inner = block.inner(area);
@@ -79,8 +96,9 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
         )
     }));
     if cut {
-        block =
-            block.title_bottom(padded(vec![span("Enter: more", colours.muted)]).right_aligned());
+        block = block.title_bottom(
+            padded(vec![span(state.keys.fill("{open}: more"), colours.muted)]).right_aligned(),
+        );
     }
     frame.render_widget(Paragraph::new(lines).block(block), area);
 }
@@ -108,6 +126,12 @@ pub fn in_full(state: &State, signal: &Arc<Signal>, width: usize) -> Vec<Line<'s
             .map(|url| vec![plain(url, colours.accent)]),
     );
     paragraphs.extend(assessment(state, signal));
+    paragraphs.extend((!signal.also().is_empty()).then(|| {
+        vec![plain(
+            format!("Also reported by {}", some_of(signal.also(), 5)),
+            colours.muted,
+        )]
+    }));
     paragraphs
         .into_iter()
         .flat_map(|parts| wrap(parts, width).into_iter().chain([Line::default()]))
@@ -130,6 +154,22 @@ fn assessment(state: &State, signal: &Arc<Signal>) -> Paragraphs {
         ]);
         return out;
     }
+    out.extend(state.deck.reason(signal.id).map(|reason| {
+        vec![
+            bold("✗ Rejected: ", colours.muted),
+            plain(reason, colours.text),
+        ]
+    }));
+    let note = state
+        .review
+        .as_ref()
+        .and_then(|review| review.note(signal.id));
+    let words = note.filter(|note| note.sort != Sort::Summary && !note.body.is_empty());
+    out.extend(
+        words
+            .filter(|_| state.shown.edit.is_none())
+            .map(|note| vec![plain(&note.body, colours.text)]),
+    );
     let failure = state.work.failures.get(&signal.id);
     match (state.streaming(), &state.shown.edit, signal.view_only()) {
         (Some(planning), ..) => {
@@ -152,7 +192,25 @@ fn assessment(state: &State, signal: &Arc<Signal>) -> Paragraphs {
                     plain(cause, colours.text),
                 ]
             }));
-            out.extend(of_edit(state, signal, edit));
+            out.extend(of_edit(
+                state,
+                signal,
+                edit,
+                words.map(|note| note.body.as_str()),
+            ));
+        }
+        (_, None, _) if note.is_some() && failure.is_none() => {
+            let fix = if note.is_some_and(|note| note.sort == Sort::Summary) {
+                ""
+            } else {
+                "; {ask} makes it a fix"
+            };
+            out.push(vec![plain(
+                state.keys.fill(&format!(
+                    "{{approve}} approves it; {{comment}} edits its words{fix}."
+                )),
+                colours.muted,
+            )]);
         }
         (_, None, Some(cause)) => out.push(vec![
             bold("View only: ", colours.warning),
@@ -162,14 +220,18 @@ fn assessment(state: &State, signal: &Arc<Signal>) -> Paragraphs {
             Some(cause) => out.push(vec![
                 bold("No edit: ", colours.warning),
                 plain(
-                    format!("{cause}. m asks again; e edits by hand."),
+                    format!(
+                        "{cause}. {}",
+                        state.keys.fill("{ask} asks again; {edit} edits by hand.")
+                    ),
                     colours.text,
                 ),
             ]),
             None => out.push(vec![plain(
                 format!(
-                    "{} has no fix for this. e edits by hand; m asks a model.",
-                    signal.tool
+                    "{} has no fix for this. {}",
+                    signal.tool,
+                    state.keys.fill("{edit} edits by hand; {ask} asks a model.")
                 ),
                 colours.muted,
             )]),
@@ -178,7 +240,8 @@ fn assessment(state: &State, signal: &Arc<Signal>) -> Paragraphs {
     out
 }
 
-fn of_edit(state: &State, signal: &Signal, edit: &FileEdit) -> Paragraphs {
+/// `comment` is what a review says with the edit.
+fn of_edit(state: &State, signal: &Signal, edit: &FileEdit, comment: Option<&str>) -> Paragraphs {
     let (deck, colours) = (&state.deck, state.theme.colours);
     let (evidence, score) = (deck.evidence.get(&edit.id), deck.scores.get(&edit.id));
     let verdict = evidence.map_or_else(
@@ -253,11 +316,40 @@ fn of_edit(state: &State, signal: &Signal, edit: &FileEdit) -> Paragraphs {
         edit.runs_last
             .then(|| plain(" (runs last, after all other edits)", colours.muted)),
     );
-    out.push(plan);
+    out.extend((signal.is_finding() || edit.plan.summary != *signal.message).then_some(plan));
+    let all = &state.queue.all;
+    if let Some(number) = state
+        .queue
+        .entry()
+        .and_then(|entry| entry.pattern)
+        .filter(|_| state.review.is_none())
+    {
+        let pattern = &all.patterns[number as usize];
+        if all.is_odd(number) {
+            out.push(caution(format!(
+                "Unlike the other {} of its rule",
+                count(
+                    all.rules[pattern.rule as usize].edits - pattern.count,
+                    "edit"
+                )
+            )));
+        } else if pattern.count > 1 {
+            let alike = format!(
+                " (one of {}; {})",
+                pattern.count,
+                state.keys.fill("{mark_alike} marks them")
+            );
+            out.push(vec![
+                plain("Pattern: ", colours.muted),
+                plain(&pattern.label, colours.text),
+                plain(alike, colours.muted),
+            ]);
+        }
+    }
     let labelled = |label: &str, text: &str| {
         (!text.is_empty()).then(|| vec![plain(label, colours.muted), plain(text, colours.text)])
     };
-    out.extend(labelled("Why: ", &edit.plan.reasoning));
+    out.extend(labelled("Why: ", comment.unwrap_or(&edit.plan.reasoning)));
     out.extend(score.and_then(|score| labelled("Score: ", &score.reason)));
     out
 }

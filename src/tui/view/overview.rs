@@ -1,157 +1,146 @@
-//! What is shown in place of one finding: the tools while they run, and figures on a heading.
+//! The overview: findings by type, rule and folder, as bars.
 
-use std::collections::BTreeMap;
-
-use ratatui::{Frame, layout::Rect, style::Stylize, text::Line, widgets::Paragraph};
-
-use super::{
-    parts::{bold, head, meter, phase, plain, span, spinner, text_pane, wrap},
-    queue::kind_colour,
+use ratatui::{
+    Frame,
+    layout::{Constraint, Layout, Rect},
+    style::Stylize,
+    text::Line,
+    widgets::Paragraph,
 };
-use crate::{events::ToolState, signal::Kind, text::count, tui::state::State};
 
-pub fn loading(state: &State, tools: &BTreeMap<String, ToolState>, frame: &mut Frame, area: Rect) {
-    let colours = state.theme.colours;
-    let mut lines = vec![
-        Line::default(),
-        Line::from(span(phase(state), colours.accent).bold()),
-        Line::default(),
-    ];
-    lines.extend(tools.iter().map(|(name, tool)| {
-        let (sign, words, colour) = match tool {
-            ToolState::Running => (spinner(state), "running".to_owned(), colours.accent),
-            ToolState::Found(found) => ("✓", count(*found, "finding"), colours.good),
-            ToolState::Missing => ("·", "not installed".to_owned(), colours.muted),
-            ToolState::Failed => ("!", "failed".to_owned(), colours.bad),
-        };
-        Line::from(vec![
-            span(format!("  {sign} "), colour),
-            span(format!("{name:14}"), colours.text),
-            span(words, colours.muted),
+use super::parts::{head, list_row, padded, pane, span, tail};
+use crate::{
+    triage::overview::{Bar, TITLES},
+    tui::state::State,
+};
+
+const FIGURES: usize = 35;
+
+/// `cursor` is a table and a row in it.
+pub fn draw(
+    state: &State,
+    tables: &[Vec<Bar>; 3],
+    cursor: (usize, usize),
+    frame: &mut Frame,
+    area: Rect,
+) {
+    use Constraint::{Fill, Length};
+    let [top, rest] = Layout::vertical([
+        Length((tables[0].len() as u16 + 3).min(area.height / 3 + 1)),
+        Fill(1),
+    ])
+    .areas(area);
+    let [rules, folders] = match area.width >= 150 {
+        true => Layout::horizontal([Fill(1); 2]).areas(rest),
+        false => Layout::vertical([
+            Fill(1),
+            Length((tables[2].len().min(99) as u16 + 3).min(rest.height / 2)),
         ])
-    }));
-    frame.render_widget(
-        Paragraph::new(lines).block(text_pane(state, "Finding what there is to fix", false)),
-        area,
-    );
+        .areas(rest),
+    };
+    for (index, area) in [top, rules, folders].into_iter().enumerate() {
+        table(
+            state,
+            TITLES[index],
+            &tables[index],
+            (cursor.0 == index).then_some(cursor.1),
+            frame,
+            area,
+        );
+    }
 }
 
-/// The finding pane, when the cursor is on a heading.
-pub fn heading(state: &State, frame: &mut Frame, area: Rect) {
-    let (queue, colours) = (&state.queue, state.theme.colours);
-    let section = queue.section_at(queue.row());
-    let (title, about) = match section {
-        Some(section) if section.follow_ups => (
-            "Follow-ups".to_owned(),
-            "Approved edits uncovered these. Each depends on the approvals under it.",
-        ),
-        Some(section) => (
-            format!(
-                "{} {}",
-                section.groups[0][0].tool, section.groups[0][0].rule
-            ),
-            section.groups[0][0]
-                .message
-                .lines()
-                .next()
-                .unwrap_or_default(),
-        ),
-        None if queue.tally.total > 0 => (
-            "All findings".to_owned(),
-            "Security first, then tests, types, lint, docstrings and format.",
-        ),
-        None if queue.filter.is_empty() => (
-            "All findings".to_owned(),
-            "No findings: the tools have nothing to report.",
-        ),
-        None => (
-            "All findings".to_owned(),
-            "Nothing matches the filter. Esc clears it.",
-        ),
-    };
-    let sections = || {
-        section
-            .map_or(&queue.sections[..], std::slice::from_ref)
-            .iter()
-    };
-    let [total, settled, fixable] = sections().fold([0; 3], |[a, b, c], s| {
-        [a + s.total, b + s.settled, c + s.fixable]
-    });
-    let block = text_pane(state, &title, false);
-    let figures = format!(
-        "\n\n{}: {settled} decided, {fixable} with a fix from the tool.",
-        count(total, "finding")
-    );
-    let parts = [bold(about, colours.text)]
-        .into_iter()
-        .chain((total > 0).then(|| plain(figures, colours.muted)));
-    frame.render_widget(
-        Paragraph::new(wrap(parts.collect(), usize::from(block.inner(area).width))).block(block),
-        area,
-    );
-}
-
-/// The diff pane, when the cursor is on a heading: a rule's first findings, or progress by type.
-pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
-    let (queue, colours) = (&state.queue, state.theme.colours);
-    let section = queue.section_at(queue.row());
-    let block = text_pane(
+fn table(
+    state: &State,
+    title: &str,
+    bars: &[Bar],
+    cursor: Option<usize>,
+    frame: &mut Frame,
+    area: Rect,
+) {
+    let colours = state.theme.colours;
+    let mut block = pane(
         state,
-        if section.is_some() {
-            "Findings"
-        } else {
-            "Progress"
-        },
-        state.in_diff,
+        vec![
+            span(title, colours.text).bold(),
+            span(format!(" {}", bars.len()), colours.muted),
+        ],
+        cursor.is_some(),
     );
+    if title == TITLES[0] {
+        let legend = [
+            ("█ decided  ", colours.good),
+            ("▒ open, with a fix  ", colours.accent),
+            ("░ open", colours.muted),
+        ];
+        block = block.title(
+            padded(legend.map(|(words, colour)| span(words, colour)).to_vec()).right_aligned(),
+        );
+    }
     let inner = block.inner(area);
-    let width = usize::from(inner.width);
-    let lines: Vec<Line> = match section {
-        Some(section) => {
-            let signals = section
-                .groups
-                .iter()
-                .flatten()
-                .take(usize::from(inner.height));
-            let line = |s: &std::sync::Arc<crate::signal::Signal>| {
-                let message = head(
-                    s.message.lines().next().unwrap_or_default(),
-                    width.saturating_sub(s.place().len() + 2),
-                );
-                Line::from(vec![
-                    span(format!("{}  ", s.place()), colours.muted),
-                    span(message, colours.text),
-                ])
-            };
-            signals.map(line).collect()
-        }
-        None => {
-            let mut kinds: BTreeMap<Option<Kind>, (usize, usize)> = BTreeMap::new();
-            for section in &queue.sections {
-                let (settled, total) = kinds
-                    .entry((!section.follow_ups).then(|| section.groups[0][0].kind))
-                    .or_default();
-                (*settled, *total) = (*settled + section.settled, *total + section.total);
-            }
-            let line = |(kind, (settled, total)): (Option<Kind>, (usize, usize))| {
-                let name = span(
-                    format!("{:12}", kind.map_or("follow-ups", Kind::label)),
-                    kind_colour(state, kind.unwrap_or_default()),
-                );
-                let figures = span(format!("  {settled}/{total} decided"), colours.muted);
-                [name]
-                    .into_iter()
-                    .chain(meter(
-                        state,
-                        settled,
-                        total,
-                        width.saturating_sub(36).min(50),
-                    ))
-                    .chain([figures])
-                    .collect()
-            };
-            kinds.into_iter().map(line).collect()
-        }
+    let (width, height) = (
+        usize::from(inner.width),
+        usize::from(inner.height).saturating_sub(1),
+    );
+    let name_width = (width / 4).min(32);
+    let bar_width = width.saturating_sub(name_width + FIGURES + 3);
+    let most = bars.first().map_or(1, |bar| bar.figures.total);
+    let columns = |cells: [String; 4]| {
+        format!(
+            "{:>8}{:>9}{:>9}{:>9}",
+            cells[0], cells[1], cells[2], cells[3]
+        )
     };
+    let heads = span(
+        columns(["findings", "fixable", "verified", "decided"].map(String::from)),
+        colours.muted,
+    );
+    let rows = bars
+        .iter()
+        .enumerate()
+        .skip(cursor.map_or(0, |row| (row + 1).saturating_sub(height)))
+        .take(height)
+        .map(|(row, Bar { name, figures, .. })| {
+            let cells = |findings: usize| (findings * bar_width).div_ceil(most);
+            let (all, decided) = (cells(figures.total), cells(figures.decided));
+            let fixable = cells(figures.fixable.max(figures.decided));
+            let name = span(
+                if name.ends_with('/') {
+                    tail(name, name_width)
+                } else {
+                    head(name, name_width)
+                },
+                colours.text,
+            );
+            let gap = span(
+                " ".repeat(name_width + 1 - name.width().min(name_width)),
+                colours.text,
+            );
+            let bar = [
+                span("█".repeat(decided), colours.good),
+                span("▒".repeat(fixable - decided), colours.accent),
+                span("░".repeat(all - fixable), colours.muted),
+            ];
+            let figures = columns(
+                [
+                    figures.total,
+                    figures.fixable,
+                    figures.verified,
+                    figures.decided,
+                ]
+                .map(|figure| figure.to_string()),
+            );
+            list_row(
+                state,
+                cursor == Some(row),
+                [name, gap].into_iter().chain(bar).collect(),
+                span(figures, colours.text),
+                width,
+            )
+        });
+    let lines: Vec<Line> = [list_row(state, false, Vec::new(), heads, width)]
+        .into_iter()
+        .chain(rows)
+        .collect();
     frame.render_widget(Paragraph::new(lines).block(block), area);
 }

@@ -2,13 +2,14 @@
 
 use ratatui::{Frame, layout::Rect, style::Stylize, text::Line, widgets::Paragraph};
 
-use super::parts::{meter, padded, plain, span, text_pane, wrap};
+use super::parts::{bold, markdown, meter, padded, plain, span, spinner, text_pane, wrap};
+use crate::text::clip;
 use crate::tui::{
-    action::BINDINGS,
+    action::{BINDINGS, IN_REVIEWS},
     state::{Page, State},
 };
 
-const SIGNS: [(&str, &str); 8] = [
+const SIGNS: [(&str, &str); 10] = [
     ("●", "Verified: the tools ran, and the finding is gone"),
     ("!", "Still present, regressed or suppressed"),
     ("?", "Unverified: the pane says why"),
@@ -16,7 +17,28 @@ const SIGNS: [(&str, &str); 8] = [
     ("·", "Has no fix yet"),
     ("✓ ✗", "Approved; rejected"),
     ("≈", "Went away with another approved edit"),
+    ("» ⊘", "Skipped for later; suppressed on purpose"),
+    ("◆ ▲", "Marked; unlike the other edits of its rule"),
     ("~", "From a report that no longer matches the file"),
+];
+
+const FILTERS: [(&str, &str); 7] = [
+    (
+        "word -word",
+        "In any part of a finding; fuzzy if none has it",
+    ),
+    (
+        "rule: tool:",
+        "F401, a family such as UP, or a list: F401,E",
+    ),
+    ("path:", "A part of the path, or a glob"),
+    ("verdict:", "verified, unverified, failed, none, ..."),
+    ("score:", "8, >7, <=5"),
+    ("fix:", "safe, unsafe, tool, model, any, none"),
+    (
+        "is: type:",
+        "open, approved, rejected, skipped; security, ...",
+    ),
 ];
 
 /// How many lines a page has, and how many are in view.
@@ -36,7 +58,11 @@ pub fn draw(state: &State, page: Page, scroll: usize, frame: &mut Frame, area: R
     let mut block = text_pane(state, title, true);
     if lines.len() > scroll + height {
         block = block.title_bottom(
-            padded(vec![span("↓ more (j)", state.theme.colours.muted)]).right_aligned(),
+            padded(vec![span(
+                state.keys.fill("↓ more ({down})"),
+                state.theme.colours.muted,
+            )])
+            .right_aligned(),
         );
     }
     frame.render_widget(
@@ -65,8 +91,68 @@ fn content(state: &State, page: Page, width: usize) -> (&'static str, Vec<Line<'
                 .map(|signal| super::finding::in_full(state, signal, width))
                 .unwrap_or_default(),
         ),
-        Page::Messages if state.messages.is_empty() => ("Messages", text("No warnings or errors.")),
-        Page::Messages => ("Messages", text(&state.messages.join("\n\n"))),
+        Page::Messages => {
+            let heading = |words: &str| Line::from(span(words, colours.accent).bold());
+            let newest = &state.messages[state.messages.len().saturating_sub(200)..];
+            let messages = if newest.is_empty() {
+                "None.".to_owned()
+            } else {
+                newest.join("\n")
+            };
+            let log = state
+                .page_text
+                .iter()
+                .flat_map(|log| log.lines())
+                .flat_map(|line| {
+                    wrap(
+                        vec![plain(
+                            clip(line.get(11..).unwrap_or(line), 400),
+                            colours.muted,
+                        )],
+                        width,
+                    )
+                });
+            let parts = [
+                vec![heading("Warnings and errors")],
+                text(&messages),
+                vec![Line::default(), heading("What has been run, newest first")],
+                log.collect(),
+            ];
+            ("Log", parts.concat())
+        }
+        Page::Explanation => (
+            "The rule",
+            state.page_text.as_ref().map_or_else(
+                || text(spinner(state)),
+                |words| markdown(state, words, width),
+            ),
+        ),
+        Page::Answer => {
+            let review = state.review.as_ref();
+            let arriving = review
+                .and_then(|review| review.stream.as_ref())
+                .map(|(_, reply)| reply.parts().answer);
+            let answer = state
+                .page_text
+                .clone()
+                .unwrap_or_else(|| format!("{} {}", arriving.unwrap_or_default(), spinner(state)));
+            let question = wrap(
+                vec![bold(
+                    review.map_or("", |review| &review.question),
+                    colours.accent,
+                )],
+                width,
+            );
+            (
+                "Answer",
+                [
+                    question,
+                    vec![Line::default()],
+                    markdown(state, &answer, width),
+                ]
+                .concat(),
+            )
+        }
         Page::Stats => ("Unattended runs", stats(state, width)),
         Page::Prompt => {
             let of_edit = state
@@ -145,10 +231,13 @@ fn help(state: &State, width: usize) -> Vec<Line<'static>> {
     };
     let mut sections: Vec<_> = BINDINGS
         .iter()
+        .filter(|(name, _)| *name != IN_REVIEWS || state.review.is_some())
         .map(|(name, all)| {
             section(
                 name,
-                all.iter().map(|b| row(&b.keys.join(" "), b.help)).collect(),
+                all.iter()
+                    .map(|b| row(&state.keys.keys(b.action).join(" "), b.help))
+                    .collect(),
             )
         })
         .collect();
@@ -159,15 +248,25 @@ fn help(state: &State, width: usize) -> Vec<Line<'static>> {
             .map(|(sign, meaning)| row(sign, meaning))
             .collect(),
     ));
+    sections.push(section(
+        "Filters",
+        FILTERS
+            .iter()
+            .map(|(field, values)| row(field, values))
+            .collect(),
+    ));
     if width < 2 * COLUMN {
         return sections.concat();
     }
-    let right = sections.split_off(2).concat();
-    let left = sections
-        .concat()
-        .into_iter()
-        .chain(std::iter::repeat(Line::from(" ".repeat(COLUMN))));
+    let right = sections.split_off(4).concat();
+    let left = sections.concat();
+    let rows = left.len().max(right.len());
+    let [left, right] = [left, right].map(|side| {
+        side.into_iter()
+            .chain(std::iter::repeat(Line::from(" ".repeat(COLUMN))))
+    });
     left.zip(right)
+        .take(rows)
         .map(|(left, right)| left.spans.into_iter().chain(right.spans).collect())
         .collect()
 }

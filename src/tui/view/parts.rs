@@ -26,7 +26,11 @@ pub fn pane(state: &State, title: Vec<Span<'static>>, focused: bool) -> Block<'s
         colours.border
     });
     Block::bordered()
-        .border_type(BorderType::Rounded)
+        .border_type(if focused {
+            BorderType::Thick
+        } else {
+            BorderType::Rounded
+        })
         .border_style(border)
         .title(padded(title))
 }
@@ -79,6 +83,32 @@ pub fn meter(state: &State, done: usize, all: usize, width: usize) -> [Span<'sta
         span("━".repeat(filled), state.theme.colours.good),
         span("─".repeat(width - filled), state.theme.colours.border),
     ]
+}
+
+/// One row of a list: `left`, and `right` against the edge. The cursor's has a sign as well as a colour.
+pub fn list_row(
+    state: &State,
+    selected: bool,
+    mut left: Vec<Span<'static>>,
+    right: Span<'static>,
+    width: usize,
+) -> Line<'static> {
+    let colours = state.theme.colours;
+    left.insert(0, span(if selected { "▌" } else { " " }, colours.accent));
+    let used: usize = left.iter().chain([&right]).map(Span::width).sum();
+    let line: Line = left
+        .into_iter()
+        .chain([
+            Span::raw(" ".repeat(width.saturating_sub(used + 1))),
+            right,
+            Span::raw(" "),
+        ])
+        .collect();
+    if selected {
+        line.bg(colours.selection)
+    } else {
+        line
+    }
 }
 
 /// The end of a text that fits, which for a path is the part that tells.
@@ -151,4 +181,23 @@ pub fn plain(text: impl Into<String>, colour: Color) -> (String, Style) {
 
 pub fn bold(text: impl Into<String>, colour: Color) -> (String, Style) {
     (text.into(), Style::new().fg(colour).bold())
+}
+
+/// Markdown to read: headings stand out, code is set off, and the marks that are only noise go.
+pub fn markdown(state: &State, text: &str, width: usize) -> Vec<Line<'static>> {
+    let (colours, mut in_code, mut lines) = (state.theme.colours, false, Vec::new());
+    for line in text.lines() {
+        let bare = crate::pull::markdown::plain(&format!("{line}\n"));
+        let part = match line.starts_with("```") {
+            true => {
+                in_code = !in_code;
+                continue;
+            }
+            false if in_code => plain(format!("    {line}\n"), colours.muted),
+            false if line.starts_with('#') => bold(bare, colours.accent),
+            false => plain(bare, colours.text),
+        };
+        lines.extend(wrap(vec![part], width));
+    }
+    lines
 }

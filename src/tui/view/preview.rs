@@ -11,7 +11,10 @@ use ratatui::{
 use super::parts::{bold, pane, phase, plain, span, text_pane, wrap};
 use crate::{
     text::{count, regex},
-    tui::state::{Mode, PreviewPane, Push, State},
+    tui::{
+        reviewing::Destination,
+        state::{Mode, PreviewPane, Push, State},
+    },
 };
 
 /// The status, the description and the diff.
@@ -39,7 +42,7 @@ pub fn extent(state: &State) -> (usize, usize) {
             usize::from(body.height.saturating_sub(2)),
         ),
         false => (
-            pane.sheet.lines.len(),
+            super::diff::rows(state, &pane.sheet),
             usize::from(diff.height.saturating_sub(2)),
         ),
     }
@@ -48,9 +51,13 @@ pub fn extent(state: &State) -> (usize, usize) {
 pub fn draw(state: &State, preview: &PreviewPane, frame: &mut Frame, area: Rect) {
     let colours = state.theme.colours;
     let [top, body, diff] = areas(state, preview, area);
+    let title = match (&state.review, preview.destination) {
+        (Some(review), Destination::Branch) => format!("Commit to {}", review.branch),
+        _ => "Pull request".to_owned(),
+    };
     let lines = status(state, preview, usize::from(area.width.saturating_sub(4)));
     frame.render_widget(
-        Paragraph::new(lines).block(text_pane(state, "Pull request", false)),
+        Paragraph::new(lines).block(text_pane(state, &title, false)),
         top,
     );
     let lines = description(
@@ -123,12 +130,12 @@ fn status(state: &State, pane: &PreviewPane, width: usize) -> Vec<Line<'static>>
                 .map(|cause| plain(format!("{cause}\n"), colour)),
         );
     }
-    let follow_ups = state
-        .queue
-        .sections
-        .last()
-        .filter(|section| section.follow_ups)
-        .map_or(0, |section| section.total - section.settled);
+    let queue = &state.queue;
+    let follow_ups = queue
+        .follow_ups
+        .iter()
+        .filter(|number| queue.all.entry(**number).status == crate::ledger::Status::Open)
+        .count();
     parts.extend(match &pane.push {
         Push::Done(summary) => Some(bold(format!("✓ {summary}"), colours.good)),
         Push::Failed(cause) => Some(plain(format!("! {cause}"), colours.bad)),

@@ -15,6 +15,8 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Terminal {
     parser: Arc<Mutex<vt100::Parser>>,
+    /// Every byte that the program has written.
+    pub written: Arc<Mutex<Vec<u8>>>,
     keyboard: Box<dyn Write + Send>,
     master: Box<dyn MasterPty + Send>,
     child: Box<dyn Child + Send + Sync>,
@@ -29,12 +31,20 @@ pub fn eventually(what: impl Fn() -> String, mut holds: impl FnMut() -> bool) {
     }
 }
 
+fn is_spinner(c: char) -> bool {
+    ('\u{2800}'..='\u{28ff}').contains(&c)
+}
+
 fn cells(count: u16) -> std::num::NonZeroU16 {
     count.max(2).try_into().unwrap()
 }
 
 impl Terminal {
     pub fn open(repo: &Repo, args: &str) -> Self {
+        Self::running(repo, env!("CARGO_BIN_EXE_fixdeck"), args)
+    }
+
+    pub fn running(repo: &Repo, program: &str, args: &str) -> Self {
         let pair = native_pty_system()
             .openpty(PtySize {
                 rows: 24,
@@ -42,7 +52,7 @@ impl Terminal {
                 ..PtySize::default()
             })
             .unwrap();
-        let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_fixdeck"));
+        let mut command = CommandBuilder::new(program);
         command.args(shlex::split(args).unwrap());
         command.cwd(&repo.root);
         command.env_clear();
@@ -53,14 +63,18 @@ impl Terminal {
         let child = pair.slave.spawn_command(command).unwrap();
         let parser = Arc::new(Mutex::new(vt100::Parser::new(cells(24), cells(80), 0)));
         let (mut reader, shared) = (pair.master.try_clone_reader().unwrap(), parser.clone());
+        let written = Arc::new(Mutex::new(Vec::new()));
+        let copy = written.clone();
         std::thread::spawn(move || {
             let mut bytes = vec![0; 1 << 16];
             while let Ok(read @ 1..) = reader.read(&mut bytes) {
+                copy.lock().unwrap().extend(&bytes[..read]);
                 shared.lock().unwrap().process(&bytes[..read]);
             }
         });
         Self {
             parser,
+            written,
             keyboard: pair.master.take_writer().unwrap(),
             master: pair.master,
             child,
@@ -96,10 +110,21 @@ impl Terminal {
     /// The screen, once no spinner turns and it has stopped changing.
     #[track_caller]
     pub fn at_rest(&mut self) -> String {
-        let (mut last, mut same) = (String::new(), 0);
+        self.settled(|text| Some(text).filter(|text| !text.contains(is_spinner)))
+    }
+
+    /// The screen with `*` for each spinner, once nothing else changes.
+    #[track_caller]
+    pub fn still(&mut self) -> String {
+        self.settled(|text| Some(text.replace(is_spinner, "*")))
+    }
+
+    #[track_caller]
+    fn settled(&self, seen: impl Fn(String) -> Option<String>) -> String {
+        let (mut last, mut same) = (None, 0);
         let rests = || {
-            let now = self.text();
-            same = if now == last && !now.chars().any(|c| ('\u{2800}'..='\u{28ff}').contains(&c)) {
+            let now = seen(self.text());
+            same = if now.is_some() && now == last {
                 same + 1
             } else {
                 0
@@ -108,7 +133,7 @@ impl Terminal {
             same > 20
         };
         eventually(|| self.text(), rests);
-        self.text()
+        last.unwrap()
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
@@ -153,7 +178,10 @@ impl Terminal {
     #[track_caller]
     pub fn is_restored(&self) {
         let restored = |screen: vt100::Screen| {
-            !screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste()
+            !screen.alternate_screen()
+                && !screen.hide_cursor()
+                && !screen.bracketed_paste()
+                && screen.mouse_protocol_mode() == vt100::MouseProtocolMode::None
         };
         eventually(|| "the terminal's modes".into(), || restored(self.screen()));
         assert!(format!("{:?}", self.master.get_termios().unwrap().local_flags).contains("ICANON"));

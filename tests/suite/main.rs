@@ -1,4 +1,4 @@
-//! Drives the real binary, with real git and real linters. Models and GitHub are loopback fakes.
+//! Drives the real binary, with real git and real linters. Models, GitHub and GitLab are loopback fakes.
 #![cfg(unix)]
 
 mod agents;
@@ -11,6 +11,7 @@ mod mcp;
 mod models;
 mod prompts;
 mod publish;
+mod pulls;
 mod reports;
 mod settings;
 mod support;

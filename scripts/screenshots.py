@@ -1,34 +1,71 @@
-"""Remake the pictures in screenshots/ from the real binary, on the demo repository.
+"""Remake the pictures in screenshots/ from the real binary, on sample repositories.
 
 Needs fixdeck and the linters of tests/requirements.txt on the PATH, and the DejaVu fonts.
 The pictures that show a model's work are remade only if FIXDECK_MODEL names a real one.
 """
 
 import os
+import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from packages import commit, repository, ruff_config
 from terminal import Terminal, save_picture
 
 PICTURES = Path(__file__).resolve().parent.parent / "screenshots"
 WIDE = (124, 32)
+CART = """def total(prices: list[float]) -> float:
+    return sum(prices)
+"""
+MEAN = """
+
+def mean(prices: list[float]) -> float:
+    return total(prices) / len(prices)
+
+
+def discounted(price: float, formula: str) -> float:
+    return eval(formula.replace("PRICE", str(price)))
+"""
 
 
 @contextmanager
-def demo(size: tuple[int, int], theme: str, model: str = "") -> Iterator[Terminal]:
-    """Open the workbench on a new demo repository."""
+def workbench(
+    args: Callable[[Path], list[str]],
+    size: tuple[int, int] = WIDE,
+    theme: str = "dark",
+    model: str = "",
+) -> Iterator[Terminal]:
+    """Open the workbench with the arguments that `args` gives for a new folder."""
     with tempfile.TemporaryDirectory() as home:
         env = {"XDG_CACHE_HOME": home, "XDG_CONFIG_HOME": home, "FIXDECK_MODEL": model}
-        settings = [f"--set=ui.theme={theme}", "--set=plan.ahead=0"]
-        command = ["fixdeck", "demo", f"--dir={home}/pantry", *settings]
+        settings = [f"ui.theme={theme}", "ui.colours=truecolor", "ui.ascii=false", "plan.ahead=0"]
+        command = ["fixdeck", *args(Path(home)), *(f"--set={setting}" for setting in settings)]
         terminal = Terminal(command, size, os.environ | env)
         try:
             terminal.wait_for("Queue")
             yield terminal
         finally:
             terminal.close()
+
+
+def demo(home: Path) -> list[str]:
+    """Give the arguments for the demo."""
+    return ["demo", f"--dir={home}/pantry"]
+
+
+def rich(home: Path) -> list[str]:
+    """Give the arguments for a real backlog."""
+    folder = repository("rich==15.0.0", home / "rich", ruff_config("ALL"))
+    return ["-C", str(folder), "--tool=ruff"]
+
+
+def review(home: Path) -> list[str]:
+    """Give the arguments for a review of a small branch."""
+    folder = commit(home / "shop", {"cart.py": CART, **ruff_config("F,S")})
+    subprocess.run(["git", "checkout", "-qb", "discounts"], cwd=folder, check=True)
+    return ["-C", str(commit(folder, {"cart.py": CART + MEAN})), "--tool=ruff", "review"]
 
 
 def save(terminal: Terminal, name: str, pattern: str, settle: float = 1.5) -> None:
@@ -40,7 +77,7 @@ def save(terminal: Terminal, name: str, pattern: str, settle: float = 1.5) -> No
 
 def main() -> None:
     """Walk through the demo."""
-    with demo(WIDE, "dark") as terminal:
+    with workbench(demo) as terminal:
         terminal.press("n", "n", "n", "a", "a", "n", "n")
         save(terminal, "queue", "target gone")
         terminal.press("e")
@@ -51,13 +88,22 @@ def main() -> None:
         save(terminal, "preview", "Final check:")
         terminal.press("\x1b", "B", "\r")
         save(terminal, "bundle", "baseline")
-    with demo((80, 24), "light") as terminal:
+    with workbench(demo, (80, 24), "light") as terminal:
         terminal.press("/SIM118\r")
         save(terminal, "light-80x24", "target gone")
+    with workbench(rich) as terminal:
+        terminal.press("o")
+        save(terminal, "overview", "By folder")
+        terminal.press("o", "/fix:tool\r", "t")
+        save(terminal, "patterns", "Examples")
     if model := os.environ.get("FIXDECK_MODEL"):
-        with demo(WIDE, "dark", model) as terminal:
+        with workbench(demo, model=model) as terminal:
             save(terminal, "streaming", r"\+ +return ast", settle=0)
             save(terminal, "model-fix", r"score \d+/10|unscored")
+        with workbench(review, model=model) as terminal:
+            terminal.wait_for("edits its words")
+            terminal.press("a")
+            save(terminal, "review", "approved")
 
 
 if __name__ == "__main__":

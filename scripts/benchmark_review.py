@@ -1,0 +1,99 @@
+"""The review's row of the benchmark: fixdeck beside PR-Agent, on one diff and an instant model."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from packages import WHEELS, repository, ruff_config
+
+PEER = "pr-agent==0.43.0"
+FINDING = "The list may be empty."
+REPLY = f"""```yaml
+review:
+  estimated_effort_to_review_[1-5]: 2
+  relevant_tests: "No"
+  security_concerns: "No"
+  key_issues_to_review:
+    - relevant_file: requests/utils.py
+      issue_header: Possible bug
+      issue_content: {FINDING}
+      start_line: 1
+      end_line: 1
+```"""
+
+
+class Instant(BaseHTTPRequestHandler):
+    """A model that has its reply ready."""
+
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["content-length"]))
+        message = {"role": "assistant", "content": REPLY}
+        reply = {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}
+        self.send_response(200)
+        self.send_header("content-type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode())
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+def peer() -> Path:
+    """Install PR-Agent once, in an environment of its own, and give that folder."""
+    home = WHEELS.with_name(PEER)
+    if not (home / "bin/pr-agent").exists():
+        python = shutil.which("python3.13") or shutil.which("python3.12")
+        if not python:
+            raise SystemExit("PR-Agent needs python3.12 or python3.13 on the PATH")
+        subprocess.run([python, "-m", "venv", home], check=True)
+        subprocess.run([home / "bin/pip", "install", "-q", PEER], check=True)
+    return home
+
+
+def rows(binary: Path, work: Path) -> list[tuple[str, str, str]]:
+    """Review what ruff changes in requests."""
+    folder = repository("requests==2.34.2", work / "requests", ruff_config("E,F,I,UP,B,SIM"))
+    subprocess.run(["ruff", "check", "-q", "--no-cache", "--fix-only"], cwd=folder, check=True)
+    diff = work / "change.diff"
+    diff.write_bytes(subprocess.check_output(["git", "diff"], cwd=folder))
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Instant)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    url, home = f"http://127.0.0.1:{server.server_port}/v1", peer()
+    env = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(work),
+        "OPENAI_BASE_URL": url,
+        "OPENAI_API_KEY": "dummy",
+        "FIXDECK_MODEL": "gpt-4o",
+        "OPENAI__API_BASE": url,
+        "OPENAI__KEY": "dummy",
+        "CONFIG__MODEL": "gpt-4o",
+        # These keep it from fetching its price list and its tokenizer.
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        "TIKTOKEN_CACHE_DIR": str(next(home.glob("lib/*/site-packages/litellm/*/tokenizers"))),
+    }
+
+    def seconds(*command: str | Path) -> float:
+        began = time.perf_counter()
+        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+        if FINDING not in done.stdout:
+            raise SystemExit(f"{command[0]} printed no review: {done.stdout}{done.stderr}")
+        return time.perf_counter() - began
+
+    rounds = [
+        (
+            seconds(binary, "review", "--diff-file", diff, "--set=llm.cache=false"),
+            seconds(home / "bin/pr-agent", "--diff-file", diff, "review"),
+        )
+        for _ in range(6)
+    ]
+    server.shutdown()
+    ours, theirs = (statistics.median(times) for times in zip(*rounds[1:], strict=True))
+    what = f"`review --diff-file`, {len(diff.read_text().splitlines())} lines, an instant model"
+    return [(what, "1/20 of PR-Agent", f"1/{theirs / ours:.0f} ({ours:.3f} s against {theirs:.2f} s)")]

@@ -1,0 +1,189 @@
+"""The workbench's rows of the benchmark, measured through a pseudo-terminal. Linux only."""
+
+import itertools
+import json
+import os
+import re
+import select
+import statistics
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from packages import repository, ruff_config
+from terminal import Terminal
+
+Row = tuple[str, str, str]
+SIZE = (160, 50)
+QUEUE_WIDTH = 48
+MOVES = ["j"] * 12 + ["\x1b[6~", "n", "j", "j", "k", "\x1b[6~"]
+FILTERS = ["rule:E501", "path:physics", "docstring", "mssng anottion", "fix:safe -rule:Q", "is:open"]
+
+
+def start(binary: Path, folder: Path, *args: str, **env: str) -> Terminal:
+    """Open the workbench with ruff alone, and nothing of our environment but the PATH."""
+    env = {"PATH": os.environ["PATH"], "HOME": str(folder.parent), "COLORTERM": "truecolor", **env}
+    return Terminal([str(binary), "-C", str(folder), "--tool=ruff", *args], SIZE, env)
+
+
+def text(terminal: Terminal, row: int, width: int) -> str:
+    """Give a row's letters and digits, which a spinner does not change."""
+    cells = terminal.screen.buffer[row]
+    return re.sub(r"[^\w/:▌]", "", "".join(cells[column].data for column in range(width)))
+
+
+def cursor(terminal: Terminal) -> object:
+    """Give what shows where the queue's cursor is."""
+    rows = [row for row in range(SIZE[1]) if terminal.screen.buffer[row][1].data == "▌"]
+    return [(row, text(terminal, row, QUEUE_WIDTH - 16)) for row in rows]
+
+
+def tally(terminal: Terminal) -> object:
+    """Give the header's counts."""
+    return re.findall(r"\d+open.*rejected", text(terminal, 0, SIZE[0]))
+
+
+def answer_time(terminal: Terminal, key: str, shown: Callable[[Terminal], object]) -> float | None:
+    """Give the milliseconds from a key to the end of the frame in which `shown` changes."""
+    terminal.read(0.01)
+    before, sent, arrivals = shown(terminal), time.perf_counter(), []
+    os.write(terminal.master, key.encode())
+    for patience in [0.03, 0.1, 1.0]:
+        # Reading the screen is slow, so it waits until the clock has been stopped.
+        while (left := sent + patience - time.perf_counter()) > 0:
+            if select.select([terminal.master], [], [], left)[0]:
+                arrivals.append((os.read(terminal.master, 1 << 20), time.perf_counter()))
+        found = None
+        for data, at in arrivals:
+            terminal.stream.feed(data)
+            # A frame ends by hiding the terminal's own cursor.
+            if found is None and b"\x1b[?25l" in data and shown(terminal) != before:
+                found = (at - sent) * 1000
+        if found is not None:
+            return found
+        arrivals.clear()
+    return None
+
+
+def paint(terminal: Terminal, keys: Iterable[str]) -> str:
+    """Word the times of these keys. One that changes nothing on screen has none."""
+    times = [answer_time(terminal, key, tally if key in "aru" else cursor) for key in keys]
+    known = sorted(took for took in times if took is not None)
+    p99 = known[len(known) * 99 // 100]
+    return f"{p99:.1f} ms at p99, {statistics.median(known):.1f} ms median ({len(known)} keys)"
+
+
+def cpu_ticks(terminal: Terminal) -> int:
+    """Give the clock ticks that the process has used."""
+    fields = Path(f"/proc/{terminal.process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return int(fields[11]) + int(fields[12])
+
+
+class Endless(BaseHTTPRequestHandler):
+    """A model that writes a hundred tokens a second until its listener hangs up."""
+
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["content-length"]))
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        chunk = json.dumps({"choices": [{"delta": {"content": "word "}}]})
+        try:
+            while True:
+                self.wfile.write(f"data: {chunk}\n\n".encode())
+                time.sleep(0.01)
+        except OSError:
+            return
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+def first_frame(binary: Path, folder: Path, report: str) -> float:
+    """Give the milliseconds from starting the program to the end of its first frame."""
+    began, seen = time.perf_counter(), b""
+    terminal = start(binary, folder, report)
+    while b"\x1b[?25l" not in seen:
+        seen += os.read(terminal.master, 1 << 16)
+    took = (time.perf_counter() - began) * 1000
+    terminal.close()
+    return took
+
+
+def large(binary: Path, work: Path) -> list[Row]:
+    """Open sympy's report, and move, decide and filter in it."""
+    folder, report = repository("sympy==1.14.0", work / "sympy", ruff_config("ALL")), work / "report"
+    with report.open("w") as saved:
+        command = ["ruff", "check", "--no-cache", "--output-format=json"]
+        subprocess.run(command, cwd=folder, stdout=saved, stderr=subprocess.DEVNULL)
+    terminal = start(binary, folder, str(report))
+    terminal.wait_for("Queue")
+    terminal.read(3)
+    idle = -cpu_ticks(terminal)
+    terminal.read(3)
+    idle += cpu_ticks(terminal)
+    moving = paint(terminal, MOVES * 20)
+    filters = []
+    for words in FILTERS:
+        terminal.press("/")
+        filters.append(answer_time(terminal, f"\x1b[200~{words}\x1b[201~", lambda t: text(t, 1, 40)))
+        terminal.press("\x1b")
+    terminal.press("/fix:safe\r")
+    deciding = paint(terminal, ["a", "a", "r", "j", "a", "u", "\x1b[6~", "n"] * 40)
+    status = Path(f"/proc/{terminal.process.pid}/status").read_text()
+    peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
+    terminal.close()
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Endless)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    model = {"OPENAI_BASE_URL": f"http://127.0.0.1:{server.server_port}", "FIXDECK_MODEL": "-"}
+    terminal = start(binary, folder, str(report), **model)
+    terminal.wait_for("word word")
+    streaming = paint(terminal, itertools.islice(itertools.cycle("jjjkkj"), 300))
+    terminal.close()
+    server.shutdown()
+    frame = statistics.median(first_frame(binary, folder, str(report)) for _ in range(9))
+    slowest = max(took or float("inf") for took in filters)
+    return [
+        ("Key to paint, sympy: moving", "16 ms at p99", moving),
+        ("Key to paint, sympy: deciding, until it is on disk", "16 ms at p99", deciding),
+        ("Key to paint, sympy: moving while a model streams", "16 ms at p99", streaming),
+        (f"A filter, sympy: the slowest of {len(FILTERS)}", "100 ms", f"{slowest:.0f} ms"),
+        ("The workbench's peak memory, sympy", "400 MB", f"{peak:.0f} MB"),
+        ("First frame, sympy", "50 ms", f"{frame:.0f} ms"),
+        ("CPU in three idle seconds", "none", f"{idle} ticks"),
+    ]
+
+
+def whole_pass(binary: Path, work: Path) -> list[Row]:
+    """Decide every finding of rich that ruff has a fix for, and push."""
+    folder = repository("rich==15.0.0", work / "rich", ruff_config("ALL"))
+    subprocess.run(["git", "clone", "-q", "--bare", folder, work / "remote"], check=True)
+    subprocess.run(["git", "remote", "add", "origin", work / "remote"], cwd=folder, check=True)
+    began, terminal, keys = time.perf_counter(), start(binary, folder), 0
+    steps = [
+        ("Queue", "/fix:tool\r"),
+        ("/fix:tool", "gA"),
+        ("Approve all", "y"),
+        (r"Approved \d+ edits", "gR"),
+        ("Reject all|Nothing is open", "y"),
+        (" 0 open", "P"),
+        ("Final check", "y"),
+    ]
+    for pattern, pressed in steps:
+        terminal.wait_for(pattern)
+        terminal.press(pressed)
+        keys += len(pressed)
+    terminal.wait_for("Pushed fixdeck/")
+    fixed, rejected = re.findall(r"(\d+) (?:fixed|rejected)", terminal.screen.display[0])
+    terminal.close()
+    measured = f"{keys} keys, {time.perf_counter() - began:.0f} s: {fixed} fixed, {rejected} rejected"
+    return [("Decide all that ruff can fix in rich, and push", "100 keys", measured)]
+
+
+def rows(binary: Path, work: Path) -> list[Row]:
+    """Measure all of it."""
+    return whole_pass(binary, work) + large(binary, work)

@@ -86,6 +86,8 @@ impl File {
         }
         let stale = located.is_none() && !self.fresh;
         let located = located.unwrap_or_else(|| self.near(&finding));
+        let edits = finding.fix.as_ref().map(|fix| &fix.edits);
+        let quoted = matches!(edits, Some(RawEdits::Exact(..)));
         let fix = finding.fix.zip(located.replacements);
         Signal {
             id: SignalId::default(),
@@ -110,10 +112,11 @@ impl File {
                 replacements,
                 runs_last: fix.runs_last,
             }),
-            remarks: finding.help.map(|help| {
+            remarks: (quoted || finding.help.is_some()).then(|| {
                 Arc::new(Remarks {
-                    help: Some(help),
+                    help: finding.help,
                     also: Vec::new(),
+                    quoted,
                 })
             }),
         }

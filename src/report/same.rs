@@ -166,7 +166,11 @@ fn joined(kept: &Arc<Signal>, other: &Arc<Signal>) -> Arc<Signal> {
         return best.clone();
     }
     Arc::new(Signal {
-        remarks: Some(Arc::new(Remarks { help, also })),
+        remarks: Some(Arc::new(Remarks {
+            help,
+            also,
+            quoted: best.is_quoted(),
+        })),
         ..Signal::clone(best)
     })
 }

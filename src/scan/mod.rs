@@ -1,5 +1,6 @@
 //! Fills a deck: from a run of the repository's tools, or from saved reports.
 
+mod confirm;
 mod saved;
 mod since;
 

@@ -1,7 +1,7 @@
 //! Saved reports: from files, folders and archives to the signals that still hold.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::BTreeMap,
     io::Read,
     path::{Path, PathBuf},
     sync::Arc,
@@ -9,7 +9,11 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{Found, tell_of_gaps};
+use super::{
+    Found,
+    confirm::{self, ByFile, List},
+    tell_of_gaps,
+};
 use crate::{
     events::Events,
     report::{
@@ -18,10 +22,9 @@ use crate::{
         paths::Resolver,
     },
     scratch::Overlay,
-    signal::{Findings, Kind, Safety, Signal},
-    text::{RepoPath, count, some_of},
-    tool::{Aim, Placer, Tool, parallel},
-    verdict::matching,
+    signal::Signal,
+    text::{count, some_of},
+    tool::{Placer, parallel},
     workspace::Workspace,
 };
 
@@ -213,143 +216,42 @@ pub async fn locate(
         workspace
             .gaps
             .extend(tell_of_gaps(&name, &findings, events));
-        let mut by_tool: BTreeMap<Arc<str>, Vec<Arc<Signal>>> = BTreeMap::new();
+        let mut by_tool: BTreeMap<Arc<str>, ByFile> = BTreeMap::new();
         for signal in findings.signals() {
-            by_tool
-                .entry(signal.tool.clone())
+            let files = by_tool.entry(signal.tool.clone()).or_default();
+            files
+                .entry(signal.path.clone())
                 .or_default()
                 .push(signal.clone());
         }
-        lists.extend(
-            by_tool
-                .into_iter()
-                .map(|(tool, signals)| (name.clone(), tool, signals)),
-        );
+        lists.extend(by_tool.into_iter().map(|(tool, files)| List {
+            report: name.clone(),
+            tool,
+            files,
+        }));
     }
     if let Some(error) = lost.filter(|_| lists.is_empty()) {
         return Err(error);
     }
-    lists.retain(|(_, tool, _)| workspace.selection.admits_tool(tool));
-    let mut fresh: HashMap<Arc<str>, Findings> = HashMap::new();
-    let confirming = workspace
-        .checker
-        .tools
-        .iter()
-        .filter(|tool| tool.spec.confirms && tool.program.is_some());
-    for tool in confirming {
-        let own = lists
-            .iter()
-            .filter(|(_, name, _)| **name == *tool.name)
-            .flat_map(|(.., signals)| signals);
-        let paths = own
-            .filter(|signal| needs_confirming(signal))
-            .map(|signal| signal.path.clone());
-        let paths: Vec<RepoPath> = paths.collect::<BTreeSet<_>>().into_iter().collect();
-        if paths.is_empty() {
-            continue;
-        }
-        match tool
-            .run(
-                checkout,
-                &checkout.lay(&base).await?,
-                &base,
-                Aim::Confirm(&paths),
-            )
-            .await
-        {
-            Ok(findings) => drop(fresh.insert(tool.name.as_str().into(), findings)),
-            Err(cause) => events.warn(format!(
-                "the report could not be confirmed: {} {cause}",
-                tool.name
-            )),
-        }
-    }
-    let mut found = Vec::new();
-    for (name, tool, signals) in lists {
-        let now = workspace.checker.tool(&tool).zip(fresh.get(&tool));
-        let files = signals.chunk_by(|a, b| a.path == b.path);
-        let signals: Vec<_> = files.flat_map(|file| confirm(file, now)).collect();
+    lists.retain(|list| workspace.selection.admits_tool(&list.tool));
+    confirm::all(&workspace.checker, &mut lists, events).await?;
+    let found = |List {
+                     report,
+                     tool,
+                     files,
+                 }| {
+        let signals: Vec<Arc<Signal>> = files.into_values().flatten().collect();
         if let stale @ 1.. = signals.iter().filter(|signal| signal.stale).count() {
             let stale = count(stale, "finding");
             events.warn(format!(
-                "{name}: {stale} stale, no longer matching the files; run {tool} again"
+                "{report}: {stale} stale, no longer matching the files; run {tool} again"
             ));
         }
-        found.push(Found {
+        Found {
             tool,
             signals,
             ran: false,
-        });
-    }
-    Ok(found)
-}
-
-/// `ruff check --diff` names no rule to look for, and quotes the source that it applies to.
-fn needs_confirming(signal: &Signal) -> bool {
-    &*signal.rule != "fixes"
-}
-
-/// One file's signals, each marked stale unless it can be shown to hold.
-fn confirm(signals: &[Arc<Signal>], now: Option<(&Tool, &Findings)>) -> Vec<Arc<Signal>> {
-    let stale = |signal: &Signal| {
-        Arc::new(Signal {
-            stale: true,
-            fix: None,
-            ..signal.clone()
-        })
-    };
-    let Some((tool, fresh)) = now else {
-        // One finding that no longer fits shows that the file has moved on.
-        let moved_on = signals.iter().any(|signal| signal.stale);
-        let checked = |signal: &Arc<Signal>| match moved_on && signal.fix.is_some() {
-            true => stale(signal),
-            false => signal.clone(),
-        };
-        return signals.iter().map(checked).collect();
-    };
-    // A formatter's finding is on the file, and one in a notebook may have no place.
-    let line =
-        |signal: &Signal| match signal.kind == Kind::Format || signal.path.extension() == "ipynb" {
-            true => 0,
-            false => signal.line,
-        };
-    let mut unclaimed: HashMap<usize, Vec<Arc<Signal>>> = HashMap::new();
-    for signal in fresh.in_file(&signals[0].path) {
-        unclaimed
-            .entry(line(signal))
-            .or_default()
-            .push(signal.clone());
-    }
-    let checked = |signal: &Arc<Signal>| {
-        let near = unclaimed.entry(line(signal)).or_default();
-        let by_words = || {
-            near.iter()
-                .position(|other| other.message == signal.message && signal.cell.is_none())
-        };
-        match matching::find(signal, near)
-            .or_else(by_words)
-            .filter(|_| !signal.stale)
-        {
-            _ if !needs_confirming(signal) => signal.clone(),
-            Some(index) => {
-                let mut now = near.remove(index);
-                // The format did not say that its fix is safe, so it stays as the report has it.
-                let unvouched =
-                    signal.safety() == Some(Safety::Unsafe) && now.safety() == Some(Safety::Safe);
-                if unvouched || signal.remarks.is_some() {
-                    let own = Arc::make_mut(&mut now);
-                    own.remarks.clone_from(&signal.remarks);
-                    own.fix
-                        .iter_mut()
-                        .filter(|_| unvouched)
-                        .for_each(|fix| fix.safety = Safety::Unsafe);
-                }
-                now
-            }
-            // A tool that cannot be told which rules to use may just have this one switched off.
-            None if signal.fix.is_none() && tool.spec.select_args.is_empty() => signal.clone(),
-            None => stale(signal),
         }
     };
-    signals.iter().map(checked).collect()
+    Ok(lists.into_iter().map(found).collect())
 }

@@ -202,7 +202,11 @@ impl Checkout {
                 let before = modified(&file);
                 // If the write fails halfway, the next overlay must write this file again.
                 on_disk.insert(path.clone(), unknown());
-                write_file(&self.root, &path, &wanted)?;
+                match before.is_some() && wanted.exists() {
+                    true => overwrite(&without_links(&self.root, &path)?, &wanted)
+                        .with_context(|| format!("cannot write {}", file.display()))?,
+                    false => write_file(&self.root, &path, &wanted)?,
+                }
                 if wanted.exists() {
                     stamp(&file, before)
                         .with_context(|| format!("cannot write {}", file.display()))?;
@@ -255,4 +259,11 @@ fn stamp(file: &Path, before: Option<SystemTime>) -> std::io::Result<()> {
         .write(true)
         .open(file)?
         .set_modified(SystemTime::now().max(next_second))
+}
+
+/// ext4 flushes a file that is emptied and written again, which takes longer than the tools do.
+fn overwrite(file: &std::path::Path, text: &Text) -> std::io::Result<()> {
+    let mut file = File::options().write(true).open(file)?;
+    std::io::Write::write_all(&mut file, text.bytes())?;
+    file.set_len(text.bytes().len() as u64)
 }

@@ -141,6 +141,8 @@ pub struct Signal {
 pub struct Remarks {
     pub help: Option<Arc<str>>,
     pub also: Vec<Arc<str>>,
+    /// Its fix came as a diff, which quotes the text that it applies to.
+    pub quoted: bool,
 }
 
 /// The tool of a signal that stands for a change which fixes no finding.
@@ -188,6 +190,10 @@ impl Signal {
     /// The other tools that reported the same finding.
     pub fn also(&self) -> &[Arc<str>] {
         self.remarks.as_ref().map_or(&[], |remarks| &remarks.also)
+    }
+
+    pub fn is_quoted(&self) -> bool {
+        self.remarks.as_ref().is_some_and(|remarks| remarks.quoted)
     }
 
     pub fn safety(&self) -> Option<Safety> {

@@ -1,6 +1,9 @@
 //! Runs batches of edits past some tools, and bisects those that fail.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
+    sync::Arc,
+};
 
 use anyhow::Result;
 
@@ -13,7 +16,7 @@ use crate::{
     edit::{Composed, EditId},
     events::{Event, Events},
     scratch::Overlay,
-    signal::{Findings, Signal},
+    signal::{FileFindings, Findings, Signal},
     text::{RepoPath, some_of},
     tool::Tool,
     verdict::{
@@ -31,7 +34,10 @@ struct Ruling<'a> {
     blamed: HashMap<EditId, String>,
     /// Whether there is a fault besides theirs.
     unexplained: bool,
-    follow_ups: Vec<std::sync::Arc<Signal>>,
+    /// The rules of the new findings that have a safe fix, by file.
+    follow_ups: HashMap<RepoPath, BTreeSet<Arc<str>>>,
+    /// What already kept a tool from seeing all of a file.
+    blockers: HashMap<(&'a str, RepoPath), String>,
     tests: Option<String>,
     /// Each tool, with what it said before the edits, or why it cannot judge them.
     heard: Vec<(&'a Tool, Result<&'a Findings, String>)>,
@@ -166,6 +172,10 @@ fn files_of(batch: &Batch, cases: &[Case]) -> Result<Vec<FileTrial>> {
     by_file.into_values().map(trial).collect()
 }
 
+fn blocker<'a>((path, file): (&'a RepoPath, &Arc<FileFindings>)) -> Option<(&'a RepoPath, String)> {
+    Some((path, file.blocker()?))
+}
+
 fn hear<'a>(
     tool: &'a Tool,
     trials: &[FileTrial],
@@ -179,6 +189,25 @@ fn hear<'a>(
         .collect();
     if trials.is_empty() {
         return;
+    }
+    let blocked: Vec<(&RepoPath, String)> = match tool.checks_files_alone() {
+        true => trials
+            .iter()
+            .filter_map(|trial| before.files.get_key_value(&trial.after.path))
+            .filter_map(blocker)
+            .collect(),
+        false => before.files.iter().filter_map(blocker).collect(),
+    };
+    for path in trials.iter().map(|trial| &trial.after.path) {
+        let stops_it = |(other, _): &&(&RepoPath, String)| match tool.checks_files_alone() {
+            true => *other == path,
+            false => tool.share_a_project(other, path),
+        };
+        if let Some((_, cause)) = blocked.iter().find(stops_it) {
+            ruling
+                .blockers
+                .insert((&tool.name, path.clone()), cause.clone());
+        }
     }
     let mut explained = false;
     let fault = match after {
@@ -213,7 +242,10 @@ fn hear<'a>(
                     .or_insert_with(|| judge::regression(new));
             }
             explained = judgement.all_blamed;
-            ruling.follow_ups.extend(judgement.follow_ups);
+            for signal in judgement.follow_ups {
+                let rules = ruling.follow_ups.entry(signal.path.clone()).or_default();
+                rules.insert(signal.rule.clone());
+            }
             judgement.fault
         }
     };
@@ -270,21 +302,14 @@ fn record(case: &mut Case, ruling: &Ruling, fault: Option<(Verdict, String)>) {
             .filter(|target| *target.tool == *tool.name)
             .peekable();
         let reported_it = targets.peek().is_some();
-        let blocker = |before: &Findings| match tool.checks_files_alone() {
-            true => before.files.get(&edit.path).and_then(|file| file.blocker()),
-            false => before
-                .files
-                .iter()
-                .filter(|(path, _)| tool.share_a_project(path, &edit.path))
-                .find_map(|(_, file)| file.blocker()),
-        };
+        let blocker = ruling.blockers.get(&(&*tool.name, edit.path.clone()));
         let gap = match before {
             Err(_) if tool.program.is_none() && !reported_it => {
                 Some(format!("{} not installed", tool.name))
             }
             Err(cause) => Some(format!("{} {cause}", tool.name)),
             Ok(before) => match (
-                blocker(before),
+                blocker,
                 targets.find(|target| !judge::reproduces(target, before)),
             ) {
                 (Some(cause), _) if !edit.targets.iter().any(|target| target.blocker) => Some(
@@ -310,13 +335,10 @@ fn record(case: &mut Case, ruling: &Ruling, fault: Option<(Verdict, String)>) {
         evidence.object(verdict, reason);
     }
     evidence.tests = ruling.tests.clone().or(evidence.tests.take());
-    evidence.follow_ups.extend(
-        ruling
-            .follow_ups
-            .iter()
-            .filter(|signal| signal.path == edit.path)
-            .map(|signal| signal.rule.to_string()),
-    );
+    let rules = ruling.follow_ups.get(&edit.path).into_iter().flatten();
+    evidence
+        .follow_ups
+        .extend(rules.map(|rule| rule.to_string()));
     evidence.follow_ups.sort();
     evidence.follow_ups.dedup();
 }

@@ -45,6 +45,17 @@ fn ruff_format() {
 }
 
 #[test]
+fn a_saved_diff_is_applied_as_it_is_whatever_the_installed_formatter_thinks() {
+    let repo = Repo::new(&[("a.py", "x  = 'a'\n")]);
+    repo.write(
+        "../saved",
+        "--- a.py\n+++ a.py\n@@ -1 +1 @@\n-x  = 'a'\n+x = 'a'\n",
+    );
+    repo.fix_and_apply("../saved --no-llm --approve safe");
+    assert_eq!(repo.read("a.py"), "x = 'a'\n");
+}
+
+#[test]
 fn black_isort_and_pyupgrade() {
     assert_eq!(differences(Repo::corpus(), "--tool black", "black"), NONE);
     // black ends every line of this file alike, which its diff does not show.

@@ -10,7 +10,7 @@ use super::{
     matching::{self, Side},
 };
 use crate::{
-    edit::{ChangeId, Composed, EditId, FileEdit},
+    edit::{ChangeId, Composed, EditId, FileEdit, Source},
     signal::{Findings, Kind, Safety, Signal, TestOutcome},
     text::{RepoPath, count, some_of},
 };
@@ -176,7 +176,24 @@ fn judge_file(
             signals: new,
         },
     );
-    let pairing = matching::pair(sides.0, sides.1, |signal| target_ids.contains(&signal.id));
+    let mut pairing = matching::pair(sides.0, sides.1, |signal| target_ids.contains(&signal.id));
+    let authors = authors_of(trial);
+    let by_tools = trial
+        .edits
+        .iter()
+        .all(|edit| edit.plan.source == Source::Tool);
+    for &(edit, index) in targets.iter().filter(|_| by_tools) {
+        // Counting pairs a fixed target with a like finding in what another fix wrote. A tool's
+        // fix does not move code there, so that finding is the other's own.
+        let in_another = |now: &mut usize| {
+            let (buffer, _) = trial.after.anchor(new[*now].span.start);
+            let writers = buffer.and_then(|change| authors.get(&change));
+            writers.is_some_and(|writers| !writers.contains(&edit))
+        };
+        pairing
+            .new
+            .extend(pairing.became[index].take_if(in_another));
+    }
     for (edit, index) in targets {
         if let Some(now) = pairing.became[index] {
             judgement.suspects.insert(edit);
@@ -193,7 +210,6 @@ fn judge_file(
     };
     let moved = old.iter().zip(&pairing.became).filter(moved);
     let unsteady: HashSet<&str> = moved.map(|(signal, _)| &*signal.symbol).collect();
-    let mut authors = None;
     for signal in pairing.new.iter().map(|&index| &new[index]) {
         if signal.safety() == Some(Safety::Safe) && !signal.blocker {
             judgement.follow_ups.push(signal.clone());
@@ -205,7 +221,6 @@ fn judge_file(
             .text
             .content(trial.after.text.line_of(signal.span.start));
         let writers: HashSet<_> = trial.after.writers(&line).collect();
-        let authors = authors.get_or_insert_with(|| authors_of(trial));
         let wrote_it: BTreeSet<EditId> = writers
             .iter()
             .filter_map(|id| authors.get(id))

@@ -166,6 +166,12 @@ fn ours(
         {
             Some(Vec::new())
         }
+        _ if from
+            .strip_suffix(".push_commands")
+            .is_some_and(|section| other(section, "handle_push_trigger") == Some(false)) =>
+        {
+            Some(Vec::new())
+        }
         "config.enable_custom_labels" => Some(Vec::new()),
         "ignore.glob" => one("pull.ignore", listed().into()),
         "ignore.regex" => one("pull.ignore_regex", listed().into()),

@@ -204,7 +204,7 @@ impl Link {
     }
 
     /// A link can come from anyone, so a token goes only to the forge's public site, to this
-    /// machine, or to a host that the settings or one of the `remotes` name.
+    /// machine, or to a forge of its kind that the settings or one of the `remotes` name.
     pub async fn site(
         &self,
         settings: &config::Forge,
@@ -212,20 +212,28 @@ impl Link {
         folder: &Path,
     ) -> Result<Site> {
         let (own_api, repo) = api_of(self.kind, &self.address);
-        let set = settings
-            .api_url
-            .as_ref()
-            .filter(|_| settings.known_kind() == Some(self.kind));
+        let (host, origin) = (self.address.host.as_str(), &self.address.origin);
+        let remote = remotes.iter().find(|remote| remote.origin == *origin);
+        let is_local = |host: &str| matches!(host, "localhost" | "127.0.0.1" | "[::1]");
+        // An API on this machine may be a tunnel to any host.
+        let leads_there = |api: Address| {
+            api.origin.replace("://api.", "://") == *origin
+                || remote.is_some()
+                || (is_local(&api.host) && !is_local(host))
+        };
+        let set = settings.api_url.as_ref().filter(|url| {
+            settings.known_kind() == Some(self.kind) && Address::parse(url).is_some_and(leads_there)
+        });
         let mut site = Site::new(
             self.kind,
             set.unwrap_or(&own_api),
             &repo.unwrap_or_default(),
         )?;
-        let host = self.address.host.as_str();
-        let known = set.is_some()
-            || self.kind.public_api() == Some(&own_api)
-            || matches!(host, "localhost" | "127.0.0.1" | "[::1]")
-            || remotes.iter().any(|remote| remote.host == host);
+        let mut known = set.is_some() || self.kind.public_api() == Some(&own_api) || is_local(host);
+        if let Some(remote) = remote.filter(|_| !known) {
+            known =
+                settings.kind == Some(self.kind) || recognise(remote).await.ok() == Some(self.kind);
+        }
         if !known {
             site.token = None;
             return Ok(site);

@@ -114,7 +114,10 @@ fn headings(lines: &[String]) -> Vec<Heading> {
 /// The lines under the Unreleased heading, up to the next release or the list of links.
 fn unreleased(lines: &[String]) -> Option<Range<usize>> {
     let all = headings(lines);
-    let own = all.iter().find(|heading| heading.is_unreleased())?;
+    let own = all
+        .iter()
+        .find(|heading| heading.is_release())
+        .filter(|newest| newest.is_unreleased())?;
     let next = all
         .iter()
         .find(|heading| heading.at > own.at && (heading.is_release() || heading.mark == own.mark));
@@ -244,6 +247,10 @@ mod tests {
     #[test]
     fn an_entry_takes_the_files_own_style() {
         let cases = [
+            (
+                "## 1.0\n\n- X\n\n## Upcoming\n",
+                "## Unreleased\n\n- New.\n\n## 1.0\n\n- X\n\n## Upcoming\n",
+            ),
             ("", "# Changelog\n\n## Unreleased\n\n### Fixed\n\n- New.\n"),
             (
                 "# Log\n\n## [Unreleased]\n\n### Fixed\n* Old.\n\n### Added\n* X\n",

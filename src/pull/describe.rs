@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    Change,
+    Change, LeftOut,
     markdown::{fenced, fitted, folded, inert, inline, paragraphs},
     reply::{first_text, items, list, text},
 };
@@ -91,17 +91,16 @@ impl Description {
     }
 
     /// Gives every changed file its row, whatever the model passed over.
-    pub fn complete(&mut self, change: &Change) {
-        let unread = change
-            .left_out
+    pub fn complete(&mut self, change: &Change, left_out: &[LeftOut]) {
+        let unread = left_out
             .iter()
             .map(|file| (file.path.clone(), format!("not read: {}", file.reason)));
-        for (path, change) in change
-            .files
-            .iter()
-            .map(|file| (file.path().to_string(), String::new()))
-            .chain(unread)
-        {
+        for (path, change) in unread.chain(
+            change
+                .files
+                .iter()
+                .map(|file| (file.path().to_string(), String::new())),
+        ) {
             if self.files.iter().all(|file| file.path != path) {
                 self.files.push(Walked {
                     path,
@@ -185,7 +184,6 @@ impl Description {
             let markers = [
                 format!("<!-- pr_agent:{name} -->"),
                 format!("pr_agent:{name}"),
-                format!("fixdeck:{name}:here"),
             ];
             let (start, end) = span(&body, name).or_else(|| {
                 markers
@@ -220,6 +218,8 @@ pub fn retitled(old: &str, new: &str) -> String {
 }
 
 fn wrapped(name: &str, content: &str) -> String {
+    // Words of the model's must not pass for a marker on the next run.
+    let content = content.replace("pr_agent:", "pr_agent\u{2060}:");
     format!("<!-- fixdeck:{name} -->\n{content}\n\n<!-- /fixdeck:{name} -->")
 }
 

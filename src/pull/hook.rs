@@ -52,6 +52,16 @@ pub fn read(event: &str, payload: &Value) -> Option<Trigger> {
     }
 }
 
+/// Whether an event says that it is not from github.com or gitlab.com, where its token must not go.
+pub fn is_self_hosted(payload: &Value) -> bool {
+    let page = payload["repository"]["html_url"]
+        .as_str()
+        .or(payload["project"]["web_url"].as_str());
+    !page.is_some_and(|page| {
+        page.starts_with("https://github.com/") || page.starts_with("https://gitlab.com/")
+    })
+}
+
 fn selected(path: &Value, first: &Value, last: &Value) -> Option<Selected> {
     let last = last.as_u64()? as usize;
     let first = first.as_u64().map_or(last, |first| first as usize);

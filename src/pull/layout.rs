@@ -74,7 +74,7 @@ fn pack<'a>(
             }
         }
         left_out.extend(missed.map(|from| {
-            LeftOut::new(
+            LeftOut::for_now(
                 file.path(),
                 format!(
                     "over the token budget{from}; raise pull.max_chunks or pull.context_tokens"

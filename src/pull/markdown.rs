@@ -44,15 +44,19 @@ pub fn inert(text: &str) -> String {
 }
 
 fn prose(line: &str) -> String {
-    let acts =
-        regex!(r"(?i)\\.|`[^`]+`|`+|<|!\[|&#|\B@[\w/-]+|\b(?:clos|fix|resolv)\w*:? +[\w./-]*#\d+");
+    let acts = regex!(
+        r"(?ix) \\. | `[^`]+` | `+ | ~~~ | < | !\[ | &\# | [a-z0-9]@ | @[\w/-]+
+        | (?-u:\b)(?:clos|fix|resolv|implement)[a-z]*:?\ +(?:issues?\ +)?(?:[\w./-]*\#\d+|GH-\d+|https?://\S+/issues/\d+)"
+    );
     let line = acts.replace_all(line, |found: &regex::Captures| match &found[0] {
         "<" | "\\<" => "&lt;".to_owned(),
         "![" => "!\\[".to_owned(),
+        "~~~" => "\\~\\~\\~".to_owned(),
         "&#" => "&amp;#".to_owned(),
         "\\@" => "`@`".to_owned(),
         ticks if ticks.bytes().all(|byte| byte == b'`') => "\\`".repeat(ticks.len()),
         kept if kept.starts_with(['`', '\\']) => kept.replace("<!--", "<!\u{2060}--"),
+        address if address.ends_with('@') => address.to_owned(),
         active => format!("`{active}`"),
     });
     // Two spans that touch would pair their marks otherwise than we did.
@@ -62,7 +66,14 @@ fn prose(line: &str) -> String {
 
 /// As `inert`, on one line, which may be a table's cell.
 pub fn inline(text: &str) -> String {
-    prose(&one_line(text).replace('|', "¦").replace("~~~", "~"))
+    prose(&one_line(text).replace('|', "¦"))
+}
+
+/// A title is no Markdown, so there an invisible character breaks a mention or a reference.
+pub fn inert_title(title: &str) -> String {
+    regex!(r"(?i)(@)(\w)|(#|GH-|/issues/)(\d)")
+        .replace_all(title, "$1$3\u{2060}$2$4")
+        .into_owned()
 }
 
 /// Code in a fence that nothing in it can close.
@@ -223,6 +234,11 @@ mod tests {
     #[test]
     fn a_models_words_do_nothing() {
         let cases = [
+            (
+                "_@alice_ Closes https://h/o/r/issues/7, implements issue #8",
+                "_`@alice_` `Closes https://h/o/r/issues/7`, `implements issue #8`",
+            ),
+            ("> ~~~suggestion", "> \\~\\~\\~suggestion"),
             ("ok\n/merge\n  /close now", "ok\n\\/merge\n  \\/close now"),
             (
                 "ask @name or @org/team, a@b.c",

@@ -52,6 +52,9 @@ pub struct Ticket {
 pub struct LeftOut {
     pub path: String,
     pub reason: String,
+    /// Whether another run could read it.
+    #[serde(skip)]
+    pub pending: bool,
 }
 
 impl LeftOut {
@@ -59,6 +62,14 @@ impl LeftOut {
         Self {
             path: path.to_string(),
             reason: reason.into(),
+            pending: false,
+        }
+    }
+
+    pub fn for_now(path: impl ToString, reason: impl Into<String>) -> Self {
+        Self {
+            pending: true,
+            ..Self::new(path, reason)
         }
     }
 }

@@ -49,8 +49,8 @@ impl Note {
         body: &str,
     ) -> Self {
         let finding = Finding {
-            rule: clip(&one_line(label), 40).into(),
-            message: clip(&one_line(title), 300).into(),
+            rule: clip(&one_line(label), 40),
+            message: clip(&one_line(title), 300),
             start: Some(Position::Byte(text.line_start(lines.start() - 1))),
             end: Some(Position::Byte(text.content(lines.end() - 1).end)),
             ..Finding::default()
@@ -151,29 +151,51 @@ impl Note {
             .ok()
     }
 
-    /// Names what it is about, whatever the wording and wherever those lines have moved, so that a
-    /// later run does not say it again.
-    pub fn fingerprint(&self, file: Option<&File>) -> String {
-        let lines = self
-            .replacement()
-            .map_or(self.lines.clone(), |(lines, _)| lines);
-        let code = lines.filter_map(|line| {
-            Some(
-                file?
-                    .text
-                    .line(line - 1)
-                    .split_whitespace()
-                    .collect::<String>(),
-            )
-        });
-        let kind = match self.sort {
-            Sort::Finding => self.signal.rule.to_string(),
-            _ if file.is_none() => self.title().to_owned(),
-            sort => format!("{sort:?} {}", self.edit.is_some()),
-        };
+    /// Names these very words, and this very edit.
+    pub fn print(&self) -> String {
+        let edit = self
+            .edit
+            .as_ref()
+            .map(|candidate| candidate.edit.id.to_string());
         format!(
             "{:016x}",
-            digest([kind, self.path().to_string()].into_iter().chain(code))
+            digest([
+                &self.signal.id.to_string(),
+                &self.body,
+                &edit.unwrap_or_default()
+            ])
         )
+    }
+
+    /// Names each line that it is about, wherever that line has moved, so that a later run does
+    /// not say the same again in other words.
+    pub fn line_prints(&self, file: Option<&File>) -> Vec<String> {
+        let Some(text) = file.map(|file| &file.text).filter(|_| self.placed) else {
+            return vec![self.print()];
+        };
+        let kind = match self.sort {
+            Sort::Finding => self.signal.rule.to_string(),
+            sort => format!("{sort:?}"),
+        };
+        let print = |line: usize| {
+            let code = text.line(line - 1);
+            let twins_above = (1..line)
+                .filter(|above| text.line(above - 1).trim() == code.trim())
+                .count();
+            format!(
+                "{:016x}",
+                digest([
+                    &kind,
+                    self.path().as_str(),
+                    code.trim(),
+                    &twins_above.to_string()
+                ])
+            )
+        };
+        let filled = self
+            .lines
+            .clone()
+            .filter(|line| line == self.lines.start() || !text.line(line - 1).trim().is_empty());
+        filled.take(20).map(print).collect()
     }
 }

@@ -55,6 +55,11 @@ impl Outcome {
         }
     }
 
+    /// Whether an incremental review may go on from here.
+    pub fn is_complete(&self) -> bool {
+        !self.left_out.iter().any(|file| file.pending)
+    }
+
     pub fn title(&self) -> String {
         let name = match self.pipeline {
             Pipeline::Review => "Review",

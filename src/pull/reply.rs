@@ -86,14 +86,18 @@ fn quoted(yaml: &str) -> Result<String, String> {
             out += &format!("{line}\n");
             continue;
         };
-        let depth = lead.len();
+        let (depth, is_code) = (lead.len(), name.ends_with("code"));
+        let rest = if rest.starts_with("# ") && !is_code {
+            ""
+        } else {
+            rest
+        };
         let ends_field = |next: &str| {
             let sibling = field(next).is_some_and(|(lead, name, _)| {
                 lead.len() <= depth && (!lead.is_empty() || is_top_level(name))
             });
             sibling || (next.trim_start().starts_with("- ") && indent_of(next).len() + 2 <= depth)
         };
-        let is_code = name.ends_with("code");
         let value = if regex!(r"^[|>][+-]?\d?[+-]?$").is_match(rest) {
             let block: Vec<&str> =
                 std::iter::from_fn(|| lines.next_if(|next| !ends_field(next))).collect();
@@ -124,7 +128,7 @@ fn is_whole_value(rest: &str, is_code: bool) -> bool {
     let opens_string = regex!(r#"^("([^"\\]|\\.)*"?|'([^']|'')*'?)$"#).is_match(rest);
     opens_string
         || (!is_code
-            && (rest.starts_with('[') && rest.ends_with(']')
+            && (regex!(r"^\[.*\]( +#.*)?$").is_match(rest)
                 || rest.starts_with('{')
                 || rest == "null"))
 }
@@ -199,7 +203,7 @@ pub fn number(value: &Value) -> Option<usize> {
 pub fn says_no(value: &Value) -> bool {
     let bare = regex!(r"(?i)^\W*((no|none|false|n/a|null)\b\W*)?$");
     let worded = regex!(
-        r"(?i)^\W*(no|none)([.,:;]|\s+-|(\s+\w+){0,3}\s+(concerns?|issues?|vulnerabilit\w+|risks?|tests?|found|identified|detected)\b)"
+        r"(?i)^\W*(no|none)([.,:;]|\s+-|(\s+\w+){0,2}\s+(concerns?|issues?|vulnerabilit\w+|risks?|tests?|problems?)\b)"
     );
     let text = text(value);
     bare.is_match(&text)
@@ -249,6 +253,10 @@ mod tests {
     #[test]
     fn reads_what_models_write() {
         let cases = [
+            (
+                "a_list: # worst first\n- x\nb: [] # none",
+                json!({"a_list": ["x"], "b": []}),
+            ),
             (
                 "Here it is:\n```yaml\nlabels:\n- Bug fix\n```\nDone.",
                 json!({"labels": ["Bug fix"]}),
@@ -314,6 +322,7 @@ mod tests {
         for yes in [
             "No input validation: SQL injection",
             "Notable leak",
+            "No authorization check found on the route",
             "No issues, but the key is logged",
         ] {
             assert!(!says_no(&json!(yes)), "{yes}");

@@ -54,6 +54,9 @@ pub struct Part {
 /// The fields of a reply that is a review.
 pub fn fields(reply: Value) -> Result<Value, String> {
     let fields = reply.get("review").cloned().unwrap_or(reply);
+    if fields.get("key_issues_to_review").is_some() {
+        reply::main_list(&fields, "key_issues_to_review")?;
+    }
     match effort_of(&fields).is_some()
         || ["key_issues_to_review", "security_concerns"]
             .iter()

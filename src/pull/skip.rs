@@ -7,7 +7,7 @@ use super::{
     File,
     diff::{Fate, FileDiff},
 };
-use crate::text::regex;
+use crate::text::{Text, regex};
 
 pub const SECRET: &str = "may hold secrets";
 
@@ -86,15 +86,16 @@ impl Rules {
     }
 }
 
-/// Whether a file's first lines say that a program wrote it.
+/// Whether a file's first lines say that a program wrote it. A change cannot make them say so of
+/// a file that people wrote.
 pub fn says_generated(file: &File) -> bool {
-    let says = |line: &str| {
-        let line = line.to_lowercase();
-        line.trim_start()
-            .starts_with(['#', '/', '*', '<', '-', ';', '"'])
-            && (line.contains("@generated")
-                || line.contains("auto-generated")
-                || (line.contains("generated") && line.contains("do not edit")))
-    };
-    (0..file.text.line_count().min(5)).any(|line| says(&file.text.line(line)))
+    let notice = regex!(
+        r#"(?i)^\s*[#/*<;"-].*(@generated|generated.*do not edit)|^[\s#/*<;"!-]+(this (file|code) (is|was) )?auto-?generated"#
+    );
+    let says =
+        |text: &Text| (0..text.line_count().min(5)).any(|line| notice.is_match(&text.line(line)));
+    says(&file.text)
+        && file
+            .before()
+            .is_none_or(|before| !before.exists() || says(&before))
 }

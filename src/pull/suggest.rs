@@ -10,11 +10,16 @@ use super::{
 };
 use crate::{
     context::{reply::Score, syntax::Syntax},
-    text::{Text, clip, escape::one_line, indent_of, regex},
+    text::{Text, clip, escape::one_line, indent_of, regex, secret::Masker},
 };
 
 /// The suggestion as a note with its edit, or why it is dropped.
-pub fn note(suggestion: &Value, change: &Change, model: &str) -> Result<Note, String> {
+pub fn note(
+    suggestion: &Value,
+    change: &Change,
+    model: &str,
+    masker: &Masker,
+) -> Result<Note, String> {
     let body = text(&suggestion["suggestion_content"]);
     let title = first_text(
         suggestion,
@@ -52,8 +57,8 @@ pub fn note(suggestion: &Value, change: &Change, model: &str) -> Result<Note, St
         .ok_or_else(|| dropped(&format!("{name} is not among the reviewed files")))?;
     let (lines, after) = rewrite(
         file,
-        existing,
-        improved,
+        &masker.restore(existing),
+        &masker.restore(improved),
         number(&suggestion["relevant_lines_start"]),
     )
     .map_err(|cause| dropped(&cause))?;
@@ -79,9 +84,6 @@ fn rewrite(
 ) -> Result<(Range<usize>, Text), String> {
     let (mut old, mut new) = (lines_of(existing), lines_of(improved));
     let all = file.text.all_lines();
-    if places(file, &all, &old).is_empty() {
-        (old, new) = (unmarked(&old), unmarked(&new));
-    }
     let elides = |line: &String| {
         regex!(r"(?i)^\s*(#|//|/\*)?\s*(\.\.\.|…)\s*(\*/)?$|^\s*(#|//|/\*).*(\.\.\.|…).*(unchanged|existing|rest of|same as)|^\s*(#|//).*(rest of|existing code)").is_match(line)
     };
@@ -90,20 +92,11 @@ fn rewrite(
     {
         return Err("its new code leaves lines out".to_owned());
     }
-    let mut found = places(file, &all, &old);
-    if let ([part], []) = (&old[..], &found[..]) {
-        // It may quote a part of one line.
-        let holding: Vec<usize> = file
-            .added()
-            .filter(|(_, line)| line.matches(part.trim()).count() == 1)
-            .map(|(line, _)| line - 1)
-            .collect();
-        if let ([line], [with]) = (&holding[..], &new[..]) {
-            new = vec![all[*line].replace(part.trim(), with.trim())];
-            old = vec![all[*line].clone()];
-            found.push(*line..line + 1);
-        }
+    if places(file, &all, &old).is_empty() {
+        (old, new) =
+            whole_line(file, &old, &new).unwrap_or_else(|| (unmarked(&old), unmarked(&new)));
     }
+    let found = places(file, &all, &old);
     let lines = choose(file, found, hint)?;
     let texts = reindented(&all[lines.clone()], &old, &new)
         .into_iter()
@@ -123,6 +116,24 @@ fn rewrite(
     Ok((lines, after.ok_or("it changes nothing")?.clone()))
 }
 
+/// For a quote of a part of one added line: that line, before and after.
+fn whole_line(file: &File, old: &[String], new: &[String]) -> Option<(Vec<String>, Vec<String>)> {
+    let ([part], [with]) = (old, new) else {
+        return None;
+    };
+    let mut holding = file
+        .added()
+        .map(|(_, line)| line)
+        .filter(|line| line.contains(part.trim()));
+    let line = holding
+        .next()
+        .filter(|line| holding.next().is_none() && line.matches(part.trim()).count() == 1)?;
+    Some((
+        vec![line.to_owned()],
+        vec![line.replace(part.trim(), with.trim())],
+    ))
+}
+
 fn lines_of(code: &str) -> Vec<String> {
     let code = regex!(r"(?s)\A\s*```\w*\r?\n(.*?)\r?\n\s*```\s*\z").replace(code, "$1");
     code.trim_end()
@@ -135,7 +146,7 @@ fn lines_of(code: &str) -> Vec<String> {
 /// Without the line numbers and signs of the diff that it was copied from.
 fn unmarked(lines: &[String]) -> Vec<String> {
     let filled = || lines.iter().filter(|line| !line.is_empty());
-    let mark = match filled().all(|line| regex!(r"^\s*\d+( |$)").is_match(line)) {
+    let mark = match filled().all(|line| regex!(r"^\s*\d+( [ +]| ?$)").is_match(line)) {
         true => regex!(r"^\s*\d+ ?[ +]?"),
         false if filled().all(|line| line.starts_with(['+', ' '])) => regex!(r"^[ +]"),
         false => regex!(r"^\+"),
@@ -174,7 +185,8 @@ fn choose(
     mut found: Vec<Range<usize>>,
     hint: Option<usize>,
 ) -> Result<Range<usize>, String> {
-    let tests: [&dyn Fn(&Range<usize>) -> bool; 3] = [
+    type Test<'a> = &'a dyn Fn(&Range<usize>) -> bool;
+    let tests: [Test; 3] = [
         &|lines| file.added().any(|(line, _)| lines.contains(&(line - 1))),
         &|lines| file.shows(&(lines.start + 1..=lines.end)),
         &|lines| hint == Some(lines.start + 1),

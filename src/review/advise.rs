@@ -17,7 +17,6 @@ use crate::{
         changelog::{self, Entry},
         docs::{self, Bare},
         layout::Chunk,
-        markdown,
         outcome::Outcome,
         reply, suggest,
     },
@@ -77,7 +76,7 @@ impl Session {
         let mut notes: Vec<_> = said
             .value
             .iter()
-            .map(|suggestion| suggest::note(suggestion, &self.change, &said.model))
+            .map(|suggestion| suggest::note(suggestion, &self.change, &said.model, &said.masker))
             .collect();
         let located: Vec<Value> = said
             .value
@@ -210,11 +209,7 @@ impl Session {
             };
             self.ask(&question, "", nth, events).await
         };
-        let asked: Vec<_> = bare
-            .chunks(DOCS_AT_ONCE)
-            .enumerate()
-            .map(|batch| one(batch))
-            .collect();
+        let asked: Vec<_> = bare.chunks(DOCS_AT_ONCE).enumerate().map(one).collect();
         let answers = join_all(asked)
             .await
             .into_iter()
@@ -329,8 +324,7 @@ impl Session {
             .into_iter()
             .filter(|entry| !changelog::mentions(&before, &entry.text));
         let worded = |entry: Entry| Entry {
-            text: markdown::inline(&self.masked(&one_line(&entry.text)))
-                + link.as_ref().map_or("", |(link, _)| link),
+            text: self.masked(&one_line(&entry.text)) + link.as_ref().map_or("", |(link, _)| link),
             ..entry
         };
         let entries: Vec<Entry> = fresh.map(worded).collect();

@@ -15,7 +15,7 @@ use crate::{
         layout::{self, Chunk},
         outcome::Outcome,
     },
-    text::{clip, escape::one_line},
+    text::{clip, escape::one_line, secret::Masker},
 };
 
 /// What one prompt is, and how its reply is read.
@@ -32,6 +32,8 @@ pub struct Question<'a, T> {
 pub struct Said<T> {
     pub value: T,
     pub model: String,
+    /// Secrets in the value are still masked. Only code gets them back.
+    pub masker: Masker,
 }
 
 impl Session {
@@ -107,11 +109,12 @@ impl Session {
                 Ok(answer) => answer,
                 Err(failure) => break Err(failure),
             };
-            let problem = match (question.read)(&masker.restore(&answer.reply.parts().answer)) {
+            let problem = match (question.read)(&answer.reply.parts().answer) {
                 Ok(value) => {
                     break Ok(Said {
                         value,
                         model: answer.model,
+                        masker,
                     });
                 }
                 Err(problem) => masker.mask(&problem),
@@ -164,7 +167,7 @@ impl Session {
             events.send(Event::Advance(1));
             answer
         };
-        let asked: Vec<_> = chunks.iter().enumerate().map(|chunk| one(chunk)).collect();
+        let asked: Vec<_> = chunks.iter().enumerate().map(one).collect();
         let answers = join_all(asked).await;
         let (mut said, mut failed) = (Vec::new(), None);
         for (chunk, answer) in chunks.into_iter().zip(answers) {
@@ -175,9 +178,12 @@ impl Session {
                         "the model gave no usable reply ({})",
                         clip(failure.message(), 200)
                     );
-                    outcome
-                        .left_out
-                        .extend(chunk.paths.iter().map(|path| LeftOut::new(path, &reason)));
+                    outcome.left_out.extend(
+                        chunk
+                            .paths
+                            .iter()
+                            .map(|path| LeftOut::for_now(path, &reason)),
+                    );
                     failed = Some(failure);
                 }
             }

@@ -98,7 +98,12 @@ impl Session {
             self.since.is_none(),
         ));
         outcome.review = Some(review);
-        if let Some((store, commit)) = self.store.as_ref().zip(change.commit.as_ref()) {
+        if let Some((store, commit)) = self
+            .store
+            .as_ref()
+            .zip(change.commit.as_ref())
+            .filter(|_| outcome.is_complete())
+        {
             store.set_meta(&self.reviewed_key(), commit)?;
         }
         Ok(())
@@ -225,7 +230,7 @@ impl Session {
                 )),
             }
         }
-        description.complete(&self.change);
+        description.complete(&self.change, &outcome.left_out);
         description.files.retain(|_| wanted.walkthrough);
         description.diagram.take_if(|_| !wanted.diagram);
         outcome.labels = wanted

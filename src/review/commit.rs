@@ -28,7 +28,7 @@ impl Session {
             bail!("that needs a pull request, and a clone of its repository");
         };
         let remote = match pull.from_fork {
-            false => remote.clone(),
+            false => Remote::clone(remote),
             true => {
                 let url = pull.head.clone_url.clone().filter(|url| url.starts_with("http")).context("the branch is in a fork whose address is not known; post the edits as suggestions")?;
                 let address = Address::parse(&url);
@@ -41,7 +41,7 @@ impl Session {
                     name: url,
                     address,
                     token,
-                    ..remote.clone()
+                    ..Remote::clone(remote)
                 }
             }
         };

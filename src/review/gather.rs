@@ -38,7 +38,7 @@ pub enum Origin {
     Git {
         repo: Repo,
         to: Base,
-        remote: Option<Remote>,
+        remote: Option<Box<Remote>>,
     },
     Forge,
     Disk(PathBuf),
@@ -117,7 +117,11 @@ impl Session {
         self.change.commits = commits;
         self.change.commit = Some(to.head.clone()).filter(|_| to.uncommitted.is_empty());
         self.checked_out = repo.commit_of("HEAD").await.as_ref() == Some(&to.head);
-        self.origin = Origin::Git { repo, to, remote };
+        self.origin = Origin::Git {
+            repo,
+            to,
+            remote: remote.map(Box::new),
+        };
         diff::parse(&patch).map_err(|cause| {
             anyhow!(
                 "cannot read git's diff of {}: {cause}; leave that file out of the range",
@@ -203,16 +207,13 @@ impl Session {
                 .or_else(|| unwanted.then(|| "outside --path".to_owned()))
             {
                 Some(reason) => {
-                    let lines = diff
-                        .hunks
-                        .iter()
-                        .flat_map(|hunk| &hunk.lines)
-                        .map(|line| format!("{}\n", line.text));
                     if reason == skip::SECRET {
-                        self.masker
-                            .learn_file(&diff.path, &Text::new(lines.collect::<String>()));
+                        self.learn_secrets(&diff);
                     }
-                    self.change.left_out.push(LeftOut::new(&diff.path, reason));
+                    self.change.left_out.push(LeftOut {
+                        pending: unwanted,
+                        ..LeftOut::new(&diff.path, reason)
+                    });
                 }
                 None => kept.push(diff),
             }
@@ -237,6 +238,8 @@ impl Session {
                 // A diff file may not have been applied yet.
                 file = File::new(file.diff.clone(), pull::applied(&file.diff, &before));
             }
+            self.learn_secrets(&file.diff);
+            self.masker.learn_file(file.path(), &file.text);
             match skip::says_generated(&file) {
                 true => self
                     .change
@@ -246,6 +249,18 @@ impl Session {
             }
         }
         Ok(())
+    }
+
+    /// The removed lines count too. In a prompt each has a number or a sign before it, behind
+    /// which a secret would not be known for one.
+    fn learn_secrets(&mut self, diff: &FileDiff) {
+        let lines = diff
+            .hunks
+            .iter()
+            .flat_map(|hunk| &hunk.lines)
+            .map(|line| format!("{}\n", line.text));
+        self.masker
+            .learn_file(&diff.path, &Text::new(lines.collect::<String>()));
     }
 
     /// Files as they are after the change, or else `at` another commit.

@@ -10,7 +10,7 @@ use crate::{
     events::Events,
     forge::{Forge, Inline, MOST_BODY, PullRequest},
     pull::{
-        Note, Sort,
+        File, Note, Sort,
         command::{Order, Pipeline},
         describe,
         labels::Labelling,
@@ -23,7 +23,7 @@ use crate::{
 const PREPARING: &str = "preparing";
 /// Marks what has been said on some lines.
 const SAID: &str = "said";
-/// More comments than this on one review would bury the diff.
+/// More comments than this on one review would bury the diff. The rest go in its summary.
 const MOST_INLINE: usize = 30;
 
 /// The commit that our last review was of.
@@ -149,12 +149,9 @@ impl Session {
             _ => self.keep_comment(outcome, body()).await?,
         }
         self.post_review(
-            outcome
-                .notes
-                .iter()
-                .filter(|note| goes_inline(note))
-                .take(MOST_INLINE),
+            outcome.notes.iter().filter(|note| goes_inline(note)),
             "",
+            Note::line_prints,
         )
         .await?;
         if let Some(labels) = &outcome.labels {
@@ -200,7 +197,11 @@ impl Session {
         let summary = summary
             .map(|text| paragraphs([text.to_owned(), markdown::left_out(&outcome.left_out)]));
         if let Some(comments) = self
-            .post_review(on_lines.into_iter(), &summary.unwrap_or_default())
+            .post_review(
+                on_lines.into_iter(),
+                &summary.unwrap_or_default(),
+                |note, _| vec![note.print()],
+            )
             .await?
         {
             did.insert(0, format!("one review with {}", count(comments, "comment")));
@@ -230,7 +231,14 @@ impl Session {
         });
         let mut body = format!(
             "{}\n{body}\n\n<sub>fixdeck, at {}</sub>",
-            marker(kind, commit),
+            marker(
+                kind,
+                if outcome.is_complete() {
+                    commit
+                } else {
+                    outcome.since.as_deref().unwrap_or_default()
+                }
+            ),
             short(commit)
         );
         if let Some(earlier) = old
@@ -252,6 +260,15 @@ impl Session {
             Some(old) => forge.edit_comment(pull.number, old.id, &body).await,
             None => forge.comment(pull.number, &body).await.map(drop),
         }
+    }
+
+    fn said(&self, note: &Note) -> String {
+        marker(
+            SAID,
+            &[vec![note.print()], note.line_prints(self.file_of(note))]
+                .concat()
+                .join(","),
+        )
     }
 
     /// A note as a comment on its lines, if the diff has them. Its edit is committable only if the
@@ -276,7 +293,7 @@ impl Session {
             old_line: file.old_line(*lines.end()),
             body: format!(
                 "{}\n{}",
-                marker(SAID, &note.fingerprint(Some(file))),
+                self.said(note),
                 self.masked(&note.markdown(true, code))
             ),
             lines,
@@ -284,16 +301,16 @@ impl Session {
     }
 
     /// One review with the notes that have not been posted before: on their lines where the diff
-    /// has those, and else in its summary. `None` if there was nothing new to post.
+    /// has those, and else in its summary. A note counts as posted if any of its `prints` is
+    /// there. `None` if there was nothing new to post.
     async fn post_review(
         &self,
         notes: impl Iterator<Item = &Note>,
         summary: &str,
+        prints: fn(&Note, Option<&File>) -> Vec<String>,
     ) -> Result<Option<usize>> {
         let (forge, pull) = self.forge()?;
-        let mut notes: Vec<(String, &Note)> = notes
-            .map(|note| (note.fingerprint(self.file_of(note)), note))
-            .collect();
+        let mut notes: Vec<&Note> = notes.collect();
         if notes.is_empty() && summary.is_empty() {
             return Ok(None);
         }
@@ -301,8 +318,13 @@ impl Session {
         let said: HashSet<&str> = own
             .iter()
             .flat_map(|comment| markers(&comment.body, SAID))
+            .flat_map(|prints| prints.split(','))
             .collect();
-        notes.retain(|(print, _)| !said.contains(print.as_str()));
+        notes.retain(|note| {
+            !prints(note, self.file_of(note))
+                .iter()
+                .any(|print| said.contains(print.as_str()))
+        });
         let print = format!("{:016x}", digest([summary]));
         let summary =
             Some(summary).filter(|summary| !summary.is_empty() && !said.contains(print.as_str()));
@@ -312,7 +334,8 @@ impl Session {
         let placed: Vec<(usize, Inline)> = notes
             .iter()
             .enumerate()
-            .filter_map(|(index, (_, note))| Some((index, self.inline(forge, note)?)))
+            .filter_map(|(index, note)| Some((index, self.inline(forge, note)?)))
+            .take(MOST_INLINE)
             .collect();
         let body = |refused: &[usize]| {
             let stands = |index: usize| {
@@ -325,8 +348,7 @@ impl Session {
                 .iter()
                 .enumerate()
                 .filter(|(index, _)| !stands(*index));
-            let rest = rest
-                .map(|(_, (print, note))| format!("{}\n{}", marker(SAID, print), note.listed()));
+            let rest = rest.map(|(_, note)| format!("{}\n{}", self.said(note), note.listed()));
             let lead = match (summary, placed.len() - refused.len()) {
                 (Some(summary), _) => format!("{}\n{summary}", marker(SAID, &print)),
                 (None, on_lines) => format!(
@@ -357,7 +379,12 @@ impl Session {
             || (description.title.clone(), description.markdown()),
             describe::title_and_text,
         );
-        let (title, retitled) = (self.masked(&title), title != description.title);
+        let retitled = title != description.title;
+        let title = self.masked(&if retitled {
+            title
+        } else {
+            markdown::inert_title(&title)
+        });
         if self.config.describe.as_comment {
             let block = by_hand.map_or_else(
                 || outcome.markdown(&|_| false),

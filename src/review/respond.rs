@@ -110,7 +110,10 @@ impl Responder {
                         told.err()
                             .inspect(|error| events.warn(format!("{error:#}")));
                     }
-                    failures.push(format!("{word} failed: {cause}"));
+                    match comment.is_some() && error.is::<Misuse>() {
+                        true => tell(&format!("{word} was answered with: {cause}")),
+                        false => failures.push(format!("{word} failed: {cause}")),
+                    }
                 }
             }
         }

@@ -119,7 +119,16 @@ async fn work(
     api: Option<(ForgeKind, String)>,
 ) -> Result<()> {
     loop {
-        let Some((file, Job { forge, trigger, .. })) = server.spool.next(&server.events)? else {
+        let Some((
+            file,
+            Job {
+                forge,
+                self_hosted,
+                trigger,
+                ..
+            },
+        )) = server.spool.next(&server.events)?
+        else {
             server.arrived.notified().await;
             continue;
         };
@@ -128,9 +137,11 @@ async fn work(
                 .as_ref()
                 .filter(|(kind, _)| *kind == forge)
                 .map(|(_, url)| url.as_str());
-            let url = set.or(forge.public_api()).context(
-                "a delivery came from Gitea, whose address is not known; set forge.api_url",
-            )?;
+            let url = set
+                .or(forge.public_api().filter(|_| !self_hosted))
+                .context(
+                    "a delivery came from a forge whose address is not known; set forge.api_url",
+                )?;
             responder
                 .respond(
                     Site::new(forge, url, &trigger.repo)?,
@@ -170,6 +181,7 @@ async fn receive(
         &delivery.id,
         Job {
             forge: delivery.forge,
+            self_hosted: hook::is_self_hosted(&payload),
             trigger,
             starts: 0,
         },

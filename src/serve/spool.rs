@@ -20,6 +20,7 @@ const MOST_STARTS: u32 = 3;
 #[derive(Serialize, Deserialize)]
 pub struct Job {
     pub forge: ForgeKind,
+    pub self_hosted: bool,
     pub trigger: Trigger,
     pub starts: u32,
 }

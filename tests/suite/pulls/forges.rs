@@ -357,3 +357,96 @@ fn pr_opens_one_merge_request_on_gitlab() {
         )
     );
 }
+
+#[test]
+fn a_secret_in_the_change_reaches_neither_the_model_nor_the_pull_request() {
+    let words = "MASKED_SECRET_1_ MASKED_SECRET_2_ MASKED_SECRET_3_ MASKED_SECRET_4_ MASKED_SECRET_5_ are there.";
+    let model = scripted(&[(
+        "key_issues",
+        &REVIEW.replace("It divides by zero: an empty cart fails.", words),
+    )]);
+    let files = [
+        ("cart.py", &format!("{AFTER}password = 'hunter2'\n")[..]),
+        ("up.sh", "export API_TOKEN=Xk9qLm4Zp7new\n"),
+    ];
+    let (repo, hub) = on(
+        Kind::GitHub,
+        branch(
+            &[("up.sh", "export API_TOKEN=Xk9qLm4Zp7old\n")],
+            &files,
+            &model,
+        ),
+    );
+    repo.run("review --publish").exits(0);
+    let all = hub.posted() + &model.requests()[0].prompt();
+    assert!(
+        all.contains("are there") && !all.contains("hunter2") && !all.contains("Xk9q"),
+        "{all}"
+    );
+}
+
+#[test]
+fn a_remark_is_known_by_its_lines_and_not_by_its_words() {
+    let code = "def a():\n    return None\ndef b():\n    return None\n";
+    let (mut repo, hub) = on(Kind::GitHub, branch(&[], &[("a.py", code)], &scripted(&[])));
+    for (first, last) in [(2, 2), (1, 2), (4, 4)] {
+        let issue = json!({"relevant_file": "a.py", "issue_content": format!("Wording {first}"), "start_line": first, "end_line": last});
+        let model = scripted(&[(
+            "key_issues",
+            &json!({"key_issues_to_review": [issue]}).to_string(),
+        )]);
+        repo = repo.using(&model);
+        repo.run("review --publish").exits(0);
+    }
+    assert_eq!(hub.places(), ["a.py:2", "a.py:4"]);
+}
+
+#[test]
+fn notes_past_the_thirtieth_go_in_the_reviews_summary() {
+    let docs: Vec<_> = (1..=8)
+        .map(|number| json!({"number": number, "documentation": "Does it."}))
+        .collect();
+    let model = scripted(&[("documentation: |", &json!({"docs": docs}).to_string())]);
+    let code: String = (0..32)
+        .map(|nth| format!("def f{nth}():\n    pass\n"))
+        .collect();
+    let (repo, hub) = on(Kind::GitHub, branch(&[], &[("a.py", &code)], &model));
+    repo.run("add-docs --publish").exits(0);
+    assert_eq!(
+        (hub.counts().1, hub.posted().matches("**Document f").count()),
+        (30, 32)
+    );
+}
+
+#[test]
+fn a_review_of_some_files_is_not_one_to_go_on_from() {
+    let model = scripted(&[]);
+    let (repo, _hub) = on(
+        Kind::GitHub,
+        branch(
+            &[("tax.py", "A = 1\n")],
+            &[("cart.py", AFTER), ("tax.py", "A = 2\n")],
+            &model,
+        ),
+    );
+    for target in ["main..feature", "1 --publish"] {
+        repo.json(&format!("review {target} --path tax.py"));
+        assert_eq!(
+            repo.json(&format!("review {target} -i"))["key_issues"][0]["path"],
+            "cart.py"
+        );
+    }
+}
+
+#[test]
+fn a_link_is_followed_to_its_own_host_whatever_api_is_set() {
+    let model = scripted(&[]);
+    let ((repo, ours), (_other, theirs)) = (
+        on(Kind::GitHub, cart(&model)),
+        on(Kind::GitHub, cart(&model)),
+    );
+    repo.with("GITHUB_API_URL", &format!("{}/api/v3", ours.server.url))
+        .run(&remotely(&theirs, "labels --publish"))
+        .exits(0);
+    assert!(ours.server.requests().is_empty() && theirs.state().labels.len() == 2);
+}

@@ -256,11 +256,9 @@ impl State {
     fn shown(&self, path: &Value, line: &Value) -> Option<(usize, Option<u64>)> {
         let patch = self.files().into_iter().find(|(own, ..)| own == path)?.3?;
         let (mut hunk, mut old, mut new) = (0, 0, 0);
+        let header = regex::Regex::new(r"^@@ -(\d+)\S* \+(\d+)").unwrap();
         for row in patch.lines() {
-            if let Some(found) = regex::Regex::new(r"^@@ -(\d+)\S* \+(\d+)")
-                .unwrap()
-                .captures(row)
-            {
+            if let Some(found) = header.captures(row) {
                 (hunk, old, new) = (
                     hunk + 1,
                     found[1].parse().unwrap(),

@@ -448,3 +448,16 @@ fn questions_are_answered_on_lines_and_on_docs_with_their_sources() {
             .starts_with("fixdeck: ")
     );
 }
+
+#[test]
+fn a_quote_of_part_of_a_line_keeps_its_numbers() {
+    let reply = json!([{"relevant_file": "t.py", "one_sentence_summary": "Seconds", "existing_code": "5 * minutes", "improved_code": "300 * seconds"}]);
+    let model = scripted(&[
+        ("suggestion_score", super::SCORE),
+        ("existing_code", &reply.to_string()),
+    ]);
+    let diff =
+        branch(&[], &[("t.py", "t = 5 * minutes\n")], &model).json("improve")["edits"][0]["diff"]
+            .clone();
+    assert!(text(&diff).ends_with("+t = 300 * seconds\n"), "{diff}");
+}

@@ -96,4 +96,6 @@ def rows(binary: Path, work: Path) -> list[tuple[str, str, str]]:
     server.shutdown()
     ours, theirs = (statistics.median(times) for times in zip(*rounds[1:], strict=True))
     what = f"`review --diff-file`, {len(diff.read_text().splitlines())} lines, an instant model"
-    return [(what, "1/20 of PR-Agent", f"1/{theirs / ours:.0f} ({ours:.3f} s against {theirs:.2f} s)")]
+    return [
+        (what, "1/20 of PR-Agent", f"1/{theirs / ours:.0f} ({ours:.3f} s against {theirs:.2f} s)")
+    ]

@@ -20,7 +20,14 @@ Row = tuple[str, str, str]
 SIZE = (160, 50)
 QUEUE_WIDTH = 48
 MOVES = ["j"] * 12 + ["\x1b[6~", "n", "j", "j", "k", "\x1b[6~"]
-FILTERS = ["rule:E501", "path:physics", "docstring", "mssng anottion", "fix:safe -rule:Q", "is:open"]
+FILTERS = [
+    "rule:E501",
+    "path:physics",
+    "docstring",
+    "mssng anottion",
+    "fix:safe -rule:Q",
+    "is:open",
+]
 
 
 def start(binary: Path, folder: Path, *args: str, **env: str) -> Terminal:
@@ -115,7 +122,10 @@ def first_frame(binary: Path, folder: Path, report: str) -> float:
 
 def large(binary: Path, work: Path) -> list[Row]:
     """Open sympy's report, and move, decide and filter in it."""
-    folder, report = repository("sympy==1.14.0", work / "sympy", ruff_config("ALL")), work / "report"
+    folder, report = (
+        repository("sympy==1.14.0", work / "sympy", ruff_config("ALL")),
+        work / "report",
+    )
     with report.open("w") as saved:
         command = ["ruff", "check", "--no-cache", "--output-format=json"]
         subprocess.run(command, cwd=folder, stdout=saved, stderr=subprocess.DEVNULL)
@@ -129,7 +139,9 @@ def large(binary: Path, work: Path) -> list[Row]:
     filters = []
     for words in FILTERS:
         terminal.press("/")
-        filters.append(answer_time(terminal, f"\x1b[200~{words}\x1b[201~", lambda t: text(t, 1, 40)))
+        filters.append(
+            answer_time(terminal, f"\x1b[200~{words}\x1b[201~", lambda t: text(t, 1, 40))
+        )
         terminal.press("\x1b")
     terminal.press("/fix:safe\r")
     deciding = paint(terminal, ["a", "a", "r", "j", "a", "u", "\x1b[6~", "n"] * 40)
@@ -180,7 +192,9 @@ def whole_pass(binary: Path, work: Path) -> list[Row]:
     terminal.wait_for("Pushed fixdeck/")
     fixed, rejected = re.findall(r"(\d+) (?:fixed|rejected)", terminal.screen.display[0])
     terminal.close()
-    measured = f"{keys} keys, {time.perf_counter() - began:.0f} s: {fixed} fixed, {rejected} rejected"
+    measured = (
+        f"{keys} keys, {time.perf_counter() - began:.0f} s: {fixed} fixed, {rejected} rejected"
+    )
     return [("Decide all that ruff can fix in rich, and push", "100 keys", measured)]
 
 

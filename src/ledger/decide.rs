@@ -251,6 +251,7 @@ impl Deck {
             let Some(edit) = self.edits.get(id) else {
                 continue;
             };
+            self.touched.insert(edit.path.clone());
             let approved = self.approved.entry(edit.path.clone()).or_default();
             if *decision == Decision::Approved {
                 approved.insert(*id);

@@ -44,13 +44,16 @@ pub enum Entry {
     Redo,
 }
 
+/// For each of some findings, the reason for its rejection, or none.
+type Reasons = Vec<(SignalId, Option<Arc<str>>)>;
+
 /// The log, folded.
 #[derive(Clone, Debug, Default)]
 pub struct Ledger {
     decisions: HashMap<Subject, Decision>,
     /// For each step taken or taken back, the step that reverses it.
-    undo: Vec<Step>,
-    redo: Vec<Step>,
+    undo: Vec<(Step, Reasons)>,
+    redo: Vec<(Step, Reasons)>,
     seen: HashSet<EditId>,
     /// The reason given with each finding's latest rejection.
     reasons: HashMap<SignalId, Arc<str>>,
@@ -81,13 +84,21 @@ impl Ledger {
         let step = match entry {
             Entry::Decide(step) | Entry::Explain(step, _) => {
                 self.redo.clear();
-                self.note_reasons(step, entry);
-                Some(step.clone())
+                Some((step.clone(), self.new_reasons(step, entry)))
             }
             Entry::Undo => self.undo.pop(),
             Entry::Redo => self.redo.pop(),
         };
-        let Some(step) = step else { return Step::new() };
+        let Some((step, reasons)) = step else {
+            return Step::new();
+        };
+        let old_reasons = reasons
+            .into_iter()
+            .map(|(id, reason)| match reason {
+                Some(reason) => (id, self.reasons.insert(id, reason)),
+                None => (id, self.reasons.remove(&id)),
+            })
+            .collect();
         let mut reverse: Step = step
             .iter()
             .map(|&(subject, decision)| (subject, self.set(subject, decision)))
@@ -98,24 +109,25 @@ impl Ledger {
         } else {
             &mut self.undo
         }
-        .push(reverse);
+        .push((reverse, old_reasons));
         step
     }
 
-    fn note_reasons(&mut self, step: &Step, entry: &Entry) {
+    /// A rejection with no reason takes the place of an earlier one's.
+    fn new_reasons(&self, step: &Step, entry: &Entry) -> Reasons {
         let reason = match entry {
             Entry::Explain(_, reason) => Some(Arc::from(reason.as_str())),
             _ => None,
         };
-        for decided in step {
-            match (decided, &reason) {
-                ((Subject::Signal(id), Decision::Rejected), Some(reason)) => {
-                    self.reasons.insert(*id, Arc::clone(reason))
-                }
-                ((Subject::Signal(id), Decision::Rejected), None) => self.reasons.remove(id),
-                _ => None,
-            };
-        }
+        let changes = |decided: &(Subject, Decision)| match decided {
+            (Subject::Signal(id), Decision::Rejected)
+                if reason.is_some() || self.reasons.contains_key(id) =>
+            {
+                Some((*id, reason.clone()))
+            }
+            _ => None,
+        };
+        step.iter().filter_map(changes).collect()
     }
 
     pub fn reason(&self, signal: SignalId) -> Option<&str> {

@@ -16,7 +16,7 @@ use crate::{
     signal::{Signal, SignalId},
     text::{RepoPath, Text},
     triage::SignalGroup,
-    verdict::Evidence,
+    verdict::{Evidence, Verdict},
 };
 
 pub use decide::{Record, Refusal};
@@ -50,6 +50,8 @@ pub struct Deck {
     /// The ledger's approvals of the edits that are in this deck.
     approved: BTreeMap<RepoPath, BTreeSet<EditId>>,
     rechecks: HashMap<RepoPath, Arc<Recheck>>,
+    /// The files whose approvals have changed since their last recheck.
+    touched: BTreeSet<RepoPath>,
     /// Signals that approved edits uncovered, in the order that they came.
     uncovered: Vec<SignalId>,
 }
@@ -104,6 +106,7 @@ impl Deck {
         if self.was_approved(edit.id) {
             let approved = self.approved.entry(edit.path.clone()).or_default();
             approved.insert(edit.id);
+            self.touched.insert(edit.path.clone());
         }
     }
 
@@ -158,10 +161,15 @@ impl Deck {
         self.groups.iter().flat_map(|group| &group.signals)
     }
 
-    /// The uncovered signals that are there now, or that an approved edit fixes.
+    /// The uncovered signals that are there now, or that an approved edit fixes. Until its file is
+    /// checked again, one is there if the edits that uncovered it are.
     pub fn follow_ups(&self) -> impl Iterator<Item = &Arc<Signal>> {
         let live = |signal: &&Arc<Signal>| {
-            self.status(signal.id) == Status::Approved || self.now(signal).is_some()
+            let expected = || {
+                !self.rechecks.contains_key(&signal.path)
+                    && self.stands(&signal.path, &signal.basis)
+            };
+            self.now(signal).is_some() || self.status(signal.id) == Status::Approved || expected()
         };
         self.uncovered
             .iter()
@@ -220,11 +228,34 @@ impl Deck {
             .all(|id| approved.is_some_and(|ids| ids.contains(id)))
     }
 
-    /// The edit that stands for a signal: the approved one, or else the newest.
+    /// The edit that stands for a signal: the approved one, or else the newest fix.
     pub fn current(&self, signal: SignalId) -> Option<&Arc<FileEdit>> {
         self.attempts(signal)
             .rfind(|edit| self.is_approved(edit))
-            .or_else(|| self.attempts(signal).next_back())
+            .or_else(|| self.attempts(signal).rfind(|edit| !edit.is_suppression()))
+    }
+
+    /// Whether a signal has edits besides the one that came with the scan.
+    pub fn has_more_attempts(&self, signal: SignalId) -> bool {
+        self.attempts.contains_key(&signal)
+    }
+
+    /// The verdict of each signal whose current edit has one. Few have, so this starts from those.
+    pub fn verdicts(&self) -> HashMap<SignalId, Verdict> {
+        let edits = self
+            .evidence
+            .iter()
+            .filter_map(|(id, evidence)| Some((self.edit(*id)?, evidence.verdict)));
+        let targets = edits.flat_map(|(edit, verdict)| {
+            edit.targets
+                .iter()
+                .map(move |target| (target.id, edit.id, verdict))
+        });
+        let current = targets
+            .filter(|(signal, edit, _)| self.current(*signal).is_some_and(|now| now.id == *edit));
+        current
+            .map(|(signal, _, verdict)| (signal, verdict))
+            .collect()
     }
 
     pub fn status(&self, signal: SignalId) -> Status {

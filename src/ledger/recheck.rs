@@ -50,7 +50,7 @@ impl Deck {
                     .get(*path)
                     .is_none_or(|recheck| recheck.basis != basis)
         };
-        self.approved.keys().filter(unchecked).cloned().collect()
+        self.touched.iter().filter(unchecked).cloned().collect()
     }
 
     fn plain_basis(&self, path: &RepoPath) -> Basis {
@@ -68,6 +68,7 @@ impl Deck {
         if recheck.basis != self.plain_basis(&path) {
             return;
         }
+        self.touched.remove(&path);
         self.rechecks.insert(path, recheck.clone());
         if recheck.broken.is_some() {
             return;
@@ -97,6 +98,19 @@ impl Deck {
                 self.add_edit(fresh);
             }
         }
+    }
+
+    /// A finding in this file that its approved suppression does not silence.
+    pub fn unsilenced(&self, path: &RepoPath) -> Option<&Arc<Signal>> {
+        let recheck = self.rechecks.get(path)?;
+        let suppressions = recheck
+            .basis
+            .iter()
+            .filter_map(|id| self.edit(*id))
+            .filter(|edit| edit.is_suppression());
+        suppressions
+            .map(|edit| &edit.targets[0])
+            .find(|target| recheck.present.contains_key(&target.id))
     }
 
     /// A signal as it stands in the latest recheck of its file.

@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use super::pattern;
 use crate::{
-    edit::Replacement,
+    edit::{Replacement, Source},
     ledger::{Deck, Status},
     signal::{Kind, Safety, Severity, Signal, SignalId},
     text::{RepoPath, Text},
@@ -26,6 +26,12 @@ pub struct Entry {
     pub status: Status,
     pub delayed: bool,
     pub marked: bool,
+}
+
+impl Entry {
+    pub fn has_fix(&self) -> bool {
+        self.safety.is_some() || self.pattern.is_some()
+    }
 }
 
 /// One tool, rule and severity.
@@ -128,17 +134,21 @@ impl Catalogue {
             message,
             line: signal.line as u32,
             pattern: None,
-            safety: signal.safety(),
+            safety: signal.safety().filter(|_| deck.offers_fix(signal)),
             status: deck.status(signal.id),
             delayed: deck.is_delayed(signal.id),
             marked: false,
         });
+        let revised = deck.has_more_attempts(signal.id)
+            && deck
+                .current(signal.id)
+                .is_some_and(|edit| edit.plan.source != Source::Tool);
         match signal.fix.as_ref().zip(deck.base(&signal.path)) {
-            Some((fix, base)) if signal.basis.is_empty() => {
+            _ if revised => self.learn_pattern(deck, signal.id),
+            Some((fix, base)) if signal.basis.is_empty() && deck.offers_fix(signal) => {
                 self.set_pattern(number, base, &fix.replacements)
             }
-            Some(_) => {}
-            None => self.learn_pattern(deck, signal.id),
+            _ => {}
         }
         number
     }

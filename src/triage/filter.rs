@@ -128,8 +128,8 @@ fn field<'a>(name: &str, value: &str, all: &Catalogue, deck: &Deck) -> Result<Te
             .collect();
         Box::new(move |entry| rules[entry.rule as usize])
     };
-    // Few edits have a verdict or a score, so the search starts from those.
-    let by_edit = |edits: &mut dyn Iterator<Item = &EditId>, wanted: bool| -> Test<'a> {
+    // Few edits are a model's, so the search starts from those.
+    let by_edit = |edits: &mut dyn Iterator<Item = &EditId>| -> Test<'a> {
         let targets = edits
             .filter_map(|id| deck.edit(*id))
             .flat_map(|edit| edit.targets.iter().map(|target| (target.id, edit.id)));
@@ -137,7 +137,7 @@ fn field<'a>(name: &str, value: &str, all: &Catalogue, deck: &Deck) -> Result<Te
             .filter(|(signal, edit)| deck.current(*signal).is_some_and(|now| now.id == *edit))
             .map(|(signal, _)| signal)
             .collect();
-        Box::new(move |entry| current.contains(&entry.signal.id) == wanted)
+        Box::new(move |entry| current.contains(&entry.signal.id))
     };
     let one_of = |choices: &'static str| {
         let choice = choices
@@ -201,25 +201,17 @@ fn field<'a>(name: &str, value: &str, all: &Catalogue, deck: &Deck) -> Result<Te
                 .collect();
             Box::new(move |entry| paths[entry.path as usize])
         }
-        "verdict" => match one_of(
-            "verified, unverified, still_present, regressed, suppressed, failed, none",
-        )? {
-            "none" => by_edit(&mut deck.evidence.keys(), false),
-            wanted => {
-                let is = |verdict: crate::verdict::Verdict| {
-                    verdict.label().replace(' ', "_") == wanted
-                        || (wanted == "failed" && verdict.is_failure())
-                };
-                by_edit(
-                    &mut deck
-                        .evidence
-                        .iter()
-                        .filter(|(_, evidence)| is(evidence.verdict))
-                        .map(|(id, _)| id),
-                    true,
-                )
-            }
-        },
+        "verdict" => {
+            let wanted =
+                one_of("verified, unverified, still_present, regressed, suppressed, failed, none")?;
+            let mut known = deck.verdicts();
+            known.retain(|_, verdict| {
+                wanted == "none"
+                    || verdict.label().replace(' ', "_") == wanted
+                    || (wanted == "failed" && verdict.is_failure())
+            });
+            Box::new(move |entry| known.contains_key(&entry.signal.id) != (wanted == "none"))
+        }
         "score" => {
             let found = regex!(r"^([<>]?=?)(\d\d?)$")
                 .captures(value)
@@ -236,23 +228,17 @@ fn field<'a>(name: &str, value: &str, all: &Catalogue, deck: &Deck) -> Result<Te
                     .iter()
                     .filter(|(_, score)| score.value.is_some_and(fits))
                     .map(|(id, _)| id),
-                true,
             )
         }
         "fix" => match one_of("safe, unsafe, tool, any, model, none")? {
             "safe" => Box::new(|entry| entry.safety == Some(Safety::Safe)),
             "unsafe" => Box::new(|entry| entry.safety == Some(Safety::Unsafe)),
             "tool" => Box::new(|entry| entry.safety.is_some()),
-            "model" => by_edit(
-                &mut deck.evidence.keys().filter(|id| {
-                    deck.edit(**id)
-                        .is_some_and(|edit| edit.plan.source == Source::Model)
-                }),
-                true,
-            ),
-            wanted => Box::new(move |entry| {
-                (entry.safety.is_some() || entry.pattern.is_some()) == (wanted == "any")
-            }),
+            "model" => by_edit(&mut deck.evidence.keys().filter(|id| {
+                deck.edit(**id)
+                    .is_some_and(|edit| edit.plan.source == Source::Model)
+            })),
+            wanted => Box::new(move |entry| entry.has_fix() == (wanted == "any")),
         },
         _ => match one_of("open, approved, rejected, skipped, marked")? {
             "open" => Box::new(|entry| entry.status == Status::Open),

@@ -12,6 +12,8 @@ use crate::{
 pub struct Figures {
     pub total: usize,
     pub fixable: usize,
+    /// Of the fixable, those that are open.
+    pub waiting: usize,
     pub verified: usize,
     pub decided: usize,
 }
@@ -20,6 +22,7 @@ impl std::ops::AddAssign for Figures {
     fn add_assign(&mut self, more: Self) {
         self.total += more.total;
         self.fixable += more.fixable;
+        self.waiting += more.waiting;
         self.verified += more.verified;
         self.decided += more.decided;
     }
@@ -56,7 +59,8 @@ pub fn tables(all: &Catalogue, deck: &Deck, listed: &[u32]) -> [Vec<Bar>; 3] {
         let entry = &all.entries[number];
         let one = Figures {
             total: 1,
-            fixable: usize::from(entry.safety.is_some() || entry.pattern.is_some()),
+            fixable: usize::from(entry.has_fix()),
+            waiting: usize::from(entry.has_fix() && entry.status == Status::Open),
             verified: usize::from(verified[number]),
             decided: usize::from(entry.status != Status::Open),
         };

@@ -88,6 +88,7 @@ impl Bench {
             ahead: config.plan.ahead,
             group_size: config.plan.group_size.get(),
             token_cap: config.llm.max_total_tokens,
+            project_tools: false,
             no_rescan: Some("There is no scan to run again here"),
         };
         let look = Look {
@@ -218,12 +219,13 @@ impl Bench {
                 Some(loaded) = OptionFuture::from(loading.as_mut()), if loading.is_some() => match loaded? {
                     Ok(loaded) => {
                         lock = lock.or(loaded.lock);
+                        state.settings.project_tools = loaded.workspace.checker.tools.iter().any(|tool| !tool.checks_files_alone());
                         (runner.workspace, runner.session) = (Some(loaded.workspace), loaded.session.clone());
                         loading = loaded.session.zip(loaded.order).map(|(session, order)| tokio::spawn(load::review(session, order, outbox.clone())));
                         loaded.message
                     }
-                    // A bundle can be read without the queue.
-                    Err(error) if state.inspector.is_some() => {
+                    // A bundle can be read without the queue, and a rescan can be tried again.
+                    Err(error) if state.inspector.is_some() || (lock.is_some() && again.is_some()) => {
                         loading = None;
                         Message::NoQueue(format!("{error:#}"))
                     }

@@ -166,8 +166,10 @@ impl Queue {
         }
     }
 
-    /// Follow-ups are listed last, so that no row above them moves.
+    /// Follow-ups are listed last, so that no row above them moves. One that is listed stays, and
+    /// the others are put to the filter in a small catalogue of their own, which is quick.
     fn list_follow_ups(&mut self, deck: &Deck) {
+        let mut listed = HashSet::new();
         if let Some(old) = self
             .headings
             .pop_if(|heading| heading.label == Label::FollowUps)
@@ -175,24 +177,40 @@ impl Queue {
             for number in self.order.drain(old.range) {
                 self.places[number as usize] = NOWHERE;
                 self.headings[0].give_up(self.all.entry(number));
+                listed.insert(number);
             }
+        }
+        let (others, mut few): (Vec<Number>, _) = (
+            self.follow_ups
+                .iter()
+                .copied()
+                .filter(|number| !listed.contains(number))
+                .collect(),
+            Catalogue::default(),
+        );
+        others
+            .iter()
+            .for_each(|number| _ = few.follow_up(deck, &self.all.entry(*number).signal));
+        if let Ok(admits) = filter::compile(&self.filter, &few, deck) {
+            listed.extend(
+                others
+                    .iter()
+                    .zip(&few.entries)
+                    .filter(|(_, entry)| admits(entry))
+                    .map(|(number, _)| number),
+            );
         }
         self.places.resize(self.all.entries.len(), NOWHERE);
         let mut heading = self.heading(Label::FollowUps, Some(0), 1, self.order.len());
-        if let Some(admits) = Some(&self.filter)
-            .filter(|_| !self.follow_ups.is_empty())
-            .and_then(|filter| filter::compile(filter, &self.all, deck).ok())
+        for number in self
+            .follow_ups
+            .iter()
+            .filter(|number| listed.contains(number))
         {
-            for number in self
-                .follow_ups
-                .iter()
-                .filter(|number| admits(self.all.entry(**number)))
-            {
-                self.places[*number as usize] = self.order.len() as u32;
-                self.order.push(*number);
-                heading.take(self.all.entry(*number));
-                self.headings[0].take(self.all.entry(*number));
-            }
+            self.places[*number as usize] = self.order.len() as u32;
+            self.order.push(*number);
+            heading.take(self.all.entry(*number));
+            self.headings[0].take(self.all.entry(*number));
         }
         self.headings
             .extend(Some(heading).filter(|heading| heading.tally.total > 0));
@@ -436,12 +454,20 @@ impl Queue {
     /// Goes to the next open finding, round the end if need be, and to one that was skipped only
     /// when no other is left. A pattern or a file that is folded counts as one. False if there is none.
     pub fn next_open(&mut self) -> bool {
+        let waits =
+            |entry: &Entry, skipped: bool| entry.status == Status::Open && entry.delayed == skipped;
         let open = |row: usize, skipped: bool| match (self.rows[row], self.entry_at(self.rows[row]))
         {
-            (_, Some(entry)) => entry.status == Status::Open && entry.delayed == skipped,
+            (_, Some(entry)) => waits(entry, skipped),
             (row, None) => {
                 let heading = self.heading_at(row);
-                heading.folded && heading.depth == 2 && heading.tally.open > 0
+                heading.folded
+                    && heading.depth == 2
+                    && heading.tally.open > 0
+                    && self
+                        .under(heading)
+                        .iter()
+                        .any(|number| waits(self.all.entry(*number), skipped))
             }
         };
         let round =

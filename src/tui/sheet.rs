@@ -96,6 +96,14 @@ impl Sheet {
         sheet
     }
 
+    /// The row of the first change, or of the finding.
+    pub fn first_change(&self) -> usize {
+        self.lines
+            .iter()
+            .position(|line| line.change.is_some() || line.mark == Mark::Flagged)
+            .unwrap_or(0)
+    }
+
     /// The lines of the sheet that show these lines of a file as it is after the change.
     pub fn find(
         &self,
@@ -168,28 +176,9 @@ impl Sheet {
         new: Option<usize>,
         text: String,
     ) -> &mut Line {
-        let row = self.lines.len();
         let change = matches!(mark, Mark::Added | Mark::Removed).then(|| self.changes - 1);
-        match mark {
-            Mark::Removed => self.pairs.push([Some(row), None]),
-            Mark::Added => {
-                // It goes beside the first removed line of its change that is still alone.
-                let same = self.pairs.iter().rev().take_while(|[old, new]| {
-                    new.is_none() && old.is_some_and(|old| self.lines[old].change == change)
-                });
-                match same.count() {
-                    0 => self.pairs.push([None, Some(row)]),
-                    alone => self
-                        .pairs
-                        .iter_mut()
-                        .rev()
-                        .skip(alone - 1)
-                        .take(1)
-                        .for_each(|pair| pair[1] = Some(row)),
-                }
-            }
-            _ => self.pairs.push([Some(row); 2]),
-        }
+        self.pairs
+            .extend(change.is_none().then_some([Some(self.lines.len()); 2]));
         self.lines.push_mut(Line {
             change,
             mark,
@@ -223,6 +212,14 @@ impl Sheet {
                     continue;
                 }
                 self.changes += 1;
+                let (row, removed, added) = (self.lines.len(), old.len(), new.len());
+                let pair = |nth| {
+                    [
+                        (nth < removed).then_some(row + nth),
+                        (nth < added).then_some(row + removed + nth),
+                    ]
+                };
+                self.pairs.extend((0..removed.max(added)).map(pair));
                 let joined = [
                     before.lines(old.clone()).join("\n"),
                     after.lines(new.clone()).join("\n"),

@@ -71,7 +71,7 @@ pub struct State {
     pub last_inspector: Option<Inspector>,
     /// What was asked of a bundle before the queue had loaded.
     pub deferred: Option<Action>,
-    /// Why there is no queue, when only a bundle is open.
+    /// Why there is no queue: a rescan has failed, or only a bundle is open.
     pub no_queue: Option<String>,
     pub stats: Option<Stats>,
     /// Counts ticks, for the spinner.
@@ -87,6 +87,8 @@ pub struct Settings {
     pub ahead: usize,
     pub group_size: usize,
     pub token_cap: u64,
+    /// Whether a tool looks at the whole project, and so at every approved edit.
+    pub project_tools: bool,
     /// Why there is nothing to scan again, if there is not.
     pub no_rescan: Option<&'static str>,
 }
@@ -143,6 +145,8 @@ pub struct Work {
     /// The phase of the work that the user is waiting for, and its progress.
     pub phase: String,
     pub progress: Option<(usize, usize)>,
+    /// Whether it is too late to cancel that work.
+    pub irrevocable: bool,
     /// Decisions that are not on disk yet. The screen is not drawn until they are.
     pub unsaved: usize,
     /// Why the approved edits of a file break it.
@@ -201,7 +205,8 @@ pub enum Asking {
 pub enum Confirm {
     /// With what it will take, in words.
     Approve(Vec<SignalId>, String),
-    Reject(Vec<SignalId>),
+    /// With how many they are, in words.
+    Reject(String, Vec<SignalId>),
     Ask {
         jobs: Vec<Job>,
         estimate: Usage,
@@ -369,6 +374,13 @@ impl State {
             frame: 0,
             effects: Vec::new(),
         }
+    }
+
+    pub fn add_edit(&mut self, edit: &Arc<FileEdit>) {
+        self.deck.add_edit(edit.clone());
+        edit.targets
+            .iter()
+            .for_each(|target| self.queue.all.learn_pattern(&self.deck, target.id));
     }
 
     pub fn say(&mut self, tone: Tone, text: impl Into<String>) {

@@ -105,6 +105,7 @@ pub fn ask_for(state: &mut State, asking: Asking, text: &str) {
 
 pub fn wait_for(state: &mut State, effect: Effect, phase: &str, then_preview: bool) {
     (state.work.phase, state.work.progress) = (phase.to_owned(), None);
+    state.work.irrevocable = matches!(effect, Effect::Post(..));
     state.mode = Mode::Waiting { then_preview };
     state.effects.push(effect);
 }
@@ -167,7 +168,7 @@ fn rescan(state: &mut State) {
     if let Some(why) = state.settings.no_rescan {
         return state.say(Tone::Plain, why);
     }
-    state.return_to = state.shown.signal;
+    (state.return_to, state.no_queue) = (state.shown.signal.or(state.return_to), None);
     let mut fresh = Queue::default();
     (fresh.filter, fresh.grouping) = (state.queue.filter.clone(), state.queue.grouping);
     let old = (

@@ -19,7 +19,23 @@ use crate::{
 fn open(state: &State) -> Vec<&Entry> {
     let mut chosen = state.queue.chosen();
     chosen.retain(|entry| entry.status == Status::Open);
+    // What was put off stays put off, unless that is all there is.
+    if state.queue.marked == 0 && chosen.iter().any(|entry| !entry.delayed) {
+        chosen.retain(|entry| !entry.delayed);
+    }
     chosen
+}
+
+/// "3 open findings". Marked ones may lie outside the filter, so they are called marked.
+fn counted(state: &State, findings: usize) -> String {
+    count(
+        findings,
+        if state.queue.marked > 0 {
+            "marked finding"
+        } else {
+            "open finding"
+        },
+    )
 }
 
 /// What a key for one finding acts on: that one, unless some are marked or this is a heading.
@@ -38,7 +54,9 @@ pub fn begin(state: &mut State, action: Action) {
         Action::ApproveAll => {
             state.mode = Mode::Confirm(Confirm::Approve(signals, what_it_takes(state, &entries)))
         }
-        Action::RejectAll => state.mode = Mode::Confirm(Confirm::Reject(signals)),
+        Action::RejectAll => {
+            state.mode = Mode::Confirm(Confirm::Reject(counted(state, signals.len()), signals))
+        }
         _ => wait_for(
             state,
             Effect::VerifyAll(Box::new(state.deck.clone()), signals),
@@ -49,18 +67,19 @@ pub fn begin(state: &mut State, action: Action) {
 }
 
 fn what_it_takes(state: &State, entries: &[&Entry]) -> String {
-    let (deck, all) = (&state.deck, &state.queue.all);
+    let (verdicts, all) = (state.deck.verdicts(), &state.queue.all);
     let (mut counts, mut rules, mut risky, mut odd) = ([0; 5], BTreeMap::new(), 0, 0);
     for entry in entries {
-        let edit = (entry.safety.is_some() || entry.pattern.is_some())
-            .then(|| deck.current(entry.signal.id))
-            .flatten();
-        let row = match edit.map(|edit| deck.evidence.get(&edit.id)) {
-            Some(Some(evidence)) if evidence.verdict == Verdict::Verified => 0,
-            Some(None) => 1,
-            None if state.review.is_some() => 2,
-            Some(Some(_)) => 3,
-            None => 4,
+        let row = match (
+            verdicts.get(&entry.signal.id),
+            entry.has_fix(),
+            state.review.is_some(),
+        ) {
+            (Some(Verdict::Verified), ..) => 0,
+            (None, true, false) => 1,
+            (None, false, true) => 2,
+            (Some(_), ..) | (None, true, true) => 3,
+            (None, false, false) => 4,
         };
         counts[row] += 1;
         if row < 2 {
@@ -109,18 +128,23 @@ fn what_it_takes(state: &State, entries: &[&Entry]) -> String {
         .flatten()
         .map(|remark| remark + "\n")
         .collect();
+    let follow_ups = if state.review.is_some() {
+        ""
+    } else {
+        "Safe follow-ups come along. "
+    };
     let end = state
         .keys
-        .fill("Safe follow-ups come along. One {undo} takes it all back.");
+        .fill(&format!("{follow_ups}One {{undo}} takes it all back."));
     format!(
         "Approve the verified fixes for {}?\n\n{rows}\n{remarks}{end}",
-        count(entries.len(), "open finding")
+        counted(state, entries.len())
     )
 }
 
 pub fn estimate(state: &mut State) {
     let mut entries = open(state);
-    entries.retain(|entry| entry.safety.is_none() || !state.deck.offers_fix(&entry.signal));
+    entries.retain(|entry| !entry.has_fix());
     entries.retain(|entry| !state.work.planning.contains_key(&entry.signal.id));
     let groups = entries
         .chunk_by(|a, b| a.group == b.group)

@@ -133,10 +133,7 @@ pub fn revise(state: &mut State, edit: Arc<FileEdit>) {
     schedule::cancel_for(state, edit.lead().id);
     state.work.unsaved += 1;
     state.effects.push(Effect::SaveEdit(edit.clone()));
-    state.deck.add_edit(edit.clone());
-    edit.targets
-        .iter()
-        .for_each(|target| state.queue.all.learn_pattern(&state.deck, target.id));
+    state.add_edit(&edit);
     state
         .deck
         .reopen(&edit)

@@ -62,7 +62,7 @@ pub fn key(state: &mut State, key: KeyEvent, name: &str) {
                 action,
                 Some(Action::Cancel | Action::Quit | Action::Overview)
             ) => {}
-        (Mode::Waiting { .. }, "Esc" | "q") => {
+        (Mode::Waiting { .. }, "Esc" | "q") if !state.work.irrevocable => {
             state.effects.push(Effect::CancelForeground);
             state.say(Tone::Plain, "Cancelled; nothing was decided");
         }
@@ -148,7 +148,7 @@ fn confirmed(state: &mut State, question: Confirm) {
             "Verifying",
             false,
         ),
-        Confirm::Reject(signals) => decide::reject(state, &signals, ""),
+        Confirm::Reject(_, signals) => decide::reject(state, &signals, ""),
         Confirm::Ask { jobs, .. } => schedule::start(state, jobs, false),
     }
 }

@@ -55,9 +55,19 @@ pub fn follow_cursor(state: &mut State) {
         (_, Some(Label::Pattern(_, Some(_)))) => examples(state),
         _ => None,
     };
+    let height = usize::from(crate::tui::view::own_area(state).height.saturating_sub(2));
     let (sheet, shown) = (sheet.unwrap_or_default(), &mut state.shown);
-    if changed || sheet.files != shown.sheet.files || sheet.lines.len() != shown.sheet.lines.len() {
-        (shown.sheet, shown.scroll) = (Arc::new(sheet), 0);
+    if changed
+        || sheet.files != shown.sheet.files
+        || (sheet.context, sheet.lines.len()) != (shown.sheet.context, shown.sheet.lines.len())
+    {
+        let first = sheet.first_change();
+        let scroll = if first + 2 < height {
+            0
+        } else {
+            first.saturating_sub(height / 3)
+        };
+        (shown.sheet, shown.scroll) = (Arc::new(sheet), scroll);
         state.effects.push(Effect::Colour(shown.sheet.clone()));
     }
     if moved {

@@ -10,14 +10,16 @@ use crate::tui::{
 pub fn change(state: &mut State, action: Action) {
     let (look, context) = (&mut state.look, state.shown.sheet.context);
     match action {
-        Action::SideBySide => (look.side_by_side, state.shown.scroll) = (!look.side_by_side, 0),
+        Action::SideBySide => look.side_by_side ^= true,
         Action::Wrap => (look.wrap, look.shift) = (!look.wrap, 0),
         Action::ScrollLeft => look.shift = look.shift.saturating_sub(20),
         Action::ScrollRight => (look.wrap, look.shift) = (false, look.shift + 20),
         Action::MoreContext => look.context = Some((context * 2).clamp(3, 5_000)),
         _ => look.context = Some(context / 2),
     }
-    state.shown.outdated = true;
+    let rows = view::diff::rows(state, &state.shown.sheet);
+    (state.shown.scroll, state.shown.outdated) =
+        (state.shown.scroll.min(rows.saturating_sub(3)), true);
 }
 
 pub fn scroll(state: &mut State, action: Action) {

@@ -41,6 +41,9 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
                 Mode::Page { .. } => dialogs::key(state, key, &name),
                 Mode::Browse if action == Some(Action::Help) => browse::act(state, Action::Help),
                 _ if state.inspector.is_some() => inspector::key(state, &name),
+                Mode::Loading(_) if action == Some(Action::Rescan) && state.no_queue.is_some() => {
+                    browse::act(state, Action::Rescan)
+                }
                 Mode::Loading(_) => state
                     .effects
                     .extend((action == Some(Action::Quit)).then_some(Effect::Quit)),

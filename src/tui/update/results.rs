@@ -254,10 +254,7 @@ fn take_event(state: &mut State, event: Event) {
             {
                 (state.shown.chosen, state.shown.outdated) = (Some(edit.id), true);
             }
-            state.deck.add_edit(edit.clone());
-            edit.targets
-                .iter()
-                .for_each(|target| state.queue.all.learn_pattern(&state.deck, target.id));
+            state.add_edit(&edit);
         }
         Event::Planning(signals, Stage::Done(lack)) => {
             for id in signals
@@ -312,15 +309,7 @@ fn rechecked(state: &mut State, rechecks: Vec<Arc<Recheck>>) {
             }
             None => drop(state.work.broken.remove(path)),
         }
-        let newest = recheck
-            .basis
-            .iter()
-            .filter_map(|id| state.deck.edit(*id))
-            .filter(|edit| edit.is_suppression());
-        if let Some(idle) = newest
-            .map(|edit| edit.targets[0].clone())
-            .find(|target| recheck.present.contains_key(&target.id))
-        {
+        if let Some(idle) = state.deck.unsilenced(path) {
             state.warn(format!(
                 "The suppression at {} does not silence {}",
                 idle.place(),

@@ -168,6 +168,17 @@ pub fn approve_all(state: &mut State, signals: &[SignalId]) {
         .into_iter()
         .for_each(|record| commit(state, record));
     state.queue.unmark();
+    let left = signals
+        .iter()
+        .filter(|id| state.deck.status(**id) == crate::ledger::Status::Open)
+        .count();
+    state.say(
+        Tone::Good,
+        format!(
+            "Approved {}; {left} left open",
+            count(signals.len() - left, "note")
+        ),
+    );
     decide::move_on(state);
 }
 

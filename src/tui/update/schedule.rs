@@ -32,9 +32,14 @@ fn recheck(state: &mut State) {
     let paths = state.deck.unchecked_paths();
     if !paths.is_empty() {
         state.work.rechecking = true;
-        state
-            .effects
-            .push(Effect::Recheck(state.deck.approved_stacks(), paths));
+        let stacks = match state.settings.project_tools {
+            true => state.deck.approved_stacks(),
+            false => paths
+                .iter()
+                .filter_map(|path| state.deck.approved_stack(path))
+                .collect(),
+        };
+        state.effects.push(Effect::Recheck(stacks, paths));
     }
 }
 

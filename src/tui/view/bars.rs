@@ -289,7 +289,7 @@ fn hints(state: &State) -> Vec<(&str, &'static str)> {
                 .chain(rest.iter().copied().map(of))
                 .collect();
         }
-        Mode::Page { .. } => return vec![("j k", "scroll"), ("Esc", "back")],
+        Mode::Page { .. } => return vec![(of(Down).0, "scroll"), ("Esc", "back")],
         Mode::Preview(pane) => {
             let objection = pane
                 .checked
@@ -304,7 +304,7 @@ fn hints(state: &State) -> Vec<(&str, &'static str)> {
             return vec![
                 first,
                 ("Esc", "back"),
-                ("j k", "scroll"),
+                (of(Down).0, "scroll"),
                 ("Tab", "diff or description"),
             ];
         }

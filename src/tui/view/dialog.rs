@@ -11,7 +11,7 @@ use super::parts::{bold, head, list_row, pane, phase, plain, span, text_pane, wr
 use crate::{
     ledger::Status,
     pull::command::Pipeline,
-    text::{count, some_of},
+    text::count,
     tui::{
         action::{self, Action},
         state::{Asking, Confirm, Mode, State},
@@ -57,13 +57,12 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
         Mode::Confirm(Confirm::Approve(_, takes)) => {
             ("Approve all", question(takes.clone(), "approve"))
         }
-        Mode::Confirm(Confirm::Reject(signals)) => (
+        Mode::Confirm(Confirm::Reject(findings, _)) => (
             "Reject all",
             question(
-                state.keys.fill(&format!(
-                    "Reject {}? One {{undo}} takes it back.",
-                    count(signals.len(), "open finding")
-                )),
+                state
+                    .keys
+                    .fill(&format!("Reject {findings}? One {{undo}} takes it back.")),
                 "reject",
             ),
         ),
@@ -81,14 +80,9 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
             ("Ask for all", question(text, "ask"))
         }
         Mode::Conflict(_) => {
-            let others = state
-                .shown
-                .blockers
-                .iter()
-                .map(|other| format!("{} at line {}", other.lead().rule, other.lead().line));
             let text = format!(
                 "This edit overlaps the approved fix for {}.\n\n",
-                some_of(others, 3)
+                super::parts::blockers(state, 3)
             );
             let ways = [
                 ("k", "keep the approved one, and reject this"),

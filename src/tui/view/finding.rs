@@ -278,14 +278,9 @@ fn of_edit(state: &State, signal: &Signal, edit: &FileEdit, comment: Option<&str
     }));
     let caution = |text: String| vec![plain(format!("▲ {text}"), colours.warning)];
     if !state.shown.blockers.is_empty() {
-        let others = state
-            .shown
-            .blockers
-            .iter()
-            .map(|other| format!("{} at line {}", other.lead().rule, other.lead().line));
         out.push(caution(format!(
             "Overlaps the approved {}",
-            some_of(others, 2)
+            super::parts::blockers(state, 2)
         )));
     }
     out.extend(

@@ -17,6 +17,17 @@ use crate::{
 
 pub fn loading(state: &State, tools: &BTreeMap<String, ToolState>, frame: &mut Frame, area: Rect) {
     let colours = state.theme.colours;
+    if let Some(cause) = &state.no_queue {
+        let block = text_pane(state, "The scan failed", false);
+        let next = state
+            .keys
+            .fill("\n\n{rescan} tries again. Your decisions are kept.");
+        let lines = wrap(
+            vec![plain(cause, colours.bad), plain(next, colours.text)],
+            usize::from(block.inner(area).width),
+        );
+        return frame.render_widget(Paragraph::new(lines).block(block), area);
+    }
     let mut lines = vec![
         Line::default(),
         Line::from(span(phase(state), colours.accent).bold()),

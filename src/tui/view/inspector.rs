@@ -94,23 +94,24 @@ pub fn draw(state: &State, inspector: &Inspector, frame: &mut Frame, area: Rect)
         .flat_map(wrapped)
         .collect();
     if lines.len() > height {
-        block = block.title_bottom(padded(vec![span("↓ more (J)", colours.muted)]).right_aligned());
+        block = block.title_bottom(
+            padded(vec![span(
+                state.keys.fill("↓ more ({scroll_down})"),
+                colours.muted,
+            )])
+            .right_aligned(),
+        );
     }
     frame.render_widget(Paragraph::new(lines).block(block), rest);
 }
 
-fn selectable<'a>(state: &State, spans: Vec<Span<'a>>, selected: bool, width: u16) -> Line<'a> {
-    let colours = state.theme.colours;
-    let line: Line = [span(if selected { "▌" } else { " " }, colours.accent)]
-        .into_iter()
-        .chain(spans)
-        .chain([Span::raw(" ".repeat(width.into()))])
-        .collect();
-    if selected {
-        line.bg(colours.selection)
-    } else {
-        line
-    }
+fn selectable(
+    state: &State,
+    spans: Vec<Span<'static>>,
+    selected: bool,
+    width: u16,
+) -> Line<'static> {
+    super::parts::list_row(state, selected, spans, Span::default(), width.into())
 }
 
 fn list(state: &State, inspector: &Inspector, frame: &mut Frame, area: Rect) {

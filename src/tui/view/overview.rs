@@ -103,7 +103,7 @@ fn table(
         .map(|(row, Bar { name, figures, .. })| {
             let cells = |findings: usize| (findings * bar_width).div_ceil(most);
             let (all, decided) = (cells(figures.total), cells(figures.decided));
-            let fixable = cells(figures.fixable.max(figures.decided));
+            let fixable = cells(figures.decided + figures.waiting);
             let name = span(
                 if name.ends_with('/') {
                     tail(name, name_width)

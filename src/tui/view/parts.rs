@@ -201,3 +201,18 @@ pub fn markdown(state: &State, text: &str, width: usize) -> Vec<Line<'static>> {
     }
     lines
 }
+
+/// The approved edits that the one on screen overlaps.
+pub fn blockers(state: &State, most: usize) -> String {
+    let others = state
+        .shown
+        .blockers
+        .iter()
+        .map(|other| format!("{} at line {}", other.lead().rule, other.lead().line));
+    crate::text::some_of(others, most)
+}
+
+/// The end of a reply that is arriving: as much as a pane of this size could show.
+pub fn latest(text: &str, width: usize, height: usize) -> &str {
+    &text[text.floor_char_boundary(text.len().saturating_sub(width * height))..]
+}

@@ -65,10 +65,7 @@ pub fn overall(state: &State, review: &Reviewing, frame: &mut Frame, area: Rect)
             reply.answer
         };
         parts = vec![
-            plain(
-                &text[text.floor_char_boundary(text.len().saturating_sub(width * height))..],
-                colours.muted,
-            ),
+            plain(super::parts::latest(&text, width, height), colours.muted),
             plain("▍", colours.accent),
         ];
     } else if let Some(outcome) = &review.outcome {

@@ -61,9 +61,7 @@ pub fn draw(state: &State, planning: &Planning, frame: &mut Frame, area: Rect) {
         .padding(Padding::horizontal(1));
     let inner = block.inner(area);
     let (width, height) = (usize::from(inner.width), usize::from(inner.height));
-    let end = |text: &str| {
-        text[text.floor_char_boundary(text.len().saturating_sub(width * height))..].to_owned()
-    };
+    let end = |text| super::parts::latest(text, width, height);
     let mut lines: Vec<Line> = Vec::new();
     if !parts.thinking.is_empty() {
         lines.extend(

@@ -310,3 +310,58 @@ fn the_editor_opens_at_the_line() {
     terminal.is_restored();
     assert_eq!(repo.read("../line"), "+2\n");
 }
+
+#[test]
+fn undoing_a_follow_up_comes_back_to_it() {
+    let source = "from typing import List\n\nx: List[int] = []\n";
+    let repo = Repo::new(&[CONFIG, ("a.py", source), ("b.py", source)]);
+    let mut terminal = open(&repo);
+    terminal
+        .press("aa")
+        .sees("F401 b.py")
+        .sees("F401 a.py")
+        .at_rest();
+    terminal.press("Gka").sees("✓ 3").at_rest();
+    assert!(
+        terminal
+            .press("u")
+            .sees("✓ 2")
+            .at_rest()
+            .contains("╭ a.py:1 ")
+    );
+}
+
+#[test]
+fn a_suppression_that_was_not_approved_hides_no_fix() {
+    let repo = Repo::new(&THREE);
+    open(&repo)
+        .press("i")
+        .sees("noqa")
+        .press("gAy")
+        .sees("Approved 3 edits");
+    assert!(!repo.run("diff").stdout.contains("noqa"));
+}
+
+#[test]
+fn wide_context_still_opens_on_the_change() {
+    let repo = Repo::new(&[
+        CONFIG,
+        ("a.py", &format!("{}x = f'a'\n", "y = 1\n".repeat(80))),
+    ]);
+    assert!(open(&repo).press("++++").at_rest().contains("+ x = 'a'"));
+}
+
+#[test]
+fn undo_restores_a_reason_and_a_failed_rescan_can_be_tried_again() {
+    let repo = Repo::new(&THREE);
+    let mut terminal = open(&repo);
+    terminal
+        .press("Xone\rkXtwo\rk")
+        .sees("Rejected: two")
+        .press("u")
+        .sees("Rejected: one");
+    repo.write("fixdeck.toml", "[plam]\n");
+    terminal.press(".").sees("The scan failed").sees("`plan`");
+    repo.write("fixdeck.toml", "");
+    terminal.press(".").sees("Rejected: one");
+}

@@ -456,16 +456,19 @@ fn escapes_and_overrides_are_drawn_as_symbols_at_any_size() {
     let mut terminal = open(&repo);
     terminal.sees("'␛[2J␦数据'");
     assert!(!terminal.text().contains('\u{202e}'));
-    for keys in [
-        "", "?", "qo", "qvw>", ":top", "\rntt", "tL", "qA", "ne", "\x13aP",
-    ] {
+    let resized = |terminal: &mut Terminal| {
         for (columns, rows) in [(1, 1), (7, 3), (30, 9), (300, 4), (3, 90)] {
-            terminal
-                .press(if columns == 1 { keys } else { "" })
-                .resize(columns, rows);
+            terminal.resize(columns, rows);
             std::thread::sleep(std::time::Duration::from_millis(30));
         }
+    };
+    for keys in [
+        "", "?", "qo", "qvw>", ":top", "\rntt", "tL", "qA", "ne", "\x13w",
+    ] {
+        resized(terminal.press(keys));
     }
+    terminal.resize(80, 24).sees("数据");
+    resized(terminal.press("aP").sees("Pull request"));
     terminal.resize(80, 24).sees("Final check:");
 }
 

@@ -235,6 +235,14 @@ impl Deck {
             .or_else(|| self.attempts(signal).rfind(|edit| !edit.is_suppression()))
     }
 
+    /// How many edits `current` would first have to make for this signal.
+    pub fn cost_of_current(&self, signal: &Signal) -> usize {
+        signal
+            .fix
+            .as_ref()
+            .map_or(0, |_| self.edits.unmade(&signal.path))
+    }
+
     /// Whether a signal has edits besides the one that came with the scan.
     pub fn has_more_attempts(&self, signal: SignalId) -> bool {
         self.attempts.contains_key(&signal)

@@ -111,6 +111,15 @@ impl Edits {
         Some(made[at].1)
     }
 
+    /// How many of a file's fixes are still to be made into edits.
+    pub fn unmade(&self, path: &RepoPath) -> usize {
+        let offer = self
+            .offers
+            .get(path)
+            .filter(|offer| offer.made.get().is_none());
+        offer.map_or(0, |offer| offer.signals.len())
+    }
+
     fn made_in(&self) -> MutexGuard<'_, HashMap<EditId, RepoPath>> {
         self.made_in.lock().unwrap_or_else(PoisonError::into_inner)
     }

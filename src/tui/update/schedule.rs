@@ -11,6 +11,8 @@ use crate::{
 
 /// How many groups past the cursor are verified before the user gets there.
 const VERIFY_AHEAD: usize = 8;
+/// Looking ahead stops once it has made this many edits, since a key may be waiting.
+const MOST_MADE: usize = 300;
 
 pub fn schedule(state: &mut State) {
     recheck(state);
@@ -54,11 +56,18 @@ fn verify(state: &mut State) {
         Some(edit) => vec![edit.clone()],
         None if !work.verifying.is_empty() => return,
         None => {
+            let mut spent = 0;
+            let affordable = |signal: &std::sync::Arc<crate::signal::Signal>| {
+                let cost = deck.cost_of_current(signal);
+                spent += cost;
+                cost == 0 || spent - cost < MOST_MADE
+            };
             let ahead = state
                 .queue
                 .groups_ahead(VERIFY_AHEAD)
                 .into_iter()
                 .flatten()
+                .take_while(affordable)
                 .map(|signal| signal.id);
             deck.current_edits(ahead.filter(|id| deck.status(*id) == Status::Open))
                 .iter()

@@ -78,9 +78,9 @@ fn finding(state: &State, entry: &Entry, index: usize, row: Row, width: usize) -
     };
     let (sign, colour, word) = standing(state, entry);
     let score = state
-        .deck
-        .current(signal.id)
-        .filter(|_| state.review.is_some())
+        .review
+        .as_ref()
+        .and_then(|_| state.deck.current(signal.id))
         .and_then(|edit| state.deck.scores.get(&edit.id)?.value);
     let odd = entry
         .pattern
@@ -235,7 +235,10 @@ fn heading(state: &State, heading: &Heading, width: usize) -> Cells {
 /// A signal's sign, colour and word.
 fn standing(state: &State, entry: &Entry) -> (&'static str, Color, &'static str) {
     let (deck, colours, signal) = (&state.deck, state.theme.colours, &entry.signal);
-    let edit = deck.current(signal.id);
+    // A page of rows may lie in as many files, whose edits a frame has no time to make.
+    let edit = (deck.cost_of_current(signal) == 0)
+        .then(|| deck.current(signal.id))
+        .flatten();
     match (entry.status, edit.map(|edit| deck.evidence.get(&edit.id))) {
         (Status::Approved, _) if edit.is_some_and(|edit| edit.is_suppression()) => {
             ("⊘", colours.warning, "suppressed")
@@ -251,7 +254,7 @@ fn standing(state: &State, entry: &Entry) -> (&'static str, Color, &'static str)
             let (sign, colour) = verdict_style(state, evidence.verdict);
             (sign, colour, evidence.verdict.label())
         }
-        (_, Some(None)) => ("○", colours.muted, "has a fix"),
+        _ if entry.has_fix() || edit.is_some() => ("○", colours.muted, "has a fix"),
         _ if signal.stale => ("~", colours.warning, "stale"),
         _ => ("·", colours.muted, "no fix"),
     }

@@ -74,9 +74,9 @@ def cold(folder: Path) -> Path:
     return folder
 
 
-def in_turn(*works: Callable[[], Cost]) -> list[Cost]:
+def in_turn(*works: Callable[[], Cost], times: int = ROUNDS) -> list[Cost]:
     """Do each in turn, several times, and give the medians."""
-    rounds = [[work() for work in works] for _ in range(ROUNDS)]
+    rounds = [[work() for work in works] for _ in range(times)]
     return [
         Cost(
             statistics.median(cost.seconds for cost in costs),
@@ -130,7 +130,9 @@ def growth(binary: Path, work: Path) -> list[Row]:
 
     def row(what: str, command: list[str], small: Path, large: Path) -> Row:
         one, ten = in_turn(
-            lambda: run(cold(small), binary, *command), lambda: run(cold(large), binary, *command)
+            lambda: run(cold(small), binary, *command),
+            lambda: run(cold(large), binary, *command),
+            times=1,
         )
         time_, memory = ten.seconds / one.seconds, ten.megabytes / one.megabytes
         return f"Ten times the findings: {what}", "12x", f"{time_:.1f}x time, {memory:.1f}x memory"

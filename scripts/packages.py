@@ -30,7 +30,7 @@ def commit(folder: Path, files: Mapping[str, str]) -> Path:
     for name, text in files.items():
         (folder / name).write_text(text)
     for step in [
-        ["init", "-q", "-b", "main"],
+        ["-c", "init.defaultBranch=main", "init", "-q"],
         ["config", "user.name", "Sample"],
         ["config", "user.email", "sample@example.invalid"],
         ["add", "-A"],

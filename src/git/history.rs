@@ -118,21 +118,6 @@ impl Repo {
             .map(drop)
     }
 
-    /// For reading: with renames found, and whatever the user's diff settings.
-    pub async fn changes(&self, from: &str, to: &str) -> Result<Vec<u8>> {
-        output(self.git(&[
-            "diff-tree",
-            "-p",
-            "-M",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--no-color",
-            from,
-            to,
-        ]))
-        .await
-    }
-
     /// Oldest first, without merges.
     pub async fn messages(&self, from: &str, to: &str) -> Result<Vec<String>> {
         let args = [

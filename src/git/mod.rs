@@ -308,10 +308,19 @@ impl Repo {
 
     /// A patch for `git apply`, whatever the user's diff settings.
     pub async fn patch(&self, from: &str, to: &str) -> Result<Vec<u8>> {
+        self.diff("--binary", from, to).await
+    }
+
+    /// The same for reading, with renames found.
+    pub async fn changes(&self, from: &str, to: &str) -> Result<Vec<u8>> {
+        self.diff("-M", from, to).await
+    }
+
+    async fn diff(&self, option: &str, from: &str, to: &str) -> Result<Vec<u8>> {
         output(self.git(&[
             "diff-tree",
             "-p",
-            "--binary",
+            option,
             "--no-ext-diff",
             "--no-textconv",
             "--no-color",

@@ -299,11 +299,7 @@ impl Deck {
     }
 
     pub fn decision(&self, edit: &FileEdit) -> Decision {
-        match self.is_approved(edit) {
-            true => Decision::Approved,
-            false if self.status(edit.lead().id) == Status::Rejected => Decision::Rejected,
-            false => Decision::Pending,
-        }
+        self.ledger.of_edit(edit)
     }
 
     pub fn approved_edits(&self) -> impl Iterator<Item = &Arc<FileEdit>> {

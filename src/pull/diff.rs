@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use similar::DiffTag;
 
-use crate::text::{RepoPath, Text, diff, regex};
+use crate::text::{RepoPath, Text, diff, escape::unquoted, regex};
 
 /// No real file has a line beyond this, and a hunk that says so would cost memory.
 const LAST_LINE: usize = 5_000_000;
@@ -303,31 +303,6 @@ fn names(old: &str, new: &str) -> (Option<String>, Option<String>) {
     let [old, new] =
         [old, new].map(|name| name.map(|name| below(&name).filter(|_| prefixed).unwrap_or(name)));
     (old, new)
-}
-
-/// Undoes git's C-style quoting.
-fn unquoted(name: &str) -> String {
-    let Some(inner) = name
-        .strip_prefix('"')
-        .and_then(|name| name.strip_suffix('"'))
-    else {
-        return name.to_owned();
-    };
-    let mut bytes = Vec::new();
-    for part in regex!(r"(?s)\\[0-3][0-7]{2}|\\.|.")
-        .find_iter(inner)
-        .map(|part| part.as_str())
-    {
-        match part.strip_prefix('\\') {
-            Some("t") => bytes.push(b'\t'),
-            Some("n") => bytes.push(b'\n'),
-            Some(octal) if octal.len() == 3 && octal.is_ascii() => {
-                bytes.extend(u8::from_str_radix(octal, 8))
-            }
-            other => bytes.extend(other.unwrap_or(part).bytes()),
-        }
-    }
-    decoded(&bytes)
 }
 
 #[cfg(test)]

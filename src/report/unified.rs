@@ -66,7 +66,7 @@ pub fn read(rest: &mut Vec<u8>, saved: bool, report: &mut Report) -> Result<bool
         let [old, new] = [&old, &new].map(|line| line.get(4..).unwrap_or_default());
         let (name, stamp) = new.split_once('\t').unwrap_or((new, ""));
         let isort = old.contains(":before") && name.ends_with(":after");
-        let name = unquoted(name.trim_end().trim_end_matches(":after"));
+        let name = crate::text::escape::unquoted(name.trim_end().trim_end_matches(":after"));
         let git_style = old.trim_start_matches('"').starts_with("a/") && name.starts_with("b/");
         let name = if git_style { &name[2..] } else { &name };
         let breaks = if isort { Breaks::Python } else { Breaks::Plain };
@@ -147,23 +147,6 @@ fn moves_only_blanks(hunk: &Hunk<Vec<u8>>) -> bool {
         lines.iter().flatten().filter(|b| !b.is_ascii_whitespace())
     }
     marks(&hunk.old).eq(marks(&hunk.new))
-}
-
-/// git quotes an unusual name as C does, with its bytes in octal.
-fn unquoted(name: &str) -> String {
-    let Some(inner) = name.strip_prefix('"').and_then(|n| n.strip_suffix('"')) else {
-        return name.to_owned();
-    };
-    let byte = |escape: &regex::bytes::Captures| match &escape[1] {
-        b"t" => [b'\t'],
-        b"n" => [b'\n'],
-        [other] => [*other],
-        digits => [digits
-            .iter()
-            .fold(0, |byte, digit| byte << 3 | (digit - b'0'))],
-    };
-    let bytes = bytes_regex!(r"(?-u)\\([0-3][0-7]{2}|.)").replace_all(inner.as_bytes(), byte);
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 fn hunks(at: &mut Cursor, breaks: Breaks) -> Option<Vec<Hunk<Vec<u8>>>> {

@@ -41,14 +41,7 @@ impl Session {
             variables: json!({"most": wanted.per_chunk, "only_problems": wanted.only_problems}),
             read: &|answer| listed(answer, "code_suggestions"),
         };
-        let said = self
-            .ask_chunks(
-                &question,
-                self.config.pull.max_chunks.get(),
-                outcome,
-                events,
-            )
-            .await?;
+        let said = self.ask_chunks(&question, outcome, events).await?;
         events.phase("Scoring the suggestions", None);
         let scoring: Vec<_> = said
             .iter()
@@ -316,7 +309,7 @@ impl Session {
             read: &changelog::entries,
         };
         let (_, said) = self
-            .ask_chunks(&question, 1, outcome, events)
+            .ask_first_chunks(&question, 1, outcome, events)
             .await?
             .remove(0);
         let fresh = said

@@ -155,6 +155,16 @@ impl Session {
     pub(super) async fn ask_chunks<T>(
         &self,
         question: &Question<'_, T>,
+        outcome: &mut Outcome,
+        events: &Events,
+    ) -> Result<Vec<(Chunk, Said<T>)>> {
+        self.ask_first_chunks(question, self.config.pull.max_chunks.get(), outcome, events)
+            .await
+    }
+
+    pub(super) async fn ask_first_chunks<T>(
+        &self,
+        question: &Question<'_, T>,
         most: usize,
         outcome: &mut Outcome,
         events: &Events,

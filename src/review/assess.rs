@@ -39,12 +39,7 @@ impl Session {
             question.variables["tickets"] = json!([]);
         }
         let quiet = events.without_progress();
-        let asking = self.ask_chunks(
-            &question,
-            self.config.pull.max_chunks.get(),
-            outcome,
-            events,
-        );
+        let asking = self.ask_chunks(&question, outcome, events);
         let (said, findings) = tokio::try_join!(asking, self.new_findings(&quiet))?;
         let (mut review, mut issues) = (Review::default(), Vec::new());
         for (_, said) in &said {
@@ -201,14 +196,7 @@ impl Session {
             variables: json!({"diagram": wanted.diagram, "walkthrough": wanted.walkthrough, "labels": offered.keys().collect::<Vec<_>>()}),
             read: &|answer| describe::fields(reply::read(answer)?),
         };
-        let said = self
-            .ask_chunks(
-                &question,
-                self.config.pull.max_chunks.get(),
-                outcome,
-                events,
-            )
-            .await?;
+        let said = self.ask_chunks(&question, outcome, events).await?;
         let mut description = Description::default();
         said.iter()
             .for_each(|(_, said)| description.add(&said.value, &self.change));
@@ -258,14 +246,7 @@ impl Session {
                     .ok_or_else(|| "it has no `labels` field".to_owned())
             },
         };
-        let said = self
-            .ask_chunks(
-                &question,
-                self.config.pull.max_chunks.get(),
-                outcome,
-                events,
-            )
-            .await?;
+        let said = self.ask_chunks(&question, outcome, events).await?;
         let named: Vec<String> = said.into_iter().flat_map(|(_, said)| said.value).collect();
         let unknown = named.iter().filter(|name| {
             Labelling::among(&offered, std::slice::from_ref(name))

@@ -46,14 +46,7 @@ impl Session {
         };
         let text = match &order.selected {
             None => {
-                let said = self
-                    .ask_chunks(
-                        &question,
-                        self.config.pull.max_chunks.get(),
-                        outcome,
-                        events,
-                    )
-                    .await?;
+                let said = self.ask_chunks(&question, outcome, events).await?;
                 let parts: Vec<String> = said.into_iter().map(|(_, said)| said.value).collect();
                 question.template = "ask_whole";
                 question.variables["parts"] = json!(

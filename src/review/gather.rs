@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use futures::{StreamExt, TryStreamExt};
 
-use super::{Place, Session, Target, post, target};
+use super::{Place, Session, Target, target};
 use crate::{
     config,
     events::Events,
@@ -18,7 +18,6 @@ use crate::{
     pull::{
         self, Change, File, LeftOut, describe,
         diff::{self, Fate, FileDiff},
-        outcome::short,
         skip,
     },
     store::Store,
@@ -26,8 +25,6 @@ use crate::{
     workspace::Model,
 };
 
-/// Each of them costs a request, and the rest are reviewed from their hunks.
-const MOST_FETCHED: usize = 60;
 const NOT_YOURS: &str =
     "no tool was run, since this may be someone else's code; --run-tools runs them";
 const NO_CLONE: &str = "no tool was run, since there is no clone with this change";
@@ -42,6 +39,17 @@ pub enum Origin {
     },
     Forge,
     Disk(PathBuf),
+}
+
+impl Origin {
+    /// How many files are read whole. From a forge each costs a request.
+    pub fn most_files(&self) -> usize {
+        if matches!(self, Self::Forge) {
+            60
+        } else {
+            usize::MAX
+        }
+    }
 }
 
 pub async fn gather(place: &Place, target: Target, events: &Events) -> Result<Session> {
@@ -224,7 +232,7 @@ impl Session {
             .iter()
             .filter(needs_text)
             .map(|diff| &diff.path)
-            .take(if on_forge { MOST_FETCHED } else { usize::MAX })
+            .take(self.origin.most_files())
             .collect();
         let mut texts: std::collections::HashMap<RepoPath, Option<Text>> = paths
             .iter()
@@ -292,88 +300,6 @@ impl Session {
             }
             _ => Ok(vec![None; paths.len()]),
         }
-    }
-
-    pub(super) fn reviewed_key(&self) -> String {
-        format!(
-            "reviewed:{}",
-            self.pull
-                .as_ref()
-                .map_or(&self.change.branch, |(_, pull)| &pull.html_url)
-        )
-    }
-
-    /// Keeps under review only what is new since a commit: the one given, or the last one reviewed.
-    /// Going by content, it is not misled by an amend, a rebase or a date.
-    pub(super) async fn narrow(
-        &mut self,
-        incremental: bool,
-        given: Option<&str>,
-        events: &Events,
-    ) -> Result<()> {
-        let mut last = match (given, &self.origin) {
-            (Some(name), Origin::Git { repo, .. }) => Some(
-                repo.commit_of(name)
-                    .await
-                    .with_context(|| format!("--since {name}: there is no such commit here"))?,
-            ),
-            (Some(name), _) => Some(name.to_owned()),
-            (None, _) if !incremental => return Ok(()),
-            (None, _) => None,
-        };
-        if let Some((forge, pull)) = self
-            .pull
-            .as_ref()
-            .filter(|(forge, _)| last.is_none() && forge.may_write().is_ok())
-        {
-            last = post::last_reviewed(forge, pull.number).await?;
-        }
-        if let Some(store) = self
-            .store
-            .as_ref()
-            .filter(|_| last.is_none() && self.pull.is_none())
-        {
-            last = store.meta(&self.reviewed_key())?;
-        }
-        let Some(last) = last else {
-            events.warn("there is no earlier review to go on from, so everything is reviewed");
-            return Ok(());
-        };
-        if let Origin::Git {
-            repo,
-            remote: Some(remote),
-            ..
-        } = &self.origin
-            && repo.commit_of(&last).await.is_none()
-        {
-            // After a force-push the forge may have it still.
-            let _ = repo.fetch(remote, &[&last]).await;
-        }
-        let paths: Vec<&RepoPath> = self
-            .change
-            .files
-            .iter()
-            .map(File::path)
-            .take(if matches!(self.origin, Origin::Forge) {
-                MOST_FETCHED
-            } else {
-                usize::MAX
-            })
-            .collect();
-        let earlier = self.read(&paths, Some(&last)).await?;
-        if earlier.iter().all(Option::is_none) {
-            events.warn(format!(
-                "none of these files can be read at {}, so everything is reviewed",
-                short(&last)
-            ));
-            return Ok(());
-        }
-        for (file, earlier) in self.change.files.iter_mut().zip(earlier) {
-            earlier.inspect(|earlier| file.narrow_to_since(earlier));
-        }
-        self.change.files.retain(|file| !file.hunks.is_empty());
-        self.since = Some(last);
-        Ok(())
     }
 }
 

@@ -8,6 +8,7 @@ pub mod desk;
 mod explain;
 mod gather;
 mod ground;
+mod increment;
 pub mod post;
 pub mod respond;
 mod target;

@@ -1,6 +1,6 @@
 //! Keeps outside text inert, in a terminal and in Markdown.
 
-use super::regex;
+use super::{bytes_regex, regex};
 
 /// The visible stand-in for a character that would move the cursor, recolour or reorder text.
 pub fn visible_char(c: char) -> char {
@@ -43,6 +43,23 @@ pub fn without_colour(text: &str) -> std::borrow::Cow<'_, str> {
 /// It is safe in a table cell too.
 pub fn code_span(text: &str) -> String {
     format!("`{}`", one_line(text).replace('`', "'").replace('|', "¦"))
+}
+
+/// git quotes an unusual name as C does, with its bytes in octal.
+pub fn unquoted(name: &str) -> String {
+    let Some(inner) = name.strip_prefix('"').and_then(|n| n.strip_suffix('"')) else {
+        return name.to_owned();
+    };
+    let byte = |escape: &regex::bytes::Captures| match &escape[1] {
+        b"t" => [b'\t'],
+        b"n" => [b'\n'],
+        [other] => [*other],
+        digits => [digits
+            .iter()
+            .fold(0, |byte, digit| byte << 3 | (digit - b'0'))],
+    };
+    let bytes = bytes_regex!(r"(?-u)\\([0-3][0-7]{2}|.)").replace_all(inner.as_bytes(), byte);
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 #[cfg(test)]

@@ -4,20 +4,20 @@ Needs ruff on the PATH, and pip to fetch the packages. Name some groups to run o
 """
 
 import argparse
-import importlib
 import json
 import os
 import shutil
 import statistics
 import subprocess
 import tempfile
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import benchmark_review
+import benchmark_screen
+from endpoint import endpoint
 from packages import commit, repository, ruff_config
 
 Row = tuple[str, str, str]
@@ -154,31 +154,18 @@ def model(binary: Path, work: Path) -> list[Row]:
     folder = commit(work / "sample", files | ruff_config("E722"))
     requests: list[str] = []
 
-    class Slow(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-            requests.append(prompt := request["messages"][-1]["content"])
-            answer = "Score: 8\nReason: It is small."
-            if "Code to fix" in prompt:
-                code = prompt.split("Code to fix")[1].split("```")[1]
-                answer = f"```{code.replace('except:', 'except ValueError:')}```"
-            time.sleep(delay)
-            reply = {"choices": [{"message": {"content": answer}, "finish_reason": "stop"}]}
-            self.send_response(200)
-            self.send_header("content-type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps(reply).encode())
+    def slowly(messages: list[str]) -> str:
+        requests.append(prompt := messages[-1])
+        time.sleep(delay)
+        if "Code to fix" not in prompt:
+            return "Score: 8\nReason: It is small."
+        code = prompt.split("Code to fix")[1].split("```")[1]
+        return f"```{code.replace('except:', 'except ValueError:')}```"
 
-        def log_message(self, format: str, *args: object) -> None:
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Slow)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    url = f"http://127.0.0.1:{server.server_port}"
     settings = ["--set=plan.group_size=1", f"--set=llm.concurrency={concurrency}"]
     command = ["fix", "--tool=ruff", "--format=json", *settings]
-    ours = run(folder, binary, *command, OPENAI_BASE_URL=url, OPENAI_API_KEY="-", FIXDECK_MODEL="-")
-    server.shutdown()
+    with endpoint(slowly) as variables:
+        ours = run(folder, binary, *command, **variables)
     verdicts = [edit["verdict"] for edit in json.loads(printed(folder))["edits"]]
     if verdicts != ["verified"] * groups:
         raise SystemExit(f"only {verdicts.count('verified')} of {groups} fixes were verified")
@@ -199,19 +186,14 @@ def load(binary: Path, work: Path) -> list[Row]:
     return [(what, "400 MB", f"{ours.megabytes:.0f} MB, in {ours.seconds:.1f} s")]
 
 
-def other(module: str) -> Callable[[Path, Path], list[Row]]:
-    """Give the rows of another script, which is imported only if they are wanted."""
-    return lambda binary, work: list(importlib.import_module(module).rows(binary, work))
-
-
 GROUPS: dict[str, Callable[[Path, Path], list[Row]]] = {
     "scan": scan,
     "fix": fix,
     "growth": growth,
     "model": model,
     "load": load,
-    "screen": other("benchmark_screen"),
-    "review": other("benchmark_review"),
+    "screen": benchmark_screen.rows,
+    "review": benchmark_review.rows,
 }
 
 if __name__ == "__main__":

@@ -1,15 +1,13 @@
 """The review's row of the benchmark: fixdeck beside PR-Agent, on one diff and an instant model."""
 
-import json
 import os
 import shutil
 import statistics
 import subprocess
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from endpoint import endpoint
 from packages import WHEELS, repository, ruff_config
 
 PEER = "pr-agent==0.43.0"
@@ -26,22 +24,6 @@ review:
       start_line: 1
       end_line: 1
 ```"""
-
-
-class Instant(BaseHTTPRequestHandler):
-    """A model that has its reply ready."""
-
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["content-length"]))
-        message = {"role": "assistant", "content": REPLY}
-        reply = {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}
-        self.send_response(200)
-        self.send_header("content-type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
 
 
 def peer() -> Path:
@@ -62,16 +44,10 @@ def rows(binary: Path, work: Path) -> list[tuple[str, str, str]]:
     subprocess.run(["ruff", "check", "-q", "--no-cache", "--fix-only"], cwd=folder, check=True)
     diff = work / "change.diff"
     diff.write_bytes(subprocess.check_output(["git", "diff"], cwd=folder))
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Instant)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    url, home = f"http://127.0.0.1:{server.server_port}/v1", peer()
+    home = peer()
     env = {
         "PATH": os.environ["PATH"],
         "HOME": str(work),
-        "OPENAI_BASE_URL": url,
-        "OPENAI_API_KEY": "dummy",
-        "FIXDECK_MODEL": "gpt-4o",
-        "OPENAI__API_BASE": url,
         "OPENAI__KEY": "dummy",
         "CONFIG__MODEL": "gpt-4o",
         # These keep it from fetching its price list and its tokenizer.
@@ -86,14 +62,15 @@ def rows(binary: Path, work: Path) -> list[tuple[str, str, str]]:
             raise SystemExit(f"{command[0]} printed no review: {done.stdout}{done.stderr}")
         return time.perf_counter() - began
 
-    rounds = [
-        (
-            seconds(binary, "review", "--diff-file", diff, "--set=llm.cache=false"),
-            seconds(home / "bin/pr-agent", "--diff-file", diff, "review"),
-        )
-        for _ in range(6)
-    ]
-    server.shutdown()
+    with endpoint(lambda _: REPLY) as model:
+        env |= {**model, "OPENAI__API_BASE": model["OPENAI_BASE_URL"]}
+        rounds = [
+            (
+                seconds(binary, "review", "--diff-file", diff, "--set=llm.cache=false"),
+                seconds(home / "bin/pr-agent", "--diff-file", diff, "review"),
+            )
+            for _ in range(6)
+        ]
     ours, theirs = (statistics.median(times) for times in zip(*rounds[1:], strict=True))
     what = f"`review --diff-file`, {len(diff.read_text().splitlines())} lines, an instant model"
     return [

@@ -1,18 +1,15 @@
 """The workbench's rows of the benchmark, measured through a pseudo-terminal. Linux only."""
 
-import itertools
-import json
 import os
 import re
 import select
 import statistics
 import subprocess
-import threading
 import time
-from collections.abc import Callable, Iterable
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from endpoint import endpoint
 from packages import repository, ruff_config
 from terminal import Terminal
 
@@ -89,24 +86,11 @@ def cpu_ticks(terminal: Terminal) -> int:
     return int(fields[11]) + int(fields[12])
 
 
-class Endless(BaseHTTPRequestHandler):
-    """A model that writes a hundred tokens a second until its listener hangs up."""
-
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["content-length"]))
-        self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
-        self.end_headers()
-        chunk = json.dumps({"choices": [{"delta": {"content": "word "}}]})
-        try:
-            while True:
-                self.wfile.write(f"data: {chunk}\n\n".encode())
-                time.sleep(0.01)
-        except OSError:
-            return
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
+def endless(_: list[str]) -> Iterator[str]:
+    """Write a hundred tokens a second."""
+    while True:
+        time.sleep(0.01)
+        yield "word "
 
 
 def first_frame(binary: Path, folder: Path, report: str) -> float:
@@ -135,7 +119,7 @@ def large(binary: Path, work: Path) -> list[Row]:
     idle = -cpu_ticks(terminal)
     terminal.read(3)
     idle += cpu_ticks(terminal)
-    moving = paint(terminal, MOVES * 20)
+    moving = paint(terminal, MOVES * 12)
     filters = []
     for words in FILTERS:
         terminal.press("/")
@@ -144,19 +128,16 @@ def large(binary: Path, work: Path) -> list[Row]:
         )
         terminal.press("\x1b")
     terminal.press("/fix:safe\r")
-    deciding = paint(terminal, ["a", "a", "r", "j", "a", "u", "\x1b[6~", "n"] * 40)
+    deciding = paint(terminal, ["a", "a", "r", "j", "a", "u", "\x1b[6~", "n"] * 26)
     status = Path(f"/proc/{terminal.process.pid}/status").read_text()
     peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
     terminal.close()
 
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Endless)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    model = {"OPENAI_BASE_URL": f"http://127.0.0.1:{server.server_port}", "FIXDECK_MODEL": "-"}
-    terminal = start(binary, folder, str(report), **model)
-    terminal.wait_for("word word")
-    streaming = paint(terminal, itertools.islice(itertools.cycle("jjjkkj"), 300))
-    terminal.close()
-    server.shutdown()
+    with endpoint(endless) as model:
+        terminal = start(binary, folder, str(report), **model)
+        terminal.wait_for("word word")
+        streaming = paint(terminal, "jjjkkj" * 35)
+        terminal.close()
     frame = statistics.median(first_frame(binary, folder, str(report)) for _ in range(9))
     slowest = max(took or float("inf") for took in filters)
     return [

@@ -11,10 +11,9 @@ import os
 import shutil
 import subprocess
 import tempfile
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from endpoint import endpoint
 from packages import repository, ruff_config
 
 
@@ -48,27 +47,14 @@ def prompts(root: Path) -> None:
     """Add up the bytes of every message sent."""
     sizes: list[int] = []
 
-    class Decliner(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-            sizes.append(sum(len(message["content"].encode()) for message in request["messages"]))
-            reply = {"choices": [{"message": {"content": "No."}, "finish_reason": "stop"}]}
-            self.send_response(200)
-            self.send_header("content-type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps(reply).encode())
+    def decline(messages: list[str]) -> str:
+        sizes.append(sum(len(message.encode()) for message in messages))
+        return "No."
 
-        def log_message(self, format: str, *args: object) -> None:
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Decliner)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
     folder = repository("requests==2.34.2", root / "r", ruff_config("E,F,B,SIM,D101,D102,D103"))
     command = ["fixdeck", "fix", "--tool=ruff", "--format=json", "--set=llm.retries=0"]
-    url = f"http://127.0.0.1:{server.server_port}"
-    fixed = json.loads(
-        output(folder, *command, OPENAI_BASE_URL=url, OPENAI_API_KEY="none", FIXDECK_MODEL="none")
-    )
+    with endpoint(decline) as model:
+        fixed = json.loads(output(folder, *command, **model))
     asked = sum(len(failure["signals"]) for failure in fixed["failures"])
     print(f"{asked} findings in {len(sizes)} requests: {sum(sizes) // asked} bytes a finding")
 

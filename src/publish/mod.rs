@@ -39,6 +39,8 @@ pub struct Preview {
     pub uncommitted: Vec<RepoPath>,
     pub commits: Vec<Commit>,
     pub notes: Vec<String>,
+    /// Says that commits of the user's would go along, as far as the last fetch shows.
+    pub unpushed: Option<String>,
     modes: BTreeMap<RepoPath, bool>,
     edits: Vec<Arc<FileEdit>>,
     evidence: HashMap<EditId, Evidence>,
@@ -131,6 +133,7 @@ pub async fn preview(workspace: &Workspace, stacks: &[Stack]) -> Result<Preview>
         uncommitted,
         commits,
         notes,
+        unpushed: route::unpushed(workspace).await,
         modes: modes(stacks),
         edits,
         evidence,

@@ -99,3 +99,18 @@ impl Route {
         Ok(Some(name.clone()))
     }
 }
+
+/// Asks no remote, so that the preview can say it at once. The push finds the exact number.
+pub async fn unpushed(workspace: &Workspace) -> Option<String> {
+    let repo = &workspace.repo;
+    let head = repo.ask(&["rev-parse", "HEAD"]).await;
+    head.filter(|head| *head == workspace.base.head)?;
+    let ahead = repo.ask(&["rev-list", "--count", "@{upstream}..HEAD"]);
+    let ahead: usize = ahead.await?.parse().ok()?;
+    (ahead > 0).then(|| {
+        format!(
+            "It also holds {} that you have not pushed",
+            count(ahead, "commit")
+        )
+    })
+}

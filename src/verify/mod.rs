@@ -1,6 +1,7 @@
 //! Gives edits their verdicts, by running the real tools on the edited text.
 
 mod batch;
+mod imports;
 mod queue;
 pub mod recheck;
 mod trial;

@@ -25,7 +25,7 @@ pub struct FinalCheck {
     pub unchecked: Vec<String>,
     pub tests: Option<String>,
     pub new: Vec<Arc<Signal>>,
-    /// Files that no longer parse or compile, and tests that no longer pass.
+    /// Files that no longer parse, compile or import, and tests that no longer pass.
     pub broken: Vec<String>,
 }
 
@@ -175,5 +175,8 @@ pub async fn final_check(checker: &Checker, overlay: &Overlay) -> Result<FinalCh
                 .then(|| format!("{} no longer parses", trial.after.path)),
         );
     }
+    check
+        .broken
+        .extend(super::imports::lost(&checker.checkout, overlay)?);
     Ok(check)
 }

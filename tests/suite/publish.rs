@@ -207,6 +207,26 @@ fn a_tree_that_fails_the_final_check_is_not_pushed() {
 }
 
 #[test]
+fn a_name_that_another_module_imports_is_not_removed_unseen() {
+    let repo = Repo::new(&[
+        ("pkg/__init__.py", ""),
+        ("pkg/compat.py", "from os import getcwd, sep\n"),
+        ("pkg/typing.py", "from typing import List\n"),
+        ("pkg/deep/__init__.py", ""),
+        (
+            "pkg/deep/user.py",
+            "from typing import List\nfrom ..compat import (  # getcwd\n    sep as s,\n)\n\nprint(List, s)\n",
+        ),
+    ]);
+    repo.json("fix --tool ruff --no-llm --rule F401 --path pkg/typing.py --approve safe");
+    repo.run(PR).exits(0);
+    repo.json("fix --tool ruff --no-llm --rule F401 --approve safe");
+    repo.run(PR)
+        .exits(2)
+        .says("pkg/deep/user.py imports `sep` from pkg/compat.py, where an edit removes it");
+}
+
+#[test]
 fn someone_elses_commit_on_the_branch_is_never_overwritten() {
     let repo = approved("F401");
     let branch = text(&repo.json(PR)["branch"]).to_owned();

@@ -101,6 +101,7 @@ fn status(state: &State, pane: &PreviewPane, width: usize) -> Vec<Line<'static>>
             preview
                 .notes
                 .iter()
+                .chain(&preview.unpushed)
                 .map(|note| plain(format!("▲ {note}\n"), colours.warning)),
         );
     }

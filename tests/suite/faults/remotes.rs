@@ -133,6 +133,13 @@ fn a_base_that_has_moved_is_told_of_and_none_of_it_is_undone() {
         ("theirs".into(), 1)
     );
     repo.commit();
+    repo.git("branch -q -u origin/main");
+    Terminal::open(&repo, "--tool ruff")
+        .sees("✓ 1")
+        .press("P")
+        .sees("also holds 1 commit that you have not pushed")
+        .press("qq")
+        .ends();
     repo.run(PR).exits(0).says("also holds 1 commit of yours");
 }
 

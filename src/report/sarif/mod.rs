@@ -352,12 +352,15 @@ impl<'a> Reader<'a> {
                     spans.push((exact(start?), exact(end?), text.unwrap_or_default()));
                 }
             }
-            RawFix::unvouched(
-                fix.description
-                    .as_ref()
-                    .and_then(|words| words.text.clone()),
-                spans,
-            )
+            let words = fix
+                .description
+                .as_ref()
+                .and_then(|words| words.text.clone());
+            let mut raw = RawFix::unvouched(words, spans)?;
+            // SARIF has no word for it, but what fixdeck wrote says so.
+            let safety = serde::Deserialize::deserialize(&fix.properties["fixdeck"]["safety"]);
+            raw.safety = safety.unwrap_or(raw.safety);
+            Some(raw)
         })
     }
 }

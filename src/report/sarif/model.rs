@@ -187,6 +187,8 @@ pub struct Fix {
     pub description: Option<Message>,
     #[serde(default, deserialize_with = "or_default")]
     pub artifact_changes: Vec<ArtifactChange>,
+    #[serde(default)]
+    pub properties: serde_json::Value,
 }
 
 #[derive(Deserialize)]

@@ -115,7 +115,7 @@ fn result(signal: &Signal, text: &Text) -> Value {
         result["fixes"] = json!([{
             "description": {"text": fix.message},
             "artifactChanges": [{"artifactLocation": file, "replacements": replacements}],
-            "properties": {"safety": fix.safety},
+            "properties": {"fixdeck": {"safety": fix.safety}},
         }]);
     }
     result

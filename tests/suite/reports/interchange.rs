@@ -137,7 +137,7 @@ fn the_sarif_that_scan_writes_reads_back_the_same() {
         Vec::from_iter(
             signals(&scan)
                 .iter()
-                .map(|s| (fields.map(|key| s[key].clone()), s["fix"].is_null())),
+                .map(|s| (fields.map(|key| s[key].clone()), s["fix"].clone())),
         )
     };
     assert_eq!(

@@ -148,7 +148,7 @@ pub fn open(folder: &Path) -> Result<Bundle> {
     Ok(read::read(folder))
 }
 
-/// A bundle by its folder, or by its name, its run's id, or the start of either.
+/// A bundle by its folder, or by any part of its name that no other has.
 pub fn find(wanted: &str, here: &Path, quarantine: &Path) -> Result<Bundle> {
     if let Some(folder) = [here.join(wanted), wanted.into()]
         .into_iter()
@@ -159,7 +159,7 @@ pub fn find(wanted: &str, here: &Path, quarantine: &Path) -> Result<Bundle> {
     let named = |folder: &PathBuf| {
         folder
             .file_name()
-            .is_some_and(|name| name.to_string_lossy().starts_with(wanted))
+            .is_some_and(|name| name.to_string_lossy().contains(wanted))
     };
     let found: Vec<PathBuf> = search(quarantine, 1).into_iter().filter(named).collect();
     match (

@@ -105,6 +105,8 @@ fn shape(signal: &Signal, before: &str, after: &str) -> Option<String> {
     let [old, new] = sides.map(|side| spelt(&side));
     Some(match (old.as_str(), new.as_str()) {
         ("", new) => format!("add {new}"),
+        // An item of a list takes a comma along, before or after it.
+        ("…," | ", …", "") => format!("remove {GAP}"),
         (old, "") => format!("remove {old}"),
         (old, new) => format!("{old} → {new}"),
     })

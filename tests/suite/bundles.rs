@@ -106,6 +106,12 @@ fn a_bundle_holds_every_stage_and_no_key() {
 #[test]
 fn it_opens_without_the_repository_and_shows_what_damage_has_left() {
     let (repo, folder) = quarantined();
+    assert!(
+        repo.run("quarantine show _ws")
+            .exits(0)
+            .stdout
+            .contains("aider")
+    );
     let elsewhere = Repo::bare_folder();
     repo.exec(
         "cp",

@@ -6,7 +6,7 @@ use super::{bulk, commit, schedule};
 use crate::{
     edit::FileEdit,
     ledger::{Record, Refusal, Status},
-    signal::SignalId,
+    signal::{Signal, SignalId},
     text::count,
     triage::{hunks, suppress},
     tui::{
@@ -24,6 +24,16 @@ pub fn move_on(state: &mut State) {
             _ => "{preview} previews the pull request",
         };
         state.hint(Tone::Good, &format!("Nothing open is left in view. {next}"));
+    }
+}
+
+/// After a step on marked findings the cursor may rest on one that was not among them.
+fn move_on_if_decided(state: &mut State) {
+    let waits = |signal: &Arc<Signal>| {
+        state.deck.status(signal.id) == Status::Open && !state.deck.is_delayed(signal.id)
+    };
+    if !state.queue.signal().is_some_and(waits) {
+        move_on(state);
     }
 }
 
@@ -105,7 +115,7 @@ pub fn reject(state: &mut State, signals: &[SignalId], reason: &str) {
             ),
         );
     }
-    move_on(state);
+    move_on_if_decided(state);
 }
 
 pub fn skip(state: &mut State) {
@@ -117,7 +127,7 @@ pub fn skip(state: &mut State) {
         .for_each(|record| commit(state, record));
     state.queue.unmark();
     if signals.first().is_some_and(|id| state.deck.is_delayed(*id)) {
-        move_on(state);
+        move_on_if_decided(state);
         state.hint(
             Tone::Plain,
             &format!(

@@ -22,6 +22,8 @@ pub fn key(state: &mut State, key: KeyEvent, name: &str) {
             drop(browse::rearrange(state, "", state.queue.grouping))
         }
         (Mode::Input(..), "Esc") => {}
+        // The footer says what is wrong with it.
+        (mode @ Mode::Input(Asking::Filter(Some(_)), _), "Enter") => state.mode = mode,
         (Mode::Input(asking, input), "Enter") => {
             entered(state, asking, input.lines().join(" ").trim())
         }
@@ -124,9 +126,7 @@ pub fn typed(state: &mut State) {
 
 fn entered(state: &mut State, asking: Asking, text: &str) {
     match asking {
-        Asking::Filter(problem) => problem
-            .into_iter()
-            .for_each(|problem| state.say(Tone::Warning, problem)),
+        Asking::Filter(_) => {}
         Asking::Instruction => ask(state, text),
         Asking::Reason(signals) => decide::reject(state, &signals, text),
         Asking::Question(selected) => review::ask(state, selected, text),

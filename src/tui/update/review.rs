@@ -61,6 +61,14 @@ pub fn act(state: &mut State, action: Action) -> bool {
             ),
             _ => state.mode = Mode::Deliver,
         },
+        (Preview, _)
+            if state.queue.tally().fixed > 0 && state.deck.approved_edits().next().is_none() =>
+        {
+            state.say(
+                Tone::Plain,
+                "Comments need a pull request to go to: run the command with its number",
+            )
+        }
         (Preview, _) => push(state, Destination::PullRequest),
         _ => return false,
     }

@@ -47,6 +47,9 @@ pub fn header(state: &State, frame: &mut Frame, area: Rect) {
     }
     if !matches!(state.mode, Mode::Loading(_)) {
         let word = |word| if wide { word } else { "" };
+        if !state.queue.filter.is_empty() {
+            add("filtered:".into(), colours.warning);
+        }
         add(format!("{} open", tally.open), colours.text);
         add(
             format!(

@@ -181,6 +181,14 @@ fn timeline(state: &State, opened: &Opened, frame: &mut Frame, area: Rect) {
         span("█ hard ", colours.bad),
         span("▒ style ", colours.warning),
         span("★ best", colours.accent),
+        span(
+            if run.metadata.policy.strict {
+                " · strict: style counts too"
+            } else {
+                ""
+            },
+            colours.muted,
+        ),
     ];
     let block = pane(state, vec![span(run.name(), colours.text).bold()], true)
         .title(padded(vec![status]).right_aligned())

@@ -250,6 +250,9 @@ fn standing(state: &State, entry: &Entry) -> (&'static str, Color, &'static str)
             (spinner(state), colours.accent, "model")
         }
         _ if entry.delayed => ("»", colours.muted, "skipped"),
+        _ if edit.is_some_and(|edit| edit.is_suppression()) => {
+            ("⊘", colours.warning, "suppression")
+        }
         (_, Some(Some(evidence))) => {
             let (sign, colour) = verdict_style(state, evidence.verdict);
             (sign, colour, evidence.verdict.label())

@@ -106,7 +106,28 @@ fn filters_take_fields_and_fall_back_to_fuzzy_words() {
     }
     terminal
         .press("/verdict:great")
-        .sees("verdict: takes verified");
+        .sees("verdict: takes verified")
+        .press("\r?")
+        .sees("verdict:great?");
+}
+
+#[test]
+fn rejecting_marked_findings_leaves_the_cursor_on_an_open_one() {
+    let repo = backlog();
+    let mut terminal = open(&repo);
+    let place = |screen: String| {
+        let row = screen.lines().find(|line| line.contains('▌'));
+        row.unwrap().chars().take(24).collect::<String>()
+    };
+    let before = place(
+        terminal
+            .press("/UP006\rgV")
+            .sees("has its verdict")
+            .press("gjj ")
+            .sees("1 marked")
+            .at_rest(),
+    );
+    assert_eq!(place(terminal.press("Ry").sees("✗ 1").at_rest()), before);
 }
 
 #[test]

@@ -1,6 +1,10 @@
 //! One repository at one base, with the adapters that every workflow needs.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::OnceLock};
+use std::{
+    collections::BTreeSet,
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
 
 use anyhow::{Result, anyhow};
 
@@ -69,12 +73,21 @@ pub struct Workspace {
     pub waiting: Queue,
     /// What a scan should have checked and could not, so that an empty queue proves nothing.
     pub gaps: Vec<String>,
-    model: OnceLock<Result<Model, String>>,
+    model: OnceLock<Result<Arc<Model>, String>>,
 }
 
 pub struct Model {
     pub llm: Llm,
     pub prompts: Prompts,
+}
+
+impl Model {
+    pub fn new(config: &Config, cache: Option<Store>) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            llm: Llm::new(config, cache)?,
+            prompts: Prompts::load()?,
+        }))
+    }
 }
 
 pub use crate::tool::ExtraRules;
@@ -204,16 +217,16 @@ impl Outdated {
 impl Workspace {
     /// The client and the prompts, made when they are first needed.
     pub fn model(&self) -> Result<&Model> {
-        let make = || {
-            Ok(Model {
-                llm: Llm::new(&self.config, self.store.clone())?,
-                prompts: Prompts::load()?,
-            })
-        };
+        let make = || Model::new(&self.config, Some(self.store.clone()));
         let model = self
             .model
             .get_or_init(|| make().map_err(|error: anyhow::Error| format!("{error:#}")));
-        model.as_ref().map_err(|cause| anyhow!("{cause}"))
+        model.as_deref().map_err(|cause| anyhow!("{cause}"))
+    }
+
+    /// Uses another's client, so that one budget and one concurrency limit hold for both.
+    pub fn share_model(&mut self, model: Arc<Model>) {
+        self.model = OnceLock::from(Ok(model));
     }
 
     pub fn usage(&self) -> crate::usage::Usage {

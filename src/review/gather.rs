@@ -14,7 +14,6 @@ use crate::{
         Base, Repo,
         remote::{Address, Remote},
     },
-    llm::{Llm, prompts::Prompts},
     pull::{
         self, Change, File, LeftOut, describe,
         diff::{self, Fate, FileDiff},
@@ -72,10 +71,7 @@ pub async fn gather(place: &Place, target: Target, events: &Events) -> Result<Se
         origin: Origin::Disk(root.clone()),
         withheld: (!place.run_tools).then_some(NOT_YOURS),
         since: None,
-        model: Model {
-            llm: Llm::new(&place.config, store.clone())?,
-            prompts: Prompts::load()?,
-        },
+        model: Model::new(&place.config, store.clone())?,
         store,
         masker: place.config.masker(),
     };

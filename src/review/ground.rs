@@ -62,6 +62,7 @@ pub async fn lay(place: &Place, session: &mut Session, events: &Events) -> Resul
         warnings: Vec::new(),
     };
     let mut workspace = project.open_at(base, &Default::default(), events).await?;
+    workspace.share_model(session.model.clone());
     if !session.checked_out {
         // Decisions on another tree must not reach `fixdeck pr` in this one.
         let root = place

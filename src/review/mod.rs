@@ -64,7 +64,7 @@ pub struct Session {
     /// The commit that an incremental review starts from.
     since: Option<String>,
     store: Option<Store>,
-    model: Model,
+    model: Arc<Model>,
     masker: Masker,
 }
 

@@ -72,6 +72,8 @@ fn approved_notes_go_as_one_review_with_the_users_words_and_fix() {
         .sees("max(len(prices), 1)")
         .sees("score 8/10")
         .sees("● verified");
+    // The review, the question, the fix and its score draw on one budget.
+    terminal.sees("480 tokens");
     assert!(
         model
             .requests()

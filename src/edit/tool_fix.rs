@@ -15,12 +15,19 @@ fn fixable<'a>(
         .filter_map(|signal| Some((signal, signal.fix.as_ref()?)))
 }
 
-/// One edit for each distinct fix among a file's signals. Signals that share a fix share the
-/// edit, and so do all that one formatter or sorter would mend.
+/// One edit for each distinct fix among a file's signals.
 pub fn edits<'a>(
     on: &Composed,
     signals: impl IntoIterator<Item = &'a Arc<Signal>>,
 ) -> Vec<Arc<FileEdit>> {
+    sharing(signals)
+        .iter()
+        .filter_map(|shared| edit(on, shared, shared[0].1.runs_last))
+        .collect()
+}
+
+/// Signals that share a fix share the edit, and so do all that one formatter or sorter would mend.
+pub fn sharing<'a>(signals: impl IntoIterator<Item = &'a Arc<Signal>>) -> Vec<Vec<Fixable<'a>>> {
     let mut sharing: Vec<Vec<Fixable>> = Vec::new();
     let mut index = HashMap::new();
     for (signal, fix) in fixable(signals) {
@@ -37,9 +44,6 @@ pub fn edits<'a>(
         sharing[at].push((signal, fix));
     }
     sharing
-        .iter()
-        .filter_map(|shared| edit(on, shared, shared[0].1.runs_last))
-        .collect()
 }
 
 /// The safe fixes that one pass of `ruff check --fix` would take, so that round after round of

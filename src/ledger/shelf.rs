@@ -1,5 +1,5 @@
 //! How a deck keeps its signals and edits. What a scan found is shared by every copy of the deck,
-//! and a file's tool fixes become edits only when one of them is first asked for.
+//! and a tool's fix becomes an edit only when it is first asked for.
 
 use std::{
     collections::HashMap,
@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    edit::{EditId, FileEdit, Stack, tool_fix},
+    edit::{Composed, EditId, FileEdit, Stack, tool_fix},
     signal::{Signal, SignalId},
     text::RepoPath,
 };
@@ -48,36 +48,52 @@ impl Signals {
 pub struct Edits {
     added: HashMap<EditId, Arc<FileEdit>>,
     offers: Arc<HashMap<RepoPath, Arc<Offer>>>,
-    /// The file of each offered edit that has been made.
-    made_in: Arc<Mutex<HashMap<EditId, RepoPath>>>,
+    /// The offered edits that have been made, by file and place among its fixes.
+    made_in: Arc<Mutex<HashMap<EditId, (RepoPath, usize)>>>,
 }
 
 /// One file's signals that have a tool's fix.
 struct Offer {
     base: Stack,
     signals: Vec<Arc<Signal>>,
-    made: OnceLock<Made>,
+    sorted: OnceLock<Option<Sorted>>,
 }
 
-/// Both are sorted by id.
-struct Made {
-    edits: Vec<Arc<FileEdit>>,
-    by_signal: Vec<(SignalId, EditId)>,
+struct Sorted {
+    on: Composed,
+    fixes: Vec<Shared>,
+    /// Each signal's place in `fixes`, in the order of the ids.
+    places: Vec<(SignalId, usize)>,
 }
 
-impl Made {
-    fn edit(&self, id: EditId) -> Option<&Arc<FileEdit>> {
-        let at = self.edits.binary_search_by_key(&id, |edit| edit.id).ok()?;
-        Some(&self.edits[at])
+/// The signals that have one fix in common.
+struct Shared {
+    signals: Box<[Arc<Signal>]>,
+    edit: OnceLock<Option<Arc<FileEdit>>>,
+}
+
+impl Offer {
+    fn sort(&self) -> Option<Sorted> {
+        let (mut fixes, mut places) = (Vec::new(), Vec::new());
+        for shared in tool_fix::sharing(&self.signals) {
+            places.extend(shared.iter().map(|(signal, _)| (signal.id, fixes.len())));
+            fixes.push(Shared {
+                signals: shared
+                    .into_iter()
+                    .map(|(signal, _)| signal.clone())
+                    .collect(),
+                edit: OnceLock::new(),
+            });
+        }
+        places.sort_unstable();
+        let on = self.base.compose().ok()?;
+        Some(Sorted { on, fixes, places })
     }
 }
 
 impl Edits {
     pub fn get(&self, id: &EditId) -> Option<&Arc<FileEdit>> {
-        self.added.get(id).or_else(|| {
-            let path = self.made_in().get(id)?.clone();
-            self.offered(&path, *id)
-        })
+        self.added.get(id).or_else(|| self.already_made(*id))
     }
 
     pub fn insert(&mut self, edit: Arc<FileEdit>) {
@@ -86,58 +102,68 @@ impl Edits {
 
     pub fn offer(&mut self, base: Stack, signals: Vec<Arc<Signal>>) {
         if !signals.is_empty() {
-            let (path, made) = (base.path.clone(), OnceLock::new());
+            let (path, sorted) = (base.path.clone(), OnceLock::new());
             let offer = Offer {
                 base,
                 signals,
-                made,
+                sorted,
             };
             Arc::make_mut(&mut self.offers).insert(path, Arc::new(offer));
         }
     }
 
+    /// An id does not tell its fix, so this may make all the edits of the file.
     pub fn offered(&self, path: &RepoPath, id: EditId) -> Option<&Arc<FileEdit>> {
-        self.made(path)?.edit(id)
+        self.already_made(id).or_else(|| {
+            let all = 0..self.sorted(path)?.fixes.len();
+            all.filter_map(|place| self.made(path, place))
+                .fold(None, |found, edit| {
+                    found.or((edit.id == id).then_some(edit))
+                })
+        })
     }
 
     /// The edit that is a scanned signal's own fix.
     pub fn offered_for(&self, signal: &Signal) -> Option<EditId> {
-        let made = &signal
-            .fix
-            .as_ref()
-            .and_then(|_| self.made(&signal.path))?
-            .by_signal;
-        let at = made.binary_search_by_key(&signal.id, |(id, _)| *id).ok()?;
-        Some(made[at].1)
+        signal.fix.as_ref()?;
+        let places = &self.sorted(&signal.path)?.places;
+        let at = places
+            .binary_search_by_key(&signal.id, |(id, _)| *id)
+            .ok()?;
+        Some(self.made(&signal.path, places[at].1)?.id)
     }
 
-    /// How many of a file's fixes are still to be made into edits.
+    /// How many fixes must be sorted before any edit of a file can be made.
     pub fn unmade(&self, path: &RepoPath) -> usize {
         let offer = self
             .offers
             .get(path)
-            .filter(|offer| offer.made.get().is_none());
+            .filter(|offer| offer.sorted.get().is_none());
         offer.map_or(0, |offer| offer.signals.len())
     }
 
-    fn made_in(&self) -> MutexGuard<'_, HashMap<EditId, RepoPath>> {
+    fn made_in(&self) -> MutexGuard<'_, HashMap<EditId, (RepoPath, usize)>> {
         self.made_in.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn made(&self, path: &RepoPath) -> Option<&Made> {
+    fn already_made(&self, id: EditId) -> Option<&Arc<FileEdit>> {
+        let (path, place) = self.made_in().get(&id)?.clone();
+        self.made(&path, place).filter(|edit| edit.id == id)
+    }
+
+    fn sorted(&self, path: &RepoPath) -> Option<&Sorted> {
         let offer = self.offers.get(path)?;
-        Some(offer.made.get_or_init(|| {
-            let on = offer.base.compose();
-            let mut edits = on.map_or(Vec::new(), |on| tool_fix::edits(&on, &offer.signals));
-            edits.sort_by_key(|edit| edit.id);
-            let mut by_signal: Vec<_> = edits
-                .iter()
-                .flat_map(|edit| edit.targets.iter().map(|target| (target.id, edit.id)))
-                .collect();
-            by_signal.sort();
-            self.made_in()
-                .extend(edits.iter().map(|edit| (edit.id, path.clone())));
-            Made { edits, by_signal }
-        }))
+        offer.sorted.get_or_init(|| offer.sort()).as_ref()
+    }
+
+    fn made(&self, path: &RepoPath, place: usize) -> Option<&Arc<FileEdit>> {
+        let sorted = self.sorted(path)?;
+        let shared = sorted.fixes.get(place)?;
+        let make = || {
+            let edit = tool_fix::edits(&sorted.on, &shared.signals).pop()?;
+            self.made_in().insert(edit.id, (path.clone(), place));
+            Some(edit)
+        };
+        shared.edit.get_or_init(make).as_ref()
     }
 }

@@ -1,6 +1,6 @@
 //! The workbench's filter: words, and fields such as `rule:F4`, `score:>7` and `-path:tests`.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Mutex};
 
 use nucleo_matcher::{
     Config, Matcher, Utf32Str,
@@ -19,6 +19,9 @@ use crate::{
 };
 
 pub const FIELDS: &str = "rule: path: tool: type: severity: verdict: score: fix: is:";
+
+/// How many messages a thread takes at a time.
+const SHARE: usize = 1_000;
 
 type Test<'a> = Box<dyn Fn(&Entry) -> bool + 'a>;
 
@@ -84,33 +87,51 @@ pub fn fuzzy(word: &str) -> impl FnMut(&str) -> Option<u16> + use<> {
     }
 }
 
+/// Which rules, paths and messages match. The messages are many, so each core takes a share.
+fn tables<M: FnMut(&str) -> bool>(
+    all: &Catalogue,
+    matcher: impl Fn() -> M + Sync,
+) -> [Vec<bool>; 3] {
+    let mut matches = matcher();
+    let of_rule = |Rule { first, .. }: &Rule| {
+        [&*first.rule, &first.tool, first.kind.label()]
+            .into_iter()
+            .any(&mut matches)
+    };
+    let rules = all.rules.iter().map(of_rule).collect();
+    let paths = all
+        .paths
+        .iter()
+        .map(|(path, _)| matches(path.as_str()))
+        .collect();
+    let mut messages = vec![false; all.messages.len()];
+    let shares = Mutex::new(all.messages.chunks(SHARE).zip(messages.chunks_mut(SHARE)));
+    let work = || {
+        let mut matches = matcher();
+        while let Some((share, found)) = shares.lock().ok().and_then(|mut shares| shares.next()) {
+            for (first, found) in share.iter().zip(found) {
+                *found = matches(&first.message);
+            }
+        }
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| {
+        for _ in 1..cores.min(all.messages.len() / SHARE) {
+            scope.spawn(work);
+        }
+        work();
+    });
+    [rules, paths, messages]
+}
+
 /// A word in the rule, tool, type, path or message. Where nothing holds it as it is, it is fuzzy.
 fn word<'a>(word: &str, all: &Catalogue) -> Test<'a> {
-    let tables = |matches: &mut dyn FnMut(&str) -> bool| {
-        let of_rule = |Rule { first, .. }: &Rule| {
-            [&*first.rule, &first.tool, first.kind.label()]
-                .into_iter()
-                .any(&mut *matches)
-        };
-        let rules: Vec<bool> = all.rules.iter().map(of_rule).collect();
-        let paths: Vec<bool> = all
-            .paths
-            .iter()
-            .map(|(path, _)| matches(path.as_str()))
-            .collect();
-        [
-            rules,
-            paths,
-            all.messages
-                .iter()
-                .map(|first| matches(&first.message))
-                .collect(),
-        ]
-    };
-    let mut found = tables(&mut |text| holds(text, word));
+    let mut found = tables(all, || |text: &str| holds(text, word));
     if !found.iter().flatten().any(|found| *found) {
-        let mut score = fuzzy(word);
-        found = tables(&mut |text| score(text).is_some());
+        found = tables(all, || {
+            let mut score = fuzzy(word);
+            move |text: &str| score(text).is_some()
+        });
     }
     Box::new(move |entry| {
         found[0][entry.rule as usize]

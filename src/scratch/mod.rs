@@ -94,8 +94,11 @@ impl Checkout {
         // A library's lock file is often untracked, and making it again needs the network.
         let clean = async || run(&["clean", "-fdxq", "-e", "Cargo.lock"]).await;
         let compare = async || {
-            let _ = run(&["update-index", "-q", "--refresh"]).await;
-            run(&["diff-index", "-z", "--name-only", tree]).await
+            // It fails if a file differs from the index. If none does, they need no second look.
+            match run(&["update-index", "--refresh"]).await {
+                Ok(_) => run(&["diff-index", "-z", "--name-only", "--cached", tree]).await,
+                Err(_) => run(&["diff-index", "-z", "--name-only", tree]).await,
+            }
         };
         let is_new = fs::read_dir(&root).is_ok_and(|entries| entries.count() == 1);
         let inspect = async {

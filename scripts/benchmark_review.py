@@ -1,6 +1,7 @@
 """The review's row of the benchmark: fixdeck beside PR-Agent, on one diff and an instant model."""
 
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -18,11 +19,11 @@ review:
   relevant_tests: "No"
   security_concerns: "No"
   key_issues_to_review:
-    - relevant_file: requests/utils.py
+    - relevant_file: PATH
       issue_header: Possible bug
       issue_content: {FINDING}
-      start_line: 1
-      end_line: 1
+      start_line: LINE
+      end_line: LINE
 ```"""
 
 
@@ -44,7 +45,8 @@ def rows(binary: Path, work: Path) -> list[tuple[str, str, str]]:
     subprocess.run(["ruff", "check", "-q", "--no-cache", "--fix-only"], cwd=folder, check=True)
     diff = work / "change.diff"
     diff.write_bytes(subprocess.check_output(["git", "diff"], cwd=folder))
-    home = peer()
+    path, line = re.findall(r"\+\+\+ b/(.+)\n@@ \S+ \+(\d+)", diff.read_text())[0]
+    reply, home = REPLY.replace("PATH", path).replace("LINE", line), peer()
     env = {
         "PATH": os.environ["PATH"],
         "HOME": str(work),
@@ -62,7 +64,7 @@ def rows(binary: Path, work: Path) -> list[tuple[str, str, str]]:
             raise SystemExit(f"{command[0]} printed no review: {done.stdout}{done.stderr}")
         return time.perf_counter() - began
 
-    with endpoint(lambda _: REPLY) as model:
+    with endpoint(lambda _: reply) as model:
         env |= {**model, "OPENAI__API_BASE": model["OPENAI_BASE_URL"]}
         rounds = [
             (

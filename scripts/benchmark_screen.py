@@ -15,7 +15,6 @@ from terminal import Terminal
 
 Row = tuple[str, str, str]
 SIZE = (160, 50)
-QUEUE_WIDTH = 48
 MOVES = ["j"] * 12 + ["\x1b[6~", "n", "j", "j", "k", "\x1b[6~"]
 FILTERS = [
     "rule:E501",
@@ -42,7 +41,8 @@ def text(terminal: Terminal, row: int, width: int) -> str:
 def cursor(terminal: Terminal) -> object:
     """Give what shows where the queue's cursor is."""
     rows = [row for row in range(SIZE[1]) if terminal.screen.buffer[row][1].data == "▌"]
-    return [(row, text(terminal, row, QUEUE_WIDTH - 16)) for row in rows]
+    # When the list scrolls under the cursor, only the places change.
+    return rows, re.findall(r"\.py:\d+", "".join(terminal.screen.display))
 
 
 def tally(terminal: Terminal) -> object:

@@ -134,9 +134,15 @@ pub async fn recheck(
     events: &Events,
 ) -> Result<Report> {
     let files = finish(&workspace.checker, stacks).await?.files;
-    let examined = Examiner::new(workspace, Targets::of(&run.metadata), events)?
-        .examine(&files, events)
-        .await?;
+    let mut examiner = Examiner::new(workspace, Targets::of(&run.metadata), events)?;
+    // A tool that the run left out would hold the edits to more than the run was held to.
+    let took_part = |name: &String| run.metadata.tool_versions.contains_key(name);
+    if examiner.tools.iter().any(|tool| took_part(&tool.name)) {
+        examiner
+            .tools
+            .retain(|tool| tool.evidence_only || took_part(&tool.name));
+    }
+    let examined = examiner.examine(&files, events).await?;
     Ok(examined
         .map_err(|cause| anyhow!("with the approved edits, {cause}"))?
         .report)

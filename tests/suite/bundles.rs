@@ -264,6 +264,19 @@ fn from_the_timeline_to_a_resolved_bundle() {
 }
 
 #[test]
+fn a_recheck_takes_the_runs_tools_and_resolving_without_one_warns() {
+    let (repo, _) = quarantined();
+    // pydocstyle would add a style issue for each missing docstring.
+    Terminal::open(&repo, "quarantine open r1_ws --tool ruff --tool pydocstyle")
+        .sees("aider")
+        .sees(" open  ✓")
+        .press("c")
+        .sees("Re-check: 2 hard, 1 style")
+        .press("d")
+        .sees("no re-check has passed");
+}
+
+#[test]
 fn the_demo_shows_a_bundle_that_a_real_run_made() {
     let repo = Repo::bare_folder();
     repo.run("demo --dir . --tool rustfmt").exits(0);

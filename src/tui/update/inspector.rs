@@ -49,10 +49,18 @@ pub fn key(state: &mut State, name: &str) {
         Action::Resolve => {
             let bundle = Arc::make_mut(&mut opened.bundle);
             bundle.resolved = !bundle.resolved;
+            let unproven = bundle.resolved && !matches!(opened.recheck, Some((Ink::Good, _)));
             state.work.unsaved += 1;
-            return state
+            state
                 .effects
                 .push(Effect::Resolve(bundle.folder.clone(), bundle.resolved));
+            if unproven {
+                state.hint(
+                    Tone::Warning,
+                    "Marked resolved, though no re-check has passed; {resolve} opens it again",
+                );
+            }
+            return;
         }
         Action::TakeEdits | Action::Recheck => return ask(state, action),
         _ => {

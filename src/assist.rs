@@ -292,8 +292,9 @@ impl Assistant {
             Some(_) => self.files().await?.0.texts,
             None => {
                 let mut deck = self.workspace.empty_deck()?;
-                self.workspace.restore(&mut deck, &[])?;
-                publish::finish::finish(&self.workspace.checker, &deck.approved_stacks())
+                let displaced = self.workspace.restore(&mut deck, &[])?;
+                crate::carry::carry(&self.workspace, &mut deck, displaced, &self.events).await?;
+                publish::finish::finish(&self.workspace, &deck.approved_stacks())
                     .await?
                     .files
             }

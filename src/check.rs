@@ -1,7 +1,7 @@
 //! Asks the tools about a tree, and remembers what they said of each content.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -15,7 +15,7 @@ use crate::{
     scratch::{Checkout, Laid, Overlay},
     signal::{FileFindings, Findings},
     text::{ContentId, RepoPath, id::digest},
-    tool::{self, Aim, ExtraRules, Tool},
+    tool::{Aim, ExtraRules, Finder, Programs, Role, Selected, Tool},
     triage::Selection,
 };
 
@@ -29,7 +29,12 @@ type Done<'a> = dyn Fn(&Tool, &Outcome) + Sync + 'a;
 
 pub struct Checker {
     pub checkout: Checkout,
+    /// Those that were selected.
     pub tools: Vec<Tool>,
+    /// The names of the installed extras that are not among them.
+    pub left_out: Vec<String>,
+    pub finder: Finder,
+    all_tools: tokio::sync::OnceCell<Vec<Tool>>,
     /// Names the tree and the tools, for which a stored verdict holds.
     pub context: String,
     /// Why no tool may be run, if none may.
@@ -37,12 +42,13 @@ pub struct Checker {
     memory: Mutex<Memory>,
 }
 
+/// By each tool's key.
 #[derive(Default)]
 struct Memory {
     /// Whole runs on the base, failed ones too.
-    on_base: HashMap<String, Outcome>,
-    whole: HashMap<(String, u64), Arc<Findings>>,
-    files: HashMap<(String, RepoPath, ContentId), Arc<FileFindings>>,
+    on_base: HashMap<u64, Outcome>,
+    whole: HashMap<(u64, u64), Arc<Findings>>,
+    files: HashMap<(u64, RepoPath, ContentId), Arc<FileFindings>>,
     size: usize,
 }
 
@@ -53,30 +59,93 @@ impl Checker {
         config: &Config,
         selection: &Selection,
         extra_rules: &ExtraRules,
+        withheld: Option<&'static str>,
     ) -> Result<Self> {
-        let checkout = Checkout::open(repo, tree).await?;
-        let tools = tool::discover_for(config, selection, extra_rules, &repo.root, &checkout)?;
-        let parts = [tree.to_owned(), env!("CARGO_PKG_VERSION").to_owned()]
+        let (checkout, programs) =
+            tokio::try_join!(Checkout::open(repo, tree), Programs::find(repo))?;
+        let finder = Finder::new(config, selection, programs, &checkout);
+        let mut selected = Selected::default();
+        if withheld.is_none() {
+            selected = finder.selected(extra_rules, &checkout).await?;
+        }
+        let parts = [env!("CARGO_PKG_VERSION"), withheld.unwrap_or_default()]
+            .map(String::from)
             .into_iter()
-            .chain(tools.iter().map(Tool::identity));
+            .chain(selected.tools.iter().map(Tool::identity));
         Ok(Self {
-            context: format!("{:016x}", digest(parts)),
+            context: format!("{tree}:{:016x}", digest(parts)),
             checkout,
-            tools,
-            withheld: None,
+            tools: selected.tools,
+            left_out: selected.left_out,
+            finder,
+            all_tools: Default::default(),
+            withheld,
             memory: Mutex::default(),
         })
     }
 
-    /// From now on no tool is run, and verdicts give this reason.
-    pub fn withhold(&mut self, reason: &'static str) {
-        self.tools.clear();
-        self.withheld = Some(reason);
-        self.context = format!("{:016x}", digest([&self.context, reason]));
-    }
-
     pub fn tool(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.name == name)
+    }
+
+    /// Every tool that is not switched off, whatever was selected.
+    pub async fn all_tools(&self) -> Result<&[Tool]> {
+        let find = async || {
+            let mut tools = self.finder.all(&self.checkout)?;
+            // Even to ask for a version is to run a program in the checkout.
+            if self.withheld.is_none() {
+                join_all(
+                    tools
+                        .iter_mut()
+                        .map(|tool| tool.choose_programs(&self.checkout)),
+                )
+                .await;
+            }
+            anyhow::Ok(tools)
+        };
+        Ok(self.all_tools.get_or_try_init(find).await?)
+    }
+
+    /// Where a project does not show its tools, the selected ones stand in for them.
+    pub fn is_of_the_project(&self, tool: &Tool) -> bool {
+        match tool.role {
+            Role::Project | Role::TestCommand => true,
+            Role::Assumed => self.finder.selection.admits_tool(&tool.name),
+            Role::Extra => false,
+        }
+    }
+
+    pub async fn project_tools(&self) -> Result<Vec<&Tool>> {
+        let all = self.all_tools().await?.iter();
+        Ok(all.filter(|tool| self.is_of_the_project(tool)).collect())
+    }
+
+    /// A tool that an edit came from, though it may not be selected now.
+    pub async fn any_tool(&self, name: &str) -> Result<Option<&Tool>> {
+        if self.withheld.is_some() || self.tool(name).is_some() {
+            return Ok(self.tool(name));
+        }
+        Ok(self
+            .all_tools()
+            .await?
+            .iter()
+            .find(|tool| tool.name == name))
+    }
+
+    /// The selected tools, and those of these names.
+    pub async fn tools_with(&self, names: BTreeSet<&str>) -> Result<Vec<&Tool>> {
+        let mut tools: Vec<&Tool> = self.tools.iter().collect();
+        for name in names {
+            if self.tool(name).is_none() {
+                tools.extend(self.any_tool(name).await?);
+            }
+        }
+        Ok(tools)
+    }
+
+    pub fn is_extra(&self, name: &str) -> bool {
+        self.left_out.iter().any(|extra| extra == name)
+            || self.tool(name).is_some_and(|tool| tool.role == Role::Extra)
     }
 
     pub fn forget(&self) {
@@ -99,6 +168,10 @@ impl Checker {
         self.run_all(tools, overlay, false, &|_, _| {}).await
     }
 
+    pub async fn check_one(&self, tool: &Tool, overlay: &Overlay) -> Result<Outcome> {
+        Ok(self.check(&[tool], overlay).await?.remove(0))
+    }
+
     /// Each tool's findings in all files. `done` hears of each as it ends.
     pub async fn check_whole(
         &self,
@@ -109,7 +182,8 @@ impl Checker {
         self.run_all(tools, overlay, true, done).await
     }
 
-    /// Tools that rewrite files take turns, and then the others run side by side.
+    /// Tools that rewrite files take turns, the other linters run side by side, and then the tests
+    /// and commands take turns, since they may change anything.
     async fn run_all(
         &self,
         tools: &[&Tool],
@@ -125,16 +199,36 @@ impl Checker {
             done(tool, &outcome);
             outcome
         };
-        let mut rewritten = HashMap::new();
+        let mut outcomes = HashMap::new();
         for tool in tools.iter().filter(|tool| tool.format == Format::Rewrite) {
-            rewritten.insert(&tool.name, one(tool, None).await);
+            outcomes.insert(tool.key, one(tool, None).await);
         }
-        let laid = self.checkout.lay(overlay).await?;
-        let result = async |tool: &Tool| match rewritten.get(&tool.name) {
-            Some(outcome) => outcome.clone(),
-            None => one(tool, Some(&laid)).await,
-        };
-        Ok(join_all(tools.iter().map(|tool| result(tool))).await)
+        let mut linters = tools.to_vec();
+        linters.retain(|tool| tool.format != Format::Rewrite && !tool.runs_tests());
+        if !linters.is_empty() {
+            let laid = self.checkout.lay(overlay).await?;
+            let results = join_all(linters.iter().map(|tool| one(tool, Some(&laid)))).await;
+            outcomes.extend(linters.iter().map(|tool| tool.key).zip(results));
+        }
+        for tool in tools.iter().filter(|tool| tool.runs_tests()) {
+            let laid = self.checkout.lay(overlay).await?;
+            if self.recall(tool, overlay).is_none() {
+                if tool.format == Format::ExitCode {
+                    self.checkout.commit_for_command(overlay).await?;
+                }
+                laid.expect_changes();
+            }
+            outcomes.insert(tool.key, one(tool, Some(&laid)).await);
+            laid.repair().await?;
+        }
+        if let Err(error) = self.checkout.ensure_present() {
+            self.forget();
+            return Err(error);
+        }
+        Ok(tools
+            .iter()
+            .map(|tool| outcomes[&tool.key].clone())
+            .collect())
     }
 
     async fn run(
@@ -171,7 +265,7 @@ impl Checker {
         if !tool.checks_files_alone() {
             return self.recall_whole(tool, overlay);
         }
-        if let Some(Err(cause)) = self.memory().on_base.get(&tool.name) {
+        if let Some(Err(cause)) = self.memory().on_base.get(&tool.key) {
             return Some(Err(cause.clone()));
         }
         let (known, unknown) = self.recall_files(tool, overlay);
@@ -180,13 +274,8 @@ impl Checker {
 
     fn recall_whole(&self, tool: &Tool, overlay: &Overlay) -> Option<Outcome> {
         match self.key(overlay) {
-            None => self.memory().on_base.get(&tool.name).cloned(),
-            Some(key) => self
-                .memory()
-                .whole
-                .get(&(tool.name.clone(), key))
-                .cloned()
-                .map(Ok),
+            None => self.memory().on_base.get(&tool.key).cloned(),
+            Some(key) => self.memory().whole.get(&(tool.key, key)).cloned().map(Ok),
         }
     }
 
@@ -194,7 +283,7 @@ impl Checker {
         let memory = self.memory();
         let scanned = memory
             .on_base
-            .get(&tool.name)
+            .get(&tool.key)
             .and_then(|outcome| outcome.as_ref().ok());
         let (mut known, mut unknown) = (Findings::default(), Vec::new());
         for (path, text) in overlay
@@ -210,7 +299,7 @@ impl Checker {
             };
             match memory
                 .files
-                .get(&(tool.name.clone(), path.clone(), text.id()))
+                .get(&(tool.key, path.clone(), text.id()))
                 .or_else(from_scan)
             {
                 Some(file) => drop(known.files.insert(path.clone(), file.clone())),
@@ -229,15 +318,11 @@ impl Checker {
             .await
             .map(Arc::new);
         match (self.key(overlay), &outcome) {
-            (None, _) => drop(
-                self.memory()
-                    .on_base
-                    .insert(tool.name.clone(), outcome.clone()),
-            ),
+            (None, _) => drop(self.memory().on_base.insert(tool.key, outcome.clone())),
             (Some(key), Ok(findings)) => drop(
                 self.room_for(findings)
                     .whole
-                    .insert((tool.name.clone(), key), findings.clone()),
+                    .insert((tool.key, key), findings.clone()),
             ),
             (Some(_), Err(_)) => {}
         }
@@ -257,10 +342,9 @@ impl Checker {
         let mut memory = self.room_for(&fresh);
         for path in unknown {
             let file = fresh.files.get(&path).cloned().unwrap_or_default();
-            memory.files.insert(
-                (tool.name.clone(), path.clone(), overlay[&path].id()),
-                file.clone(),
-            );
+            memory
+                .files
+                .insert((tool.key, path.clone(), overlay[&path].id()), file.clone());
             known.files.insert(path, file);
         }
         Ok(Arc::new(known))

@@ -5,12 +5,19 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use include_dir::{Dir, include_dir};
 
-use crate::git;
+use crate::{
+    check::Checker,
+    git,
+    workspace::{Project, Setup},
+};
 
 static SAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo");
 
 /// What `fixdeck run --strict` left on the sample, with SmolLM2-1.7B as its one tier.
 static BUNDLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo-quarantine");
+
+/// What clippy and ruff report on the sample.
+static REPORTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo-reports");
 
 /// Inside `.git`, so that the demo is one folder and its status is clean.
 const REMOTE: &str = ".git/demo-remote.git";
@@ -67,4 +74,33 @@ pub async fn create(folder: Option<&Path>) -> Result<PathBuf> {
         .and_then(|()| BUNDLE.extract(&quarantine))
         .with_context(|| format!("cannot write {}", quarantine.display()))?;
     Ok(root)
+}
+
+/// The built-in reports, if no tool that fits the sample is installed. Otherwise none.
+pub async fn reports_in_place_of_tools(setup: &mut Setup) -> Result<Vec<PathBuf>> {
+    let Project { repo, config, .. } = Project::find(setup.clone()).await?;
+    let tree = repo.head().await?.tree;
+    let checker = Checker::open(
+        &repo,
+        &tree,
+        &config,
+        &setup.selection,
+        &Default::default(),
+        None,
+    )
+    .await?;
+    if checker.tools.iter().any(|tool| tool.program.is_some()) {
+        return Ok(Vec::new());
+    }
+    let folder = repo.git_dir.join("demo-reports");
+    std::fs::create_dir_all(&folder)
+        .and_then(|()| REPORTS.extract(&folder))
+        .with_context(|| format!("cannot write {}", folder.display()))?;
+    setup.notice = Some(
+        "no linter is installed, so these findings come from a built-in report and their edits stay unverified; `rustup component add clippy` gives real verdicts",
+    );
+    Ok(REPORTS
+        .files()
+        .map(|file| folder.join(file.path()))
+        .collect())
 }

@@ -1,6 +1,6 @@
 //! The unattended form of the workbench: plan, verify, and approve by a policy.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::Result;
 
@@ -12,7 +12,8 @@ use crate::{
     plan::{self, Job, Planned},
     settle::{self, Policy},
     signal::{Signal, SignalId},
-    text::count,
+    text::{count, some_of},
+    verify,
     workspace::Workspace,
 };
 
@@ -35,6 +36,12 @@ pub async fn fix(
 ) -> Result<Fixed> {
     let mut fixed = Fixed::default();
     let queued: Vec<SignalId> = deck.queued().map(|signal| signal.id).collect();
+    if !queued.is_empty() {
+        events.phase("Trying the commands on the base", None);
+        for problem in verify::commands::problems(&workspace.checker).await? {
+            events.warn(problem);
+        }
+    }
     settle::refresh(workspace, deck).await?;
     // The tools go first: they are free, and may take other findings with them.
     approve(workspace, deck, &queued, policy, events).await?;
@@ -105,7 +112,25 @@ pub async fn fix(
             ));
         }
     }
+    advise(workspace, &fixed, events);
     Ok(fixed)
+}
+
+/// Says which edits the project did not ask for, and offers its tests.
+fn advise(workspace: &Workspace, fixed: &Fixed, events: &Events) {
+    let checker = &workspace.checker;
+    let mut extras: Vec<&str> = fixed.edits.iter().map(|edit| &*edit.lead().tool).collect();
+    extras.retain(|tool| checker.is_extra(tool));
+    if !extras.is_empty() {
+        let edits = count(extras.len(), "edit");
+        let tools = some_of(BTreeSet::from_iter(extras), 9);
+        events.warn(format!("{edits} from extras, which this project does not use: {tools}; --no-extras leaves them out"));
+    }
+    if let Some(tests) = checker.finder.test_command_to_offer()
+        && !fixed.edits.is_empty()
+    {
+        events.send(crate::events::Event::Notice(tests.offer()));
+    }
 }
 
 async fn approve(

@@ -30,6 +30,7 @@ mod tool;
 
 // Workflows: commands in, events out.
 mod assist;
+mod carry;
 mod check;
 mod demo;
 mod escalate;

@@ -35,6 +35,8 @@ pub struct Settlement {
     pub approved: Vec<Arc<FileEdit>>,
     /// Edits that were held back because of what they do together with others, and why.
     pub held_back: Vec<(Arc<FileEdit>, String)>,
+    /// The approvals that it takes back.
+    withdrawn: Vec<Arc<FileEdit>>,
     evidence: Vec<(EditId, Evidence)>,
     rechecks: Vec<Arc<Recheck>>,
 }
@@ -46,7 +48,7 @@ impl Settlement {
             .iter()
             .for_each(|edit| deck.add_edit(edit.clone()));
         deck.evidence.extend(self.evidence.iter().cloned());
-        let record = deck.approve_all(&self.approved);
+        let record = deck.exchange(&self.withdrawn, &self.approved);
         self.rechecks
             .iter()
             .for_each(|recheck| deck.set_recheck(recheck.clone()));
@@ -74,11 +76,74 @@ struct Settling<'a> {
     result: Settlement,
 }
 
+/// Withdraws these approvals, each for its reason. Follow-ups have to go with them, so the tools' own
+/// are made again on what is left. `held_back` names all that is no longer approved.
+pub async fn withdraw(
+    workspace: &Workspace,
+    mut deck: Deck,
+    edits: &[(Arc<FileEdit>, String)],
+    events: &Events,
+) -> Result<Settlement> {
+    let withdrawn = deck.with_follow_ups(edits.iter().map(|(edit, _)| edit));
+    deck.exchange(&withdrawn, &[]);
+    let banned: HashSet<SignalId> = edits
+        .iter()
+        .flat_map(|(edit, _)| &edit.targets)
+        .map(|target| target.id)
+        .collect();
+    let mut follow_ups = withdrawn.clone();
+    follow_ups.retain(|edit| !banned.contains(&edit.lead().id));
+    let by_tools = follow_ups
+        .iter()
+        .filter(|edit| edit.plan.source == Source::Tool);
+    let signals: Vec<SignalId> = by_tools.map(|edit| edit.lead().id).collect();
+    let mut settlement = Settlement::default();
+    if !signals.is_empty() {
+        settlement =
+            settle_without(workspace, deck, &signals, banned, Policy::Verified, events).await?;
+    }
+
+    let again: HashSet<SignalId> = settlement
+        .approved
+        .iter()
+        .flat_map(|edit| &edit.targets)
+        .map(|target| target.id)
+        .collect();
+    settlement.held_back = edits.to_vec();
+    for edit in follow_ups
+        .into_iter()
+        .filter(|edit| !again.contains(&edit.lead().id))
+    {
+        settlement.held_back.push((
+            edit,
+            "it was made on top of an edit that is left out".to_owned(),
+        ));
+    }
+    for (edit, reason) in edits {
+        let mut evidence = Evidence::default();
+        evidence.object(Verdict::Regressed, reason.clone());
+        settlement.evidence.push((edit.id, evidence));
+    }
+    settlement.withdrawn = withdrawn;
+    Ok(settlement)
+}
+
 /// Works on a copy of the deck.
 pub async fn settle(
     workspace: &Workspace,
     deck: Deck,
     signals: &[SignalId],
+    policy: Policy,
+    events: &Events,
+) -> Result<Settlement> {
+    settle_without(workspace, deck, signals, HashSet::new(), policy, events).await
+}
+
+async fn settle_without(
+    workspace: &Workspace,
+    deck: Deck,
+    signals: &[SignalId],
+    banned: HashSet<SignalId>,
     policy: Policy,
     events: &Events,
 ) -> Result<Settlement> {
@@ -95,7 +160,7 @@ pub async fn settle(
         deck,
         policy,
         chosen: signals.iter().copied().collect(),
-        banned: HashSet::new(),
+        banned,
         result: Settlement::default(),
     };
     refresh(workspace, &mut work.deck).await?;

@@ -1,7 +1,7 @@
 //! One repository at one base, with the adapters that every workflow needs.
 
 use std::{
-    collections::BTreeSet,
+    collections::{HashMap, HashSet},
     path::PathBuf,
     sync::{Arc, OnceLock},
 };
@@ -11,13 +11,14 @@ use anyhow::{Result, anyhow};
 use crate::{
     check::Checker,
     config::{self, Config, Overrides},
+    edit::{EditId, FileEdit, Source},
     events::Events,
     git::{Base, Repo},
     ledger::Deck,
     llm::{Llm, prompts::Prompts},
     store::Store,
     text::{RepoPath, count, some_of},
-    triage::Selection,
+    triage::{Extras, Selection},
     verify::Queue,
 };
 
@@ -30,6 +31,8 @@ pub struct Setup {
     /// Only what is new since this revision is queued.
     pub since: Option<String>,
     pub worktree: bool,
+    /// What the user should know of this whole sitting.
+    pub notice: Option<&'static str>,
 }
 
 impl Setup {
@@ -60,6 +63,8 @@ pub struct Project {
     pub config: Config,
     pub setup: Setup,
     pub warnings: Vec<String>,
+    /// Why no tool may be run, if none may.
+    pub withheld: Option<&'static str>,
 }
 
 pub struct Workspace {
@@ -73,6 +78,8 @@ pub struct Workspace {
     pub waiting: Queue,
     /// What a scan should have checked and could not, so that an empty queue proves nothing.
     pub gaps: Vec<String>,
+    /// Whether the base was taken from `HEAD`, and so must still be on it when it is pushed.
+    follows_head: bool,
     model: OnceLock<Result<Arc<Model>, String>>,
 }
 
@@ -95,13 +102,15 @@ pub use crate::tool::ExtraRules;
 impl Project {
     pub async fn find(setup: Setup) -> Result<Self> {
         let repo = Repo::discover(&setup.folder).await?;
-        let (config, warnings) = config::load(&repo.root, &setup.overrides)?;
+        let (config, mut warnings) = config::load(&repo.root, &setup.overrides)?;
+        warnings.extend(setup.notice.map(String::from));
         crate::log::hide(config.masker());
         Ok(Self {
             repo,
             config,
             setup,
             warnings,
+            withheld: None,
         })
     }
 
@@ -109,10 +118,13 @@ impl Project {
     pub async fn open(self, extra_rules: &ExtraRules, events: &Events) -> Result<Workspace> {
         if self.setup.worktree {
             let base = self.repo.snapshot().await?;
-            return self.open_at(base, extra_rules, events).await;
+            return self.open_on_head(base, extra_rules, events).await;
         }
         let repo = self.repo.clone();
-        let opening = async { self.open_at(repo.head().await?, extra_rules, events).await };
+        let opening = async {
+            self.open_on_head(repo.head().await?, extra_rules, events)
+                .await
+        };
         let (workspace, dirty) = tokio::try_join!(opening, repo.dirty_files())?;
         let tools = &workspace.checker.tools;
         let matters = |path: &&RepoPath| {
@@ -134,7 +146,8 @@ impl Project {
     }
 
     /// Opens on the base that the edits were decided on, for as long as `HEAD` has not moved.
-    pub async fn reopen(self, events: &Events) -> Result<Workspace> {
+    pub async fn reopen(mut self, events: &Events) -> Result<Workspace> {
+        self.setup.selection.extras = Extras::OnRequest;
         let head = self.repo.head().await?;
         let last: Option<Base> = Store::open(&self.repo.common_dir)?.meta(&base_key(&self.repo))?;
         let base = match last.filter(|last| last.head == head.head && !last.uncommitted.is_empty())
@@ -151,7 +164,18 @@ impl Project {
             _ if self.setup.worktree => self.repo.snapshot().await?,
             _ => head,
         };
-        self.open_at(base, &ExtraRules::new(), events).await
+        self.open_on_head(base, &ExtraRules::new(), events).await
+    }
+
+    async fn open_on_head(
+        self,
+        base: Base,
+        extra_rules: &ExtraRules,
+        events: &Events,
+    ) -> Result<Workspace> {
+        let mut workspace = self.open_at(base, extra_rules, events).await?;
+        workspace.follows_head = true;
+        Ok(workspace)
     }
 
     pub async fn open_at(
@@ -165,6 +189,7 @@ impl Project {
             config,
             setup,
             warnings,
+            withheld,
         } = self;
         warnings
             .into_iter()
@@ -172,8 +197,20 @@ impl Project {
         events.phase("Checking out the base", None);
         let store = Store::open(&repo.common_dir)?;
         store.news()?.into_iter().for_each(|news| events.warn(news));
-        let checker =
-            Checker::open(&repo, &base.tree, &config, &setup.selection, extra_rules).await?;
+        let checker = Checker::open(
+            &repo,
+            &base.tree,
+            &config,
+            &setup.selection,
+            extra_rules,
+            withheld,
+        )
+        .await?;
+        if withheld.is_none() {
+            for warning in checker.finder.warnings(&checker.tools) {
+                events.warn(warning);
+            }
+        }
         Ok(Workspace {
             repo,
             config,
@@ -184,6 +221,7 @@ impl Project {
             checker,
             waiting: Queue::default(),
             gaps: Vec::new(),
+            follows_head: false,
             model: OnceLock::new(),
         })
     }
@@ -193,25 +231,18 @@ fn base_key(repo: &Repo) -> String {
     format!("base:{}", repo.root.display())
 }
 
-/// Approved edits that wait to be delivered, but whose files have changed since.
-#[derive(Default)]
-pub struct Outdated {
-    pub edits: Vec<crate::edit::EditId>,
-    pub paths: BTreeSet<RepoPath>,
-}
+/// The trees that decisions were made on, newest first.
+const TREES: &str = "trees";
+const MAX_TREES: usize = 20;
 
-impl Outdated {
-    pub fn describe(&self) -> Option<String> {
-        let (edits, paths) = (
-            count(self.edits.len(), "approved edit"),
-            some_of(&self.paths, 3),
-        );
-        (!self.edits.is_empty()).then(|| {
-            format!(
-                "{edits} left out: {paths} changed since the approval, or was taken with --worktree"
-            )
-        })
-    }
+/// Approved edits whose files have changed since.
+#[derive(Default)]
+pub struct Displaced {
+    pub approved: Vec<Arc<FileEdit>>,
+    /// Those of them that have been pushed or applied.
+    pub delivered: HashSet<EditId>,
+    /// Every stored edit, since a follow-up needs the ones under it.
+    pub stored: HashMap<EditId, Arc<FileEdit>>,
 }
 
 impl Workspace {
@@ -237,18 +268,27 @@ impl Workspace {
             .unwrap_or_default()
     }
 
-    /// Notes the base that decisions are now made on, and says once what it leaves behind.
-    pub fn begin_deciding(&self, outdated: &Outdated, events: &Events) -> Result<()> {
-        outdated
-            .describe()
-            .into_iter()
-            .for_each(|warning| events.warn(warning));
-        self.store.mark_settled(outdated.edits.iter().copied())?;
-        self.remember_base()
+    pub async fn head_has_moved(&self) -> bool {
+        self.follows_head && self.repo.commit_of("HEAD").await.as_ref() != Some(&self.base.head)
     }
 
     pub fn remember_base(&self) -> Result<()> {
-        self.store.set_meta(&base_key(&self.repo), &self.base)
+        let mut trees = self.earlier_trees()?;
+        trees.retain(|tree| *tree != self.base.tree);
+        trees.insert(0, self.base.tree.clone());
+        trees.truncate(MAX_TREES);
+        self.store.set_metas([
+            (TREES.to_owned(), serde_json::to_value(trees)?),
+            (base_key(&self.repo), serde_json::to_value(&self.base)?),
+        ])
+    }
+
+    pub fn earlier_trees(&self) -> Result<Vec<String>> {
+        if let Some(trees) = self.store.meta(TREES)? {
+            return Ok(trees);
+        }
+        let last: Option<Base> = self.store.meta(&base_key(&self.repo))?;
+        Ok(Vec::from_iter(last.map(|base| base.tree)))
     }
 
     pub fn empty_deck(&self) -> Result<Deck> {
@@ -260,27 +300,39 @@ impl Workspace {
 
     /// Adds the stored edits whose files are unchanged, with their verdicts and scores. A tool's
     /// undecided fix is dropped if that tool has just had its say.
-    pub fn restore(&self, deck: &mut Deck, tools_run: &[String]) -> Result<Outdated> {
-        let mut outdated = Outdated::default();
+    pub fn restore(&self, deck: &mut Deck, tools_run: &[String]) -> Result<Displaced> {
+        let mut displaced = Displaced::default();
+        let left_behind: HashSet<EditId> = self
+            .store
+            .left_behind()?
+            .iter()
+            .map(|entry| entry.edit)
+            .collect();
         for (settled, edit) in self.store.edits()? {
+            displaced.stored.insert(edit.id, edit.clone());
             let base = self.checker.checkout.base(&edit.path)?;
-            let approved = deck.was_approved(edit.id);
-            if base.id() != edit.base {
-                if approved && !settled {
-                    outdated.edits.push(edit.id);
-                    outdated.paths.insert(edit.path.clone());
+            let is_in_place = base.id() == edit.base;
+            if deck.was_approved(edit.id) && (!is_in_place || left_behind.contains(&edit.id)) {
+                if settled {
+                    displaced.delivered.insert(edit.id);
                 }
+                displaced.approved.push(edit);
                 continue;
             }
-            let superseded = edit.plan.safety.is_some()
-                && tools_run.iter().any(|tool| *tool == *edit.lead().tool);
-            if (!superseded || deck.is_in_history(edit.id)) && !deck.adopt(&edit) {
+            let tool = &*edit.lead().tool;
+            let superseded =
+                edit.plan.safety.is_some() && tools_run.iter().any(|name| name == tool);
+            let is_unasked = edit.plan.source == Source::Tool
+                && self.checker.left_out.iter().any(|name| name == tool);
+            let is_wanted = !superseded && !is_unasked || deck.is_in_history(edit.id);
+            if is_in_place && is_wanted && !deck.adopt(&edit) {
                 deck.add_file(&edit.path, &base, &[]);
                 deck.add_edit(edit);
             }
         }
         deck.evidence = self.store.evidence(&self.checker.context)?;
+        deck.evidence.retain(|_, evidence| evidence.is_final());
         deck.scores = self.store.scores()?;
-        Ok(outdated)
+        Ok(displaced)
     }
 }

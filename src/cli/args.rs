@@ -74,9 +74,20 @@ pub enum Command {
     },
     /// Print the approved edits as a patch for `git apply`
     #[command(after_help = "Example:\n  fixdeck diff > fixes.patch")]
-    Diff,
-    /// Write the approved edits to the working tree
-    Apply,
+    Diff {
+        /// Print the approved edits that could not be carried across to their changed files
+        #[arg(long)]
+        left_behind: bool,
+    },
+    /// Check the approved edits, and write them to the working tree
+    Apply {
+        /// Write even if the final check fails
+        #[arg(long)]
+        force: bool,
+        /// Withdraw the approvals that the final check fails with, and write the rest
+        #[arg(long)]
+        drop_failing: bool,
+    },
     /// Push the approved edits as one branch, and open or update one pull request
     #[command(after_help = "Examples:\n  fixdeck pr --dry-run\n  fixdeck pr --draft")]
     Pr {
@@ -92,6 +103,9 @@ pub enum Command {
         /// Push even if the final check fails; the body says so
         #[arg(long)]
         force: bool,
+        /// Withdraw the approvals that the final check fails with, and push the rest
+        #[arg(long)]
+        drop_failing: bool,
     },
     /// Check, fix and escalate through agents, unattended; quarantine what is left
     #[command(
@@ -153,6 +167,9 @@ pub struct RunArgs {
     /// On success, approve the changes and open or update the pull request
     #[arg(long)]
     pub pr: bool,
+    /// With --apply or --pr, deliver even if the final check fails
+    #[arg(long)]
+    pub force: bool,
     /// Save the result in this folder too, for `fixdeck import`
     #[arg(long, value_name = "FOLDER")]
     pub output: Option<PathBuf>,

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::{args::Approve, common::Format, print, print_json, print_text, progress::Progress};
 use crate::{
+    check::Checker,
     edit::FileEdit,
     fix::{self, Fixed},
     ledger::{Decision, Deck, Status},
@@ -26,7 +27,7 @@ use crate::{
 #[derive(Serialize)]
 struct QueueJson<'a> {
     #[serde(serialize_with = "groups_json")]
-    groups: &'a Deck,
+    groups: (&'a Deck, &'a Checker),
     /// The explanations that reports held, by tool and rule.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     help: BTreeMap<&'a str, BTreeMap<&'a str, &'a str>>,
@@ -37,6 +38,8 @@ struct GroupJson<'a> {
     id: GroupId,
     tool: &'a str,
     r#type: Kind,
+    /// Whether it is from a tool that the project does not use.
+    extra: bool,
     signals: Vec<SignalJson<'a>>,
 }
 
@@ -91,14 +94,14 @@ pub async fn scan(
     )
     .await?;
     match format {
-        Some(Format::Json) => print_large(&queue_json(&deck))?,
+        Some(Format::Json) => print_large(&queue_json(&deck, &workspace.checker))?,
         Some(Format::Sarif) => {
             let in_files = deck
                 .queued()
                 .filter_map(|s| Some((&**s, deck.base(&s.path)?)));
             print_large(&sarif::write(in_files))?
         }
-        _ => print_text(&queue_text(&deck))?,
+        _ => print_text(&queue_text(&deck, &workspace.checker))?,
     };
     if check && deck.groups.is_empty() && !workspace.gaps.is_empty() {
         bail!(
@@ -123,8 +126,11 @@ fn print_large(value: &impl Serialize) -> Result<ExitCode> {
 }
 
 /// One group at a time, so that a large queue is never held twice.
-fn groups_json<'a, S: serde::Serializer>(deck: &&'a Deck, to: S) -> Result<S::Ok, S::Error> {
-    let deck = *deck;
+fn groups_json<'a, S: serde::Serializer>(
+    queue: &(&'a Deck, &Checker),
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    let (deck, checker) = *queue;
     let end = |s: &Signal| {
         let text = deck
             .base(&s.path)
@@ -153,34 +159,43 @@ fn groups_json<'a, S: serde::Serializer>(deck: &&'a Deck, to: S) -> Result<S::Ok
         id: group.id(),
         tool: &group.first().tool,
         r#type: group.first().kind,
+        extra: checker.is_extra(&group.first().tool),
         signals: group.signals.iter().map(|s| signal((s, end(s)))).collect(),
     });
     to.collect_seq(groups)
 }
 
-fn queue_json(deck: &Deck) -> QueueJson<'_> {
+fn queue_json<'a>(deck: &'a Deck, checker: &'a Checker) -> QueueJson<'a> {
     let mut help: BTreeMap<&str, BTreeMap<&str, &str>> = BTreeMap::new();
     for (signal, words) in deck.queued().filter_map(|s| Some((s, s.help()?))) {
         help.entry(&signal.tool)
             .or_default()
             .insert(&signal.rule, words);
     }
-    QueueJson { groups: deck, help }
+    QueueJson {
+        groups: (deck, checker),
+        help,
+    }
 }
 
-fn queue_text(deck: &Deck) -> String {
+fn queue_text(deck: &Deck, checker: &Checker) -> String {
     let mut out = String::new();
     let signals: Vec<_> = deck.queued().collect();
     for run in signals.chunk_by(|a, b| triage::rule_key(a) == triage::rule_key(b)) {
         let first = run[0];
         let _ = writeln!(
             out,
-            "{} · {} {} · {} · {}",
+            "{} · {} {} · {} · {}{}",
             first.kind.label(),
             first.tool,
             first.short_rule(),
             first.severity.label(),
-            count(run.len(), "finding")
+            count(run.len(), "finding"),
+            if checker.is_extra(&first.tool) {
+                " · extra"
+            } else {
+                ""
+            }
         );
         for signal in run {
             let tag = match (decision(deck, signal), signal.safety()) {
@@ -202,10 +217,20 @@ fn queue_text(deck: &Deck) -> String {
         out.push('\n');
     }
     let fixable = signals.iter().filter(|signal| signal.fix.is_some()).count();
+    let extras = match signals
+        .iter()
+        .filter(|signal| checker.is_extra(&signal.tool))
+        .count()
+    {
+        0 => String::new(),
+        extras => format!(
+            "{extras} from extras, which this project does not use; --no-extras leaves them out.\n"
+        ),
+    };
     match signals.len() {
         0 => "No findings.\n".to_owned(),
         all => format!(
-            "{out}{} in {}; {fixable} with a fix from the tool.\n",
+            "{out}{} in {}; {fixable} with a fix from the tool.\n{extras}",
             count(all, "finding"),
             count(deck.groups.len(), "group")
         ),
@@ -226,9 +251,9 @@ pub async fn fix(
     let Scanned {
         workspace,
         mut deck,
-        outdated,
+        mut carried,
     } = scan::scan(project, reports, &progress.events).await?;
-    workspace.begin_deciding(&outdated, &progress.events)?;
+    carried.begin_deciding(&workspace, &deck, &progress.events)?;
     let policy = match approve {
         Approve::None => None,
         Approve::Verified => Some(Policy::Verified),
@@ -240,7 +265,7 @@ pub async fn fix(
         let edits = fixed
             .edits
             .iter()
-            .map(|edit| edit_json(&deck, edit))
+            .map(|edit| edit_json(&deck, &workspace.checker, edit))
             .collect::<Result<Vec<_>>>()?;
         let failures: Vec<_> = fixed
             .failures
@@ -257,7 +282,7 @@ pub async fn fix(
     }
 }
 
-fn edit_json(deck: &Deck, edit: &Arc<FileEdit>) -> Result<serde_json::Value> {
+fn edit_json(deck: &Deck, checker: &Checker, edit: &Arc<FileEdit>) -> Result<serde_json::Value> {
     let evidence = deck.evidence.get(&edit.id).cloned().unwrap_or_default();
     let score = deck.scores.get(&edit.id);
     Ok(json!({
@@ -267,6 +292,7 @@ fn edit_json(deck: &Deck, edit: &Arc<FileEdit>) -> Result<serde_json::Value> {
         "rule": edit.lead().rule,
         "source": edit.plan.source,
         "safety": edit.plan.safety,
+        "extra": checker.is_extra(&edit.lead().tool),
         "follow_up": !edit.basis.is_empty(),
         "summary": edit.plan.summary,
         "reasoning": edit.plan.reasoning,

@@ -6,7 +6,11 @@ use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 use globset::{Glob, GlobSet};
 
-use crate::{config::Overrides, triage::Selection, workspace::Setup};
+use crate::{
+    config::Overrides,
+    triage::{Extras, Selection},
+    workspace::Setup,
+};
 
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
@@ -38,6 +42,9 @@ pub struct Common {
     /// Take only the first N groups of the queue
     #[arg(long, value_name = "N", global = true)]
     limit: Option<std::num::NonZeroUsize>,
+    /// Leave out installed tools that the project does not use
+    #[arg(long, global = true)]
+    no_extras: bool,
     /// Work on the files as they are on disk, not on HEAD
     #[arg(long, global = true)]
     pub worktree: bool,
@@ -104,19 +111,22 @@ impl Common {
                 .filter(|below| below.exists())
                 .unwrap_or_else(|| file.clone())
         });
+        let mut set = self.set.clone();
+        if self.no_extras {
+            set.push("scan.extras=false".to_owned());
+        }
         Ok(Setup {
-            overrides: Overrides {
-                file,
-                set: self.set.clone(),
-            },
+            overrides: Overrides { file, set },
             selection: Selection {
                 tools: names(&self.tool),
                 rules: names(&self.rule),
                 paths,
                 limit: self.limit.map(usize::from),
+                extras: Extras::ByDefault,
             },
             since: self.since.clone(),
             worktree: self.worktree,
+            notice: None,
             folder,
         })
     }

@@ -1,17 +1,21 @@
 //! `diff`, `apply` and `pr`.
 
-use std::{io::IsTerminal, process::ExitCode};
+use std::{fmt::Write, io::IsTerminal, process::ExitCode};
 
 use anyhow::{Result, bail};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{print, print_json, print_text, progress::Progress};
 use crate::{
-    edit::Stack,
     events::Events,
-    publish::{self, push},
+    publish::{
+        self,
+        gate::{self, Culprit, Passed, Target},
+        push,
+    },
+    store::LeftBehind,
     text::{count, diff::unified, some_of},
-    workspace::{Outdated, Project, Setup, Workspace},
+    workspace::{Project, Setup, Workspace},
 };
 
 async fn reopen(setup: Setup, events: &Events) -> Result<Workspace> {
@@ -19,21 +23,16 @@ async fn reopen(setup: Setup, events: &Events) -> Result<Workspace> {
     Project::find(setup).await?.reopen(events).await
 }
 
-fn approved(workspace: &Workspace, events: &Events) -> Result<(Vec<Stack>, Outdated)> {
-    let mut deck = workspace.empty_deck()?;
-    let outdated = workspace.restore(&mut deck, &[])?;
-    outdated
-        .describe()
-        .into_iter()
-        .for_each(|warning| events.warn(warning));
-    Ok((deck.approved_stacks(), outdated))
-}
-
-pub async fn diff(setup: Setup, json: bool) -> Result<ExitCode> {
+pub async fn diff(setup: Setup, left_behind: bool, json: bool) -> Result<ExitCode> {
     let progress = Progress::start();
     let workspace = reopen(setup, &progress.events).await?;
-    let (stacks, _) = approved(&workspace, &progress.events)?;
-    let patch = publish::patch(&workspace, &stacks).await?;
+    let (deck, carried) = publish::approved(&workspace, &progress.events).await?;
+    if left_behind {
+        drop(progress);
+        return print_left_behind(&carried.stranded(&deck), json);
+    }
+    carried.warn(&deck, &progress.events);
+    let patch = publish::patch(&workspace, &deck.approved_stacks()).await?;
     drop(progress);
     if patch.is_empty() {
         eprintln!("No approved edits.");
@@ -45,63 +44,123 @@ pub async fn diff(setup: Setup, json: bool) -> Result<ExitCode> {
     }
 }
 
-pub async fn apply(setup: Setup, json: bool) -> Result<ExitCode> {
+fn print_left_behind(all: &[LeftBehind], json: bool) -> Result<ExitCode> {
+    if json {
+        let entry = |entry: &LeftBehind| json!({"id": entry.edit, "path": entry.path, "reason": entry.reason, "diff": entry.diff});
+        return print_json(&json!({"edits": Value::from_iter(all.iter().map(entry))}));
+    }
+    if all.is_empty() {
+        eprintln!("No approved edit is left behind.");
+    }
+    let mut text = String::new();
+    for entry in all {
+        let reason = entry.reason.as_deref().unwrap_or_default();
+        let _ = writeln!(text, "# {}: {reason}\n{}", entry.label, entry.diff);
+    }
+    print_text(&text)
+}
+
+fn dropped_json(dropped: &[Culprit]) -> Value {
+    let entry = |Culprit { edit, reason }: &Culprit| json!({"id": edit.id, "path": edit.path, "rule": edit.lead().rule, "reason": reason});
+    dropped.iter().map(entry).collect()
+}
+
+pub async fn apply(setup: Setup, options: gate::Options, json: bool) -> Result<ExitCode> {
     let progress = Progress::start();
-    let workspace = reopen(setup, &progress.events).await?;
-    let (stacks, outdated) = approved(&workspace, &progress.events)?;
-    let written = publish::apply::apply(&workspace, &stacks, &outdated).await?;
+    let events = &progress.events;
+    let workspace = reopen(setup, events).await?;
+    let (mut deck, carried) = publish::approved(&workspace, events).await?;
+    carried.warn(&deck, events);
+    let untold = carried.untold(&deck);
+    if !untold.is_empty() && !options.force && !options.drop_failing {
+        let paths = std::collections::BTreeSet::from_iter(untold.iter().map(|entry| &entry.path));
+        bail!(
+            "{} changed since the edits were made, so nothing was written; decide again with `fixdeck`, or pass --drop-failing to write the rest",
+            some_of(paths, 5)
+        );
+    }
+    if deck.approved_edits().next().is_none() {
+        drop(progress);
+        if json {
+            return print_json(&json!({"files_changed": [], "dropped": []}));
+        }
+        return print_text("No approved edits.\n");
+    }
+    let Passed { checked, dropped } =
+        gate::pass(&workspace, &mut deck, Target::WorkingTree, options, events).await?;
+    let written = publish::apply::apply(&workspace, &checked, options.force)?;
+    warn_of_force(&checked, events);
     drop(progress);
-    match (json, written.len()) {
-        (true, _) => print_json(&json!({"files_changed": written})),
-        (_, 0) if stacks.is_empty() => print_text("No approved edits.\n"),
-        (_, 0) => print_text("The approved edits are in the working tree already.\n"),
-        (_, files) => print_text(&format!(
-            "Wrote {}: {}\n",
-            count(files, "file"),
-            some_of(&written, 10)
-        )),
+    let check = checked.check().summary();
+    if json {
+        return print_json(
+            &json!({"files_changed": written, "check": check, "dropped": dropped_json(&dropped)}),
+        );
+    }
+    if written.is_empty() {
+        return print_text("The approved edits are in the working tree already.\n");
+    }
+    let (files, names) = (count(written.len(), "file"), some_of(&written, 10));
+    print_text(&format!("Final check: {check}\nWrote {files}: {names}\n"))
+}
+
+pub fn warn_of_force(checked: &publish::Checked, events: &Events) {
+    if let Some(objection) = checked.check().objection() {
+        events.warn(format!("--force overruled the final check: {objection}"));
     }
 }
 
-/// Checks and pushes the approved edits. Uncommitted work goes along only with `worktree`.
+/// Checks and pushes the approved edits.
 pub async fn push(
     workspace: &Workspace,
-    worktree: bool,
+    checks: gate::Options,
     options: push::Options,
-) -> Result<(publish::Checked, push::Published)> {
+) -> Result<(Passed, push::Published)> {
     let progress = Progress::start();
-    let preview = publish::preview(workspace, &approved(workspace, &progress.events)?.0).await?;
-    if !preview.uncommitted.is_empty() && !worktree {
-        bail!(
-            "the edits build on uncommitted work in {}; commit it first, or pass --worktree to push it too",
-            some_of(&preview.uncommitted, 5)
-        );
-    }
-    preview
-        .notes
-        .iter()
-        .for_each(|note| progress.events.warn(note));
-    progress.events.phase("Checking the final tree", None);
-    let checked = preview.check(workspace).await?;
+    let (mut deck, carried) = publish::approved(workspace, &progress.events).await?;
+    carried.warn(&deck, &progress.events);
+    let passed = gate::pass(
+        workspace,
+        &mut deck,
+        Target::Commit,
+        checks,
+        &progress.events,
+    )
+    .await?;
+    warn_of_force(&passed.checked, &progress.events);
     drop(progress);
     let progress = if options.attended {
         Progress::without_bar()
     } else {
         Progress::start()
     };
-    let published = push::publish(workspace, &checked, options, &progress.events).await?;
-    Ok((checked, published))
+    let published = push::publish(workspace, &passed.checked, options, &progress.events).await?;
+    Ok((passed, published))
 }
 
-pub async fn pr(setup: Setup, options: push::Options, json: bool) -> Result<ExitCode> {
-    let worktree = setup.worktree;
+pub async fn pr(
+    setup: Setup,
+    options: push::Options,
+    drop_failing: bool,
+    json: bool,
+) -> Result<ExitCode> {
+    let checks = gate::Options {
+        force: options.force,
+        drop_failing,
+        dry_run: options.dry_run,
+        worktree: setup.worktree,
+    };
     let workspace = reopen(setup, &Progress::start().events).await?;
-    let (checked, published) = push(&workspace, worktree, options).await?;
-    let preview = &checked.preview;
+    let (passed, published) = push(&workspace, checks, options).await?;
+    let (preview, check) = (passed.checked.preview(), passed.checked.check().summary());
     if json {
         let mut all = serde_json::to_value(&published)?;
-        (all["title"], all["body"]) = (preview.title.as_str().into(), preview.body.as_str().into());
-        (all["check"], all["dry_run"]) = (checked.check.summary().into(), options.dry_run.into());
+        all["title"] = json!(preview.title);
+        all["body"] = json!(preview.body);
+        all["check"] = json!(check);
+        all["dry_run"] = json!(options.dry_run);
+        all["extras"] = json!(preview.extras);
+        all["dropped"] = dropped_json(&passed.dropped);
         return print_json(&all);
     }
     if options.dry_run {
@@ -115,9 +174,5 @@ pub async fn pr(setup: Setup, options: push::Options, json: bool) -> Result<Exit
             preview.title, preview.body, published.branch
         ));
     }
-    print_text(&format!(
-        "Final check: {}\n{}\n",
-        checked.check.summary(),
-        published.summary()
-    ))
+    print_text(&format!("Final check: {check}\n{}\n", published.summary()))
 }

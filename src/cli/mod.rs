@@ -22,6 +22,7 @@ use clap::Parser;
 use crate::{
     demo, log, mcp, publish, scan,
     text::escape::visible,
+    triage::Extras,
     tui,
     workspace::{Project, Setup},
 };
@@ -97,23 +98,7 @@ async fn run(cli: Cli) -> Result<ExitCode> {
     let setup = common.setup()?;
     match command {
         None => workbench(setup, &reports, &common).await,
-        Some(Command::Demo { dir }) => {
-            let folder = demo::create(dir.map(|dir| setup.folder.join(dir)).as_deref()).await?;
-            let outcome = workbench(
-                Setup {
-                    folder: folder.clone(),
-                    ..setup
-                },
-                &[],
-                &common,
-            )
-            .await;
-            let folder = folder.display();
-            eprintln!(
-                "The demo is in {folder}\n  come back to it:      fixdeck -C {folder}\n  see what was pushed:  git -C {folder} log --patch --remotes --not main"
-            );
-            outcome
-        }
+        Some(Command::Demo { dir }) => open_demo(setup, dir, &common).await,
         Some(Command::Scan { reports, check }) => {
             backlog::scan(setup, &reports, check, common.format).await
         }
@@ -122,13 +107,26 @@ async fn run(cli: Cli) -> Result<ExitCode> {
             no_llm,
             approve,
         }) => backlog::fix(setup, &reports, approve, !no_llm, common.json()).await,
-        Some(Command::Diff) => deliver::diff(setup, common.json()).await,
-        Some(Command::Apply) => deliver::apply(setup, common.json()).await,
+        Some(Command::Diff { left_behind }) => {
+            deliver::diff(setup, left_behind, common.json()).await
+        }
+        Some(Command::Apply {
+            force,
+            drop_failing,
+        }) => {
+            let options = publish::gate::Options {
+                force,
+                drop_failing,
+                ..Default::default()
+            };
+            deliver::apply(setup, options, common.json()).await
+        }
         Some(Command::Pr {
             dry_run,
             draft,
             no_forge,
             force,
+            drop_failing,
         }) => {
             let attended = std::io::stdin().is_terminal();
             deliver::pr(
@@ -140,6 +138,7 @@ async fn run(cli: Cli) -> Result<ExitCode> {
                     force,
                     attended,
                 },
+                drop_failing,
                 common.json(),
             )
             .await
@@ -173,11 +172,23 @@ async fn run(cli: Cli) -> Result<ExitCode> {
     }
 }
 
-async fn workbench(setup: Setup, reports: &[PathBuf], common: &Common) -> Result<ExitCode> {
+async fn open_demo(mut setup: Setup, dir: Option<PathBuf>, common: &Common) -> Result<ExitCode> {
+    setup.folder = demo::create(dir.map(|dir| setup.folder.join(dir)).as_deref()).await?;
+    let reports = demo::reports_in_place_of_tools(&mut setup).await?;
+    let folder = setup.folder.display().to_string();
+    let outcome = workbench(setup, &reports, common).await;
+    eprintln!(
+        "The demo is in {folder}\n  come back to it:      fixdeck demo --dir {folder}\n  see what was pushed:  git -C {folder} log --patch --remotes --not main"
+    );
+    outcome
+}
+
+async fn workbench(mut setup: Setup, reports: &[PathBuf], common: &Common) -> Result<ExitCode> {
     if common.format.is_some() || !std::io::stdout().is_terminal() {
         return backlog::scan(setup, reports, false, common.format).await;
     }
     let saved = scan::read_reports(&setup.folder, reports)?;
+    setup.selection.extras = Extras::OnRequest;
     let project = Project::find(setup).await?;
     let (config, quarantine) = (
         project.config.clone(),

@@ -14,10 +14,9 @@ use serde_json::json;
 
 use super::{args::Cli, print, print_json, print_text, progress::Progress};
 use crate::{
-    config,
-    git::Repo,
-    scratch,
+    config, scratch,
     text::{count, some_of},
+    tool::Role,
     upkeep::{
         self,
         doctor::{self, Health},
@@ -50,9 +49,10 @@ Examples:
 
 Exit status: 0 if all that is set up works, 1 if there is a problem.")]
     Doctor,
-    /// Let this repository's fixdeck.toml, as it is now, name commands and endpoints
+    /// Let this repository, as it is now, name commands, endpoints, arguments and versions
     #[command(after_help = "\
 Examples:
+  fixdeck doctor    shows what waits for trust
   cat fixdeck.toml && fixdeck trust")]
     Trust,
     /// Remove the scratch checkouts that are not in use; decisions and bundles stay
@@ -114,7 +114,15 @@ async fn init(setup: Setup, model: Option<String>, force: bool, json: bool) -> R
         None if attended && !offer.models.is_empty() => choose(&offer.models).await?,
         model => model,
     };
-    let written = offer.write(model)?;
+    let mut runs_tests = false;
+    if attended && let Some(tests) = offer.test_command() {
+        let question = format!(
+            "Check each fix with `{}` (from {})? [y/N] ",
+            tests.command, tests.source
+        );
+        runs_tests = ask(&question).await?.to_lowercase().starts_with('y');
+    }
+    let written = offer.write(model, runs_tests)?;
     if json {
         return print_json(&written);
     }
@@ -122,10 +130,19 @@ async fn init(setup: Setup, model: Option<String>, force: bool, json: bool) -> R
     for (label, names) in [
         ("Tools", &written.tools),
         ("Not installed", &written.missing_tools),
+        ("Extras, now off", &written.extras),
     ] {
         if !names.is_empty() {
             let _ = writeln!(out, "{label}: {}", names.join(", "));
         }
+    }
+    for tool in written.found.iter().filter(|tool| tool.role != Role::Extra) {
+        if let Some(details) = tool.details().strip_prefix("; ") {
+            let _ = writeln!(out, "  {}: {details}", tool.name);
+        }
+    }
+    if let Some(command) = &written.test_command {
+        let _ = writeln!(out, "Tests: {command}");
     }
     let _ = match &written.model {
         Some(model) => writeln!(out, "Model: {model}"),
@@ -139,16 +156,20 @@ async fn init(setup: Setup, model: Option<String>, force: bool, json: bool) -> R
     print_text(&(out + "Next: `fixdeck doctor`, then `fixdeck`.\n"))
 }
 
+async fn ask(question: &str) -> Result<String> {
+    print_text(question)?;
+    // On a thread of its own, so that Ctrl+C is heard.
+    let line = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await?;
+    Ok(line.transpose()?.unwrap_or_default().trim().to_owned())
+}
+
 async fn choose(models: &[String]) -> Result<Option<String>> {
     for (number, model) in (1..).zip(models) {
         print_text(&format!("{number:3}  {model}\n"))?;
     }
     loop {
-        print_text("Which model? Give its number, or press Enter for none: ")?;
-        // On a thread of its own, so that Ctrl+C is heard.
-        let line = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await?;
-        let line = line.transpose()?.unwrap_or_default();
-        let answer = line.trim();
+        let line = ask("Which model? Give its number, or press Enter for none: ").await?;
+        let answer = line.as_str();
         let chosen = (1..)
             .zip(models)
             .find(|(number, model)| answer == *model || answer.parse() == Ok(*number));
@@ -183,19 +204,25 @@ async fn doctor(setup: Setup, json: bool) -> Result<ExitCode> {
 }
 
 async fn trust(setup: Setup, json: bool) -> Result<ExitCode> {
-    let keys = config::trust::grant(&Repo::discover(&setup.folder).await?.root)?;
+    let granted = upkeep::trust::grant(setup).await?;
     if json {
-        return print_json(&json!({"keys": keys}));
+        return print_json(&granted);
     }
-    let keys = if keys.is_empty() {
-        "It names no command or endpoint.".to_owned()
-    } else {
-        format!("These now apply: {}", keys.join(", "))
-    };
-    print_text(&format!(
-        "{} is trusted until it changes. {keys}\n",
-        config::FILE_NAME
-    ))
+    let mut out = String::new();
+    if granted.has_settings {
+        let _ = write!(out, "{} is trusted until it changes. ", config::FILE_NAME);
+        let _ = match &granted.keys[..] {
+            [] => writeln!(out, "It names no command or endpoint."),
+            keys => writeln!(out, "These now apply: {}", keys.join(", ")),
+        };
+    }
+    for label in &granted.allowed {
+        let _ = writeln!(out, "Allowed until it changes: {label}");
+    }
+    if out.is_empty() {
+        out += "Nothing here needs trust.\n";
+    }
+    print_text(&out)
 }
 
 fn clean(dry_run: bool, json: bool) -> Result<ExitCode> {

@@ -15,7 +15,7 @@ use toml::{Table, Value};
 pub use schema::*;
 pub use tool::*;
 
-use crate::text::{regex, some_of};
+use crate::text::{id::digest, regex, some_of};
 
 pub use pr_agent::FILE_NAME as PR_AGENT_FILE_NAME;
 
@@ -35,6 +35,8 @@ pub struct RepoFiles {
     pub own: Option<String>,
     pub trusted: bool,
     pub pr_agent: Option<String>,
+    /// Where the user's own settings for this one repository are.
+    pub personal: Option<PathBuf>,
 }
 
 /// The settings, and the warnings that reading them gave.
@@ -50,6 +52,7 @@ pub fn load(root: &Path, overrides: &Overrides) -> Result<(Config, Vec<String>)>
             .as_ref()
             .is_some_and(|text| trust::is_trusted(root, text)),
         pr_agent: read(&root.join(pr_agent::FILE_NAME))?,
+        personal: Some(personal_file(root)),
         own,
     };
     load_with(&files, overrides)
@@ -57,13 +60,8 @@ pub fn load(root: &Path, overrides: &Overrides) -> Result<(Config, Vec<String>)>
 
 /// As `load`, for a repository that is not on this disk.
 pub fn load_with(files: &RepoFiles, overrides: &Overrides) -> Result<(Config, Vec<String>)> {
-    let mut all: Table =
-        concat!(include_str!("defaults.toml"), include_str!("tools.toml")).parse()?;
+    let mut all = users_settings(files.personal.as_deref())?;
     let mut warnings = Vec::new();
-    let user = config_dir().join("config.toml");
-    if let Some(text) = read(&user)? {
-        add(&mut all, parse(&user, &text)?, &user.display().to_string())?;
-    }
     if let Some(text) = &files.pr_agent {
         // It is another program's file, so nothing in it stops us.
         let faults = parse(Path::new(pr_agent::FILE_NAME), text)
@@ -74,12 +72,15 @@ pub fn load_with(files: &RepoFiles, overrides: &Overrides) -> Result<(Config, Ve
     }
     if let Some(text) = &files.own {
         let mut layer = parse(Path::new(FILE_NAME), text)?;
-        add(&mut all.clone(), layer.clone(), FILE_NAME)?;
         if !files.trusted {
-            let held_back = trust::hold_back(&mut layer);
-            warnings.extend((!held_back.is_empty()).then(|| {
-                format!("{FILE_NAME} names commands or endpoints ({}); they are ignored until you read the file and run `fixdeck trust`", held_back.join(", "))
-            }));
+            let restricted = restrict(&all, layer, FILE_NAME)?;
+            if !restricted.held_back.is_empty() {
+                warnings.push(format!(
+                    "{FILE_NAME} names commands or endpoints ({}); they are ignored until you read the file and run `fixdeck trust`",
+                    some_of(&restricted.held_back, 12)
+                ));
+            }
+            layer = restricted.allowed;
         }
         add(&mut all, layer, FILE_NAME)?;
     }
@@ -122,6 +123,50 @@ pub fn load_with(files: &RepoFiles, overrides: &Overrides) -> Result<(Config, Ve
     Ok((all.try_into()?, warnings))
 }
 
+/// The defaults, the user's settings, and those that they have chosen for one repository.
+fn users_settings(personal: Option<&Path>) -> Result<Table> {
+    let mut all: Table =
+        concat!(include_str!("defaults.toml"), include_str!("tools.toml")).parse()?;
+    let everywhere = config_dir().join("config.toml");
+    for file in [everywhere.as_path()].into_iter().chain(personal) {
+        if let Some(text) = read(file)? {
+            add(&mut all, parse(file, &text)?, &file.display().to_string())?;
+        }
+    }
+    Ok(all)
+}
+
+/// Outside the repository, so that nothing in it can write this file, and it needs no trust.
+fn personal_file(root: &Path) -> PathBuf {
+    let name = root.file_name().unwrap_or_default().to_string_lossy();
+    let id = digest([root.as_os_str().as_encoded_bytes()]) & 0xffff_ffff;
+    config_dir().join(format!("repositories/{name}-{id:08x}.toml"))
+}
+
+/// Saves a setting for this user and this repository, and returns the file.
+pub fn save_personal(root: &Path, key: &str, value: Value) -> Result<PathBuf> {
+    let file = personal_file(root);
+    let mut all = parse(&file, &read(&file)?.unwrap_or_default())?;
+    merge(&mut all, single(key, value)?);
+    std::fs::create_dir_all(config_dir().join("repositories"))
+        .and_then(|()| std::fs::write(&file, all.to_string()))
+        .with_context(|| format!("cannot write {}", file.display()))?;
+    Ok(file)
+}
+
+/// The keys in a repository's settings that apply only once it is trusted.
+pub fn keys_needing_trust(root: &Path, text: &str) -> Result<Vec<String>> {
+    let all = users_settings(Some(&personal_file(root)))?;
+    let layer = parse(Path::new(FILE_NAME), text)?;
+    Ok(restrict(&all, layer, FILE_NAME)?.held_back)
+}
+
+fn restrict(all: &Table, layer: Table, source: &str) -> Result<trust::Restricted> {
+    // This gives the error its words.
+    add(&mut all.clone(), layer.clone(), source)?;
+    trust::restrict(all, layer)
+}
+
 /// Adds one setting from the command line. A key of PR-Agent's that we lack is only a warning.
 fn set(all: &mut Table, key: &str, value: &str) -> Result<Option<String>> {
     let source = format!("--set {key}");
@@ -154,9 +199,13 @@ fn add_theirs(all: &mut Table, theirs: &Table, source: &str) -> Vec<String> {
     let (settings, mut unknown) = pr_agent::translate(theirs);
     let mut warnings = Vec::new();
     for pr_agent::Setting { from, key, value } in settings {
-        let added = single(&key, value).and_then(|mut layer| {
-            unknown.extend((!trust::hold_back(&mut layer).is_empty()).then(|| from.clone()));
-            add(all, layer, &format!("{source}: {from}"))
+        let added = single(&key, value).and_then(|layer| {
+            let source = format!("{source}: {from}");
+            let restricted = restrict(all, layer, &source)?;
+            if !restricted.held_back.is_empty() {
+                unknown.push(from.clone());
+            }
+            add(all, restricted.allowed, &source)
         });
         warnings.extend(
             added

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{ToolSpec, pull};
 use crate::{escalation::machine::Mechanical, git::Repo, usage::Price};
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
     pub llm: Llm,
+    pub scan: Scan,
     pub plan: Plan,
     pub verify: Verify,
     pub pr: Pr,
@@ -34,7 +35,7 @@ pub struct Config {
     pub serve: pull::Serve,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Llm {
     pub base_url: String,
@@ -57,7 +58,7 @@ pub struct Llm {
 }
 
 /// A model's name, or a table for one that lives on another endpoint.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(
     untagged,
     deny_unknown_fields,
@@ -72,7 +73,15 @@ pub enum ModelRef {
     },
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Scan {
+    /// Whether installed tools that the project does not use are run. Unless it is set, commands
+    /// run them and the workbench does not.
+    pub extras: Option<bool>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Plan {
     pub group_size: std::num::NonZeroUsize,
@@ -82,21 +91,35 @@ pub struct Plan {
     pub conventions: String,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Verify {
     pub test_command: Option<CommandLine>,
     pub test_timeout_secs: u64,
+    /// The project's own checks, run by a shell on the exact tree before it is delivered.
+    #[serde(default)]
+    pub ci_commands: Vec<String>,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a command, as a string or a list of strings")]
 pub enum CommandLine {
     Line(String),
     Words(Vec<String>),
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+impl std::fmt::Display for CommandLine {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            CommandLine::Line(line) => f.write_str(line),
+            CommandLine::Words(words) => {
+                f.write_str(&shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default())
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pr {
     pub commits: Commits,
@@ -107,7 +130,7 @@ pub struct Pr {
     pub remote: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Commits {
     Rule,
@@ -116,7 +139,7 @@ pub enum Commits {
     Single,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Forge {
     pub kind: Option<ForgeKind>,
@@ -124,7 +147,7 @@ pub struct Forge {
     pub repo: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ForgeKind {
     GitHub,
@@ -132,7 +155,7 @@ pub enum ForgeKind {
     Gitea,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ui {
     pub theme: String,
@@ -144,7 +167,7 @@ pub struct Ui {
     pub wrap: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Colours {
     Auto,
@@ -154,7 +177,7 @@ pub enum Colours {
     None,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(
     untagged,
     expecting = "a key such as \"a\" or \"Ctrl+R\", or a list of them"
@@ -164,7 +187,7 @@ pub enum Keys {
     Several(Vec<String>),
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Escalate {
     pub tiers: Vec<String>,
@@ -178,7 +201,7 @@ pub struct Escalate {
     pub mcp_max_calls: usize,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSpec {
     pub command: Vec<String>,

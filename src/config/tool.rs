@@ -1,14 +1,14 @@
 //! A tool's settings. The built-in tools are in `tools.toml`.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{report::Format, signal::Kind};
 
 /// A tool is data, so a built-in one and the user's own are the same thing.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolSpec {
     pub enabled: Option<bool>,
@@ -38,7 +38,7 @@ pub struct ToolSpec {
     pub loose_files: bool,
     /// Keep a run out of a `{folder}` that has a run of its own.
     pub exclude_args: Vec<String>,
-    /// Untracked folders of the user's that it needs in the checkout.
+    /// Untracked folders of the user's that it needs. The checkout gets a copy of each.
     pub links: Vec<String>,
     /// Files to write to `{cache}` before it runs, by name.
     pub scripts: BTreeMap<String, String>,
@@ -57,6 +57,8 @@ pub struct ToolSpec {
     /// The variable that puts source folders ahead of installed packages.
     pub source_path_env: Option<String>,
     pub timeout_secs: u64,
+    /// What takes the place of `command` for old versions, oldest first.
+    pub older: Vec<Older>,
 }
 
 impl Default for ToolSpec {
@@ -89,11 +91,41 @@ impl Default for ToolSpec {
             python_args: Vec::new(),
             source_path_env: None,
             timeout_secs: 900,
+            older: Vec::new(),
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+impl ToolSpec {
+    pub fn runs_tests(&self) -> bool {
+        let of_tests = matches!(
+            self.format,
+            Some(Format::Junit | Format::Nunit | Format::CargoTest | Format::ExitCode)
+        );
+        of_tests && self.regex.is_none()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Older {
+    /// The first version that does not need it.
+    pub than: String,
+    pub command: Vec<String>,
+}
+
+/// A tool as it is built in, before any settings.
+pub fn built_in_tool(name: &str) -> Option<&'static ToolSpec> {
+    #[derive(Deserialize)]
+    struct File {
+        tools: BTreeMap<String, ToolSpec>,
+    }
+    static BUILT_IN: LazyLock<File> =
+        LazyLock::new(|| toml::from_str(include_str!("tools.toml")).expect("a valid tools.toml"));
+    BUILT_IN.tools.get(name)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Scope {
     /// Its findings in a file depend on that file alone.
@@ -102,7 +134,7 @@ pub enum Scope {
 }
 
 /// Globs for the names of files.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a file's name, or a list of names")]
 pub enum Names {
     One(String),
@@ -118,7 +150,7 @@ impl Names {
     }
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ConfigFile {
     /// A glob for its name.
@@ -127,7 +159,7 @@ pub struct ConfigFile {
 }
 
 /// Arguments that apply when the project has a config file that the tool would not find itself.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct When {
     pub file: String,

@@ -186,6 +186,15 @@ impl Composed {
         })
     }
 
+    /// Where a change that was made on this text starts in it.
+    pub(super) fn locate(&self, change: &Change) -> Option<usize> {
+        let holds = |s: &&Segment| {
+            s.buffer == change.within && s.from <= change.start && change.end <= s.from + s.len
+        };
+        let segment = self.segments.iter().find(holds)?;
+        Some(segment.at + change.start - segment.from)
+    }
+
     /// The changes that wrote into this range of the composed text, or border on it.
     pub fn writers(&self, range: &std::ops::Range<usize>) -> impl Iterator<Item = ChangeId> {
         self.from(range.start)

@@ -3,6 +3,8 @@
 mod change;
 mod claims;
 mod compose;
+mod deed;
+mod merge;
 #[cfg(test)]
 mod properties;
 pub mod tool_fix;
@@ -22,6 +24,8 @@ use crate::{
 pub use change::{Change, ChangeId, Replacement};
 pub use claims::Claims;
 pub use compose::{Composed, Conflict};
+pub use deed::Deed;
+pub use merge::Drift;
 
 id_type!(EditId);
 
@@ -184,6 +188,11 @@ impl FileEdit {
 
     pub fn is_suppression(&self) -> bool {
         self.plan.source == Source::User && self.plan.author == SUPPRESSION
+    }
+
+    /// "F401 at a.py:3".
+    pub fn label(&self) -> String {
+        format!("{} at {}", self.lead().short_rule(), self.lead().place())
     }
 
     /// The signal that it is listed and committed under.

@@ -16,7 +16,7 @@ use crate::{
     signal::{Findings, Kind, Safety, Signal},
     text::{RepoPath, some_of},
     tool::Tool,
-    verdict::judge,
+    verdict::tests,
     workspace::Workspace,
 };
 
@@ -378,7 +378,7 @@ impl<'a> Examiner<'a> {
             .iter()
             .zip(end.1.into_iter().flat_map(|examined| &examined.findings))
         {
-            found.extend(judge::lost_tests(&old.tests, &new.tests));
+            found.extend(tests::lost_tests(&old.tests, &new.tests));
         }
         Ok(found)
     }

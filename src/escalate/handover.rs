@@ -133,7 +133,7 @@ pub async fn recheck(
     stacks: &[Stack],
     events: &Events,
 ) -> Result<Report> {
-    let files = finish(&workspace.checker, stacks).await?.files;
+    let files = finish(workspace, stacks).await?.files;
     let mut examiner = Examiner::new(workspace, Targets::of(&run.metadata), events)?;
     // A tool that the run left out would hold the edits to more than the run was held to.
     let took_part = |name: &String| run.metadata.tool_versions.contains_key(name);

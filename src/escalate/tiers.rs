@@ -19,7 +19,6 @@ use crate::{
     settle::{self, Policy},
     signal::{Kind, Signal},
     text::{RepoPath, clip, count},
-    tool,
     usage::Usage,
     workspace::Workspace,
 };
@@ -103,10 +102,7 @@ impl Start<'_> {
             files: self.files.clone(),
             ..Work::default()
         };
-        for (path, text) in finish(&workspace.checker, &deck.approved_stacks())
-            .await?
-            .files
-        {
+        for (path, text) in finish(workspace, &deck.approved_stacks()).await?.files {
             match text == workspace.checker.checkout.base(&path)? {
                 true => work.files.texts.remove(&path),
                 false => work.files.texts.insert(path, text),
@@ -198,7 +194,8 @@ impl Start<'_> {
         let workspace = self.workspace();
         let (repo, checkout) = (&workspace.repo, &workspace.checker.checkout);
         let wanted = spec.command.first().map_or("", String::as_str);
-        let Ok(program) = which::which_in(wanted, tool::search_path(&repo.root), &repo.root) else {
+        let programs = &workspace.checker.finder.programs;
+        let Some(program) = programs.which(wanted, "") else {
             return Ok(Err(format!("`{wanted}` is not installed")));
         };
         // What an earlier run left when it was killed goes too.
@@ -235,7 +232,7 @@ impl Start<'_> {
             prompt: &prompt,
             files: &files,
             mcp_config: self.mcp_config(&clone, spec)?,
-            search_path: tool::search_path(&repo.root),
+            search_path: programs.search_path(""),
         };
         let (listener, masker) = (events.clone(), workspace.config.masker());
         let ended = agent::run(task, &workspace.config, move |line| {

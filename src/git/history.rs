@@ -1,11 +1,11 @@
 //! Ranges of commits: what a pull request or a branch changes.
 
-use std::path::Path;
+use std::{collections::HashMap, path::Path};
 
 use anyhow::{Context, Result};
 
 use super::{
-    Repo, job, line, output,
+    Repo, job, line, output, paths,
     remote::{Address, Remote},
 };
 use crate::text::{RepoPath, Text};
@@ -35,6 +35,24 @@ impl Repo {
             &format!("{name}^{{commit}}"),
         ])
         .await
+    }
+
+    /// Each renamed file's old name, by its new one.
+    pub async fn renames(&self, from: &str, to: &str) -> Result<HashMap<RepoPath, RepoPath>> {
+        let args = [
+            "diff-tree",
+            "-r",
+            "-z",
+            "-M",
+            "--diff-filter=R",
+            "--name-status",
+            from,
+            to,
+        ];
+        let listing = output(self.git(&args)).await?;
+        let fields: Vec<&[u8]> = listing.split(|&byte| byte == 0).collect();
+        let names = |[_, old, new]: &[&[u8]; 3]| paths(new).next().zip(paths(old).next());
+        Ok(fields.as_chunks().0.iter().filter_map(names).collect())
     }
 
     pub async fn tree_of(&self, commit: &str) -> Result<String> {

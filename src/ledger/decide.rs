@@ -118,8 +118,50 @@ impl Deck {
 
     /// Approves edits that are known to fit together and on the approved ones, as one step.
     pub fn approve_all(&mut self, edits: &[Arc<FileEdit>]) -> Option<Record> {
-        let step: Step = edits.iter().flat_map(|edit| approval(edit)).collect();
-        (!step.is_empty()).then(|| self.record(Entry::Decide(step)))
+        self.exchange(&[], edits)
+    }
+
+    /// Withdraws some approvals and gives others, as one step.
+    pub fn exchange(
+        &mut self,
+        leaving: &[Arc<FileEdit>],
+        edits: &[Arc<FileEdit>],
+    ) -> Option<Record> {
+        let mut step: Step = leaving
+            .iter()
+            .map(|edit| (Subject::Edit(edit.id), Decision::Pending))
+            .collect();
+        step.extend(edits.iter().flat_map(|edit| approval(edit)));
+        if step.is_empty() {
+            return None;
+        }
+        Some(self.record(Entry::Decide(step)))
+    }
+
+    /// These edits, and the approved ones that were made on top of any of them.
+    pub fn with_follow_ups<'a>(
+        &self,
+        edits: impl Iterator<Item = &'a Arc<FileEdit>>,
+    ) -> Vec<Arc<FileEdit>> {
+        let mut all = BTreeSet::new();
+        for edit in edits {
+            all.extend(self.with_dependents(&edit.path, vec![edit.id]));
+        }
+        all.iter()
+            .filter_map(|id| self.edits.get(id).cloned())
+            .collect()
+    }
+
+    /// Moves approvals to the edits that take their place, which must have been added.
+    pub fn carry(&mut self, successors: Vec<(EditId, Option<EditId>)>) -> Option<Record> {
+        if successors.is_empty() {
+            return None;
+        }
+        Some(self.record(Entry::Carry(successors)))
+    }
+
+    pub fn successor(&self, edit: EditId) -> Option<EditId> {
+        self.ledger.successor(edit)
     }
 
     /// Rejects signals, and those that share their edit.
@@ -254,11 +296,15 @@ impl Deck {
             self.touched.insert(edit.path.clone());
             let approved = self.approved.entry(edit.path.clone()).or_default();
             if *decision == Decision::Approved {
-                approved.insert(*id);
+                if approved.insert(*id) {
+                    self.tally.add(edit);
+                }
                 edits.push(edit.clone());
                 continue;
             }
-            approved.remove(id);
+            if approved.remove(id) {
+                self.tally.remove(edit);
+            }
             if approved.is_empty() {
                 self.approved.remove(&edit.path);
             }

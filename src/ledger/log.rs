@@ -42,6 +42,9 @@ pub enum Entry {
     Explain(Step, String),
     Undo,
     Redo,
+    /// Approved edits whose files have changed, each with the edit that takes its place, if one is
+    /// needed. It is no step to undo: the steps before it now speak of the new edits.
+    Carry(Vec<(EditId, Option<EditId>)>),
 }
 
 /// For each of some findings, the reason for its rejection, or none.
@@ -55,6 +58,7 @@ pub struct Ledger {
     undo: Vec<(Step, Reasons)>,
     redo: Vec<(Step, Reasons)>,
     seen: HashSet<EditId>,
+    successors: HashMap<EditId, Option<EditId>>,
     /// The reason given with each finding's latest rejection.
     reasons: HashMap<SignalId, Arc<str>>,
 }
@@ -88,6 +92,7 @@ impl Ledger {
             }
             Entry::Undo => self.undo.pop(),
             Entry::Redo => self.redo.pop(),
+            Entry::Carry(successors) => return self.carry(successors),
         };
         let Some((step, reasons)) = step else {
             return Step::new();
@@ -111,6 +116,40 @@ impl Ledger {
         }
         .push((reverse, old_reasons));
         step
+    }
+
+    fn carry(&mut self, successors: &[(EditId, Option<EditId>)]) -> Step {
+        let mut step = Step::new();
+        for &(old, new) in successors {
+            self.successors.insert(old, new);
+            step.push((Subject::Edit(old), Decision::Pending));
+        }
+        for new in successors.iter().filter_map(|(_, new)| *new) {
+            self.successors.remove(&new);
+            step.push((Subject::Edit(new), Decision::Approved));
+        }
+        for &(subject, decision) in &step {
+            self.set(subject, decision);
+        }
+        let renamed: HashMap<EditId, Option<EditId>> = successors.iter().copied().collect();
+        for (earlier, _) in self.undo.iter_mut().chain(&mut self.redo) {
+            for (subject, _) in earlier {
+                if let Subject::Edit(id) = subject
+                    && let Some(Some(new)) = renamed.get(id)
+                {
+                    *id = *new;
+                }
+            }
+        }
+        step
+    }
+
+    /// The edit that stands for this one now. `None` once its change is in the base.
+    pub fn successor(&self, mut edit: EditId) -> Option<EditId> {
+        while let Some(next) = self.successors.get(&edit) {
+            edit = (*next)?;
+        }
+        Some(edit)
     }
 
     /// A rejection with no reason takes the place of an earlier one's.

@@ -4,6 +4,7 @@ mod decide;
 mod log;
 mod recheck;
 mod shelf;
+mod tally;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -41,6 +42,7 @@ pub struct Deck {
     pub scores: HashMap<EditId, Score>,
     /// Whether a formatter's own changes are offered as edits.
     pub format_fixes: bool,
+    pub tally: tally::Tally,
     texts: HashMap<RepoPath, Text>,
     signals: shelf::Signals,
     edits: shelf::Edits,
@@ -105,7 +107,9 @@ impl Deck {
     fn note_approval(&mut self, edit: &FileEdit) {
         if self.was_approved(edit.id) {
             let approved = self.approved.entry(edit.path.clone()).or_default();
-            approved.insert(edit.id);
+            if approved.insert(edit.id) {
+                self.tally.add(edit);
+            }
             self.touched.insert(edit.path.clone());
         }
     }

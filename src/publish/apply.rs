@@ -9,12 +9,11 @@ use std::{
 use anyhow::{Context, Result, bail};
 use tempfile::TempPath;
 
-use super::finish::finish;
+use super::Checked;
 use crate::{
-    edit::Stack,
     scratch::{inherit, is_executable, read_file, set_executable},
     text::{ContentId, RepoPath, Text, some_of},
-    workspace::{Outdated, Workspace},
+    workspace::Workspace,
 };
 
 /// One file's way from what is on disk to what is wanted.
@@ -28,17 +27,12 @@ struct Rewrite<'a> {
 }
 
 /// Writes every file or none. Returns those that it changed.
-pub async fn apply(
-    workspace: &Workspace,
-    stacks: &[Stack],
-    outdated: &Outdated,
-) -> Result<Vec<RepoPath>> {
-    let finished = finish(&workspace.checker, stacks).await?;
+pub fn apply(workspace: &Workspace, checked: &Checked, force: bool) -> Result<Vec<RepoPath>> {
+    let preview = checked.permit(force)?;
     let (root, store) = (&workspace.repo.root, &workspace.store);
     let _lock = store.lock("apply", "fixdeck apply")?;
-    let mut refused: Vec<&RepoPath> = outdated.paths.iter().collect();
-    let (mut rewrites, modes) = (Vec::new(), super::modes(stacks));
-    for (path, wanted) in &finished.files {
+    let (mut rewrites, mut refused, modes) = (Vec::new(), Vec::new(), &preview.modes);
+    for (path, _, wanted) in &preview.files {
         let (base, on_disk) = (
             workspace.checker.checkout.base(path)?,
             read_file(root, path)?,
@@ -93,12 +87,7 @@ pub async fn apply(
             )
         })?;
     }
-    store.mark_settled(
-        stacks
-            .iter()
-            .flat_map(|stack| &stack.edits)
-            .map(|edit| edit.id),
-    )?;
+    store.mark_settled(preview.edits.iter().map(|edit| edit.id))?;
     Ok(rewrites
         .iter()
         .map(|rewrite| rewrite.path.clone())

@@ -1,26 +1,23 @@
 //! Divides the approved edits into commits.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     sync::Arc,
 };
 
 use anyhow::Result;
 
 use super::{
-    deeds::{Deed, Deeds},
-    describe,
+    deeds::Deeds,
+    describe::{self, rule_in_words},
     finish::Finished,
 };
 use crate::{
     config::Commits,
-    edit::{FileEdit, Stack},
+    edit::{Deed, FileEdit, Stack},
     scratch::Overlay,
     signal::Kind,
-    text::{
-        Text, clip, count,
-        escape::{one_line, visible},
-    },
+    text::{Text, clip, count, escape::inert_line},
 };
 
 #[derive(Clone, Debug)]
@@ -63,7 +60,10 @@ pub fn divide(
                 message: message(&subject(edits), edits),
                 files: files.clone(),
             });
-            by_rule(stacks, &all)?.into_iter().chain(last).collect()
+            let mut commits = by_rule(stacks, &all)?;
+            commits.extend(last);
+            commits.extend(clean_up(finished));
+            commits
         }
     })
 }
@@ -130,10 +130,30 @@ fn by_rule(stacks: &[Stack], all: &[Arc<FileEdit>]) -> Result<Vec<Commit>> {
     Ok(commits)
 }
 
+fn clean_up(finished: &Finished) -> Option<Commit> {
+    let (mut lines, mut files) = (BTreeSet::new(), Overlay::new());
+    for signal in &finished.clean_ups {
+        lines.insert(format!(
+            "- {}\n",
+            inert_line(&rule_in_words(signal, str::to_owned))
+        ));
+        if let Some(text) = finished.files.get(&signal.path) {
+            files.insert(signal.path.clone(), text.clone());
+        }
+    }
+    if files.is_empty() {
+        return None;
+    }
+    let message = format!("Clean up after the fixes\n\n{}", String::from_iter(lines));
+    Some(Commit { message, files })
+}
+
 fn subject(edits: &[Arc<FileEdit>]) -> String {
     let lead = edits[0].lead();
     let files: HashSet<_> = edits.iter().map(|edit| &edit.path).collect();
-    let place = if files.len() == 1 {
+    // A subject should fit a line of a log.
+    let is_short = lead.path.as_str().len() + lead.rule_name().len() + lead.short_rule().len() < 56;
+    let place = if files.len() == 1 && is_short {
         lead.path.to_string()
     } else {
         count(files.len(), "file")
@@ -142,7 +162,7 @@ fn subject(edits: &[Arc<FileEdit>]) -> String {
         .iter()
         .flat_map(|edit| &edit.targets)
         .all(|target| target.rule == lead.rule);
-    let rule = format!("{} {}", lead.tool, lead.short_rule());
+    let rule = rule_in_words(lead, str::to_owned);
     match Deed::of(&edits[0], lead) {
         Deed::Change => format!("Change {place}"),
         Deed::Suppression if one_rule => format!("Suppress {rule} in {place}"),
@@ -155,18 +175,12 @@ fn subject(edits: &[Arc<FileEdit>]) -> String {
 }
 
 fn message(subject: &str, edits: &[Arc<FileEdit>]) -> String {
-    let line = |row: describe::Row| {
-        format!(
-            "- {} {}: {}, by {}\n",
-            row.tool,
-            row.rule,
-            count(row.findings, row.deed.noun()),
-            row.credit
-        )
-    };
-    let rows: String = describe::tally(edits, &Default::default())
-        .into_iter()
-        .map(line)
-        .collect();
-    format!("{}\n\n{}", clip(&one_line(subject), 100), visible(&rows))
+    let mut message = format!("{}\n\n", clip(&inert_line(subject), 100));
+    for row in describe::tally(edits, &Default::default()) {
+        let rule = rule_in_words(&row.signal, str::to_owned);
+        let findings = count(row.findings, row.deed.noun());
+        let line = inert_line(&format!("{rule}: {findings}, by {}", row.credit));
+        message += &format!("- {}\n", clip(&line, 200));
+    }
+    message
 }

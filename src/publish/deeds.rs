@@ -1,4 +1,4 @@
-//! What some edits do, in words. Only a tool's finding that was mended counts as fixed.
+//! What some edits do, in words.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -6,29 +6,11 @@ use std::{
 };
 
 use crate::{
-    edit::FileEdit,
-    signal::{REVIEW, Signal},
+    edit::{Deed, FileEdit},
     text::count,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Deed {
-    Fix,
-    Suppression,
-    Suggestion,
-    Change,
-}
-
 impl Deed {
-    pub fn of(edit: &FileEdit, target: &Signal) -> Self {
-        match &*target.tool {
-            _ if edit.is_suppression() => Deed::Suppression,
-            _ if target.is_finding() => Deed::Fix,
-            REVIEW => Deed::Suggestion,
-            _ => Deed::Change,
-        }
-    }
-
     pub fn noun(self) -> &'static str {
         match self {
             Deed::Fix | Deed::Suppression => "finding",

@@ -1,15 +1,18 @@
-//! The approved files' final text: the edits composed, then import sorters, then formatters.
+//! The approved files' final text: the edits composed, then import sorters and formatters, and
+//! then the clean-up that all of those need.
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Result, bail};
 
 use crate::{
-    check::Checker,
     edit::{FileEdit, Replacement, Stack},
+    ledger::{Decision, Subject},
     scratch::Overlay,
-    signal::Kind,
-    text::some_of,
+    signal::{Kind, Signal},
+    text::{RepoPath, some_of},
+    verify::clean_up,
+    workspace::Workspace,
 };
 
 /// A formatter's output is nearly always stable at once.
@@ -18,11 +21,14 @@ const MOST_PASSES: usize = 3;
 pub struct Finished {
     /// Each sorter's or formatter's edits, with the files as it left them.
     pub passes: Vec<(Vec<Arc<FileEdit>>, Overlay)>,
+    /// The findings that the edits brought, and that were fixed along with them.
+    pub clean_ups: Vec<Arc<Signal>>,
     /// Only the files that end up different from the base, in content or in mode.
     pub files: Overlay,
 }
 
-pub async fn finish(checker: &Checker, stacks: &[Stack]) -> Result<Finished> {
+pub async fn finish(workspace: &Workspace, stacks: &[Stack]) -> Result<Finished> {
+    let checker = &workspace.checker;
     let mut files = Overlay::new();
     let mut last: BTreeMap<_, Vec<(&Stack, &Arc<FileEdit>)>> = BTreeMap::new();
     for stack in stacks {
@@ -37,7 +43,10 @@ pub async fn finish(checker: &Checker, stacks: &[Stack]) -> Result<Finished> {
     let mut passes = Vec::new();
     for ((_, tool, rule), edits) in last {
         let mut again = Overlay::new();
-        let tool_here = checker.tool(tool).filter(|tool| tool.program.is_some());
+        let tool_here = checker
+            .any_tool(tool)
+            .await?
+            .filter(|tool| tool.program.is_some());
         for (stack, edit) in &edits {
             let plain = stack.plain();
             let as_previewed = plain.basis() == edit.basis || tool_here.is_none();
@@ -86,10 +95,28 @@ pub async fn finish(checker: &Checker, stacks: &[Stack]) -> Result<Finished> {
             touched,
         ));
     }
+    let clean_ups = clean(workspace, &mut files).await?;
     for stack in stacks {
         if files[&stack.path] == stack.base && stack.executable().is_none() {
             files.remove(&stack.path);
         }
     }
-    Ok(Finished { passes, files })
+    Ok(Finished {
+        passes,
+        clean_ups,
+        files,
+    })
+}
+
+/// A clean-up that the user has rejected in the queue stays undone.
+async fn clean(workspace: &Workspace, files: &mut Overlay) -> Result<Vec<Arc<Signal>>> {
+    if files.is_empty() || workspace.checker.withheld.is_some() {
+        return Ok(Vec::new());
+    }
+    let ledger = workspace.store.ledger()?;
+    let is_rejected =
+        |signal: &Signal| ledger.get(Subject::Signal(signal.id.uncovered())) == Decision::Rejected;
+    let paths: Vec<RepoPath> = files.keys().cloned().collect();
+    let tools = clean_up::tools(&workspace.checker).await?;
+    clean_up::clean_up(&workspace.checker, &tools, files, &paths, &is_rejected).await
 }

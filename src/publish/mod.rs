@@ -1,32 +1,40 @@
 //! Delivers the approved edits: as a patch, into the working tree, or as one pull request.
 
 pub mod apply;
+mod blame;
 mod commits;
 mod deeds;
 mod describe;
 pub mod finish;
+pub mod gate;
+mod publication;
 pub mod push;
 pub mod route;
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
 use anyhow::{Result, bail};
 
 use crate::{
-    check::Checker,
-    edit::{EditId, FileEdit, Stack},
+    carry::{self, Carried},
+    edit::{Candidate, EditId, FileEdit, Stack},
+    events::Events,
     git::TreeBuilder,
+    ledger::Deck,
     scratch::Overlay,
-    text::{RepoPath, Text, count, some_of},
-    verdict::{Evidence, Verdict},
-    verify::whole::{FinalCheck, final_check},
+    signal::Signal,
+    text::{RepoPath, Text, count, escape::one_line, some_of},
+    tool::Role,
+    verdict::Evidence,
+    verify::{self, final_check::FinalCheck},
     workspace::Workspace,
 };
 
 use commits::Commit;
+pub use gate::Checked;
 
 /// All that would be pushed.
 #[derive(Clone, Debug)]
@@ -41,23 +49,39 @@ pub struct Preview {
     pub notes: Vec<String>,
     /// Says that commits of the user's would go along, as far as the last fetch shows.
     pub unpushed: Option<String>,
+    /// Says what an earlier push had, and this one would take away.
+    pub leaving: Option<String>,
+    /// The tools that edits come from, and that the project does not use.
+    pub extras: Vec<String>,
+    pub clean_ups: Vec<Arc<Signal>>,
     modes: BTreeMap<RepoPath, bool>,
+    /// By file, and each after its basis.
     edits: Vec<Arc<FileEdit>>,
     evidence: HashMap<EditId, Evidence>,
 }
 
-/// A preview whose exact tree has been checked. Only this can be pushed.
-#[derive(Clone, Debug)]
-pub struct Checked {
-    pub preview: Preview,
-    pub check: FinalCheck,
-    /// Why it should not be pushed.
-    pub objection: Option<String>,
+/// The approved edits, on the files as they are now. While a workbench is deciding on an older
+/// base, they are carried across for this command alone.
+pub async fn approved(workspace: &Workspace, events: &Events) -> Result<(Deck, Carried)> {
+    let mut deck = workspace.empty_deck()?;
+    let displaced = workspace.restore(&mut deck, &[])?;
+    let mut lock = None;
+    if !displaced.approved.is_empty() {
+        lock = workspace
+            .store
+            .lock("decide", "carrying approvals across")
+            .ok();
+    }
+    let carried = carry::carry(workspace, &mut deck, displaced, events).await?;
+    if lock.is_some() {
+        carried.save(workspace)?;
+    }
+    Ok((deck, carried))
 }
 
 /// The approved edits as a patch for `git apply`.
 pub async fn patch(workspace: &Workspace, stacks: &[Stack]) -> Result<Vec<u8>> {
-    let finished = finish::finish(&workspace.checker, stacks).await?;
+    let finished = finish::finish(workspace, stacks).await?;
     let tree = TreeBuilder::from(&workspace.repo, &workspace.base.tree, modes(stacks))
         .await?
         .add(&finished.files)
@@ -73,7 +97,7 @@ fn modes(stacks: &[Stack]) -> BTreeMap<RepoPath, bool> {
 }
 
 pub async fn preview(workspace: &Workspace, stacks: &[Stack]) -> Result<Preview> {
-    let finished = finish::finish(&workspace.checker, stacks).await?;
+    let finished = finish::finish(workspace, stacks).await?;
     if finished.files.is_empty() {
         bail!(
             "no approved edit changes anything; approve some in the workbench, or with `fixdeck fix --approve verified`"
@@ -89,7 +113,8 @@ pub async fn preview(workspace: &Workspace, stacks: &[Stack]) -> Result<Preview>
         .config
         .pr
         .title
-        .clone()
+        .as_deref()
+        .map(one_line)
         .unwrap_or_else(|| describe::title(&edits, finished.files.len()));
     let mut commits = commits::divide(workspace.config.pr.commits, stacks, &finished, &title)?;
     let changed = stacks.iter().filter_map(|stack| {
@@ -125,7 +150,17 @@ pub async fn preview(workspace: &Workspace, stacks: &[Stack]) -> Result<Preview>
             .files
             .retain(|path, _| finished.files.contains_key(path))
     });
-    let evidence = workspace.store.latest_evidence()?;
+    for commit in &mut commits {
+        commit.message = masker.mask(&commit.message);
+    }
+    let extras = extras(workspace, &edits).await?;
+    if !extras.is_empty() {
+        notes.push(format!(
+            "Some edits come from extras, which this project does not use: {}",
+            extras.join(", ")
+        ));
+    }
+    let evidence = workspace.store.evidence_on(&workspace.base.tree)?;
     let mut preview = Preview {
         title: masker.mask(&title),
         body: String::new(),
@@ -134,12 +169,31 @@ pub async fn preview(workspace: &Workspace, stacks: &[Stack]) -> Result<Preview>
         commits,
         notes,
         unpushed: route::unpushed(workspace).await,
+        leaving: None,
+        extras,
+        clean_ups: finished.clean_ups,
         modes: modes(stacks),
         edits,
         evidence,
     };
+    preview.leaving = publication::leaving_here(workspace, &preview).await?;
     preview.body = preview.describe(workspace, None);
     Ok(preview)
+}
+
+/// The extras whose findings these edits are about.
+pub async fn extras(workspace: &Workspace, edits: &[Arc<FileEdit>]) -> Result<Vec<String>> {
+    let names: BTreeSet<&str> = edits.iter().map(|edit| &*edit.lead().tool).collect();
+    let mut extras = Vec::new();
+    for name in names {
+        let tool = workspace.checker.any_tool(name).await?;
+        if tool.is_some_and(|tool| tool.role == Role::Extra)
+            && workspace.checker.finder.project.shows_its_tools()
+        {
+            extras.push(name.to_owned());
+        }
+    }
+    Ok(extras)
 }
 
 impl Preview {
@@ -152,6 +206,7 @@ impl Preview {
             &describe::Facts {
                 edits: &self.edits,
                 evidence: &self.evidence,
+                clean_ups: &self.clean_ups,
                 files: self.files.len(),
                 check,
                 notes: &self.notes,
@@ -160,38 +215,23 @@ impl Preview {
         )
     }
 
-    pub async fn check(mut self, workspace: &Workspace) -> Result<Checked> {
-        let overlay: Overlay = self
-            .files
-            .iter()
-            .map(|(path, _, after)| (path.clone(), after.clone()))
-            .collect();
-        let check = if workspace.base.uncommitted.is_empty() {
-            final_check(&workspace.checker, &overlay).await?
-        } else {
-            // The other uncommitted files stay behind, so the check must not see them.
-            let head = Checker::open(
-                &workspace.repo,
-                &workspace.base.head,
-                &workspace.config,
-                &workspace.selection,
-                &Default::default(),
-            )
-            .await?;
-            final_check(&head, &overlay).await?
-        };
-        // A bulk approval of safe fixes gives its verdicts last, and the workbench gives them lazily.
-        self.evidence = workspace.store.latest_evidence()?;
-        let accepted = self.edits.iter().any(|edit| {
-            self.evidence
-                .get(&edit.id)
-                .is_some_and(|e| e.verdict == Verdict::Regressed)
-        });
-        self.body = self.describe(workspace, Some(&check));
-        Ok(Checked {
-            objection: check.objection(accepted || !self.uncommitted.is_empty()),
-            check,
-            preview: self,
-        })
+    /// A verdict from another tree is no verdict, and the workbench gives its own lazily.
+    async fn verify_missing(&mut self, workspace: &Workspace, events: &Events) -> Result<()> {
+        let by_id: HashMap<EditId, &Arc<FileEdit>> =
+            self.edits.iter().map(|edit| (edit.id, edit)).collect();
+        let mut candidates = Vec::new();
+        for edit in &self.edits {
+            let basis = edit
+                .basis
+                .iter()
+                .filter_map(|id| by_id.get(id).copied().cloned());
+            let base = workspace.checker.checkout.base(&edit.path)?;
+            candidates.push(Candidate {
+                under: Stack::bare(&edit.path, &base).with(basis),
+                edit: edit.clone(),
+            });
+        }
+        self.evidence = verify::verify_unknown(workspace, candidates, events).await?;
+        Ok(())
     }
 }

@@ -2,9 +2,13 @@
 //! intent first, and looks at the real state before it acts.
 
 use anyhow::{Context, Result, bail};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::{Checked, describe, route::Route};
+use super::{
+    Checked, Preview, describe,
+    publication::{self, Publication, Pushed},
+    route::Route,
+};
 use crate::{
     events::Events,
     forge::{Draft, Forge, PullRequest},
@@ -34,6 +38,8 @@ pub struct Published {
     pub remote: String,
     /// Whether an open pull request was brought up to date, and none was made.
     pub updated: bool,
+    /// The edits that the branch had before this push, and no longer has.
+    pub removed: Vec<String>,
 }
 
 impl Published {
@@ -54,30 +60,17 @@ impl Published {
     }
 }
 
-/// What has been published from one local branch.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Publication {
-    branch: String,
-    /// The commit that it builds on.
-    base: String,
-    /// Names the trees and messages of the last entry in `tips`.
-    content: String,
-    /// Every commit that we have meant to push. Any other on the branch is someone else's.
-    tips: Vec<String>,
-    number: Option<u64>,
-    title: String,
-}
-
 pub async fn publish(
     workspace: &Workspace,
     checked: &Checked,
     options: Options,
     events: &Events,
 ) -> Result<Published> {
-    let (repo, store, preview) = (&workspace.repo, &workspace.store, &checked.preview);
-    if let Some(objection) = checked.objection.as_ref().filter(|_| !options.force) {
+    let (repo, store) = (&workspace.repo, &workspace.store);
+    let preview = checked.permit(options.force)?;
+    if workspace.head_has_moved().await {
         bail!(
-            "the final check failed, so nothing was pushed: {objection}. Reject that edit in the workbench, or pass --force"
+            "HEAD has moved since these edits were checked, so nothing was pushed; scan again, which carries the approvals across"
         );
     }
     let _lock = store.lock("publish", "publishing")?;
@@ -88,14 +81,14 @@ pub async fn publish(
         false => route.site(repo, &workspace.config).await?,
     };
     let (forge, remote) = (site.map(Forge::connect).transpose()?, &route.push);
-    let key = format!(
-        "publication:{}:{}",
-        remote.name,
-        repo.branch().await.unwrap_or_default()
-    );
-    let mut known = still_open(workspace, store.meta(&key)?, forge.as_ref()).await?;
+    let key = publication::key(repo, remote).await;
+    let mut known = publication::still_open(workspace, store.meta(&key)?, forge.as_ref()).await?;
+    let removed = publication::leaving(workspace, &known, preview).await?;
+    if let Some(warning) = publication::describe_leaving(&known, &removed, 50) {
+        events.warn(warning);
+    }
     events.phase("Committing", None);
-    let commit = commit(workspace, checked, &mut known, options.attended).await?;
+    let commit = commit(workspace, preview, &mut known, options.attended).await?;
     let files_changed = preview
         .files
         .iter()
@@ -109,6 +102,7 @@ pub async fn publish(
         files_changed,
         remote: remote.name.clone(),
         updated: false,
+        removed,
     };
     if options.dry_run {
         return Ok(published);
@@ -124,6 +118,8 @@ pub async fn publish(
     store.set_meta(&key, &known)?;
     events.phase(format!("Pushing {}", known.branch), None);
     push(repo, remote, &known, &published.commit).await?;
+    known.edits = preview.edits.iter().map(|edit| Pushed::new(edit)).collect();
+    store.set_meta(&key, &known)?;
     store.mark_settled(preview.edits.iter().map(|edit| edit.id))?;
     let Some((forge, base)) = forge.zip(base) else {
         return Ok(published);
@@ -208,70 +204,25 @@ async fn push(repo: &Repo, remote: &Remote, known: &Publication, commit: &str) -
     }
 }
 
-/// The publication to go on with: none, once its pull request is closed or its commits are in `HEAD`.
-async fn still_open(
-    workspace: &Workspace,
-    known: Option<Publication>,
-    forge: Option<&Forge>,
-) -> Result<Publication> {
-    let Some(known) = known else {
-        return Ok(Publication::default());
-    };
-    if let Some((forge, number)) = forge.zip(known.number) {
-        let pull = forge.pull(number).await?;
-        if pull.is_merged() && known.base == workspace.base.head {
-            bail!(
-                "{} has been merged; pull it into your branch, then run again for what is left",
-                pull.html_url
-            );
-        }
-        if !pull.is_open() {
-            // The old name goes into the new one, so the same edits get another branch.
-            return Ok(Publication {
-                content: known.branch,
-                ..Publication::default()
-            });
-        }
-    }
-    let tip = known.tips.last().map_or("", String::as_str);
-    let merged = workspace
-        .repo
-        .git(&["merge-base", "--is-ancestor", tip, &workspace.base.head])
-        .run()
-        .await?
-        .succeeded();
-    Ok(if merged {
-        Publication::default()
-    } else {
-        known
-    })
-}
-
 /// Makes the commits, or finds them made, and returns the last.
 async fn commit(
     workspace: &Workspace,
-    checked: &Checked,
+    preview: &Preview,
     known: &mut Publication,
     attended: bool,
 ) -> Result<String> {
     let (repo, head) = (&workspace.repo, &workspace.base.head);
-    let builder = TreeBuilder::from(repo, head, checked.preview.modes.clone()).await?;
+    let builder = TreeBuilder::from(repo, head, preview.modes.clone()).await?;
     let mut steps = Vec::new();
     let mut last = builder.add([]).await?;
-    for commit in &checked.preview.commits {
+    for commit in &preview.commits {
         let tree = builder.add(&commit.files).await?;
         if std::mem::replace(&mut last, tree.clone()) != tree {
             steps.push((tree, &commit.message));
         }
     }
     if builder
-        .add(
-            checked
-                .preview
-                .files
-                .iter()
-                .map(|(path, _, after)| (path, after)),
-        )
+        .add(preview.files.iter().map(|(path, _, after)| (path, after)))
         .await?
         != last
     {

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Report, cargo_test, json::Records, lines, pydocstyle, pytest, rustfmt, saved, text_lines,
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::text::{clip, regex};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Format {
     /// Detected from the content, as a saved report's is.

@@ -32,6 +32,7 @@ pub mod same;
 pub mod sarif;
 mod saved;
 mod shellcheck;
+pub mod test_summary;
 mod trace;
 mod unified;
 mod xml;
@@ -39,7 +40,7 @@ mod xml;
 use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
-    signal::{Kind, Safety, Severity, TestOutcome},
+    signal::{Kind, Safety, Severity, TestOutcome, TestSummary},
     text::{Column, ContentId},
 };
 
@@ -144,6 +145,7 @@ pub struct Report {
     /// Files that the tool could not read, and why.
     pub unread: Vec<(String, String)>,
     pub tests: BTreeMap<String, (TestOutcome, String)>,
+    pub test_summary: Option<TestSummary>,
     /// Entries that are no findings, such as mypy's notes.
     pub asides: usize,
     /// Lines that were not understood.

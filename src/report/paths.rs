@@ -73,6 +73,17 @@ impl<'a> Resolver<'a> {
         self.files.get(&path).cloned()
     }
 
+    /// Where a path is below the root, whether or not the repository has that file.
+    pub fn below_root(&self, printed: &str) -> Option<RepoPath> {
+        let path = slashed(printed);
+        let below = match path.strip_prefix(&self.root) {
+            Some(below) => below.to_owned(),
+            None if is_absolute(&path) => return None,
+            None => format!("{}/{path}", self.folder),
+        };
+        RepoPath::new(&without_dots(&below)?).ok()
+    }
+
     /// The files that have a path's name, however it is spelt.
     fn namesakes(&self, path: &str) -> &[&'a RepoPath] {
         let name = folded(path.rsplit('/').next().unwrap_or(path));

@@ -15,7 +15,8 @@ use crate::{
 
 impl Session {
     /// Pushes on top of the commit that was reviewed, and only if the branch still stands there.
-    pub async fn commit_to_branch(&self, checked: &Checked) -> Result<String> {
+    pub async fn commit_to_branch(&self, checked: &Checked, force: bool) -> Result<String> {
+        let preview = checked.permit(force)?;
         let (
             Origin::Git {
                 repo,
@@ -47,7 +48,7 @@ impl Session {
         };
         let builder = TreeBuilder::from(repo, &to.head, Default::default()).await?;
         let (mut tip, mut tree) = (to.head.clone(), to.tree.clone());
-        for commit in &checked.preview.commits {
+        for commit in &preview.commits {
             let next = builder.add(&commit.files).await?;
             if next != tree {
                 tip = repo
@@ -77,7 +78,7 @@ impl Session {
         Ok(format!(
             "Pushed {} to {branch} ({})\n{}",
             short(&tip),
-            count(checked.preview.files.len(), "file"),
+            count(preview.files.len(), "file"),
             pull.html_url
         ))
     }

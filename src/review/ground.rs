@@ -60,6 +60,7 @@ pub async fn lay(place: &Place, session: &mut Session, events: &Events) -> Resul
         config,
         setup: place.setup.clone(),
         warnings: Vec::new(),
+        withheld: session.withheld,
     };
     let mut workspace = project.open_at(base, &Default::default(), events).await?;
     workspace.share_model(session.model.clone());
@@ -74,9 +75,6 @@ pub async fn lay(place: &Place, session: &mut Session, events: &Events) -> Resul
                 .join("reviews")
                 .join(format!("{:016x}", digest([&name]))),
         )?;
-    }
-    if let Some(reason) = session.withheld {
-        workspace.checker.withhold(reason);
     }
     // Edits are anchored to checked-out bytes, whose line ends may not be the stored ones.
     for file in &mut session.change.files {

@@ -62,6 +62,7 @@ impl Responder {
             own: read(config::FILE_NAME).await?,
             pr_agent: read(config::PR_AGENT_FILE_NAME).await?,
             trusted: false,
+            personal: None,
         };
         let job = Job {
             responder: self,

@@ -9,6 +9,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use anyhow::{Result, bail};
 
 use crate::{
+    carry::{self, Carried},
     events::{Event, Events, ToolState},
     ledger::Deck,
     report::same,
@@ -16,7 +17,8 @@ use crate::{
     signal::{Findings, Signal},
     text::{RepoPath, some_of},
     tool::Tool,
-    workspace::{ExtraRules, Outdated, Project, Workspace},
+    triage::names_rule,
+    workspace::{ExtraRules, Project, Workspace},
 };
 
 pub use saved::{Saved, read_reports};
@@ -24,7 +26,7 @@ pub use saved::{Saved, read_reports};
 pub struct Scanned {
     pub workspace: Workspace,
     pub deck: Deck,
-    pub outdated: Outdated,
+    pub carried: Carried,
 }
 
 /// One tool's signals, in file order, from one run or one report.
@@ -57,6 +59,9 @@ pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Res
         }
         false => run_tools(&mut workspace, events).await?,
     };
+    if !from_reports {
+        check_rules(&mut workspace, &found, events).await;
+    }
     if let Some(tree) = &since {
         since::keep_new(&workspace, tree, &mut found, events).await?;
     }
@@ -78,7 +83,8 @@ pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Res
         signals.extend(same::merge(others));
         deck.add_scanned(&path, &workspace.checker.checkout.base(&path)?, &signals);
     }
-    let outdated = workspace.restore(&mut deck, &tools_run)?;
+    let displaced = workspace.restore(&mut deck, &tools_run)?;
+    let carried = carry::carry(&workspace, &mut deck, displaced, events).await?;
     // Edits that wait from an earlier session bring their signals along, unless reports or a
     // revision say what to work on.
     if !from_reports && since.is_none() {
@@ -89,8 +95,45 @@ pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Res
     Ok(Scanned {
         workspace,
         deck,
-        outdated,
+        carried,
     })
+}
+
+/// Names each `--rule` that no finding has, unless it is known to be switched on.
+async fn check_rules(workspace: &mut Workspace, found: &[Found], events: &Events) {
+    let signals = || found.iter().flat_map(|found| &found.signals);
+    let mut unseen: Vec<&String> = workspace.selection.rules.iter().collect();
+    unseen.retain(|rule| !signals().any(|signal| names_rule(rule, &signal.rule)));
+    let mut all_have_said = true;
+    for found in found {
+        if unseen.is_empty() {
+            return;
+        }
+        let Some(tool) = workspace
+            .checker
+            .tool(&found.tool)
+            .filter(|tool| !tool.is_formatter())
+        else {
+            continue;
+        };
+        match tool.enabled_rules(&workspace.checker.checkout).await {
+            Some(enabled) => {
+                unseen.retain(|rule| !enabled.iter().any(|code| names_rule(rule, code)))
+            }
+            None => all_have_said = false,
+        }
+    }
+    for rule in unseen {
+        if all_have_said {
+            let gap = format!(
+                "--rule {rule} is not switched on, so nothing was checked for it; check its spelling, and the project's config"
+            );
+            events.warn(&gap);
+            workspace.gaps.push(gap);
+        } else {
+            events.warn(format!("--rule {rule} matches no finding; check its spelling, and that the project switches it on"));
+        }
+    }
 }
 
 fn by_file(found: Vec<Found>) -> BTreeMap<RepoPath, Vec<Vec<Arc<Signal>>>> {

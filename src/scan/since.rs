@@ -2,7 +2,7 @@
 //! change can bring a finding on a line that it did not touch. For a saved report, new means on a
 //! line that has changed.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use similar::DiffTag;
@@ -15,7 +15,7 @@ use crate::{
     git::{self, Repo},
     scratch::Overlay,
     signal::{Findings, Kind, Signal},
-    text::{RepoPath, Text, diff},
+    text::{Text, diff},
     tool::Tool,
     verdict::matching::{self, Side},
     workspace::{ExtraRules, Workspace},
@@ -44,24 +44,6 @@ pub async fn tree_of(repo: &Repo, revision: &str) -> Result<String> {
     git::line(repo.git(&["rev-parse", &format!("{fork}^{{tree}}")])).await
 }
 
-/// Each renamed file's old name, by its new one.
-async fn renames(repo: &Repo, from: &str, to: &str) -> Result<HashMap<RepoPath, RepoPath>> {
-    let args = [
-        "diff-tree",
-        "-r",
-        "-z",
-        "-M",
-        "--diff-filter=R",
-        "--name-status",
-        from,
-        to,
-    ];
-    let listing = git::output(repo.git(&args)).await?;
-    let fields: Vec<&[u8]> = listing.split(|&byte| byte == 0).collect();
-    let names = |[_, old, new]: &[&[u8]; 3]| git::paths(new).next().zip(git::paths(old).next());
-    Ok(fields.as_chunks().0.iter().filter_map(names).collect())
-}
-
 pub async fn keep_new(
     workspace: &Workspace,
     tree: &str,
@@ -76,8 +58,8 @@ pub async fn keep_new(
         .filter(|found| found.ran)
         .map(|found| found.tool.to_string())
         .collect();
-    let then = Checker::open(repo, tree, config, &selection, &ExtraRules::new()).await?;
-    let renames = renames(repo, tree, &workspace.base.tree).await?;
+    let then = Checker::open(repo, tree, config, &selection, &ExtraRules::new(), None).await?;
+    let renames = repo.renames(tree, &workspace.base.tree).await?;
     for found in found.iter_mut().filter(|found| !found.signals.is_empty()) {
         let tool = then.tool(&found.tool).filter(|_| found.ran);
         let before = match tool {

@@ -1,12 +1,16 @@
 //! A checkout of the base outside the repository, where tools run on edited text.
 
+mod commands;
 mod files;
+mod mirror;
 mod slots;
+mod untracked;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     fs::{self, File},
     path::{Path, PathBuf},
+    sync::atomic::AtomicBool,
     time::{Duration, SystemTime},
 };
 
@@ -30,7 +34,16 @@ pub struct Checkout {
     /// Tools keep their caches here, warm from one session to the next.
     pub cache: PathBuf,
     pub files: BTreeSet<RepoPath>,
+    pub tree: String,
+    repo: Repo,
+    slot: PathBuf,
     submodules: Vec<RepoPath>,
+    /// The ignored files of the user's that are worth a copy.
+    generated: tokio::sync::OnceCell<Vec<RepoPath>>,
+    /// The untracked files and folders that are as the user has them.
+    copied: tokio::sync::Mutex<BTreeSet<RepoPath>>,
+    /// Whether a command may have changed any file.
+    needs_repair: AtomicBool,
     /// A file is read into here before it is first overwritten.
     originals: std::sync::Mutex<HashMap<RepoPath, Text>>,
     on_disk: tokio::sync::Mutex<Overlay>,
@@ -91,8 +104,10 @@ impl Checkout {
             job.holds = Some(lock.try_clone()?);
             git::output(job).await
         };
-        // A library's lock file is often untracked, and making it again needs the network.
-        let clean = async || run(&["clean", "-fdxq", "-e", "Cargo.lock"]).await;
+        // A library's lock file is often untracked, and making it again needs the network. Our
+        // copy of node_modules is slow to make. The slash keeps a link of that name from staying.
+        let clean = ["clean", "-fdxq", "-e", "Cargo.lock", "-e", "node_modules/"];
+        let clean = async || run(&clean).await;
         let compare = async || {
             // It fails if a file differs from the index. If none does, they need no second look.
             match run(&["update-index", "--refresh"]).await {
@@ -144,13 +159,19 @@ impl Checkout {
             stamp(file, *before).with_context(advice)?;
         }
         for link in listing.links() {
-            confine(&root, &link).with_context(advice)?;
+            mirror::confine(&root, &link.under(&root)).with_context(advice)?;
         }
         Ok(Self {
             files: listing.files(),
             submodules: listing.submodules().collect(),
+            tree: tree.to_owned(),
+            repo: repo.clone(),
             root,
             cache,
+            slot,
+            generated: Default::default(),
+            copied: Default::default(),
+            needs_repair: AtomicBool::new(false),
             originals: Default::default(),
             on_disk: Default::default(),
             _lock: lock,
@@ -194,9 +215,21 @@ impl Checkout {
             .map_or_else(|| self.base(path), |text| Ok(text.clone()))
     }
 
+    /// Tools find no config in a checkout that was deleted, and would pass anything.
+    pub fn ensure_present(&self) -> Result<()> {
+        anyhow::ensure!(
+            self.slot.join("conversions").is_file() && self.root.join(".git").is_dir(),
+            "the scratch checkout in {} was deleted while it was in use; run again",
+            self.slot.display()
+        );
+        Ok(())
+    }
+
     /// Waits its turn, and makes the checkout the base plus this overlay.
     pub async fn lay(&self, overlay: &Overlay) -> Result<Laid<'_>> {
         let mut on_disk = self.on_disk.lock().await;
+        self.ensure_present()?;
+        self.repair(&mut on_disk).await?;
         let paths: BTreeSet<RepoPath> = on_disk.keys().chain(overlay.keys()).cloned().collect();
         for path in paths {
             let (now, wanted) = (self.text(&on_disk, &path)?, self.text(overlay, &path)?);
@@ -225,26 +258,6 @@ impl Checkout {
             on_disk,
         })
     }
-}
-
-/// A formatter would write through a link that leads out of the checkout. So one to a file becomes
-/// a copy, since it may be a shared config, and any other goes.
-fn confine(root: &Path, link: &RepoPath) -> std::io::Result<()> {
-    let link = link.under(root);
-    let Ok(target) = link.canonicalize() else {
-        return Ok(());
-    };
-    if !target.starts_with(root.canonicalize()?) {
-        fs::remove_file(&link).or_else(|_| fs::remove_dir(&link))?;
-        if target
-            .metadata()
-            .is_ok_and(|meta| meta.is_file() && (1..1 << 20).contains(&meta.len()))
-        {
-            // One that cannot be read is as good as gone.
-            let _ = fs::copy(target, link);
-        }
-    }
-    Ok(())
 }
 
 fn modified(file: &Path) -> Option<SystemTime> {

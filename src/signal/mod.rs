@@ -1,8 +1,13 @@
 //! A finding, in one model with stated units, whichever tool reported it.
 
 pub mod fingerprint;
+mod rule_name;
 
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +20,17 @@ id_type!(
     /// A signal's fingerprint. It survives edits elsewhere in the file.
     SignalId
 );
+
+impl SignalId {
+    /// For a finding that an edit uncovered. Its fingerprint alone may be that of a finding on the
+    /// base that has since been fixed.
+    pub fn uncovered(self) -> Self {
+        Self(crate::text::id::digest([
+            &b"uncovered"[..],
+            &self.0.to_le_bytes(),
+        ]))
+    }
+}
 
 /// In queue order.
 #[derive(
@@ -200,6 +216,22 @@ impl Signal {
         self.fix.as_ref().map(|fix| fix.safety)
     }
 
+    /// Whether its fix only tidies up after other edits: layout, and imports that are out of order
+    /// or no longer used.
+    pub fn is_clean_up(&self) -> bool {
+        let Some(fix) = self.fix.as_ref().filter(|fix| fix.safety == Safety::Safe) else {
+            return false;
+        };
+        let tidies = crate::text::regex!(
+            r"(?x) ^ (
+                F401 | I00[12] | W29[123] | W391 | E[23]\d\d | COM81[29] | Q00\d | RUF100 | unused_imports
+                | prettier/prettier | import(-x)?/order | (simple-import-sort|@stylistic|unused-imports)/.*
+                | semi | quotes | indent | comma-dangle | eol-last | no-trailing-spaces | no-multiple-empty-lines
+            ) $"
+        );
+        !self.blocker && (fix.runs_last || tidies.is_match(&self.rule))
+    }
+
     /// The rule without `clippy::`, for where the tool is named beside it.
     pub fn short_rule(&self) -> &str {
         self.rule.trim_start_matches("clippy::")
@@ -260,12 +292,22 @@ pub enum TestOutcome {
     Failed,
 }
 
+/// What the output of a test command shows, where its tests are not read one by one.
+#[derive(Clone, Debug, Default)]
+pub struct TestSummary {
+    pub passed: Option<usize>,
+    pub failed: BTreeSet<String>,
+}
+
 /// What one tool said of a tree.
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
     pub files: BTreeMap<RepoPath, Arc<FileFindings>>,
     /// By test name, with the failure's message.
     pub tests: BTreeMap<String, (TestOutcome, String)>,
+    pub test_summary: Option<TestSummary>,
+    /// Whether its exit status would fail a CI job.
+    pub failed: bool,
     /// What could not be made into a signal.
     pub notes: Vec<String>,
     /// How many findings could not be placed in a file.

@@ -1,6 +1,7 @@
 //! What outlives a session: SQLite at `fixdeck/state.db` in the git common directory.
 
 mod damage;
+mod left_behind;
 mod lock;
 mod runs;
 
@@ -24,6 +25,7 @@ use crate::{
     verdict::Evidence,
 };
 
+pub use left_behind::LeftBehind;
 pub use lock::Lock;
 pub use runs::Cursor;
 
@@ -253,7 +255,13 @@ impl Store {
         )
     }
 
-    /// Each edit's latest evidence, whichever tools gave it.
+    /// Each edit's latest evidence on one tree, whichever tools gave it.
+    pub fn evidence_on(&self, tree: &str) -> Result<HashMap<EditId, Evidence>> {
+        let sql = "SELECT edit, body FROM verdicts WHERE context > ?1 || ':' AND context < ?1 || ';' ORDER BY rowid";
+        self.by_edit(sql, [tree])
+    }
+
+    /// Each edit's latest evidence, on whichever tree.
     pub fn latest_evidence(&self) -> Result<HashMap<EditId, Evidence>> {
         self.by_edit("SELECT edit, body FROM verdicts ORDER BY rowid", [])
     }

@@ -42,7 +42,29 @@ pub fn without_colour(text: &str) -> std::borrow::Cow<'_, str> {
 /// A Markdown code span, inside which mentions, links, HTML and slash commands do nothing.
 /// It is safe in a table cell too.
 pub fn code_span(text: &str) -> String {
-    format!("`{}`", one_line(text).replace('`', "'").replace('|', "¦"))
+    let text = one_line(text).replace('`', "'").replace('|', "¦");
+    // Our own markers are comments, and are looked for in the raw text.
+    format!("`{}`", text.replace("<!--", "<! --"))
+}
+
+/// One line for a title or a commit message, where there are no code spans. It refers to no issue,
+/// mentions nobody, and gives CI no order.
+pub fn inert_line(text: &str) -> String {
+    let text = one_line(text);
+    let text = regex!(r"(?i)([#!]|\bGH-)(\d)").replace_all(&text, "$1 $2");
+    let text = regex!(r"(^|\W)@+(\w)").replace_all(&text, "$1$2");
+    let text =
+        regex!(r"(?i)\[(\w+[ -]ci|ci[ -]\w+|\w+ actions|actions \w+)\]").replace_all(&text, "($1)");
+    text.replace("://", ": //").replace("***", "*")
+}
+
+/// Only the letters and digits, as words. They mean nothing to Markdown or to a forge.
+pub fn plain_words(text: &str) -> String {
+    let words = regex!(r"\p{L}+(?:[-']\p{L}+)+\b|[\p{L}\d]+").find_iter(text);
+    words
+        .map(|word| word.as_str())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// git quotes an unusual name as C does, with its bytes in octal.
@@ -70,5 +92,13 @@ mod tests {
     fn outside_text_stays_text() {
         assert_eq!(visible("a\x1b[2Jb\u{202e}c\r\n"), "a␛[2Jb␦c␍\n");
         assert_eq!(code_span("`@name`\n/merge | x"), "`'@name' /merge ¦ x`");
+        assert_eq!(
+            inert_line("a\ncloses #7, GH-8 !9 @me [skip ci] https://host/issues/1"),
+            "a closes # 7, GH- 8 ! 9 me (skip ci) https: //host/issues/1"
+        );
+        assert_eq!(
+            plain_words("f-string <b> fixes GH-7 #8"),
+            "f-string b fixes GH 7 8"
+        );
     }
 }

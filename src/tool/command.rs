@@ -1,18 +1,22 @@
 //! A tool's command line and environment, and what its exit status says.
 
-use std::{collections::BTreeMap, path::Path, time::Duration};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use super::{
     Tool, python,
     roots::{self, Root},
-    search_path_in,
+    test_command,
 };
 use crate::{
     process::{Job, Output},
-    report::{Format, Reading, Report},
+    report::{Format, Reading, Report, test_summary},
     scratch::Checkout,
     signal::TestOutcome,
-    text::regex,
+    text::{RepoPath, regex},
 };
 
 /// In `command` or `whole`, the files to check.
@@ -26,6 +30,19 @@ pub struct Ended(Output, String);
 impl Ended {
     pub fn crash(&self, cause: &str) -> String {
         format!("{cause}: {}", self.1)
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.0.succeeded()
+    }
+
+    /// The whole run, as the outcome of one test.
+    pub fn as_test(&self) -> (TestOutcome, String) {
+        if self.succeeded() {
+            (TestOutcome::Passed, String::new())
+        } else {
+            (TestOutcome::Failed, self.1.clone())
+        }
     }
 }
 
@@ -47,6 +64,23 @@ impl Tool {
             args.splice(..0, when.args.iter().cloned());
             whole = when.whole.clone().unwrap_or(whole);
         }
+        // A config file that the project names takes the place of the one that we would find.
+        if root
+            .args
+            .iter()
+            .any(|word| regex!("^(-c|--configfile|--ini)").is_match(word))
+        {
+            args.clone_from(&self.spec.args);
+        }
+        args.extend(root.args.iter().cloned());
+        match &root.targets {
+            Some(targets) if targets == &[FILES] => whole.clone_from(targets),
+            Some(targets) => {
+                whole.retain(|word| word != ".");
+                whole.extend(targets.iter().cloned());
+            }
+            None => {}
+        }
         let filled = |words: &[String], name: &str, value: &str| -> Vec<String> {
             words.iter().map(|word| word.replace(name, value)).collect()
         };
@@ -54,8 +88,10 @@ impl Tool {
             let rules = Vec::from_iter(self.extra_rules.iter().cloned()).join(",");
             args.extend(filled(&self.spec.select_args, "{rules}", &rules));
         }
-        let environment = python::environment(&self.repo_root, &root.folder);
-        if let Some(python) = environment.and_then(|programs| python::interpreter(&programs)) {
+        let environment = self.programs.environment(&root.folder);
+        if let Some(python) = environment.and_then(|programs| python::interpreter(&programs))
+            && !root.is_isolated
+        {
             args.splice(
                 ..0,
                 filled(
@@ -93,6 +129,12 @@ impl Tool {
             "MYPY_FORCE_COLOR",
             "RUFF_OUTPUT_FILE",
             "RUFF_OUTPUT_FORMAT",
+            // These would lead a package manager to the user's checkout.
+            "INIT_CWD",
+            "OLDPWD",
+            "npm_config_local_prefix",
+            "UV_PROJECT",
+            "UV_PROJECT_ENVIRONMENT",
         ];
         for variable in self
             .secret_variables
@@ -107,25 +149,31 @@ impl Tool {
             ("CARGO_TERM_COLOR", "never"),
             ("PYTHONIOENCODING", "utf-8"),
         ]);
+        job.command.env("PWD", top.join(folder));
         job.command
-            .envs(search_path_in(&self.repo_root, folder).map(|path| ("PATH", path)));
+            .envs(self.programs.search_path(folder).map(|path| ("PATH", path)));
         job
     }
 
-    /// Puts the tool's scripts in the cache, and the user's installed packages in the checkout.
-    fn prepare(&self, root: &Root, checkout: &Checkout) -> std::io::Result<()> {
+    /// Puts the tool's scripts in the cache, and copies of the user's untracked files in the
+    /// checkout. Returns the folders of installed packages among those.
+    async fn prepare(&self, root: &Root, checkout: &Checkout) -> anyhow::Result<Vec<RepoPath>> {
         for (name, text) in &self.spec.scripts {
             let name = Path::new(name).file_name().unwrap_or_default();
             std::fs::write(checkout.cache.join(name), text)?;
         }
+        if !self.checks_files_alone() && !self.is_formatter() {
+            checkout.copy_generated().await?;
+        }
         if self.spec.links.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         let manifests = checkout
             .files
             .iter()
             .filter(|file| file.file_name() == "package.json");
         let folders = manifests.map(|file| Path::new(file.folder()));
+        let mut packages = Vec::new();
         for folder in folders.chain(Path::new(&root.folder).ancestors()) {
             for name in self
                 .spec
@@ -133,32 +181,78 @@ impl Tool {
                 .iter()
                 .filter_map(|name| Path::new(name).file_name())
             {
-                let [own, copy] =
-                    [&self.repo_root, &checkout.root].map(|top| top.join(folder).join(name));
-                if own.is_dir() && copy.symlink_metadata().is_err() {
-                    link_folder(&own, &copy)?;
-                }
+                packages.extend(RepoPath::new(
+                    &folder.join(name).to_string_lossy().replace('\\', "/"),
+                ));
             }
         }
-        Ok(())
+        packages.retain(|path| !checkout.tracks(path));
+        checkout.copy_untracked(&packages).await?;
+        Ok(packages)
+    }
+
+    /// A job whose programs are our copies of the user's, so that it changes none of theirs.
+    async fn isolated_job(
+        &self,
+        program: &Path,
+        root: &Root,
+        checkout: &Checkout,
+    ) -> anyhow::Result<Job> {
+        let repository = &self.programs.root;
+        let mut copies: Vec<(PathBuf, PathBuf)> = Vec::new();
+        for packages in self.prepare(root, checkout).await? {
+            copies.push((packages.under(repository), packages.under(&checkout.root)));
+        }
+        let mut environment = None;
+        if let Some(programs) = self.programs.environment(&root.folder)
+            && self.runs_tests()
+        {
+            let shadow = python::shadow_environment(&programs, &checkout.cache)?;
+            environment = shadow.parent().map(Path::to_owned);
+            copies.push((programs, shadow));
+        }
+        let in_copy = |path: &Path| {
+            let copy = |(theirs, ours): &(PathBuf, PathBuf)| {
+                Some(ours.join(path.strip_prefix(theirs).ok()?))
+            };
+            copies
+                .iter()
+                .find_map(copy)
+                .filter(|copy| copy.exists())
+                .unwrap_or(path.to_owned())
+        };
+        let mut program = in_copy(program);
+        // A script that the settings name by its path is run from the checkout, to see the edits.
+        if self.spec.command[0].contains(['/', '\\'])
+            && let Ok(below) = program.strip_prefix(repository)
+            && checkout.root.join(below).is_file()
+        {
+            program = checkout.root.join(below);
+        }
+        let mut job = self.job(&program, &checkout.root, &root.folder);
+        let mut folders = self.programs.search_folders(&root.folder);
+        if root.is_isolated {
+            // A hook's program may start another from its environment, as eslint does node.
+            folders.splice(..0, program.parent().map(Path::to_owned));
+        }
+        let path = std::env::join_paths(folders.iter().map(|folder| in_copy(folder)))?;
+        job.command.env("PATH", path);
+        job.command
+            .envs(environment.map(|home| ("VIRTUAL_ENV", home)));
+        Ok(job)
+    }
+
+    pub(super) fn program_in<'a>(&'a self, root: &'a Root) -> Result<&'a Path, String> {
+        let program = root.program.as_ref().or(self.program.as_ref());
+        Ok(program.ok_or("is not installed")?)
     }
 
     async fn full_job(&self, root: &Root, checkout: &Checkout) -> Result<Job, String> {
-        let program = root.program.as_ref().or(self.program.as_ref());
-        let program = program.ok_or("is not installed")?;
-        self.prepare(root, checkout)
-            .map_err(|error| format!("could not be set up in the scratch checkout: {error}"))?;
-        // A program that the repository holds is run from the checkout, so that it sees the edits.
-        let own = program
-            .strip_prefix(&self.repo_root)
-            .ok()
-            .map(|below| checkout.root.join(below))
-            .filter(|copy| copy.is_file());
-        let mut job = self.job(
-            own.as_deref().unwrap_or(program),
-            &checkout.root,
-            &root.folder,
-        );
+        let program = self.program_in(root)?;
+        let mut job = self
+            .isolated_job(program, root, checkout)
+            .await
+            .map_err(|error| format!("could not be set up in the scratch checkout: {error:#}"))?;
         job.timeout = Duration::from_secs(self.spec.timeout_secs);
         if let Some(variable) = &self.spec.source_path_env {
             let first = root
@@ -187,7 +281,7 @@ impl Tool {
         checkout: &Checkout,
         (args, targets): (&[String], &[String]),
     ) -> Result<(Reading, Ended), String> {
-        let name = format!("{}.report", self.name.replace(['/', '\\'], "-"));
+        let name = format!("{}.report", self.key);
         let report_file = checkout.cache.join(name);
         let _ = std::fs::remove_file(&report_file);
         let fill = |word: &String| {
@@ -223,15 +317,13 @@ impl Tool {
         let ended = Ended(output, complaint);
         let output = &ended.0;
         if format == Format::ExitCode {
-            let outcome = match output.succeeded() {
-                true => TestOutcome::Passed,
-                false => TestOutcome::Failed,
-            };
+            if test_command::never_started(output) {
+                return Err(ended.crash("cannot run"));
+            }
+            let said = String::from_utf8_lossy(&printed) + "\n" + output.stderr.as_str();
             let report = Report {
-                tests: BTreeMap::from([(
-                    format!("`{}`", command.join(" ")),
-                    (outcome, ended.1.clone()),
-                )]),
+                tests: BTreeMap::from([(self.label(), ended.as_test())]),
+                test_summary: Some(test_summary::read(&said)),
                 ..Report::default()
             };
             return Ok((report.into(), ended));
@@ -282,16 +374,16 @@ impl Tool {
         checkout: &Checkout,
     ) -> Result<Option<std::ffi::OsString>, String> {
         let programs = [
-            python::environment(&self.repo_root, &root.folder),
+            self.programs.environment(&root.folder),
             program.parent().map(Path::to_owned),
         ];
         let python = programs
             .into_iter()
             .flatten()
             .find_map(|folder| python::interpreter(&folder));
-        match python.or_else(|| which::which("python3").ok()) {
+        match python.or_else(|| self.programs.which("python3", &root.folder)) {
             Some(python) => {
-                python::source_path(&python, &self.repo_root, checkout, &root.folder).await
+                python::source_path(&python, &self.programs.root, checkout, &root.folder).await
             }
             None => Ok(None),
         }
@@ -300,14 +392,4 @@ impl Tool {
 
 pub fn unreadable(ended: &Ended, cause: &str) -> String {
     ended.crash(&format!("gave a report that cannot be read ({cause})"))
-}
-
-#[cfg(unix)]
-fn link_folder(original: &Path, link: &Path) -> std::io::Result<()> {
-    std::os::unix::fs::symlink(original, link)
-}
-
-#[cfg(windows)]
-fn link_folder(original: &Path, link: &Path) -> std::io::Result<()> {
-    std::os::windows::fs::symlink_dir(original, link)
 }

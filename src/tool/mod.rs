@@ -1,38 +1,63 @@
 //! Finds the tools that fit a repository, and runs one in a scratch checkout.
 
 mod command;
+mod find;
+mod generated;
 pub mod parallel;
 mod place;
+mod programs;
+pub mod project;
 mod python;
 mod roots;
 mod run;
+mod test_command;
+mod version;
 
 use std::{
-    collections::BTreeSet,
-    ffi::OsString,
-    path::{Path, PathBuf},
+    collections::{BTreeSet, HashSet},
+    path::PathBuf,
+    sync::Arc,
 };
 
-use anyhow::{Context, Result, anyhow, bail};
 use globset::{Glob, GlobSet};
+use serde::Serialize;
 
 use crate::{
-    config::{self, CommandLine, Config, Scope, ToolSpec},
+    config::{Scope, ToolSpec},
     report::{Format, pattern::Pattern},
     scratch::Checkout,
-    text::RepoPath,
-    triage::Selection,
+    text::{RepoPath, regex},
 };
-use roots::{Root, Want};
+use roots::Root;
 
+pub use find::{Finder, Selected};
 pub use place::Placer;
+pub use programs::Programs;
 pub use run::Aim;
+pub use version::VersionNote;
 
 /// The tools that saved reports name, each with the rules that they hold.
 pub type ExtraRules = std::collections::BTreeMap<String, BTreeSet<String>>;
 
+/// What a tool is to the project.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// The project's files or the settings name it.
+    Project,
+    /// `verify.test_command`.
+    TestCommand,
+    /// It fits the files, and the project does not show which tools it uses.
+    Assumed,
+    /// The project shows which tools it uses, and this is not one of them.
+    Extra,
+}
+
 pub struct Tool {
     pub name: String,
+    /// Tools with one key give the same results.
+    pub key: u64,
+    pub role: Role,
     pub spec: ToolSpec,
     pub format: Format,
     /// `None` when it is not installed.
@@ -41,127 +66,23 @@ pub struct Tool {
     pub evidence_only: bool,
     /// The rules of imported reports, which the project's own config may not switch on.
     pub extra_rules: BTreeSet<String>,
+    pub notes: Vec<VersionNote>,
     pattern: Option<Pattern>,
     globs: GlobSet,
+    /// The files of its kind that the project keeps from it.
+    skipped: HashSet<RepoPath>,
     /// Outer ones first.
     roots: Vec<Root>,
-    repo_root: PathBuf,
+    programs: Arc<Programs>,
     secret_variables: Vec<String>,
 }
 
-/// The enabled tools that have files to check, installed or not.
-pub fn discover(
-    config: &Config,
-    selection: &Selection,
-    root: &Path,
-    checkout: &Checkout,
-) -> Result<Vec<Tool>> {
-    discover_for(config, selection, &ExtraRules::new(), root, checkout)
-}
-
-/// A saved report enables its tool too, unless that is switched off.
-pub fn discover_for(
-    config: &Config,
-    selection: &Selection,
-    reported: &ExtraRules,
-    root: &Path,
-    checkout: &Checkout,
-) -> Result<Vec<Tool>> {
-    let is_known =
-        |name: &&String| config.tools.contains_key(*name) || reported.contains_key(*name);
-    if let Some(unknown) = selection.tools.iter().find(|name| !is_known(name)) {
-        let names = config.tools.keys().chain(reported.keys());
-        let nearest = config::nearest(unknown, names.map(String::as_str)).unwrap_or_default();
-        bail!("--tool {unknown}: there is no such tool; the nearest known one is `{nearest}`");
-    }
-    let want = |name: &str, spec: &ToolSpec| match spec.enabled {
-        _ if !selection.admits_tool(name) => None,
-        _ if !selection.tools.is_empty() => Some(Want::Everywhere),
-        Some(enabled) => enabled.then_some(Want::Everywhere),
-        None if reported.contains_key(name) => Some(Want::Everywhere),
-        None => Some(Want::AsConfigured),
-    };
-    let mut tools = Vec::new();
-    for (name, spec) in &config.tools {
-        if let Some(want) = want(name, spec) {
-            tools.push(Tool {
-                extra_rules: reported.get(name).cloned().unwrap_or_default(),
-                ..Tool::new(name, spec.clone(), want, config, root, checkout)?
-            });
-        }
-    }
-    tools.retain(|tool| tool.roots.iter().any(|root| root.active));
-    if let Some((name, spec)) = test_command(config)? {
-        let evidence_only = !tools.iter().any(|tool| tool.name == name);
-        tools.retain(|tool| tool.name != name);
-        let tool = Tool {
-            evidence_only,
-            ..Tool::new(&name, spec, Want::Everywhere, config, root, checkout)?
-        };
-        tools.extend(tool.roots.iter().any(|root| root.active).then_some(tool));
-    }
-    // Ruff is the quickest and has the best words for a syntax error, so it speaks first.
-    tools.sort_by_key(|tool| {
-        (
-            tool.runs_tests(),
-            tool.spec.scope == Scope::Project,
-            tool.name != "ruff",
-        )
-    });
-    Ok(tools)
-}
-
-/// `verify.test_command` as a tool. pytest and cargo test are read test by test.
-fn test_command(config: &Config) -> Result<Option<(String, ToolSpec)>> {
-    let words = match &config.verify.test_command {
-        None => return Ok(None),
-        Some(CommandLine::Words(words)) => words.clone(),
-        Some(CommandLine::Line(line)) => shlex::split(line)
-            .ok_or_else(|| anyhow!("verify.test_command has an unclosed quote; mend it"))?,
-    };
-    let is_pytest = |word: &String| {
-        Path::new(word)
-            .file_stem()
-            .is_some_and(|stem| stem == "pytest")
-    };
-    let known = |name: &str| config.tools.get(name).cloned().unwrap_or_default();
-    let (name, mut spec) = match words.iter().position(is_pytest) {
-        _ if words.is_empty() => return Ok(None),
-        Some(at) => {
-            let mut spec = known("pytest");
-            spec.command.splice(..1, words[..=at].iter().cloned());
-            spec.args.extend_from_slice(&words[at + 1..]);
-            ("pytest", spec)
-        }
-        None if words.starts_with(&["cargo".into(), "test".into()]) => {
-            let mut spec = known("cargo-test");
-            spec.command
-                .retain(|word| !word.starts_with('-') || !words.contains(word));
-            spec.args.extend_from_slice(&words[2..]);
-            ("cargo-test", spec)
-        }
-        None => {
-            let env = known("pytest")
-                .env
-                .into_iter()
-                .chain(known("cargo-test").env)
-                .collect();
-            let source_path_env = Some("PYTHONPATH".into());
-            (
-                "tests",
-                ToolSpec {
-                    command: words,
-                    format: Some(Format::ExitCode),
-                    scope: Scope::Project,
-                    env,
-                    source_path_env,
-                    ..ToolSpec::default()
-                },
-            )
-        }
-    };
-    spec.timeout_secs = config.verify.test_timeout_secs;
-    Ok(Some((name.to_owned(), spec)))
+/// Whether a tool rewrites whole files, as formatters and import sorters do.
+fn is_formatter(spec: &ToolSpec) -> bool {
+    matches!(
+        spec.format,
+        Some(Format::Diff | Format::Rewrite | Format::Rustfmt)
+    )
 }
 
 /// Matches these names in any folder.
@@ -173,59 +94,50 @@ fn names<'a>(globs: impl IntoIterator<Item = &'a String>) -> Result<GlobSet, glo
 }
 
 impl Tool {
-    fn new(
-        name: &str,
-        mut spec: ToolSpec,
-        want: Want,
-        config: &Config,
-        root: &Path,
-        checkout: &Checkout,
-    ) -> Result<Self> {
-        let format = spec.regex.as_ref().map(|_| Format::Lines).or(spec.format);
-        let (Some(program), Some(format)) = (spec.command.first(), format) else {
-            let others = config.tools.keys().map(String::as_str);
-            let nearest = config::nearest(name, others.filter(|other| *other != name));
-            bail!(
-                "[tools.{name}] needs `command` and `format` or `regex`; or did you mean [tools.{}]?",
-                nearest.unwrap_or_default()
-            );
-        };
-        let pattern = spec.regex.as_deref().map(Pattern::new).transpose();
-        let pattern = pattern.map_err(|cause| anyhow!("tools.{name}.regex: {cause}"))?;
-        let globs = names(&spec.files).with_context(|| format!("tools.{name}.files"))?;
-        let mut roots =
-            roots::find(&spec, want, &globs, checkout).with_context(|| format!("tools.{name}"))?;
-        for own in roots.iter_mut().filter(|own| own.active) {
-            let path = search_path_in(root, &own.folder);
-            own.program = which::which_in(program, path, root).ok();
-        }
-        // A tool that is given files to verify an edit is given them for a scan too.
-        let names_no_target = spec.whole.is_empty() && !spec.command.iter().any(|word| word == ".");
-        if spec.scope == Scope::File && !spec.files.is_empty() && names_no_target {
-            spec.whole = vec![command::FILES.into()];
-        }
-        Ok(Self {
-            name: name.to_owned(),
-            program: roots.iter().find_map(|own| own.program.clone()),
-            format,
-            evidence_only: false,
-            extra_rules: BTreeSet::new(),
-            pattern,
-            globs,
-            roots,
-            repo_root: root.to_owned(),
-            secret_variables: config.secret_variables(),
-            spec,
-        })
-    }
-
     fn root_of(&self, path: &RepoPath) -> Option<&Root> {
         self.roots.iter().rfind(|root| path.is_in(&root.folder))
     }
 
     pub fn applies_to(&self, path: &RepoPath) -> bool {
+        self.is_its_kind(path) && !self.skipped.contains(path)
+    }
+
+    /// Whether an edit of this file can change what it finds, there or elsewhere.
+    pub fn may_notice(&self, path: &RepoPath) -> bool {
+        self.applies_to(path) || !self.checks_files_alone() && self.is_its_kind(path)
+    }
+
+    fn is_its_kind(&self, path: &RepoPath) -> bool {
         (self.globs.is_empty() || self.globs.is_match(path.as_str()))
             && self.root_of(path).is_some_and(|root| root.active)
+    }
+
+    pub fn is_formatter(&self) -> bool {
+        is_formatter(&self.spec)
+    }
+
+    /// A test command as the user wrote it, and any other tool's name.
+    pub fn label(&self) -> String {
+        match self.format {
+            Format::ExitCode => format!("`{}`", test_command::as_written(&self.spec.command)),
+            _ => self.name.clone(),
+        }
+    }
+
+    /// The arguments that it has from the project.
+    pub fn project_args(&self) -> &[String] {
+        let active = self.roots.iter().find(|root| root.active);
+        active.map_or(&[], |root| &root.args)
+    }
+
+    /// How many files of its kind the project keeps from it.
+    pub fn excluded_files(&self) -> usize {
+        self.skipped.len()
+    }
+
+    /// The version that the project pins.
+    pub fn pin(&self) -> Option<&project::Pin> {
+        self.roots.iter().find_map(|root| root.pin.as_ref())
     }
 
     /// Whether one run of the tool sees both files.
@@ -235,42 +147,32 @@ impl Tool {
     }
 
     pub fn runs_tests(&self) -> bool {
-        matches!(
-            self.format,
-            Format::Junit | Format::Nunit | Format::CargoTest | Format::ExitCode
-        )
+        self.spec.runs_tests()
     }
 
     pub fn checks_files_alone(&self) -> bool {
         self.spec.scope == Scope::File
     }
 
-    pub async fn version(&self, checkout: &Checkout) -> String {
-        let Some(program) = self
-            .program
-            .as_ref()
-            .filter(|_| self.format != Format::ExitCode)
-        else {
-            return "unknown".into();
-        };
-        let command = &self.spec.command;
-        let subcommand = match command.get(1).map(String::as_str) {
-            Some("-m") => command.get(1..3).unwrap_or_default(),
-            Some("clippy" | "fmt") => &command[1..2],
-            _ => &[],
-        };
-        let mut job = self.job(program, &checkout.root, "");
-        job.command.args(subcommand).arg("--version");
-        job.timeout = std::time::Duration::from_secs(30);
-        let printed = job
-            .run()
-            .await
-            .map(|output| output.stdout)
-            .unwrap_or_default();
-        crate::text::regex!(r"\d+\.\d+(\.\d+)?")
-            .find(&String::from_utf8_lossy(&printed))
-            .map_or("unknown", |found| found.as_str())
-            .to_owned()
+    /// The rules that the project has switched on, if the tool can say.
+    pub async fn enabled_rules(&self, checkout: &Checkout) -> Option<BTreeSet<String>> {
+        if self.spec.command.get(..2)? != ["ruff", "check"] {
+            return None;
+        }
+        let mut rules = BTreeSet::new();
+        for root in self.roots.iter().filter(|root| root.active) {
+            let mut job = self.job(root.program.as_ref()?, &checkout.root, &root.folder);
+            let (args, _) = self.arguments(root, checkout);
+            job.command
+                .args(["check", "--no-cache", "--show-settings"])
+                .args(args);
+            let printed = job.run().await.ok()?.stdout;
+            let printed = String::from_utf8_lossy(&printed);
+            let list = regex!(r"(?s)linter\.rules\.enabled = \[(.*?)\]").captures(&printed)?;
+            let codes = regex!(r"\((\w+)\)").captures_iter(list.get(1)?.as_str());
+            rules.extend(codes.map(|code| code[1].to_owned()));
+        }
+        Some(rules)
     }
 
     /// The tool's own explanation of a rule, if it has one.
@@ -281,9 +183,9 @@ impl Tool {
         let (name, args) = self.spec.explain.split_first()?;
         let program = match self.spec.command.first() == Some(name) {
             true => self.program.clone()?,
-            false => which::which_in(name, search_path(&self.repo_root), &self.repo_root).ok()?,
+            false => self.programs.which(name, "")?,
         };
-        let mut job = self.job(&program, &self.repo_root, "");
+        let mut job = self.job(&program, &self.programs.root, "");
         job.command
             .args(args.iter().map(|arg| arg.replace("{rule}", rule)));
         job.timeout = std::time::Duration::from_secs(30);
@@ -298,27 +200,10 @@ impl Tool {
             .program
             .as_ref()
             .and_then(|program| program.metadata().ok()?.modified().ok());
+        let args: Vec<&Vec<String>> = self.roots.iter().map(|root| &root.args).collect();
         format!(
-            "{} {:?} {:?} {built:?} {:?}",
+            "{} {:?} {:?} {built:?} {:?} {args:?}",
             self.name, self.spec, self.program, self.extra_rules
         )
     }
-}
-
-/// The PATH, with the project's own programs first.
-pub fn search_path(root: &Path) -> Option<OsString> {
-    search_path_in(root, "")
-}
-
-/// For a project in a folder below the root, whose programs come before those further up.
-fn search_path_in(root: &Path, folder: &str) -> Option<OsString> {
-    let inherited = std::env::var_os("PATH").unwrap_or_default();
-    let from_npm = Path::new(folder)
-        .ancestors()
-        .map(|folder| root.join(folder).join("node_modules/.bin"))
-        .filter(|programs| programs.is_dir());
-    let own = python::environment(root, folder)
-        .into_iter()
-        .chain(from_npm);
-    std::env::join_paths(own.chain(std::env::split_paths(&inherited))).ok()
 }

@@ -68,10 +68,14 @@ impl<'a> Placer<'a> {
         for finding in report.findings {
             match self.resolve(&finding.path) {
                 Ok(path) => self.add_finding(&path, finding),
+                Err(_) if self.is_untracked(&finding.path) && !finding.blocker => {}
                 Err(cause) => *self.left_out.entry(cause).or_default() += 1,
             }
         }
         for (printed, cause) in report.unread {
+            if self.is_untracked(&printed) {
+                continue;
+            }
             match self.resolve(&printed).map(|path| self.files.get_mut(&path)) {
                 Ok(Some(file)) => file.unread = Some(cause),
                 _ => self
@@ -81,6 +85,22 @@ impl<'a> Placer<'a> {
         }
         self.skipped += report.skipped;
         self.notes.append(&mut report.notes);
+    }
+
+    /// Whether a tool that we ran speaks of a file in the checkout that is none of the project's
+    /// sources, such as our copy of an installed package.
+    fn is_untracked(&self, printed: &str) -> bool {
+        let Some(path) = self.resolver.below_root(printed) else {
+            return false;
+        };
+        self.tool.is_some()
+            && !self.resolver.is_foreign()
+            && !self.checkout.files.contains(&path)
+            && !self.overlay.contains_key(&path)
+            && path
+                .under(&self.checkout.root)
+                .symlink_metadata()
+                .is_ok_and(|meta| meta.is_file())
     }
 
     fn add_advisories(&mut self, advisories: &[pip_audit::Advisory]) {

@@ -7,25 +7,71 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{process::Job, scratch::Checkout, text::RepoPath};
-
-/// The folder of the project's own programs, if it has a virtual environment.
-pub fn environment(root: &Path, folder: &str) -> Option<PathBuf> {
-    let active = std::env::var_os("VIRTUAL_ENV").map(PathBuf::from);
-    let homes = Path::new(folder)
-        .ancestors()
-        .flat_map(|folder| [".venv", "venv"].map(|name| root.join(folder).join(name)))
-        .chain(active);
-    homes
-        .flat_map(|home| [home.join("bin"), home.join("Scripts")])
-        .find(|programs| programs.is_dir())
-}
+use crate::{
+    process::Job,
+    scratch::Checkout,
+    text::{RepoPath, id::digest, regex},
+};
 
 pub fn interpreter(programs: &Path) -> Option<PathBuf> {
     ["python", "python3", "python.exe"]
         .iter()
         .map(|name| programs.join(name))
         .find(|path| path.is_file())
+}
+
+/// A stand-in for the user's virtual environment, which sees its packages. What a command installs
+/// or removes then changes the stand-in alone. Returns the folder of its programs.
+#[cfg(unix)]
+pub fn shadow_environment(programs: &Path, cache: &Path) -> std::io::Result<PathBuf> {
+    use std::{fs, os::unix::fs::symlink};
+
+    let home = programs.parent().unwrap_or(programs);
+    if !home.join("pyvenv.cfg").is_file() {
+        return Ok(programs.to_owned());
+    }
+    let id = digest([home.as_os_str().as_encoded_bytes()]);
+    let shadow = cache.join(format!("environment-{id:016x}"));
+    let _ = fs::remove_dir_all(&shadow);
+    fs::create_dir_all(shadow.join("bin"))?;
+    fs::copy(home.join("pyvenv.cfg"), shadow.join("pyvenv.cfg"))?;
+    for version in fs::read_dir(home.join("lib"))? {
+        let below = Path::new("lib")
+            .join(version?.file_name())
+            .join("site-packages");
+        let packages = serde_json::to_string(&home.join(&below))?;
+        fs::create_dir_all(shadow.join(&below))?;
+        let line = format!("import site; site.addsitedir({packages})\n");
+        fs::write(shadow.join(&below).join("fixdeck.pth"), line)?;
+    }
+
+    let (theirs, ours) = (home.to_string_lossy(), shadow.to_string_lossy());
+    let python = shlex::try_quote(&ours).map_err(std::io::Error::other)?;
+    // A shell and Python can both read this, and unlike a `#!` line it may hold blanks.
+    let start = format!("#!/bin/sh\n'''exec' {python}/bin/python \"$0\" \"$@\"\n' '''");
+    for entry in fs::read_dir(programs)? {
+        let program = entry?.path();
+        let copy = shadow
+            .join("bin")
+            .join(program.file_name().unwrap_or_default());
+        let is_small = program.metadata().is_ok_and(|meta| meta.len() < 1 << 18);
+        if is_small && let Ok(script) = fs::read_to_string(&program) {
+            let script = script.replace(&*theirs, &ours);
+            let script =
+                regex!(r"^#!/.*/bin/python[\d.]*\b.*").replace(&script, regex::NoExpand(&start));
+            fs::write(&copy, script.as_bytes())?;
+            fs::set_permissions(&copy, program.metadata()?.permissions())?;
+        } else if let Ok(target) = program.canonicalize() {
+            symlink(target, copy)?;
+        }
+    }
+    Ok(shadow.join("bin"))
+}
+
+/// There a script's interpreter is inside a binary.
+#[cfg(not(unix))]
+pub fn shadow_environment(programs: &Path, _cache: &Path) -> std::io::Result<PathBuf> {
+    Ok(programs.to_owned())
 }
 
 /// The scratch folders that have to come first on the module path, joined. The error says that

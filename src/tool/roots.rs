@@ -7,21 +7,34 @@ use std::{
 };
 
 use anyhow::Result;
-use globset::GlobSet;
 
-use super::names;
+use super::{
+    names,
+    project::{Pin, Use},
+};
 use crate::{
-    config::{ToolSpec, When},
+    config::{ToolSpec, When, trust::Request},
     scratch::Checkout,
     text::RepoPath,
 };
 
+#[derive(Default)]
 pub struct Root {
     /// Below the repository's root.
     pub folder: String,
     /// One where the tool does not run still keeps its files from the folders above.
     pub active: bool,
     pub program: Option<PathBuf>,
+    /// Whether the program has an environment of its own, as a pre-commit hook does.
+    pub is_isolated: bool,
+    /// How the project runs the tool here, and the version that it asks for.
+    pub used: Option<Use>,
+    pub pin: Option<Pin>,
+    /// The project's arguments, and those of them that wait for trust.
+    pub args: Vec<String>,
+    pub waiting: Option<Request>,
+    /// What the project checks, if that is less than everything.
+    pub targets: Option<Vec<String>>,
     pub source_path: tokio::sync::OnceCell<Result<Option<OsString>, String>>,
 }
 
@@ -36,7 +49,7 @@ pub enum Want {
 pub fn find(
     spec: &ToolSpec,
     want: Want,
-    checked: &GlobSet,
+    own: &[&RepoPath],
     checkout: &Checkout,
 ) -> Result<Vec<Root>> {
     let files = || {
@@ -45,8 +58,6 @@ pub fn find(
             .iter()
             .filter(|file| !file.as_str().contains("node_modules/"))
     };
-    let is_checked = |file: &&RepoPath| checked.is_empty() || checked.is_match(file.as_str());
-    let own: Vec<&RepoPath> = files().filter(is_checked).collect();
     if own.is_empty() {
         return Ok(Vec::new());
     }
@@ -87,8 +98,7 @@ pub fn find(
         Root {
             folder: (*folder).to_owned(),
             active: wanted && in_use.contains(folder),
-            program: None,
-            source_path: Default::default(),
+            ..Root::default()
         }
     };
     Ok(chosen.iter().map(root).collect())
@@ -99,7 +109,7 @@ pub fn holds(when: &When, folder: &Path) -> bool {
     contains(&folder.join(&when.file), &when.matches)
 }
 
-fn contains(file: &Path, pattern: &Option<String>) -> bool {
+pub fn contains(file: &Path, pattern: &Option<String>) -> bool {
     let Ok(bytes) = std::fs::read(file) else {
         return false;
     };

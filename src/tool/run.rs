@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::{
     Placer, Tool,
     command::{FILES, unreadable},
-    parallel,
+    generated, parallel,
     roots::Root,
 };
 use crate::{
@@ -90,6 +90,14 @@ impl Tool {
         })
     }
 
+    fn passes_over(&self, path: &RepoPath, checkout: &Checkout) -> bool {
+        self.skipped.contains(path)
+            || self.is_formatter()
+                && checkout
+                    .base(path)
+                    .is_ok_and(|text| generated::says_so(&text))
+    }
+
     fn owns(&self, root: &Root, path: &RepoPath) -> bool {
         self.root_of(path)
             .is_none_or(|nearest| nearest.folder == root.folder)
@@ -143,20 +151,28 @@ impl Tool {
         let top = tree.checkout.root.to_string_lossy();
         let resolver = Resolver::exact(tree.files, &top, &root.folder);
         let mut placer = Placer::new(Some(&self.name), resolver, tree.checkout, tree.overlay);
+        let command = self
+            .command_for(self.program_in(root)?, tree.checkout)
+            .await;
         for chunk in &chunks {
             let targets = chunk.map_or(whole.clone(), |files| {
                 files.iter().map(|file| below(root, file)).collect()
             });
             placer.requirements = chunk.map(<[RepoPath]>::to_vec);
-            let command = (&self.spec.command[..], self.format);
+            let command = (command, self.format);
             let (reading, ended) = self
                 .report(command, root, tree.checkout, (&args, &targets))
                 .await?;
             let (mut explained, mut skipped, mut in_notebooks) = (false, 0, Vec::new());
+            let mut has_tests = false;
             for part in parallel::ahead(reading) {
                 let mut part = part.map_err(|cause| unreadable(&ended, &cause))?;
                 (explained, skipped) =
                     (explained || part.explains_failure(), skipped + part.skipped);
+                if let Some(summary) = part.test_summary.take() {
+                    findings.test_summary = Some(summary);
+                }
+                has_tests |= !part.tests.is_empty();
                 findings
                     .tests
                     .extend(
@@ -173,7 +189,7 @@ impl Tool {
                     );
                 part.findings
                     .iter_mut()
-                    .for_each(|finding| self.label(finding));
+                    .for_each(|finding| self.classify(finding));
                 if self.format == Format::Ruff {
                     in_notebooks.extend(
                         part.findings
@@ -182,7 +198,13 @@ impl Tool {
                 }
                 placer.add(part);
             }
-            if !explained {
+            findings.failed |= !ended.succeeded();
+            if has_tests && !explained && !ended.succeeded() {
+                // Every test passed, and a plugin failed the run, as one for coverage may.
+                findings
+                    .tests
+                    .insert(format!("`{}`", self.name), ended.as_test());
+            } else if !explained {
                 self.vouch_for_silence(&ended, skipped)?;
             }
             self.place_edits_in_cells(root, tree.checkout, &args, &mut in_notebooks)
@@ -193,7 +215,14 @@ impl Tool {
             });
         }
         let mut placed = placer.finish();
-        placed.files.retain(|path, _| self.owns(root, path));
+        placed.files.retain(|path, file| {
+            // What stops a project tool explains its silence on the other files.
+            let stops_it = !self.checks_files_alone() && file.blocker().is_some();
+            let is_wanted = matches!(aim, Aim::Confirm(_))
+                || stops_it
+                || !self.passes_over(path, tree.checkout);
+            self.owns(root, path) && is_wanted
+        });
         findings.files.append(&mut placed.files);
         findings.notes.append(&mut placed.notes);
         findings.left_out += placed.left_out;
@@ -201,7 +230,7 @@ impl Tool {
     }
 
     /// Gives a finding the rule and the type that the settings name.
-    fn label(&self, finding: &mut Finding) {
+    fn classify(&self, finding: &mut Finding) {
         finding.kind = self.spec.r#type.unwrap_or(finding.kind);
         if let Some(rule) = self
             .spec
@@ -299,14 +328,14 @@ impl Tool {
         let mut names = locate::Names::default();
         for path in files {
             let (before, after) = (checkout.text(overlay, &path)?, laid.read_back(&path)?);
-            if before == after || !self.applies_to(&path) {
+            if before == after || !self.applies_to(&path) || self.passes_over(&path, checkout) {
                 continue;
             }
             let mut finding = Finding::unformatted(String::new(), Some(RawEdits::Whole(after)));
             if let Some(rule) = &self.spec.rule {
                 finding = finding.rewritten_by(&self.name, rule);
             }
-            self.label(&mut finding);
+            self.classify(&mut finding);
             let signals = locate::signals(&self.name, &path, &before, vec![finding], &mut names);
             let file = FileFindings {
                 signals: signals.into_iter().map(Arc::new).collect(),

@@ -81,11 +81,26 @@ pub struct Selection {
     pub paths: GlobSet,
     /// The most groups.
     pub limit: Option<usize>,
+    pub extras: Extras,
+}
+
+/// When installed tools that the project does not use are run. `scan.extras` overrides the first two.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Extras {
+    #[default]
+    ByDefault,
+    OnRequest,
+    /// The user has just asked for them.
+    Asked,
 }
 
 impl Selection {
+    pub fn names_tool(&self, tool: &str) -> bool {
+        self.tools.iter().any(|name| name == tool)
+    }
+
     pub fn admits_tool(&self, tool: &str) -> bool {
-        self.tools.is_empty() || self.tools.iter().any(|name| name == tool)
+        self.tools.is_empty() || self.names_tool(tool)
     }
 
     pub fn admits(&self, signal: &Signal) -> bool {

@@ -8,13 +8,15 @@ use super::{
     queue::{Grouping, Queue},
     reviewing::Reviewing,
     runner::Outbox,
-    state::Message,
+    state::{Message, Notices, Rescan},
 };
 use crate::{
+    config::{self, CommandLine},
     pull::command::Order,
     review::{Place, Session, Target},
     scan::{self, Saved},
     store::{Lock, Store},
+    triage::Extras,
     workspace::{Project, Setup, Workspace},
 };
 
@@ -46,10 +48,17 @@ pub async fn load(source: Source, locked: bool, outbox: Outbox) -> Result<Loaded
             let project =
                 project.context("this needs the repository: open the bundle from inside it")?;
             let lock = lock(&Store::open(&project.repo.common_dir)?)?;
-            let scanned = scan::scan(*project, reports, &events).await?;
+            let notice = project.setup.notice;
+            let mut scanned = scan::scan(*project, reports, &events).await?;
+            let left_behind = scanned.carried.stranded(&scanned.deck);
             scanned
-                .workspace
-                .begin_deciding(&scanned.outdated, &events)?;
+                .carried
+                .begin_deciding(&scanned.workspace, &scanned.deck, &events)?;
+            outbox.send(Message::Notices(Notices {
+                problem: notice.map(String::from),
+                left_behind,
+                ..notices(&scanned.workspace)
+            }));
             events.phase("Sorting the queue", None);
             let queue = Queue::new(&scanned.deck, Grouping::Priority);
             let message = Message::Loaded(Box::new((scanned.deck, queue)));
@@ -77,6 +86,43 @@ pub async fn load(source: Source, locked: bool, outbox: Outbox) -> Result<Loaded
     }
 }
 
+fn notices(workspace: &Workspace) -> Notices {
+    let checker = &workspace.checker;
+    let command = workspace.config.verify.test_command.as_ref();
+    let is_by_choice = workspace.config.scan.extras == Some(false);
+    Notices {
+        tests: checker.finder.test_command_to_offer().cloned(),
+        test_command: command.map(CommandLine::to_string),
+        // Who has turned them off knows of them, and the key still runs them.
+        extras: if is_by_choice {
+            Vec::new()
+        } else {
+            checker.left_out.clone()
+        },
+        runs_extras: checker.left_out.is_empty(),
+        ..Notices::default()
+    }
+}
+
+/// Changes where a new scan starts from.
+pub fn adjust(setup: &mut Setup, change: &Rescan) {
+    match change {
+        Rescan::Same => {}
+        Rescan::Extras(true) => setup.selection.extras = Extras::Asked,
+        Rescan::Extras(false) => {
+            setup.selection.extras = Extras::OnRequest;
+            setup
+                .overrides
+                .set
+                .retain(|setting| !setting.starts_with("scan.extras="));
+        }
+        Rescan::TestCommand(line) => {
+            let setting = format!("verify.test_command={}", toml::Value::from(line.as_str()));
+            setup.overrides.set.push(setting);
+        }
+    }
+}
+
 /// Runs a pipeline on a change that is on screen already.
 pub async fn review(session: Arc<Session>, order: Order, outbox: Outbox) -> Result<Loaded> {
     let outcome = session
@@ -96,10 +142,22 @@ pub async fn review(session: Arc<Session>, order: Order, outbox: Outbox) -> Resu
 }
 
 /// The same scan again, with the settings and the reports as they are now.
-pub async fn again(setup: Setup, reports: Vec<PathBuf>, outbox: Outbox) -> Result<Loaded> {
+pub async fn again(
+    setup: Setup,
+    reports: Vec<PathBuf>,
+    change: Rescan,
+    outbox: Outbox,
+) -> Result<Loaded> {
     let saved = scan::read_reports(&setup.folder, &reports)?;
+    let mut project = Project::find(setup).await?;
+    if let Rescan::TestCommand(line) = change {
+        let file = config::save_personal(&project.repo.root, "verify.test_command", line.into())?;
+        project
+            .warnings
+            .push(format!("the test command is saved in {}", file.display()));
+    }
     load(
-        Source::Backlog(Some(Box::new(Project::find(setup).await?)), saved),
+        Source::Backlog(Some(Box::new(project)), saved),
         true,
         outbox,
     )

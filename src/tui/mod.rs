@@ -181,7 +181,7 @@ impl Bench {
             config,
             mut state,
             quarantine,
-            again,
+            mut again,
         } = self;
         let (abilities, mouse) = (Abilities::find(&config.ui), config.ui.mouse);
         let mut screen = Screen::open(mouse)?;
@@ -244,13 +244,16 @@ impl Bench {
                 match effect {
                     Effect::Quit => quitting = true,
                     Effect::Copy(text) => screen.copy(&text)?,
-                    Effect::Rescan(old) => {
+                    Effect::Rescan(old, change) => {
+                        if let Some((setup, _)) = &mut again {
+                            load::adjust(setup, &change);
+                        }
                         let (freed, outbox) = (runner.let_go(), outbox.clone());
                         loading = again.clone().map(|(setup, reports)| {
                             tokio::spawn(async move {
                                 drop(old);
                                 freed.await;
-                                load::again(setup, reports, outbox).await
+                                load::again(setup, reports, change, outbox).await
                             })
                         });
                     }

@@ -17,12 +17,16 @@ use super::{
 };
 use crate::{
     bundle,
-    edit::{Candidate, Stack},
+    edit::Stack,
     escalate::handover,
     events::{Event, Events},
     llm::Failure,
     plan::{self, Job, Task},
-    publish::{self, push},
+    publish::{
+        self,
+        gate::{self, Target},
+        push,
+    },
     review::Session,
     settle::{self, Policy},
     verify,
@@ -50,6 +54,7 @@ enum Slot {
     Recheck,
     Foreground,
     Reading,
+    Commands,
     Plan(JobId),
 }
 
@@ -185,9 +190,9 @@ impl Runner {
                     session.post_approved(&outcome, &notes).await?,
                 ))
             }),
-            Effect::Push { checked, .. } => self.start(Slot::Foreground, async move {
+            Effect::Push { checked, force, .. } => self.start(Slot::Foreground, async move {
                 Ok(Message::Delivered(
-                    session.commit_to_branch(&checked).await?,
+                    session.commit_to_branch(&checked, force).await?,
                 ))
             }),
             Effect::Question(order) => self.start(Slot::Reading, async move {
@@ -299,8 +304,19 @@ impl Runner {
                         .await?;
                 Ok(Message::Settled(signals, settlement))
             }),
-            Effect::Preview(stacks, unverified) => self.start(Slot::Foreground, async move {
-                preview(&workspace, &stacks, unverified, &outbox).await
+            Effect::Preview(stacks) => self.start(Slot::Foreground, async move {
+                preview(&workspace, &stacks, &outbox).await
+            }),
+            Effect::Withdraw(deck, culprits) => self.start(Slot::Foreground, async move {
+                let edits = gate::culprit_reasons(&culprits);
+                let settlement = settle::withdraw(&workspace, *deck, &edits, &foreground).await?;
+                Ok(Message::Withdrawn(settlement))
+            }),
+            Effect::TryCommands => self.start(Slot::Commands, async move {
+                let problems = verify::commands::problems(&workspace.checker).await;
+                Ok(Message::CommandsTried(
+                    problems.unwrap_or_else(|error| vec![words(error)]),
+                ))
             }),
             Effect::Push { checked, force, .. } => self.start(Slot::Foreground, async move {
                 Ok(Message::Delivered(
@@ -343,19 +359,20 @@ async fn plan(workspace: &Workspace, jobs: &[Job], events: &Events) -> Result<Op
         .map(|failure| failure.message().to_owned()))
 }
 
-async fn preview(
-    workspace: &Workspace,
-    stacks: &[Stack],
-    unverified: Vec<Candidate>,
-    outbox: &Outbox,
-) -> Result<Message> {
+async fn preview(workspace: &Workspace, stacks: &[Stack], outbox: &Outbox) -> Result<Message> {
+    if workspace.head_has_moved().await {
+        return Ok(Message::HeadMoved);
+    }
     let events = outbox.events(Message::Foreground);
     let preview = publish::preview(workspace, stacks).await?;
-    outbox.send(Message::Previewed(
-        Box::new(preview.clone()),
-        Arc::new(Sheet::combined(preview.files.clone(), 3)),
-    ));
-    verify::verify(workspace, unverified, &events).await?;
-    events.phase("Checking this exact tree", None);
-    Ok(Message::Checked(Arc::new(preview.check(workspace).await?)))
+    let sheet = Arc::new(Sheet::combined(preview.files.clone(), 3));
+    outbox.send(Message::Previewed(Box::new(preview.clone()), sheet));
+    let checked = Arc::new(gate::check(workspace, preview, Target::Commit, &events).await?);
+    if !checked.blames_edits() {
+        return Ok(Message::Checked(checked));
+    }
+    outbox.send(Message::Checked(checked.clone()));
+    Ok(Message::Blamed(
+        gate::culprits(workspace, &checked, &events).await?,
+    ))
 }

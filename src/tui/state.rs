@@ -26,7 +26,7 @@ use crate::{
     events::{Event, Stage, ToolState},
     ledger::{Deck, Recheck, Record},
     plan::Job,
-    publish::{Checked, Preview},
+    publish::{Checked, Preview, gate::Culprit},
     pull::{
         Note,
         command::{Order, Selected},
@@ -34,7 +34,9 @@ use crate::{
     },
     settle::Settlement,
     signal::{Signal, SignalId},
+    store::LeftBehind,
     text::{RepoPath, Text},
+    tool::project::TestCommand,
     triage::overview::Bar,
     usage::Usage,
 };
@@ -60,6 +62,7 @@ pub struct State {
     /// Said in the footer until the next key.
     pub toast: Option<(Tone, String)>,
     pub messages: Vec<String>,
+    pub notices: Notices,
     /// What was last pushed or posted, in words.
     pub published: Option<String>,
     /// The text of the page that was last asked for, once it has come.
@@ -69,7 +72,7 @@ pub struct State {
     /// The quarantine screens, which cover the others while they are open, and where they were left.
     pub inspector: Option<Inspector>,
     pub last_inspector: Option<Inspector>,
-    /// What was asked of a bundle before the queue had loaded.
+    /// What was asked for before the queue had loaded.
     pub deferred: Option<Action>,
     /// Why there is no queue: a rescan has failed, or only a bundle is open.
     pub no_queue: Option<String>,
@@ -78,6 +81,27 @@ pub struct State {
     pub frame: usize,
     /// What the last update asks for.
     pub effects: Vec<Effect>,
+}
+
+/// What stands under the header for as long as it holds.
+#[derive(Default)]
+pub struct Notices {
+    /// Why verdicts show less than they should.
+    pub problem: Option<String>,
+    /// The project's test command, while none is set; and the one that is set.
+    pub tests: Option<TestCommand>,
+    pub test_command: Option<String>,
+    /// The installed tools that the project does not use: left out, or run.
+    pub extras: Vec<String>,
+    pub runs_extras: bool,
+    pub left_behind: Vec<LeftBehind>,
+}
+
+/// What a new scan does differently.
+pub enum Rescan {
+    Same,
+    Extras(bool),
+    TestCommand(String),
 }
 
 pub struct Settings {
@@ -196,6 +220,7 @@ pub enum Asking {
     /// With what is wrong with it, if something is.
     Filter(Option<String>),
     Instruction,
+    TestCommand,
     Reason(Vec<SignalId>),
     Question(Option<Selected>),
     /// The commands that match, and the one under the cursor.
@@ -222,6 +247,7 @@ pub enum Page {
     Stats,
     Explanation,
     Answer,
+    LeftBehind,
 }
 
 /// A hand edit in the making.
@@ -249,11 +275,28 @@ pub struct PreviewPane {
     pub destination: Destination,
     pub preview: Option<Preview>,
     pub checked: Option<Arc<Checked>>,
+    /// The edits that the check fails with, once they have been looked for.
+    pub culprits: Option<Vec<Culprit>>,
     pub sheet: Arc<Sheet>,
     pub in_body: bool,
     /// Of the diff, and of the body.
     pub scroll: [usize; 2],
     pub push: Push,
+}
+
+impl PreviewPane {
+    /// Whether the final check, or the search for the edits at fault, is still running.
+    pub fn is_checking(&self) -> bool {
+        self.checked
+            .as_ref()
+            .is_none_or(|checked| checked.blames_edits() && self.culprits.is_none())
+    }
+
+    pub fn can_drop(&self) -> bool {
+        self.culprits
+            .as_ref()
+            .is_some_and(|culprits| !culprits.is_empty())
+    }
 }
 
 #[derive(Default, PartialEq)]
@@ -294,6 +337,12 @@ pub enum Message {
     Settled(Vec<SignalId>, Settlement),
     Previewed(Box<Preview>, Arc<Sheet>),
     Checked(Arc<Checked>),
+    Blamed(Vec<Culprit>),
+    Withdrawn(Settlement),
+    HeadMoved,
+    Notices(Notices),
+    /// What is wrong with the user's commands.
+    CommandsTried(Vec<String>),
     /// With what was pushed or posted, in words.
     Delivered(String),
     EditedOutside(Box<Draft>, Result<Text, String>),
@@ -316,8 +365,9 @@ pub enum Effect {
     CancelPlan(JobId),
     Estimate(Vec<Job>),
     Settle(Box<Deck>, Vec<SignalId>),
-    /// With the approved edits that have no verdict yet.
-    Preview(Vec<Stack>, Vec<Candidate>),
+    Preview(Vec<Stack>),
+    Withdraw(Box<Deck>, Vec<Culprit>),
+    TryCommands,
     Push {
         checked: Arc<Checked>,
         force: bool,
@@ -331,7 +381,7 @@ pub enum Effect {
     ReadLog,
     Copy(String),
     /// With the deck and the queue so far, which take a while to free.
-    Rescan(Box<(Deck, Queue)>),
+    Rescan(Box<(Deck, Queue)>, Rescan),
     Suspend,
     CancelForeground,
     ListBundles,
@@ -365,6 +415,7 @@ impl State {
             usage: Usage::default(),
             toast: None,
             messages: Vec::new(),
+            notices: Notices::default(),
             published: None,
             inspector: None,
             last_inspector: None,
@@ -408,7 +459,7 @@ impl State {
             } => self.page_text.is_none(),
             Mode::Preview(pane) => {
                 pane.push == Push::Running
-                    || (pane.checked.is_none() && !matches!(pane.push, Push::Failed(_)))
+                    || (pane.is_checking() && !matches!(pane.push, Push::Failed(_)))
             }
             _ => false,
         };

@@ -1,8 +1,6 @@
 //! Checks all that fixdeck depends on, and says how to mend what is wrong. It pushes nothing,
 //! posts nothing and starts no agent.
 
-use std::path::Path;
-
 use anyhow::Result;
 use serde::Serialize;
 
@@ -15,7 +13,7 @@ use crate::{
     publish::route::Route,
     store::Store,
     text::some_of,
-    tool,
+    tool::{Programs, Role},
     workspace::{Project, Setup},
 };
 
@@ -95,7 +93,12 @@ pub async fn examine(setup: Setup) -> Vec<Check> {
     } else {
         all.push(model(&config).await);
     }
-    all.push(agents(&config, root));
+    let mut programs = None;
+    if let Some(repo) = &repo {
+        programs = Programs::find(repo).await.ok();
+    }
+    let programs = programs.unwrap_or_else(|| Programs::outside_a_repository(root));
+    all.push(agents(&config, &programs));
     let mut masker = config.masker();
     let masked = |check: Check| Check {
         message: masker.mask(&check.message),
@@ -134,30 +137,60 @@ async fn repository(repo: &Repo, checks: &mut Checks) {
 
 async fn tools(project: &Project) -> Checks {
     let mut checks = Checks::about("tools");
-    let Some(found) = checks.passes(tools::survey(project).await) else {
+    let Some(survey) = checks.passes(tools::survey(project).await) else {
         return checks;
     };
-    if found.is_empty() {
+    if survey.tools.is_empty() {
         checks.add(
             Health::Note,
             "none fits the files here; pass a saved report, or describe a tool under [tools.NAME]",
         );
     }
-    let none_runs = found.iter().all(|tool| tool.version.is_none());
-    for tool in found {
-        let (name, install) = (&tool.name, &tool.how_to_install);
+    let none_runs = survey.tools.iter().all(|tool| tool.version.is_none());
+    for tool in &survey.tools {
+        let (name, details) = (&tool.name, tool.details());
+        let health = if tool.role == Role::Extra {
+            Health::Note
+        } else {
+            Health::Ok
+        };
         match tool.version.as_deref() {
-            Some("unknown") => checks.add(Health::Ok, format!("{name}, which names no version")),
-            Some(version) => checks.add(Health::Ok, format!("{name} {version}")),
-            None => checks.add(
-                if tool.asked_for || none_runs {
+            Some("unknown") => {
+                checks.add(health, format!("{name}, which names no version{details}"))
+            }
+            Some(version) => checks.add(health, format!("{name} {version}{details}")),
+            None => {
+                let is_missed = tool.asked_for || none_runs;
+                let health = if is_missed {
                     Health::Problem
                 } else {
                     Health::Note
-                },
-                format!("{name} is not installed; {install}, or set tools.{name}.enabled = false"),
-            ),
+                };
+                let install = &tool.how_to_install;
+                let advice = match tool.role {
+                    Role::TestCommand => format!("{install}, or mend verify.test_command"),
+                    _ => format!("{install}, or set tools.{name}.enabled = false"),
+                };
+                checks.add(
+                    health,
+                    format!("{name} is not installed{details}; {advice}"),
+                );
+            }
         }
+    }
+    for warning in survey.warnings {
+        checks.add(Health::Note, warning);
+    }
+    if !survey.not_built_in.is_empty() && project.config.verify.ci_commands.is_empty() {
+        let names = some_of(&survey.not_built_in, 6);
+        let advice = "to hold edits to them, put the project's command in verify.ci_commands";
+        checks.add(
+            Health::Note,
+            format!("the project also uses {names}, which fixdeck does not run; {advice}"),
+        );
+    }
+    if let Some(tests) = survey.test_command {
+        checks.add(Health::Note, tests.offer());
     }
     checks
 }
@@ -220,7 +253,7 @@ async fn forge(project: &Project) -> Checks {
     checks
 }
 
-fn agents(config: &Config, root: &Path) -> Checks {
+fn agents(config: &Config, programs: &Programs) -> Checks {
     let mut checks = Checks::about("agents");
     for name in config.escalate.tiers.iter().filter(|name| *name != "llm") {
         let spec = config.agents.get(name);
@@ -237,12 +270,12 @@ fn agents(config: &Config, root: &Path) -> Checks {
             "claude" => "run `npm install -g @anthropic-ai/claude-code`".to_owned(),
             _ => format!("install `{program}`"),
         };
-        match which::which_in(program, tool::search_path(root), root) {
-            Ok(path) => checks.add(
+        match programs.which(program, "") {
+            Some(path) => checks.add(
                 Health::Ok,
                 format!("{name} is {}; its login is not checked", path.display()),
             ),
-            Err(_) => checks.add(
+            None => checks.add(
                 Health::Note,
                 format!("{name} is not installed, so `fixdeck run` skips it; {install}, or take it off escalate.tiers"),
             ),

@@ -6,12 +6,13 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use toml::Value;
 
-use super::tools::{self, Found};
+use super::tools::{self, Found, Survey};
 use crate::{
     config::{self, FILE_NAME},
     events::Events,
     llm::Llm,
     text::{escape::one_line, some_of},
+    tool::{Role, project::TestCommand},
     workspace::Project,
 };
 
@@ -21,7 +22,7 @@ const MOST_MODELS_NAMED: usize = 12;
 /// What was found, and is not written yet.
 pub struct Offer {
     project: Project,
-    tools: Vec<Found>,
+    survey: Survey,
     /// Those that the endpoint lists.
     pub models: Vec<String>,
 }
@@ -31,6 +32,11 @@ pub struct Written {
     pub path: PathBuf,
     pub tools: Vec<String>,
     pub missing_tools: Vec<String>,
+    /// The installed tools that the project does not use, and that the file turns off.
+    pub extras: Vec<String>,
+    /// Each tool, and where the project shows it.
+    pub found: Vec<Found>,
+    pub test_command: Option<String>,
     pub model: Option<String>,
     pub models: Vec<String>,
 }
@@ -53,7 +59,7 @@ pub async fn look(project: Project, replace: bool, events: &Events) -> Result<Of
         }
     }
     Ok(Offer {
-        tools: tools::survey(&project).await?,
+        survey: tools::survey(&project).await?,
         models,
         project,
     })
@@ -65,53 +71,103 @@ impl Offer {
         self.project.config.llm.model.clone()
     }
 
-    pub fn write(self, model: Option<String>) -> Result<Written> {
+    /// The project's own, which is the repository's text, and so is set only if the user agrees.
+    pub fn test_command(&self) -> Option<&TestCommand> {
+        self.survey.test_command.as_ref()
+    }
+
+    pub fn write(self, model: Option<String>, runs_tests: bool) -> Result<Written> {
         let root = &self.project.repo.root;
-        let (path, content) = (root.join(FILE_NAME), self.content(model.as_deref()));
+        let (path, content) = (
+            root.join(FILE_NAME),
+            self.content(model.as_deref(), runs_tests),
+        );
         // Removed first, so that a link is not written through.
         let _ = std::fs::remove_file(&path);
         std::fs::write(&path, &content)
             .with_context(|| format!("cannot write {}", path.display()))?;
-        // An endpoint in it came from the user's own settings.
-        if !config::trust::hold_back(&mut content.parse()?).is_empty() {
-            config::trust::grant(root)?;
+        // An endpoint in it came from the user's own settings, and they agreed to the test command.
+        if !config::keys_needing_trust(root, &content)?.is_empty() {
+            config::trust::grant(root, &content)?;
         }
-        let names = |installed: bool| {
-            let all = self.tools.iter();
-            all.filter(|tool| tool.version.is_some() == installed)
-                .map(|tool| tool.name.clone())
-                .collect()
-        };
+        let (mut tools, mut missing_tools, mut extras) = (Vec::new(), Vec::new(), Vec::new());
+        for tool in &self.survey.tools {
+            match (tool.role, &tool.version) {
+                (Role::Extra, _) => extras.push(tool.name.clone()),
+                (_, Some(_)) => tools.push(tool.name.clone()),
+                (_, None) => missing_tools.push(tool.name.clone()),
+            }
+        }
+        let tests = self.survey.test_command.filter(|_| runs_tests);
         Ok(Written {
             path,
-            tools: names(true),
-            missing_tools: names(false),
+            tools,
+            missing_tools,
+            extras,
+            found: self.survey.tools,
+            test_command: tests.map(|tests| tests.command),
             model,
             models: self.models,
         })
     }
 
-    fn content(&self, model: Option<&str>) -> String {
+    fn content(&self, model: Option<&str>, runs_tests: bool) -> String {
         let mut out = String::from(
             "# Settings for fixdeck. `fixdeck doctor` checks them, and `fixdeck schema` lists every key.\n\n\
+             [scan]\n# Leaves out installed tools that the project does not use.\nextras = false\n\n\
              [tools]\n# Each tool runs where it fits and is installed. Uncomment a line to switch one off.\n",
         );
-        if self.tools.is_empty() {
+        if self.survey.tools.is_empty() {
             out += "# None fits the files here yet.\n";
         }
-        for tool in &self.tools {
+        for tool in self
+            .survey
+            .tools
+            .iter()
+            .filter(|tool| tool.role != Role::Extra)
+        {
             let state = match tool.version.as_deref() {
                 Some("unknown") => "found".to_owned(),
                 Some(version) => format!("found, version {version}"),
                 None => format!("not installed: {}", tool.how_to_install),
             };
             let line = format!("{}.enabled = false", tool.name);
-            let _ = writeln!(out, "# {:30} # {}", one_line(&line), one_line(&state));
+            let _ = writeln!(
+                out,
+                "# {:30} # {}",
+                one_line(&line),
+                one_line(&(state + &tool.details()))
+            );
         }
         out += &self.llm_table(model);
-        out + "\n[verify]\n# With a test command, a fix is verified only if no more tests fail.\n\
-               # test_command = \"pytest\"\n\n\
-               [pr]\n# commits = \"rule\"               # or \"file\", or \"single\"\n# draft = true\n"
+        out += &self.verify_table(runs_tests);
+        out + "\n[pr]\n# commits = \"rule\"               # or \"file\", or \"single\"\n# draft = true\n"
+    }
+
+    fn verify_table(&self, runs_tests: bool) -> String {
+        let mut out = String::from(
+            "\n[verify]\n# With a test command, a fix is verified only if no more tests fail.\n",
+        );
+        let _ = match self.test_command() {
+            Some(tests) => {
+                let comment = if runs_tests { "" } else { "# " };
+                let (command, source) = (
+                    Value::from(one_line(&tests.command)),
+                    one_line(tests.source.as_str()),
+                );
+                writeln!(out, "{comment}test_command = {command}   # from {source}")
+            }
+            None => writeln!(out, "# test_command = \"pytest\""),
+        };
+        if !self.survey.not_built_in.is_empty() {
+            let names = one_line(&some_of(&self.survey.not_built_in, 4));
+            let _ = writeln!(
+                out,
+                "# The project also uses {names}. Commands here must pass before a push."
+            );
+            out += "# ci_commands = [\"pre-commit run --all-files\"]\n";
+        }
+        out
     }
 
     fn llm_table(&self, model: Option<&str>) -> String {

@@ -4,6 +4,7 @@
 pub mod doctor;
 pub mod init;
 mod tools;
+pub mod trust;
 
 use schemars::{Schema, generate::SchemaSettings, transform::RecursiveTransform};
 

@@ -1,7 +1,7 @@
 //! Compares what one tool said before and after some edits.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -10,9 +10,9 @@ use super::{
     matching::{self, Side},
 };
 use crate::{
-    edit::{ChangeId, Composed, EditId, FileEdit, Source},
-    signal::{Findings, Kind, Safety, Signal, TestOutcome},
-    text::{RepoPath, count, some_of},
+    edit::{Change, ChangeId, Composed, EditId, FileEdit, Source},
+    signal::{Findings, Kind, Safety, Signal},
+    text::{RepoPath, count},
 };
 
 /// A file before and after the edits on trial.
@@ -176,23 +176,26 @@ fn judge_file(
             signals: new,
         },
     );
-    let mut pairing = matching::pair(sides.0, sides.1, |signal| target_ids.contains(&signal.id));
-    let authors = authors_of(trial);
     let by_tools = trial
         .edits
         .iter()
         .all(|edit| edit.plan.source == Source::Tool);
-    for &(edit, index) in targets.iter().filter(|_| by_tools) {
-        // Counting pairs a fixed target with a like finding in what another fix wrote. A tool's
-        // fix does not move code there, so that finding is the other's own.
-        let in_another = |now: &mut usize| {
-            let (buffer, _) = trial.after.anchor(new[*now].span.start);
-            let writers = buffer.and_then(|change| authors.get(&change));
-            writers.is_some_and(|writers| !writers.contains(&edit))
-        };
-        pairing
-            .new
-            .extend(pairing.became[index].take_if(in_another));
+    // Where counting cannot tell, a target is still there, unless the fix is the tool's own.
+    let mut pairing = matching::pair(sides.0, sides.1, |signal| {
+        target_ids.contains(&signal.id) != by_tools
+    });
+    let authors = authors_of(trial);
+    if by_tools {
+        for &(edit, index) in &targets {
+            let Some(now) = pairing.became[index] else {
+                continue;
+            };
+            let own = trial.edits.iter().filter(|other| other.id == edit);
+            if is_another_finding(&old[index], &trial.before, &new[now], &trial.after, own) {
+                pairing.became[index] = None;
+                pairing.new.push(now);
+            }
+        }
     }
     for (edit, index) in targets {
         if let Some(now) = pairing.became[index] {
@@ -242,6 +245,26 @@ fn judge_file(
     }
 }
 
+/// Counting pairs a fixed target with any like finding. A tool's fix does not move code, so one
+/// that is neither in the target's place nor in what the fix wrote is another finding, as
+/// the next `elif` is once the first has become an `if`.
+pub fn is_another_finding<'a>(
+    target: &Signal,
+    before: &Composed,
+    found: &Signal,
+    after: &Composed,
+    fixes: impl Iterator<Item = &'a Arc<FileEdit>>,
+) -> bool {
+    if found.kind == Kind::Format
+        || before.anchor(target.span.start) == after.anchor(found.span.start)
+    {
+        return false;
+    }
+    let own: HashSet<ChangeId> = fixes.flat_map(|fix| &fix.changes).map(Change::id).collect();
+    let start = found.span.start..found.span.start;
+    !after.writers(&start).any(|change| own.contains(&change))
+}
+
 fn authors_of(trial: &FileTrial) -> HashMap<ChangeId, Vec<EditId>> {
     let mut authors: HashMap<_, Vec<_>> = HashMap::new();
     for edit in &trial.edits {
@@ -250,75 +273,4 @@ fn authors_of(trial: &FileTrial) -> HashMap<ChangeId, Vec<EditId>> {
         }
     }
     authors
-}
-
-type Tests = BTreeMap<String, (TestOutcome, String)>;
-
-/// What the tests show, or the fault. A test that already failed on the base counts for nothing.
-pub fn judge_tests(
-    before: &Tests,
-    after: &Tests,
-    targets: &[&Signal],
-) -> Result<String, (Verdict, String)> {
-    let outcome = |tests: &Tests, name: &str| tests.get(name).map(|(outcome, _)| *outcome);
-    let failed = after
-        .iter()
-        .filter(|(_, (outcome, _))| *outcome == TestOutcome::Failed);
-    let (old, new): (Vec<_>, Vec<_>) =
-        failed.partition(|(name, _)| outcome(before, name) == Some(TestOutcome::Failed));
-    if let Some((_, (_, message))) = new.first() {
-        let names = some_of(new.iter().map(|(name, _)| name), 3);
-        let words = message
-            .lines()
-            .next()
-            .map(|line| format!(": {line}"))
-            .unwrap_or_default();
-        return Err((
-            Verdict::Regressed,
-            format!("tests now fail: {names}{words}"),
-        ));
-    }
-    if let Some(lost) = lost_tests(before, after) {
-        return Err((Verdict::Suppressed, lost));
-    }
-    let is_target = |name: &str| {
-        // In a project below the root, a test's name starts with the project's folder.
-        let names = targets.iter().filter(|t| t.kind == Kind::Test);
-        names
-            .filter_map(|t| name.strip_suffix(t.message.lines().next()?))
-            .any(|folder| folder.is_empty() || folder.ends_with('/'))
-    };
-    if let Some((name, (_, message))) = old.iter().find(|(name, _)| is_target(name)) {
-        return Err((
-            Verdict::StillPresent,
-            format!("{name} still fails: {message}"),
-        ));
-    }
-    let passed = after
-        .values()
-        .filter(|(outcome, _)| *outcome == TestOutcome::Passed)
-        .count();
-    Ok(match (passed, old.len()) {
-        (0, 0) => "no test ran".to_owned(),
-        (0, _) => "the tests already fail on the base, so they show nothing".to_owned(),
-        (_, 0) => format!("tests pass ({passed})"),
-        (_, failing) => format!("tests pass ({passed}; {failing} already failed on the base)"),
-    })
-}
-
-/// Names the tests that ran before and do not now. A module that failed to load is no test.
-pub fn lost_tests(before: &Tests, after: &Tests) -> Option<String> {
-    let ran = |tests: &Tests, name: &str| {
-        tests
-            .get(name)
-            .is_some_and(|(outcome, _)| *outcome != TestOutcome::Skipped)
-    };
-    let tests = before
-        .iter()
-        .filter(|(name, (outcome, _))| *outcome == TestOutcome::Passed || name.contains("::"));
-    let lost: Vec<_> = tests
-        .map(|(name, _)| name)
-        .filter(|name| ran(before, name) && !ran(after, name))
-        .collect();
-    (!lost.is_empty()).then(|| format!("tests no longer run: {}", some_of(lost, 3)))
 }

@@ -7,6 +7,7 @@ pub mod judge;
 mod loss;
 pub mod matching;
 mod rewrite;
+pub mod tests;
 pub mod warnings;
 
 use serde::{Deserialize, Serialize};
@@ -85,6 +86,15 @@ impl Evidence {
         if self.reason.is_none() || verdict > self.verdict {
             (self.verdict, self.reason) = (verdict, Some(reason));
         }
+    }
+
+    /// Whether another run could show no more. A tool that crashed may work the next time.
+    pub fn is_final(&self) -> bool {
+        let is_complete = self
+            .unchecked
+            .iter()
+            .all(|cause| cause.ends_with("not installed"));
+        self.verdict.is_failure() || self.verdict == Verdict::Verified && is_complete
     }
 
     /// "ruff, mypy: target gone, nothing new; tests not run".

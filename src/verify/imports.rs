@@ -44,8 +44,8 @@ fn means(source: &str, importer: &RepoPath, module: &str, modules: &HashSet<&str
     }
 }
 
-/// A line for each name that a file still imports from a module which no longer mentions it.
-pub fn lost(checkout: &Checkout, overlay: &Overlay) -> Result<Vec<String>> {
+/// The edited file, and a line, for each name that a file still imports from a module which no longer mentions it.
+pub fn lost(checkout: &Checkout, overlay: &Overlay) -> Result<Vec<(RepoPath, String)>> {
     let (files, mut thinned) = (&checkout.files, Vec::new());
     for (path, after) in overlay {
         let Some(module) = module_of(path) else {
@@ -78,7 +78,10 @@ pub fn lost(checkout: &Checkout, overlay: &Overlay) -> Result<Vec<String>> {
                         && !modules.contains(format!("{module}/{name}").as_str())
                 });
                 lost.extend(origin.map(|(path, ..)| {
-                    format!("{importer} imports `{name}` from {path}, where an edit removes it")
+                    let message = format!(
+                        "{importer} imports `{name}` from {path}, where an edit removes it"
+                    );
+                    ((*path).clone(), message)
                 }));
             }
         }

@@ -1,13 +1,18 @@
 //! Gives edits their verdicts, by running the real tools on the edited text.
 
 mod batch;
+pub mod clean_up;
+pub mod commands;
+pub mod final_check;
 mod imports;
 mod queue;
 pub mod recheck;
 mod trial;
-pub mod whole;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use anyhow::Result;
 
@@ -60,9 +65,18 @@ pub async fn verify(
             };
         cases.push(examine(candidate, before)?);
     }
-    let (quick, slow): (Vec<&Tool>, Vec<&Tool>) = checker
-        .tools
-        .iter()
+    // An edit from an earlier command may be about a tool that is not selected now.
+    let targets = cases.iter().flat_map(|case| &case.candidate.edit.targets);
+    let names: BTreeSet<Arc<str>> = targets
+        .filter(|target| target.is_finding())
+        .map(|target| target.tool.clone())
+        .collect();
+    let mut tools = checker
+        .tools_with(names.iter().map(|name| &**name).collect())
+        .await?;
+    tools.sort_by_key(|tool| tool.runs_tests());
+    let (quick, slow): (Vec<&Tool>, Vec<&Tool>) = tools
+        .into_iter()
         .partition(|tool| tool.checks_files_alone());
     for stage in [quick]
         .into_iter()
@@ -80,6 +94,22 @@ pub async fn verify(
     )?;
     events.send(Event::Evidence(verdicts.clone()));
     Ok(verdicts)
+}
+
+/// The evidence on this tree, from whichever tools, after verifying those edits that have none.
+pub async fn verify_unknown(
+    workspace: &Workspace,
+    mut candidates: Vec<Candidate>,
+    events: &Events,
+) -> Result<HashMap<EditId, Evidence>> {
+    let mut known = workspace.store.evidence_on(&workspace.base.tree)?;
+    candidates.retain(|candidate| {
+        known
+            .get(&candidate.edit.id)
+            .is_none_or(|evidence| !evidence.is_final())
+    });
+    known.extend(verify(workspace, candidates, events).await?);
+    Ok(known)
 }
 
 /// The verdict where no tool may be run, for this reason.

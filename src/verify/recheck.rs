@@ -1,24 +1,32 @@
 //! Runs the tools on files with all of their approved edits, since disjoint edits can still clash.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use anyhow::Result;
 
+use super::clean_up::{Compared, judged_with_clean_up};
 use crate::{
     check::Checker,
     context::syntax::Syntax,
-    edit::{Composed, Stack},
+    edit::{Composed, FileEdit, Source, Stack},
     ledger::Recheck,
     scratch::Overlay,
     signal::{Findings, Signal, SignalId},
-    text::{RepoPath, id::digest},
+    text::RepoPath,
     tool::Tool,
-    verdict::matching::{self, Side},
+    verdict::{
+        judge,
+        matching::{self, Side},
+    },
 };
 
 struct File {
     base: Composed,
-    targets: HashSet<SignalId>,
+    /// The edit that stands for each fixed finding.
+    targets: HashMap<SignalId, Arc<FileEdit>>,
     recheck: Recheck,
     heard: bool,
 }
@@ -57,8 +65,7 @@ pub async fn recheck(
             let targets = stack
                 .edits
                 .iter()
-                .flat_map(|edit| &edit.targets)
-                .map(|target| target.id)
+                .flat_map(|edit| edit.targets.iter().map(|target| (target.id, edit.clone())))
                 .collect();
             files.push(File {
                 base: Stack::bare(&stack.path, &stack.base).compose()?,
@@ -83,7 +90,12 @@ pub async fn recheck(
             .zip(before)
             .filter_map(|(t, o)| Some((t, o.ok()?)))
             .unzip();
-        let after = checker.check(&tools, &overlay).await?;
+        let compared = Compared {
+            tools: &tools,
+            before: (&bases, &Vec::from_iter(&before)),
+            after: (&overlay, checker.check(&tools, &overlay).await?),
+        };
+        let after = judged_with_clean_up(checker, compared).await?;
         for ((tool, before), after) in tools.into_iter().zip(before).zip(after) {
             hear(tool, &before, after.as_deref(), &mut files);
         }
@@ -163,9 +175,24 @@ fn hear(tool: &Tool, before: &Findings, after: Result<&Findings, &String>, files
                 signals: new,
             },
         );
-        let pairing = matching::pair(sides.0, sides.1, |signal| {
-            !file.targets.contains(&signal.id)
+        let mut pairing = matching::pair(sides.0, sides.1, |signal| {
+            !file.targets.contains_key(&signal.id)
         });
+        for (signal, became) in old.iter().zip(&mut pairing.became) {
+            if let (Some(now), Some(fix)) = (*became, file.targets.get(&signal.id))
+                && fix.plan.source == Source::Tool
+                && judge::is_another_finding(
+                    signal,
+                    &file.base,
+                    &new[now],
+                    &recheck.composed,
+                    [fix].into_iter(),
+                )
+            {
+                *became = None;
+                pairing.new.push(now);
+            }
+        }
         let mut keep = |id: SignalId, signal: &Signal| {
             recheck.present.insert(
                 id,
@@ -183,8 +210,7 @@ fn hear(tool: &Tool, before: &Findings, after: Result<&Findings, &String>, files
             }
         }
         for signal in pairing.new.into_iter().map(|index| &new[index]) {
-            // Its fingerprint may be that of a finding on the base that has since been fixed.
-            let id = SignalId(digest([&b"uncovered"[..], &signal.id.0.to_le_bytes()]));
+            let id = signal.id.uncovered();
             keep(id, signal);
             recheck.new.insert(id);
         }

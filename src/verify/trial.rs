@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::{
     Case,
     batch::{self, Batch},
+    clean_up::{Compared, judged_with_clean_up},
 };
 use crate::{
     check::{Checker, Outcome},
@@ -22,6 +23,7 @@ use crate::{
     verdict::{
         Verdict,
         judge::{self, FileTrial},
+        tests,
     },
 };
 
@@ -87,17 +89,22 @@ pub async fn run_stage(
                 .map(|file| (file.path.clone(), file.text.clone()))
                 .collect()
         };
-        let before = checker
-            .check(tools, &overlay(|trial| &trial.before))
-            .await?;
+        let (unedited, edited) = (
+            overlay(|trial| &trial.before),
+            overlay(|trial| &trial.after),
+        );
+        let before = checker.check(tools, &unedited).await?;
         let (working, before_ok): (Vec<&Tool>, Vec<_>) = tools
             .iter()
             .zip(&before)
             .filter_map(|(t, o)| Some((*t, o.as_ref().ok()?)))
             .unzip();
-        let after = checker
-            .check(&working, &overlay(|trial| &trial.after))
-            .await?;
+        let compared = Compared {
+            tools: &working,
+            before: (&unedited, &before_ok),
+            after: (&edited, checker.check(&working, &edited).await?),
+        };
+        let after = judged_with_clean_up(checker, compared).await?;
         if round.len() > 1 && after.iter().any(Result::is_err) {
             // A crash does not say which file caused it.
             width = round.len() / 2;
@@ -222,7 +229,7 @@ fn hear<'a>(
                 .flat_map(|e| &e.targets)
                 .map(|t| &**t)
                 .collect();
-            judge::judge_tests(&before.tests, &after.tests, &targets)
+            tests::judge(before, after, &targets)
                 .map(|shown| ruling.tests = Some(shown))
                 .err()
         }
@@ -305,9 +312,9 @@ fn record(case: &mut Case, ruling: &Ruling, fault: Option<(Verdict, String)>) {
         let blocker = ruling.blockers.get(&(&*tool.name, edit.path.clone()));
         let gap = match before {
             Err(_) if tool.program.is_none() && !reported_it => {
-                Some(format!("{} not installed", tool.name))
+                Some(format!("{} not installed", tool.label()))
             }
-            Err(cause) => Some(format!("{} {cause}", tool.name)),
+            Err(cause) => Some(format!("{} {cause}", tool.label())),
             Ok(before) => match (
                 blocker,
                 targets.find(|target| !judge::reproduces(target, before)),

@@ -16,10 +16,13 @@ use crate::{
         handover,
     },
     escalation::{Run, stats::Stats},
-    publish,
+    publish::{
+        self,
+        gate::{self, Target},
+    },
     store::Store,
     text::{count, some_of},
-    workspace::{Outdated, Project, Setup},
+    workspace::{Project, Setup},
 };
 
 pub use quarantine::quarantine;
@@ -100,12 +103,26 @@ pub async fn run(setup: Setup, args: RunArgs, json: bool) -> Result<ExitCode> {
         &concluded.edits,
         run.succeeded() && !concluded.edits.is_empty(),
     );
+    let checks = gate::Options {
+        force: args.force,
+        worktree: setup.worktree,
+        ..Default::default()
+    };
     if delivers && args.apply {
         let stacks: Vec<_> = edits
             .iter()
             .map(|candidate| candidate.under.with([candidate.edit.clone()]))
             .collect();
-        let written = publish::apply::apply(&workspace, &stacks, &Outdated::default()).await?;
+        let checked = gate::pass_stacks(
+            &workspace,
+            &stacks,
+            Target::WorkingTree,
+            checks,
+            &progress.events,
+        )
+        .await?;
+        let written = publish::apply::apply(&workspace, &checked, args.force)?;
+        deliver::warn_of_force(&checked, &progress.events);
         let _ = writeln!(
             text,
             "Wrote {}: {}",
@@ -116,11 +133,12 @@ pub async fn run(setup: Setup, args: RunArgs, json: bool) -> Result<ExitCode> {
     } else if delivers && args.pr {
         handover::approve(&workspace, edits)?;
         let options = publish::push::Options {
+            force: args.force,
             attended: std::io::stdin().is_terminal(),
             ..Default::default()
         };
         drop(progress);
-        let (_, published) = deliver::push(&workspace, setup.worktree, options).await?;
+        let (_, published) = deliver::push(&workspace, checks, options).await?;
         let _ = writeln!(text, "{}", published.summary());
         all["pr"] = json!(published);
     } else if !edits.is_empty() {

@@ -12,7 +12,7 @@ use crate::{
         action::Action,
         queue::{Grouping, Queue},
         reviewing::Destination,
-        state::{Asking, Effect, Mode, Page, Shown, State, Tone, Work},
+        state::{self, Asking, Effect, Mode, Page, Shown, State, Tone, Work},
         view::layout,
     },
 };
@@ -72,7 +72,10 @@ pub fn act(state: &mut State, action: Action) {
         }
         Overview => state.mode = Mode::Overview(Box::new(overview::tables(&state.queue.all, &state.deck, &state.queue.follow_ups)), 1, 0),
         Palette => ask_for(state, Asking::Command(palette::matches(state, ""), 0), ""),
-        Rescan => rescan(state),
+        Rescan => rescan(state, state::Rescan::Same),
+        Extras => rescan(state, state::Rescan::Extras(!state.notices.runs_extras)),
+        Tests => ask_for_test_command(state),
+        LeftBehind => open_page(state, Page::LeftBehind),
         Messages | Stats => {
             state.effects.push(if action == Stats { Effect::ReadStats } else { Effect::ReadLog });
             open_page(state, if action == Stats { Page::Stats } else { Page::Messages });
@@ -86,7 +89,7 @@ pub fn act(state: &mut State, action: Action) {
         ScrollDown | ScrollUp => look::scroll(state, action),
         Down | Up | PageDown | PageUp | First | Last if state.in_diff => look::scroll(state, action),
         Down | Up | PageDown | PageUp | First | Last => {
-            let height = usize::from(layout(state.size).queue.height.saturating_sub(2));
+            let height = usize::from(layout(state).queue.height.saturating_sub(2));
             state.queue.step(action.distance(height).unwrap_or(0));
         }
     }
@@ -164,7 +167,25 @@ fn regroup(state: &mut State) {
     let _ = rearrange(state, &state.queue.filter.clone(), next);
 }
 
-fn rescan(state: &mut State) {
+fn ask_for_test_command(state: &mut State) {
+    if let Some(why) = state.settings.no_rescan {
+        return state.say(
+            Tone::Plain,
+            format!("{why}; pass --set verify.test_command=…"),
+        );
+    }
+    let offered = state
+        .notices
+        .tests
+        .as_ref()
+        .map(|tests| tests.command.clone());
+    let line = offered
+        .or(state.notices.test_command.clone())
+        .unwrap_or_default();
+    ask_for(state, Asking::TestCommand, &line);
+}
+
+pub fn rescan(state: &mut State, change: state::Rescan) {
     if let Some(why) = state.settings.no_rescan {
         return state.say(Tone::Plain, why);
     }
@@ -182,7 +203,7 @@ fn rescan(state: &mut State) {
         phase: "Scanning again".into(),
         ..Work::default()
     };
-    state.effects.push(Effect::Rescan(Box::new(old)));
+    state.effects.push(Effect::Rescan(Box::new(old), change));
 }
 
 fn step_attempts(state: &mut State, by: isize) {

@@ -10,7 +10,7 @@ use crate::{
     plan::{Job, NO_MODEL},
     tui::{
         action::Action,
-        state::{Asking, Confirm, Effect, Mode, Page, State, Tone},
+        state::{Asking, Confirm, Effect, Mode, Page, Rescan, State, Tone},
         view::pages,
     },
 };
@@ -128,6 +128,7 @@ fn entered(state: &mut State, asking: Asking, text: &str) {
     match asking {
         Asking::Filter(_) => {}
         Asking::Instruction => ask(state, text),
+        Asking::TestCommand => browse::rescan(state, Rescan::TestCommand(text.to_owned())),
         Asking::Reason(signals) => decide::reject(state, &signals, text),
         Asking::Question(selected) => review::ask(state, selected, text),
         Asking::Command(matches, cursor) => matches

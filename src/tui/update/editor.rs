@@ -74,7 +74,7 @@ pub fn begin(state: &mut State, what: Editing, lines: Vec<String>, line: usize) 
     area.set_cursor_line_style(Style::new().bg(colours.bar));
     area.set_selection_style(Style::new().bg(colours.selection));
     // The text area scrolls only when it is drawn, and only as far as its cursor needs.
-    let pane = crate::tui::view::editor::text_area(state.size);
+    let pane = crate::tui::view::editor::text_area(state);
     for line in [line + usize::from(pane.height / 2), line] {
         area.move_cursor(CursorMove::Jump(u16::try_from(line).unwrap_or(u16::MAX), 0));
         ratatui::widgets::Widget::render(&area, pane, &mut ratatui::buffer::Buffer::empty(pane));

@@ -16,7 +16,7 @@ use crate::{
 const EXAMPLES: usize = 5;
 
 pub fn follow_cursor(state: &mut State) {
-    let panes = layout(state.size);
+    let panes = layout(state);
     state
         .queue
         .reveal(usize::from(panes.queue.height.saturating_sub(2)));

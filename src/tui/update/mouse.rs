@@ -13,10 +13,7 @@ use crate::tui::{
 const WHEEL_LINES: usize = 3;
 
 pub fn event(state: &mut State, event: MouseEvent) {
-    let (at, panes) = (
-        Position::new(event.column, event.row),
-        view::layout(state.size),
-    );
+    let (at, panes) = (Position::new(event.column, event.row), view::layout(state));
     let turn = match event.kind {
         MouseEventKind::ScrollDown => Action::Down,
         MouseEventKind::ScrollUp => Action::Up,
@@ -43,7 +40,7 @@ fn click(state: &mut State, at: Position) {
     if !matches!(state.mode, Mode::Browse) || state.inspector.is_some() {
         return;
     }
-    let panes = view::layout(state.size);
+    let panes = view::layout(state);
     let list = panes.queue.inner(Margin::new(1, 1));
     (state.toast, state.in_diff) = (
         None,

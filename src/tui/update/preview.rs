@@ -3,7 +3,9 @@
 use super::{browse, scrolled};
 use crate::{
     ledger::Status,
+    settle::Settlement,
     signal::SignalId,
+    text::count,
     tui::{
         action::Action,
         reviewing::Destination,
@@ -20,16 +22,7 @@ pub fn open(state: &mut State, destination: Destination) {
             "Nothing is approved yet: {approve} approves the edit on screen",
         );
     }
-    let unverified = state
-        .deck
-        .approved_edits()
-        .filter(|edit| !state.deck.evidence.contains_key(&edit.id));
-    state.effects.push(Effect::Preview(
-        stacks,
-        unverified
-            .filter_map(|edit| state.deck.candidate(edit))
-            .collect(),
-    ));
+    state.effects.push(Effect::Preview(stacks));
     (state.work.phase, state.work.progress) = ("Composing".into(), None);
     state.mode = Mode::Preview(Box::new(PreviewPane {
         destination,
@@ -52,6 +45,11 @@ pub fn key(state: &mut State, name: &str) {
         ("y", Push::NotAsked) if pane.checked.is_none() => pane.push = Push::Queued,
         ("y", Push::NotAsked | Push::Failed(_)) => push(state, false),
         ("!", Push::NotAsked | Push::Failed(_)) => push(state, true),
+        ("d", Push::NotAsked) if pane.can_drop() => {
+            let culprits = pane.culprits.take().unwrap_or_default();
+            let withdraw = Effect::Withdraw(Box::new(state.deck.clone()), culprits);
+            browse::wait_for(state, withdraw, "Leaving out the edits at fault", true);
+        }
         ("f", Push::NotAsked) => {
             let waiting: Vec<SignalId> = state
                 .deck
@@ -69,6 +67,17 @@ pub fn key(state: &mut State, name: &str) {
             }
         }
         ("Tab", _) => pane.in_body = !pane.in_body,
+        _ if matches!(
+            action,
+            Some(Action::Tests | Action::Rescan | Action::LeftBehind | Action::Messages)
+        ) =>
+        {
+            state.effects.push(Effect::CancelForeground);
+            state.mode = Mode::Browse;
+            if let Some(action) = action {
+                browse::act(state, action);
+            }
+        }
         _ => action.into_iter().for_each(|action| scroll(state, action)),
     }
 }
@@ -94,11 +103,16 @@ pub fn push(state: &mut State, force: bool) {
     let Some(checked) = pane.checked.clone() else {
         return;
     };
-    if checked.objection.is_some() && !force {
+    if checked.permit(force).is_err() {
         pane.push = Push::NotAsked;
+        let ways = if checked.blames_edits() {
+            "d leaves out the edits at fault"
+        } else {
+            "Esc goes back"
+        };
         return state.say(
             Tone::Warning,
-            "Not pushed, since the final check failed. Esc goes back; ! pushes anyway",
+            format!("Not pushed, since the final check failed. {ways}; ! pushes anyway"),
         );
     }
     pane.push = Push::Running;
@@ -108,4 +122,32 @@ pub fn push(state: &mut State, force: bool) {
         force,
         destination: pane.destination,
     });
+}
+
+/// Takes the edits at fault out, and checks what is left.
+pub fn withdrawn(state: &mut State, settlement: &Settlement) {
+    state.mode = Mode::Browse;
+    if let Some(record) = settlement.apply(&mut state.deck) {
+        super::commit(state, record);
+    }
+    for (edit, reason) in &settlement.held_back {
+        state.messages.push(format!(
+            "{} was left out, and is open again: {reason}",
+            edit.label()
+        ));
+    }
+    open(
+        state,
+        state
+            .review
+            .as_ref()
+            .map_or(Destination::PullRequest, |review| review.destination),
+    );
+    let edits = count(settlement.held_back.len(), "edit");
+    state.hint(
+        Tone::Warning,
+        &format!(
+            "Left out {edits}, now open again; {{log}} lists them, and {{undo}} in the queue undoes"
+        ),
+    );
 }

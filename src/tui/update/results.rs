@@ -10,9 +10,10 @@ use crate::{
     signal::SignalId,
     text::count,
     tui::{
+        action::Action,
         queue::Grouping,
         reviewing::Destination,
-        state::{Confirm, Effect, Message, Mode, Page, Push, State, Tone},
+        state::{Confirm, Effect, Message, Mode, Page, Push, Rescan, State, Tone},
     },
     verdict::Evidence,
 };
@@ -65,11 +66,33 @@ pub fn receive(state: &mut State, message: Message) {
                 .take()
                 .into_iter()
                 .for_each(|signal| state.queue.go_to(signal));
-            state
-                .deferred
-                .take()
-                .into_iter()
-                .for_each(|action| inspector::ask(state, action));
+            state.effects.push(Effect::TryCommands);
+            match state.deferred.take() {
+                Some(Action::Preview) => preview::open(state, Destination::PullRequest),
+                Some(action) => inspector::ask(state, action),
+                None => {}
+            }
+        }
+        (Message::Notices(notices), _) => state.notices = notices,
+        (Message::CommandsTried(problems), _) => {
+            state.notices.problem = problems.first().cloned().or(state.notices.problem.take());
+            state.messages.extend(problems);
+        }
+        (Message::HeadMoved, Mode::Preview(pane)) => {
+            if state.settings.no_rescan.is_some() {
+                pane.push = Push::Failed(
+                    "HEAD has moved; quit and run again, which carries the approvals across"
+                        .to_owned(),
+                );
+            } else {
+                state.deferred = Some(Action::Preview);
+                super::browse::rescan(state, Rescan::Same);
+                state.warn("HEAD has moved, so the files are scanned again".to_owned());
+            }
+        }
+        (Message::Blamed(culprits), Mode::Preview(pane)) => pane.culprits = Some(culprits),
+        (Message::Withdrawn(settlement), Mode::Waiting { .. }) => {
+            preview::withdrawn(state, &settlement)
         }
         (Message::Bundles(bundles), _) => state
             .inspector
@@ -80,11 +103,13 @@ pub fn receive(state: &mut State, message: Message) {
         (Message::Stats(stats), _) => state.stats = Some(*stats),
         (Message::NoQueue(cause), _) => {
             state.no_queue = Some(cause);
-            state
+            if let Some(action) = state
                 .deferred
                 .take()
-                .into_iter()
-                .for_each(|action| inspector::ask(state, action));
+                .filter(|action| *action != Action::Preview)
+            {
+                inspector::ask(state, action);
+            }
         }
         (Message::Saved, _) => state.work.unsaved -= 1,
         (Message::Coloured(sheet, colours), mode) => {
@@ -182,7 +207,7 @@ pub fn receive(state: &mut State, message: Message) {
             state.effects.push(Effect::Colour(sheet));
         }
         (Message::Checked(checked), Mode::Preview(pane)) => {
-            (pane.preview, pane.checked) = (Some(checked.preview.clone()), Some(checked));
+            (pane.preview, pane.checked) = (Some(checked.preview().clone()), Some(checked));
             if pane.push == Push::Queued {
                 preview::push(state, false);
             }

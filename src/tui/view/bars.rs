@@ -10,6 +10,7 @@ use ratatui::{
 
 use super::parts::{head, span, spinner, tail};
 use crate::{
+    edit::Deed,
     ledger::Status,
     text::{count, escape::one_line},
     triage::filter,
@@ -51,18 +52,27 @@ pub fn header(state: &State, frame: &mut Frame, area: Rect) {
             add("filtered:".into(), colours.warning);
         }
         add(format!("{} open", tally.open), colours.text);
-        add(
-            format!(
-                "✓ {}{}",
-                tally.fixed,
-                word(if state.review.is_some() {
-                    " approved"
-                } else {
-                    " fixed"
-                })
-            ),
-            colours.good,
-        );
+        // These are the pull request's counts, so no filter narrows them.
+        let approved = |deed| state.deck.tally.count(deed);
+        if state.review.is_some() {
+            add(
+                format!("✓ {}{}", tally.fixed, word(" approved")),
+                colours.good,
+            );
+        } else {
+            let others = approved(Deed::Suggestion) + approved(Deed::Change);
+            let label = if others > 0 { " approved" } else { " fixed" };
+            add(
+                format!("✓ {}{}", approved(Deed::Fix) + others, word(label)),
+                colours.good,
+            );
+        }
+        if let suppressed @ 1.. = approved(Deed::Suppression) {
+            add(
+                format!("⊘ {suppressed}{}", word(" suppressed")),
+                colours.warning,
+            );
+        }
         add(
             format!("✗ {}{}", tally.rejected, word(" rejected")),
             colours.muted,
@@ -116,6 +126,13 @@ pub fn footer(state: &State, frame: &mut Frame, area: Rect) {
             Asking::Instruction => (
                 "Instruction (optional; Enter asks)".to_owned(),
                 Span::default(),
+            ),
+            Asking::TestCommand => (
+                "Test command".to_owned(),
+                span(
+                    "Enter runs it with each check; empty for none ",
+                    colours.muted,
+                ),
             ),
             Asking::Reason(signals) => (
                 format!("Reject {} because", count(signals.len(), "finding")),
@@ -294,22 +311,23 @@ fn hints(state: &State) -> Vec<(&str, &'static str)> {
         }
         Mode::Page { .. } => return vec![(of(Down).0, "scroll"), ("Esc", "back")],
         Mode::Preview(pane) => {
-            let objection = pane
+            let has_failed = pane
                 .checked
                 .as_ref()
-                .is_some_and(|checked| checked.objection.is_some());
-            let first = match pane.push {
+                .is_some_and(|checked| !checked.passes());
+            let mut hints = match pane.push {
                 Push::Running => return Vec::new(),
-                Push::Done(_) => ("q", "quit"),
-                _ if objection => ("!", "push anyway"),
-                _ => ("y", "push"),
+                Push::Done(_) => vec![("q", "quit")],
+                _ if pane.can_drop() => vec![("d", "leave those out"), ("!", "push anyway")],
+                _ if has_failed => vec![("!", "push anyway")],
+                _ => vec![("y", "push")],
             };
-            return vec![
-                first,
+            hints.extend([
                 ("Esc", "back"),
                 (of(Down).0, "scroll"),
                 ("Tab", "diff or description"),
-            ];
+            ]);
+            return hints;
         }
         Mode::Browse => match (
             state.shown.signal.map(|id| state.deck.status(id)),

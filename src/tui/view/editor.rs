@@ -12,9 +12,9 @@ use crate::{
     tui::state::{Editing, Editor, State},
 };
 
-/// Where the text goes on a screen of this size.
-pub fn text_area(size: Rect) -> Rect {
-    super::layout(size).diff.inner(Margin::new(1, 1))
+/// Where the text goes on the screen.
+pub fn text_area(state: &State) -> Rect {
+    super::layout(state).diff.inner(Margin::new(1, 1))
 }
 
 pub fn draw(state: &State, editor: &Editor, frame: &mut Frame, area: Rect) {

@@ -44,7 +44,7 @@ pub fn content_height(state: &State) -> usize {
         .and_then(|inspector| inspector.opened.as_ref());
     opened.map_or(0, |opened| {
         usize::from(
-            areas(opened, super::layout(state.size).body)[1]
+            areas(opened, super::layout(state).body)[1]
                 .height
                 .saturating_sub(2),
         )

@@ -1,5 +1,6 @@
 //! `view(state)`: one file for each pane. A frame's work depends on the viewport alone.
 
+mod banner;
 mod bars;
 mod dialog;
 pub mod diff;
@@ -27,6 +28,7 @@ use crate::{edit::EditId, pull::Sort, signal::SignalId};
 
 pub struct Panes {
     header: Rect,
+    banner: Rect,
     body: Rect,
     footer: Rect,
     pub queue: Rect,
@@ -35,9 +37,11 @@ pub struct Panes {
 }
 
 /// A wide screen has the queue down its side. A narrow one gives the diff the whole width.
-pub fn layout(size: Rect) -> Panes {
+pub fn layout(state: &State) -> Panes {
     use Constraint::{Fill, Length};
-    let [header, body, footer] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(size);
+    let size = state.size;
+    let rows = [Length(1), Length(banner::height(state)), Fill(1), Length(1)];
+    let [header, banner, body, footer] = Layout::vertical(rows).areas(size);
     if size.width >= 116 {
         let [queue, right] = Layout::horizontal([
             Length((size.width / 10 * 3 + size.width % 10 * 3 / 10).min(56)),
@@ -48,6 +52,7 @@ pub fn layout(size: Rect) -> Panes {
             Layout::vertical([Length((body.height / 3).clamp(8, 12)), Fill(1)]).areas(right);
         return Panes {
             header,
+            banner,
             body,
             footer,
             queue,
@@ -59,6 +64,7 @@ pub fn layout(size: Rect) -> Panes {
     let [queue, finding] = Layout::horizontal([Length(size.width * 3 / 8), Fill(1)]).areas(top);
     Panes {
         header,
+        banner,
         body,
         footer,
         queue,
@@ -70,7 +76,7 @@ pub fn layout(size: Rect) -> Panes {
 /// The diff pane's two parts: for the pull request under review, and for the finding's own diff or
 /// text. Either may be empty. A tall pane has room for both.
 fn halves(state: &State) -> [Rect; 2] {
-    let area = layout(state.size).diff;
+    let area = layout(state).diff;
     let Some(review) = &state.review else {
         return [Rect::ZERO, area];
     };
@@ -113,12 +119,13 @@ pub fn on_screen(state: &State) -> Option<(SignalId, Option<EditId>)> {
 
 pub fn view(state: &State, frame: &mut Frame) {
     let colours = state.theme.colours;
-    let panes = layout(frame.area());
+    let panes = layout(state);
     frame.render_widget(
         Block::new().style(Style::new().fg(colours.text).bg(colours.background)),
         frame.area(),
     );
     bars::header(state, frame, panes.header);
+    banner::draw(state, frame, panes.banner);
     bars::footer(state, frame, panes.footer);
     if let Some(open) = state
         .inspector

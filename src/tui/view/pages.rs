@@ -43,7 +43,7 @@ const FILTERS: [(&str, &str); 7] = [
 
 /// How many lines a page has, and how many are in view.
 pub fn extent(state: &State, page: Page) -> (usize, usize) {
-    let body = super::layout(state.size).body;
+    let body = super::layout(state).body;
     (
         content(state, page, usize::from(body.width.saturating_sub(4)))
             .1
@@ -153,6 +153,10 @@ fn content(state: &State, page: Page, width: usize) -> (&'static str, Vec<Line<'
                 .concat(),
             )
         }
+        Page::LeftBehind => (
+            "Approved edits that no longer fit their files",
+            left_behind(state, width),
+        ),
         Page::Stats => ("Unattended runs", stats(state, width)),
         Page::Prompt => {
             let of_edit = state
@@ -269,4 +273,39 @@ fn help(state: &State, width: usize) -> Vec<Line<'static>> {
         .take(rows)
         .map(|(left, right)| left.spans.into_iter().chain(right.spans).collect())
         .collect()
+}
+
+fn left_behind(state: &State, width: usize) -> Vec<Line<'static>> {
+    let colours = state.theme.colours;
+    let opening = match state.notices.left_behind.len() {
+        0 => "None.",
+        _ => {
+            "These are in no pull request. `fixdeck diff --left-behind` prints them, and each is carried across by itself once it fits again."
+        }
+    };
+    let mut lines = wrap(vec![plain(opening, colours.muted)], width);
+    for entry in &state.notices.left_behind {
+        let reason = format!(": {}", entry.reason.as_deref().unwrap_or_default());
+        lines.push(Line::default());
+        lines.extend(wrap(
+            vec![
+                bold(&entry.label, colours.accent),
+                plain(reason, colours.text),
+            ],
+            width,
+        ));
+        for line in entry
+            .diff
+            .lines()
+            .skip_while(|line| line.starts_with("--- ") || line.starts_with("+++ "))
+        {
+            let colour = match line.bytes().next() {
+                Some(b'+') => colours.good,
+                Some(b'-') => colours.bad,
+                _ => colours.muted,
+            };
+            lines.push(Line::from(span(line.replace('\t', "    "), colour)));
+        }
+    }
+    lines
 }

@@ -3,19 +3,24 @@
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
-    style::Stylize,
+    style::{Style, Stylize},
     text::Line,
     widgets::Paragraph,
 };
 
 use super::parts::{bold, pane, phase, plain, span, text_pane, wrap};
 use crate::{
-    text::{count, regex},
+    ledger::Status,
+    publish::gate::Culprit,
+    text::{count, escape::one_line, regex},
     tui::{
         reviewing::Destination,
         state::{Mode, PreviewPane, Push, State},
     },
+    verify::final_check::{Cause, FinalCheck},
 };
+
+const MAX_LINES: usize = 4;
 
 /// The status, the description and the diff.
 fn areas(state: &State, pane: &PreviewPane, area: Rect) -> [Rect; 3] {
@@ -35,7 +40,7 @@ pub fn extent(state: &State) -> (usize, usize) {
     let Mode::Preview(pane) = &state.mode else {
         return (0, 0);
     };
-    let [_, body, diff] = areas(state, pane, super::layout(state.size).body);
+    let [_, body, diff] = areas(state, pane, super::layout(state).body);
     match pane.in_body {
         true => (
             description(state, pane, body, usize::MAX).len(),
@@ -102,40 +107,25 @@ fn status(state: &State, pane: &PreviewPane, width: usize) -> Vec<Line<'static>>
                 .notes
                 .iter()
                 .chain(&preview.unpushed)
+                .chain(&preview.leaving)
                 .map(|note| plain(format!("▲ {note}\n"), colours.warning)),
         );
     }
     if let Some(checked) = &pane.checked {
-        let (sign, colour) = match (
-            &checked.objection,
-            checked.check.new.is_empty() && !checked.check.counts.is_empty(),
-        ) {
-            (Some(_), _) => ("!", colours.bad),
-            (None, true) => ("●", colours.good),
-            (None, false) => ("▲", colours.warning),
-        };
-        parts.extend([
-            bold(format!("{sign} Final check: "), colour),
-            plain(format!("{}\n", checked.check.summary()), colours.text),
-        ]);
-        let first_new = checked
-            .check
-            .new
-            .first()
-            .map(|signal| format!("new: {}", signal.words()));
-        parts.extend(
-            checked
-                .objection
-                .clone()
-                .or(first_new)
-                .map(|cause| plain(format!("{cause}\n"), colour)),
-        );
+        parts.extend(final_check(
+            state,
+            checked.check(),
+            pane.culprits.as_deref(),
+        ));
     }
-    let queue = &state.queue;
-    let follow_ups = queue
+    // A clean-up comes along unless it is rejected.
+    let waiting = state
+        .queue
         .follow_ups
         .iter()
-        .filter(|number| queue.all.entry(**number).status == crate::ledger::Status::Open)
+        .map(|number| state.queue.all.entry(*number));
+    let follow_ups = waiting
+        .filter(|entry| entry.status == Status::Open && !entry.signal.is_clean_up())
         .count();
     parts.extend(match &pane.push {
         Push::Done(summary) => Some(bold(format!("✓ {summary}"), colours.good)),
@@ -144,7 +134,7 @@ fn status(state: &State, pane: &PreviewPane, width: usize) -> Vec<Line<'static>>
             format!("{}; pushing once it passes", phase(state)),
             colours.accent,
         )),
-        _ if pane.push == Push::Running || pane.checked.is_none() => {
+        _ if pane.push == Push::Running || pane.is_checking() => {
             Some(plain(phase(state), colours.accent))
         }
         _ => (follow_ups > 0).then(|| {
@@ -158,6 +148,63 @@ fn status(state: &State, pane: &PreviewPane, width: usize) -> Vec<Line<'static>>
         }),
     });
     wrap(parts, width)
+}
+
+/// The result, and then the edits at fault, or else the faults, or else the new findings.
+fn final_check(
+    state: &State,
+    check: &FinalCheck,
+    culprits: Option<&[Culprit]>,
+) -> Vec<(String, Style)> {
+    let colours = state.theme.colours;
+    let (sign, colour) = if !check.faults.is_empty() {
+        ("!", colours.bad)
+    } else if check.new.is_empty() && !check.counts.is_empty() {
+        ("●", colours.good)
+    } else {
+        ("▲", colours.warning)
+    };
+    let mut parts = vec![
+        bold(format!("{sign} Final check: "), colour),
+        plain(format!("{}\n", check.summary()), colours.text),
+    ];
+    let culprits = culprits.unwrap_or_default();
+    let mut lines = Vec::new();
+    for fault in check
+        .faults
+        .iter()
+        .filter(|fault| culprits.is_empty() || fault.cause == Cause::Setup)
+    {
+        lines.push(fault.message.clone());
+    }
+    if !culprits.is_empty() {
+        let edits = count(culprits.len(), "edit");
+        parts.push(bold(
+            format!("{edits} at fault; d leaves that out and checks the rest\n"),
+            colour,
+        ));
+    }
+    for culprit in culprits {
+        lines.push(format!("{}: {}", culprit.edit.label(), culprit.reason));
+    }
+    if lines.is_empty() {
+        lines.extend(
+            check
+                .new
+                .iter()
+                .map(|signal| format!("new: {}", signal.words())),
+        );
+    }
+    for line in lines.iter().take(MAX_LINES) {
+        parts.push(plain(format!("{}\n", one_line(line)), colour));
+    }
+    if lines.len() > MAX_LINES {
+        parts.push(plain(
+            format!("and {} more, in the description\n", lines.len() - MAX_LINES),
+            colour,
+        ));
+    }
+    parts
 }
 
 /// The body's first lines, with the Markdown that is only noise here left out.

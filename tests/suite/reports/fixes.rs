@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::report;
-use crate::support::{RUFF, Repo, corpus, files_in, list, signals};
+use crate::support::{RUFF, Repo, Tool, corpus, files_in, lacks, list, signals};
 
 const NONE: [&str; 0] = [];
 
@@ -82,6 +82,9 @@ fn clippy_and_rustfmt() {
 
 #[test]
 fn eslint() {
+    if lacks(Tool::Node) {
+        return;
+    }
     assert_eq!(
         differences(
             Repo::corpus().with_node_in("web"),

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::{places, report};
 use crate::support::{
-    Repo, files_in,
+    Repo, Tool, files_in,
     http::Server,
-    list,
+    lacks, list,
     model::{answering, fenced},
     node_modules, signals, text,
 };
@@ -40,6 +40,9 @@ fn flake8_and_pylint_run_where_they_are_configured_and_verify_a_models_fix() {
 
 #[test]
 fn eslint_prettier_and_tsc_use_the_projects_own_packages() {
+    if lacks(Tool::Node) {
+        return;
+    }
     let config = "import { defineConfig } from 'eslint/config';\nexport default defineConfig([{ rules: { 'no-var': 'error' } }]);\n";
     let repo = Repo::new(&[
         ("web/eslint.config.mjs", config),
@@ -80,6 +83,9 @@ fn eslint_prettier_and_tsc_use_the_projects_own_packages() {
 
 #[test]
 fn shellchecks_nested_fixes_give_what_its_own_diff_shows() {
+    if lacks(Tool::Shellcheck) {
+        return;
+    }
     let repo = Repo::corpus().with_shellcheck();
     repo.fix_and_apply("--tool shellcheck --path scripts/deploy.sh --no-llm --approve verified");
     let ours = repo.read("scripts/deploy.sh");
@@ -124,6 +130,9 @@ fn pip_audit_is_off_until_asked_for_and_verifies_its_bump() {
 /// parser, and one hands over a report that the real Pester wrote.
 #[test]
 fn psscriptanalyzer_and_pester_run_in_powershell() {
+    if lacks(Tool::PowerShell) {
+        return;
+    }
     let repo = Repo::corpus().with_powershell();
     repo.run("scan --tool psscriptanalyzer")
         .exits(2)
@@ -219,6 +228,9 @@ fn to_a_pushed_branch(repo: &Repo) {
 
 #[test]
 fn a_real_javascript_package_goes_to_a_pushed_branch() {
+    if lacks(Tool::Node) {
+        return;
+    }
     let mut files = files_in(&node_modules().join("minimist"));
     files.retain(|path, _| ["index.js", "package.json"].contains(&path.as_str()));
     let config = "export default [{ files: ['*.js'], languageOptions: { sourceType: 'commonjs' }, rules: { 'no-var': 'error', 'prefer-const': 'error' } }];\n";

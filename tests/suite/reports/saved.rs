@@ -5,7 +5,7 @@ use std::io::Write;
 use serde_json::{Value, json};
 
 use super::{places, report};
-use crate::support::{Repo, signals};
+use crate::support::{Repo, Tool, lacks, signals};
 
 /// One for each reader.
 const SAMPLES: &[&str] = &[
@@ -140,6 +140,9 @@ fn one_log_may_hold_several_tools() {
 
 #[test]
 fn the_default_layouts_of_ruff_eslint_pylint_and_shellcheck() {
+    if lacks(Tool::Node) || lacks(Tool::Shellcheck) {
+        return;
+    }
     let repo = Repo::corpus().with_node_in("web").with_shellcheck();
     for (command, json) in [
         (

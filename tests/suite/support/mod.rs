@@ -16,7 +16,7 @@ use std::{
 
 use serde_json::Value;
 
-pub use tools::{install, node_modules, programs};
+pub use tools::{Tool, install, lacks, node_modules, programs, python_packages};
 
 pub const RUFF: (&str, &str) = (
     "ruff.toml",

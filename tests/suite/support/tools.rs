@@ -3,57 +3,95 @@
 use std::{
     collections::BTreeMap,
     fs,
+    io::Write,
     path::{Path, PathBuf},
     process::Command,
     sync::LazyLock,
 };
 
+/// A tool that the README does not ask for.
+#[derive(Clone, Copy, Debug)]
+pub enum Tool {
+    Node,
+    Shellcheck,
+    PowerShell,
+}
+
+/// Whether the test has to be skipped for want of a tool. If so, says that and why.
+/// With `FIXDECK_TEST_NO_SKIPS` set, the test fails instead.
+pub fn lacks(tool: Tool) -> bool {
+    let found = match tool {
+        Tool::Node => &*NODE_MODULES,
+        Tool::Shellcheck => &*SHELLCHECK,
+        Tool::PowerShell => &*POWERSHELL,
+    };
+    let Err(cause) = found else {
+        return false;
+    };
+    let thread = std::thread::current();
+    let test = thread.name().unwrap_or("a test");
+    let message = format!("SKIPPED {test}: it needs {tool:?}, and {cause}");
+    assert!(
+        std::env::var_os("FIXDECK_TEST_NO_SKIPS").is_none(),
+        "{message}"
+    );
+    // The harness would keep what `eprintln!` prints to itself.
+    writeln!(std::io::stderr(), "{message}").unwrap();
+    true
+}
+
 /// Runs `steps` in a folder under `target/`, unless it has been done for this `recipe`.
 pub fn install(name: &str, recipe: &str, steps: impl FnOnce(&Path) -> Vec<Command>) -> PathBuf {
+    try_install(name, recipe, steps).unwrap_or_else(|cause| panic!("{cause}"))
+}
+
+fn try_install(
+    name: &str,
+    recipe: &str,
+    steps: impl FnOnce(&Path) -> Vec<Command>,
+) -> Result<PathBuf, String> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     let turn = fs::File::create(folder.with_extension("lock")).unwrap();
     turn.lock().unwrap();
+    let stamp = folder.join("installed");
     // A virtual environment does not survive being moved.
-    let (stamp, recipe) = (
-        folder.join("installed"),
-        format!("{}\n{recipe}", folder.display()),
-    );
-    if fs::read_to_string(&stamp).ok().as_ref() != Some(&recipe) {
-        let _ = fs::remove_dir_all(&folder);
-        fs::create_dir_all(&folder).unwrap();
-        for mut step in steps(&folder) {
-            let output = step.output().unwrap_or_else(|error| {
-                panic!(
-                    "the tests need {:?} to install {name}: {error}",
-                    step.get_program()
-                )
-            });
-            assert!(
-                output.status.success(),
-                "cannot install {name}: {step:?}\n{}",
-                String::from_utf8_lossy(&output.stderr)
-            );
-        }
-        fs::write(stamp, recipe).unwrap();
+    let recipe = format!("{}\n{recipe}", folder.display());
+    if fs::read_to_string(&stamp).ok().as_ref() == Some(&recipe) {
+        return Ok(folder);
     }
-    folder
+    let _ = fs::remove_dir_all(&folder);
+    fs::create_dir_all(&folder).unwrap();
+    for mut step in steps(&folder) {
+        let program = step.get_program().display().to_string();
+        let output = step
+            .output()
+            .map_err(|error| format!("{program}, which installs {name}, cannot run: {error}"))?;
+        if !output.status.success() {
+            let printed = String::from_utf8_lossy(&output.stderr);
+            return Err(format!("{program} could not install {name}: {printed}"));
+        }
+    }
+    fs::write(stamp, recipe).unwrap();
+    Ok(folder)
+}
+
+/// The `bin` folder of a virtual environment with these packages.
+pub fn python_packages(name: &str, pins: &str) -> PathBuf {
+    let steps = |folder: &Path| {
+        let mut create = Command::new("python3");
+        create.args(["-m", "venv"]).arg(folder);
+        let mut pip = Command::new(folder.join("bin/python"));
+        pip.args(["-m", "pip", "install", "-q"]);
+        pip.args(pins.split_whitespace());
+        vec![create, pip]
+    };
+    install(name, pins, steps).join("bin")
 }
 
 /// The folder that holds the linters and their Python.
 pub fn programs() -> &'static Path {
-    static PROGRAMS: LazyLock<PathBuf> = LazyLock::new(|| {
-        let pins = include_str!("../../requirements.txt");
-        let steps = |folder: &Path| {
-            let (mut make, mut fill) = (
-                Command::new("python3"),
-                Command::new(folder.join("bin/python")),
-            );
-            make.args(["-m", "venv"]).arg(folder);
-            fill.args(["-m", "pip", "install", "-q"]).args(pins.lines());
-            vec![make, fill]
-        };
-        install("linters", pins, steps).join("bin")
-    });
+    static PROGRAMS: LazyLock<PathBuf> =
+        LazyLock::new(|| python_packages("linters", include_str!("../../requirements.txt")));
     &PROGRAMS
 }
 
@@ -93,44 +131,48 @@ pub fn environment() -> BTreeMap<String, String> {
         .collect()
 }
 
+static NODE_MODULES: LazyLock<Result<PathBuf, String>> = LazyLock::new(|| {
+    which::which("node").map_err(|_| "node is not on the PATH")?;
+    let pins = "eslint@10.17.0 minimist@1.2.8 prettier@3.10.3 typescript@7.1.2";
+    let steps = |folder: &Path| {
+        let mut npm = Command::new("npm");
+        npm.args(["install", "--no-audit", "--no-fund", "--ignore-scripts"]);
+        npm.arg("--prefix").arg(folder).args(pins.split(' '));
+        vec![npm]
+    };
+    Ok(try_install("node", pins, steps)?.join("node_modules"))
+});
+
+static SHELLCHECK: LazyLock<Result<PathBuf, String>> =
+    LazyLock::new(|| from_the_system("shellcheck", "shellcheck=0.11.0"));
+
+static POWERSHELL: LazyLock<Result<PathBuf, String>> =
+    LazyLock::new(|| from_the_system("pwsh", "powershell"));
+
 /// Packages from npm: the tools, and a real package to work on.
 pub fn node_modules() -> &'static Path {
-    static MODULES: LazyLock<PathBuf> = LazyLock::new(|| {
-        let pins = "eslint@10.17.0 minimist@1.2.8 prettier@3.10.3 typescript@7.1.2";
-        let steps = |folder: &Path| {
-            let mut npm = Command::new("npm");
-            npm.args([
-                "install",
-                "--no-audit",
-                "--no-fund",
-                "--ignore-scripts",
-                "--prefix",
-            ]);
-            npm.arg(folder).args(pins.split(' '));
-            vec![npm]
-        };
-        install("node", pins, steps).join("node_modules")
-    });
-    &MODULES
+    NODE_MODULES.as_ref().unwrap()
 }
 
 /// A program on the PATH, or else conda-forge's `package`.
-fn from_the_system(program: &str, package: &str) -> PathBuf {
-    which::which(program).unwrap_or_else(|_| {
-        let steps = |folder: &Path| {
-            let mut create = Command::new("micromamba");
-            create.args(["create", "-y", "-q", "-c", "conda-forge", package, "-p"]);
-            create.arg(folder.join("env"));
-            vec![create]
-        };
-        install(program, package, steps)
-            .join("env/bin")
-            .join(program)
-    })
+fn from_the_system(program: &str, package: &str) -> Result<PathBuf, String> {
+    if let Ok(found) = which::which(program) {
+        return Ok(found);
+    }
+    let steps = |folder: &Path| {
+        let mut create = Command::new("micromamba");
+        create.args(["create", "-y", "-q", "-c", "conda-forge", package, "-p"]);
+        create.arg(folder.join("env"));
+        vec![create]
+    };
+    match try_install(program, package, steps) {
+        Ok(folder) => Ok(folder.join("env/bin").join(program)),
+        Err(cause) => Err(format!("{program} is not on the PATH; {cause}")),
+    }
 }
 
 impl super::Repo {
-    fn with_program(self, program: &Path) -> Self {
+    pub fn with_program(self, program: &Path) -> Self {
         let folder = self.root.with_file_name("programs");
         fs::create_dir_all(&folder).unwrap();
         std::os::unix::fs::symlink(program, folder.join(program.file_name().unwrap())).unwrap();
@@ -147,11 +189,11 @@ impl super::Repo {
     }
 
     pub fn with_shellcheck(self) -> Self {
-        self.with_program(&from_the_system("shellcheck", "shellcheck=0.11.0"))
+        self.with_program(SHELLCHECK.as_ref().unwrap())
     }
 
     pub fn with_powershell(self) -> Self {
-        let pwsh = from_the_system("pwsh", "powershell");
+        let pwsh = POWERSHELL.as_ref().unwrap();
         // conda-forge's is a script that starts .NET, so both need the system's own programs.
         let launcher = format!(
             "PATH='{}':/usr/bin:/bin exec '{}' \"$@\"",

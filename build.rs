@@ -7,6 +7,7 @@ fn main() {
         "themes",
         "fixtures/demo",
         "fixtures/demo-quarantine",
+        "fixtures/demo-reports",
     ] {
         println!("cargo::rerun-if-changed={folder}");
     }

@@ -1,7 +1,10 @@
 //! The approved files' final text: the edits composed, then import sorters and formatters, and
 //! then the clean-up that all of those need.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    sync::Arc,
+};
 
 use anyhow::{Result, bail};
 
@@ -11,6 +14,7 @@ use crate::{
     scratch::Overlay,
     signal::{Kind, Signal},
     text::{RepoPath, some_of},
+    tool::Role,
     verify::clean_up,
     workspace::Workspace,
 };
@@ -95,7 +99,7 @@ pub async fn finish(workspace: &Workspace, stacks: &[Stack]) -> Result<Finished>
             touched,
         ));
     }
-    let clean_ups = clean(workspace, &mut files).await?;
+    let clean_ups = clean(workspace, stacks, &mut files).await?;
     for stack in stacks {
         if files[&stack.path] == stack.base && stack.executable().is_none() {
             files.remove(&stack.path);
@@ -108,15 +112,46 @@ pub async fn finish(workspace: &Workspace, stacks: &[Stack]) -> Result<Finished>
     })
 }
 
-/// A clean-up that the user has rejected in the queue stays undone.
-async fn clean(workspace: &Workspace, files: &mut Overlay) -> Result<Vec<Arc<Signal>>> {
-    if files.is_empty() || workspace.checker.withheld.is_some() {
+async fn clean(
+    workspace: &Workspace,
+    stacks: &[Stack],
+    files: &mut Overlay,
+) -> Result<Vec<Arc<Signal>>> {
+    let checker = &workspace.checker;
+    if files.is_empty() || checker.withheld.is_some() {
         return Ok(Vec::new());
     }
+    let mut sources = BTreeSet::new();
+    let mut laid_out = HashSet::new();
+    for edit in stacks.iter().flat_map(|stack| &stack.edits) {
+        let target = edit.lead();
+        sources.insert(&*target.tool);
+        if let Some(layout) = target.layout() {
+            laid_out.insert((&edit.path, layout, &*target.tool));
+        }
+    }
+    let mut programs = Vec::new();
+    for name in &sources {
+        if let Some(tool) = checker.any_tool(name).await? {
+            programs.push(&tool.spec.command[0]);
+        }
+    }
+    let mut tools = clean_up::tools(checker).await?;
+    // A tool that merely is installed has no say in edits that are not its own.
+    tools.retain(|tool| tool.role != Role::Assumed || programs.contains(&&tool.spec.command[0]));
+
     let ledger = workspace.store.ledger()?;
-    let is_rejected =
-        |signal: &Signal| ledger.get(Subject::Signal(signal.id.uncovered())) == Decision::Rejected;
+    let is_refused = |signal: &Signal| {
+        // One sorter or formatter would undo the approved work of another.
+        if let Some(layout) = signal.layout() {
+            for &source in &sources {
+                if source != &*signal.tool && laid_out.contains(&(&signal.path, layout, source)) {
+                    return true;
+                }
+            }
+        }
+        ledger.get(Subject::Signal(signal.id.uncovered())) == Decision::Rejected
+    };
     let paths: Vec<RepoPath> = files.keys().cloned().collect();
-    let tools = clean_up::tools(&workspace.checker).await?;
-    clean_up::clean_up(&workspace.checker, &tools, files, &paths, &is_rejected).await
+    clean_up::clean_up(checker, &tools, files, &paths, &is_refused).await
 }

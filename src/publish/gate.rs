@@ -40,6 +40,14 @@ pub struct Culprit {
 }
 
 impl Checked {
+    fn warn_of_notes(&self, events: &Events) {
+        if self.target == Target::Commit {
+            for note in &self.preview.notes {
+                events.warn(note);
+            }
+        }
+    }
+
     pub fn preview(&self) -> &Preview {
         &self.preview
     }
@@ -239,10 +247,12 @@ pub async fn pass(
         let checked =
             check_stacks(workspace, &deck.approved_stacks(), target, options, events).await?;
         if checked.passes() || options.force && !options.drop_failing {
+            checked.warn_of_notes(events);
             return Ok(Passed { checked, dropped });
         }
         let culprits = culprits(workspace, &checked, events).await?;
         if culprits.is_empty() && options.force {
+            checked.warn_of_notes(events);
             return Ok(Passed { checked, dropped });
         }
         // Nothing is withdrawn for a tree that would be refused all the same.
@@ -299,6 +309,7 @@ pub async fn pass_stacks(
             checked.refusal(&[])
         );
     }
+    checked.warn_of_notes(events);
     Ok(checked)
 }
 
@@ -311,16 +322,11 @@ async fn check_stacks(
 ) -> Result<Checked> {
     events.phase("Composing", None);
     let preview = super::preview(workspace, stacks).await?;
-    if target == Target::Commit {
-        if !preview.uncommitted.is_empty() && !options.worktree {
-            bail!(
-                "the edits build on uncommitted work in {}; commit it first, or pass --worktree to push it too",
-                some_of(&preview.uncommitted, 5)
-            );
-        }
-        for note in &preview.notes {
-            events.warn(note);
-        }
+    if target == Target::Commit && !preview.uncommitted.is_empty() && !options.worktree {
+        bail!(
+            "the edits build on uncommitted work in {}; commit it first, or pass --worktree to push it too",
+            some_of(&preview.uncommitted, 5)
+        );
     }
     check(workspace, preview, target, events).await
 }

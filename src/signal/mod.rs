@@ -166,6 +166,13 @@ pub const NO_TOOL: &str = "proposal";
 /// The tool of a reviewer's remark or suggestion.
 pub const REVIEW: &str = "review";
 
+/// A job that two tools can each do in their own way.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Layout {
+    Format,
+    ImportOrder,
+}
+
 impl Signal {
     /// Gives such a change a place in the queue.
     pub fn for_change(
@@ -230,6 +237,17 @@ impl Signal {
             ) $"
         );
         !self.blocker && (fix.runs_last || tidies.is_match(&self.rule))
+    }
+
+    /// What its fix lays out anew, if it comes from a formatter or an import sorter.
+    pub fn layout(&self) -> Option<Layout> {
+        if self.kind == Kind::Format {
+            Some(Layout::Format)
+        } else if matches!(&*self.rule, "I001" | "import-order") {
+            Some(Layout::ImportOrder)
+        } else {
+            None
+        }
     }
 
     /// The rule without `clippy::`, for where the tool is named beside it.

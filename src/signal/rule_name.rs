@@ -27,6 +27,8 @@ impl Signal {
 fn words(name: &str) -> String {
     let parted = regex!(r"([a-z])([A-Z])").replace_all(name, "$1 $2");
     let parted = parted.replace(['-', '_'], " ").to_lowercase();
+    let parted = regex!(r"\bpep ?(\d+)").replace_all(&parted, "PEP $1");
+    let parted = regex!(r"\bnon ").replace_all(&parted, "non-");
     parted.replace("f string", "f-string")
 }
 
@@ -44,6 +46,12 @@ fn from_message(message: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_name_reads_as_words() {
+        let name = super::words("non-pep585-annotation");
+        assert_eq!(name, "non-PEP 585 annotation");
+    }
+
     #[test]
     fn a_message_loses_what_belongs_to_one_finding() {
         let names = [

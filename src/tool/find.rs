@@ -69,10 +69,16 @@ impl Finder {
 
         let mut left_out = Vec::new();
         if self.selection.tools.is_empty() {
-            tools.retain(|tool| tool.role != Role::Extra || tool.program.is_some());
+            // An extra is missed only if the user has said how to run it.
+            tools.retain(|tool| {
+                tool.role != Role::Extra || tool.program.is_some() || tool.has_own_command()
+            });
             if self.leaves_out_extras(&tools) {
-                let extras = tools.extract_if(.., |tool| tool.role == Role::Extra);
-                left_out = extras.map(|tool| tool.name).collect();
+                for extra in tools.extract_if(.., |tool| tool.role == Role::Extra) {
+                    if extra.program.is_some() {
+                        left_out.push(extra.name);
+                    }
+                }
             }
         }
         sort(&mut tools);

@@ -86,12 +86,16 @@ impl Tool {
         printed
     }
 
+    /// Whether the settings replace a built-in tool's command.
+    pub(super) fn has_own_command(&self) -> bool {
+        config::built_in_tool(&self.name)
+            .is_some_and(|built_in| built_in.command != self.spec.command)
+    }
+
     /// The command that this version of the program understands.
     pub(super) async fn command_for(&self, program: &Path, checkout: &Checkout) -> &[String] {
-        let has_own_command = config::built_in_tool(&self.name)
-            .is_some_and(|built_in| built_in.command != self.spec.command);
         if !self.spec.older.is_empty()
-            && !has_own_command
+            && !self.has_own_command()
             && let Some(version) = self.version_of(program, checkout).await
         {
             for older in &self.spec.older {

@@ -93,9 +93,9 @@ impl Offer {
         let (mut tools, mut missing_tools, mut extras) = (Vec::new(), Vec::new(), Vec::new());
         for tool in &self.survey.tools {
             match (tool.role, &tool.version) {
-                (Role::Extra, _) => extras.push(tool.name.clone()),
-                (_, Some(_)) => tools.push(tool.name.clone()),
                 (_, None) => missing_tools.push(tool.name.clone()),
+                (Role::Extra, _) => extras.push(tool.name.clone()),
+                _ => tools.push(tool.name.clone()),
             }
         }
         let tests = self.survey.test_command.filter(|_| runs_tests);
@@ -124,7 +124,7 @@ impl Offer {
             .survey
             .tools
             .iter()
-            .filter(|tool| tool.role != Role::Extra)
+            .filter(|tool| tool.role != Role::Extra || tool.version.is_none())
         {
             let state = match tool.version.as_deref() {
                 Some("unknown") => "found".to_owned(),

@@ -318,6 +318,9 @@ impl Checking<'_> {
             let words = signal.words();
             let message = if signal.blocker {
                 words
+            } else if tool.role == Role::Assumed && signal.is_clean_up() {
+                // Nothing shows that the project wants this tool's layout.
+                continue;
             } else if failing.is_some_and(|lowest| signal.severity <= lowest) {
                 format!(
                     "{} passes on the base, and would not with the edits: {words}",

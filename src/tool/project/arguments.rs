@@ -109,8 +109,8 @@ fn target(word: &str, folder: &str, files: &BTreeSet<RepoPath>) -> Option<String
 }
 
 fn is_source(word: &str, folder: &str, files: &BTreeSet<RepoPath>) -> bool {
-    let is_config =
-        regex!(r"(\.(toml|cfg|ini|json|ya?ml|txt|[cm]?js)|rc|\.flake8)$").is_match(word);
+    let is_config = regex!(r"(\.(toml|cfg|ini|json|ya?ml|txt|[cm]?js)|(\.\w+|lint)rc|\.flake8)$")
+        .is_match(word);
     !is_config && target(word, folder, files).is_some()
 }
 

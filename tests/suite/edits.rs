@@ -232,15 +232,16 @@ fn an_import_that_two_fixes_need_is_added_once() {
 }
 
 #[test]
-fn approvals_carry_over_for_unchanged_files_when_head_moves() {
+fn approvals_carry_over_when_head_moves_unless_their_lines_changed() {
     let repo = Repo::new(&[RUFF, ("a.py", "import os\n"), ("b.py", "import re\n")]);
     repo.json("fix --tool ruff --approve safe");
-    repo.write("b.py", "import re\nB = 1\n");
+    repo.write("b.py", "import re as regex\nB = regex\n");
     repo.commit();
     let patch = repo
         .run("diff")
         .exits(0)
-        .says("1 approved edit left out: b.py changed")
+        .says("1 approved edit left out")
+        .says("b.py")
         .stdout;
     assert!(
         patch.contains("-import os") && !patch.contains("b.py"),

@@ -3,12 +3,14 @@
 
 mod agents;
 mod bundles;
+mod delivery;
 mod edits;
 mod escalation;
 mod faults;
 mod layers;
 mod mcp;
 mod models;
+mod project;
 mod prompts;
 mod publish;
 mod pulls;

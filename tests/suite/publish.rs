@@ -22,7 +22,10 @@ fn approved(rules: &str) -> Repo {
 #[test]
 fn commits_are_by_rule_by_file_or_one_and_the_checkout_is_untouched() {
     let cases = [
-        ("rule", "Fix ruff F541 in a.py\nFix ruff F401 in 2 files\n"),
+        (
+            "rule",
+            "Fix f-string missing placeholders (ruff F541) in a.py\nFix unused import (ruff F401) in 2 files\n",
+        ),
         ("file", "Fix 1 finding in b.py\nFix 2 findings in a.py\n"),
         ("single", "Fix 3 findings in 2 files (ruff)\n"),
     ];

@@ -3,7 +3,7 @@
 use std::os::unix::fs::symlink;
 
 use super::{FAULTY, FIX, FIXED, PR, approved, faulty};
-use crate::support::{RUFF, Repo, github::GitHub, signals, text};
+use crate::support::{RUFF, Repo, Tool, github::GitHub, lacks, signals, text};
 
 #[test]
 fn with_no_commits_or_no_work_tree_it_says_so() {
@@ -253,7 +253,10 @@ fn commits_are_signed_if_the_user_signs_or_nothing_is_pushed() {
     repo.run(PR).exits(2).says("signing key");
     assert!(repo.pushed_branches().is_empty());
 
-    let keygen = which::which("ssh-keygen").expect("this test needs ssh-keygen");
+    if lacks(Tool::SshKeygen) {
+        return;
+    }
+    let keygen = which::which("ssh-keygen").unwrap();
     let (keygen, key) = (keygen.to_str().unwrap(), repo.root.with_file_name("key"));
     repo.exec(keygen, "-q -t ed25519 -N '' -f ../key").exits(0);
     repo.write(

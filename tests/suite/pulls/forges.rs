@@ -352,7 +352,7 @@ fn pr_opens_one_merge_request_on_gitlab() {
     assert_eq!(
         (&opened["title"], &opened["add_labels"]),
         (
-            &json!("Draft: Fix 2 findings in 2 files (ruff)"),
+            &json!("Draft: Fix 2 findings in 2 files (ruff: unused import)"),
             &json!("fixdeck")
         )
     );

@@ -164,8 +164,10 @@ fn approved_suggestions_open_one_pull_request_into_the_reviewed_branch() {
     Terminal::open(&repo, "improve 1")
         .sees("? unverified")
         .press("aPo")
-        .sees("Final check")
+        .sees("--run-tools runs")
         .press("y")
+        .sees("Not pushed")
+        .press("!")
         .sees("Opened")
         .press("q")
         .ends();

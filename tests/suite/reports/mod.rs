@@ -7,6 +7,7 @@ mod limits;
 mod projects;
 mod runners;
 mod saved;
+mod versions;
 
 use serde_json::{Value, json};
 

@@ -15,6 +15,7 @@ pub enum Tool {
     Node,
     Shellcheck,
     PowerShell,
+    SshKeygen,
 }
 
 /// Whether the test has to be skipped for want of a tool. If so, says that and why.
@@ -24,6 +25,7 @@ pub fn lacks(tool: Tool) -> bool {
         Tool::Node => &*NODE_MODULES,
         Tool::Shellcheck => &*SHELLCHECK,
         Tool::PowerShell => &*POWERSHELL,
+        Tool::SshKeygen => &which::which("ssh-keygen").map_err(|_| "it is not on the PATH".into()),
     };
     let Err(cause) = found else {
         return false;

@@ -1,6 +1,7 @@
 //! The workbench, driven through a pseudo-terminal.
 
 mod backlog;
+mod delivery;
 mod terminals;
 
 use std::sync::{Mutex, mpsc};

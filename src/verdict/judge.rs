@@ -33,9 +33,15 @@ pub struct Judgement {
     pub blamed: HashMap<EditId, Vec<Arc<Signal>>>,
     pub all_blamed: bool,
     /// New findings that have a safe fix of their own.
-    pub follow_ups: Vec<Arc<Signal>>,
+    pub follow_ups: Vec<FollowUp>,
     /// Every other new finding.
     pub new: Vec<Arc<Signal>>,
+}
+
+pub struct FollowUp {
+    pub signal: Arc<Signal>,
+    /// The edits that may have brought it about.
+    pub causes: BTreeSet<EditId>,
 }
 
 impl Judgement {
@@ -214,11 +220,6 @@ fn judge_file(
     let moved = old.iter().zip(&pairing.became).filter(moved);
     let unsteady: HashSet<&str> = moved.map(|(signal, _)| &*signal.symbol).collect();
     for signal in pairing.new.iter().map(|&index| &new[index]) {
-        if signal.safety() == Some(Safety::Safe) && !signal.blocker {
-            judgement.follow_ups.push(signal.clone());
-            continue;
-        }
-        judgement.new.push(signal.clone());
         let line = trial
             .after
             .text
@@ -230,6 +231,14 @@ fn judge_file(
             .flatten()
             .copied()
             .collect();
+        if signal.safety() == Some(Safety::Safe) && !signal.blocker {
+            judgement.follow_ups.push(FollowUp {
+                signal: signal.clone(),
+                causes: causes_of(signal, trial, wrote_it),
+            });
+            continue;
+        }
+        judgement.new.push(signal.clone());
         if let (Some(&only), 1, true) = (
             wrote_it.first(),
             wrote_it.len(),
@@ -243,6 +252,33 @@ fn judge_file(
         }
         judgement.suspects.extend(wrote_it);
     }
+}
+
+/// The edits that took away a use of the name that `signal` points at, as of an import that is now
+/// unused. Failing that, those that wrote its line, or else every edit of the file.
+fn causes_of(signal: &Signal, trial: &FileTrial, wrote_it: BTreeSet<EditId>) -> BTreeSet<EditId> {
+    let flagged = trial.after.text.slice(signal.span.clone());
+    let in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let mut causes = BTreeSet::new();
+    for edit in &trial.edits {
+        for change in &edit.changes {
+            // Only then are its offsets those of the text before.
+            if change.within.is_some() || !edit.basis.is_empty() {
+                continue;
+            }
+            let removed = trial.before.text.slice(change.start..change.end);
+            if !flagged.is_empty() && removed.split(|c| !in_word(c)).any(|word| word == flagged) {
+                causes.insert(edit.id);
+            }
+        }
+    }
+    if !causes.is_empty() {
+        return causes;
+    }
+    if !wrote_it.is_empty() {
+        return wrote_it;
+    }
+    trial.edits.iter().map(|edit| edit.id).collect()
 }
 
 /// Counting pairs a fixed target with any like finding. A tool's fix does not move code, so one

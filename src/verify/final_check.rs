@@ -310,7 +310,9 @@ impl Checking<'_> {
         self.parsed
             .extend(own.iter().map(|trial| trial.after.path.clone()));
         let mut new = judgement.new;
-        new.extend(judgement.follow_ups);
+        for follow_up in judgement.follow_ups {
+            new.push(follow_up.signal);
+        }
 
         let failing = self.lowest_failing_severity(tool, &new).await?;
         let result = &mut self.result;

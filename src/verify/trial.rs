@@ -36,8 +36,8 @@ struct Ruling<'a> {
     blamed: HashMap<EditId, String>,
     /// Whether there is a fault besides theirs.
     unexplained: bool,
-    /// The rules of the new findings that have a safe fix, by file.
-    follow_ups: HashMap<RepoPath, BTreeSet<Arc<str>>>,
+    /// The rules of the new findings that have a safe fix, by the edit that may have caused them.
+    follow_ups: HashMap<EditId, BTreeSet<Arc<str>>>,
     /// What already kept a tool from seeing all of a file.
     blockers: HashMap<(&'a str, RepoPath), String>,
     tests: Option<String>,
@@ -249,9 +249,11 @@ fn hear<'a>(
                     .or_insert_with(|| judge::regression(new));
             }
             explained = judgement.all_blamed;
-            for signal in judgement.follow_ups {
-                let rules = ruling.follow_ups.entry(signal.path.clone()).or_default();
-                rules.insert(signal.rule.clone());
+            for follow_up in judgement.follow_ups {
+                for edit in follow_up.causes {
+                    let rules = ruling.follow_ups.entry(edit).or_default();
+                    rules.insert(follow_up.signal.rule.clone());
+                }
             }
             judgement.fault
         }
@@ -342,7 +344,7 @@ fn record(case: &mut Case, ruling: &Ruling, fault: Option<(Verdict, String)>) {
         evidence.object(verdict, reason);
     }
     evidence.tests = ruling.tests.clone().or(evidence.tests.take());
-    let rules = ruling.follow_ups.get(&edit.path).into_iter().flatten();
+    let rules = ruling.follow_ups.get(&edit.id).into_iter().flatten();
     evidence
         .follow_ups
         .extend(rules.map(|rule| rule.to_string()));

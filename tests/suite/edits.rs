@@ -235,7 +235,7 @@ fn an_import_that_two_fixes_need_is_added_once() {
 fn approvals_carry_over_when_head_moves_unless_their_lines_changed() {
     let repo = Repo::new(&[RUFF, ("a.py", "import os\n"), ("b.py", "import re\n")]);
     repo.json("fix --tool ruff --approve safe");
-    repo.write("b.py", "import re as regex\nB = regex\n");
+    repo.write("b.py", "import re, sys\nB = sys\n");
     repo.commit();
     let patch = repo
         .run("diff")

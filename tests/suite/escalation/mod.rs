@@ -342,6 +342,8 @@ fn the_planner_is_a_tier_and_stats_count_it() {
 fn black_isort_and_pyupgrade_give_their_own_bytes() {
     for tool in ["black", "isort", "pyupgrade"] {
         let repo = Repo::corpus();
+        // The project's ruff would remove the imports that pyupgrade leaves unused.
+        repo.configure("tools.ruff.enabled = false");
         repo.fix_and_apply(&format!(
             "--tool {tool} --approve safe --set 'tools.pyupgrade.args=[\"--py311-plus\"]'"
         ));

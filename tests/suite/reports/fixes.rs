@@ -63,7 +63,9 @@ fn black_isort_and_pyupgrade() {
     assert_eq!(differences(Repo::corpus(), "--tool isort", "isort"), NONE);
     assert_eq!(saved("isort.diff", "isort"), NONE);
     let args = "--tool pyupgrade --path app --set tools.pyupgrade.args='[\"--py311-plus\"]'";
-    assert_eq!(differences(Repo::corpus(), args, "pyupgrade"), NONE);
+    // The project's ruff would remove the imports that these edits leave unused.
+    let args = format!("{args} --set tools.ruff.enabled=false");
+    assert_eq!(differences(Repo::corpus(), &args, "pyupgrade"), NONE);
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn one_key_leaves_out_the_edits_at_fault() {
     terminal.press("y").sees("Not pushed");
     assert_eq!(repo.pushed_branches().len(), 0);
 
-    terminal.press("d").sees("`grep -q import b.py` passes");
+    terminal.press("d").sees("● Final check");
     terminal.press("y").sees("Pushed fixdeck/");
     assert_eq!(pushed_files(&repo), "a.py\nc.py\n");
 }

@@ -63,9 +63,12 @@ fn black_isort_and_pyupgrade() {
     assert_eq!(differences(Repo::corpus(), "--tool isort", "isort"), NONE);
     assert_eq!(saved("isort.diff", "isort"), NONE);
     let args = "--tool pyupgrade --path app --set tools.pyupgrade.args='[\"--py311-plus\"]'";
-    // The project's ruff would remove the imports that these edits leave unused.
-    let args = format!("{args} --set tools.ruff.enabled=false");
-    assert_eq!(differences(Repo::corpus(), &args, "pyupgrade"), NONE);
+    // The project's ruff removes the imports that these edits leave unused.
+    let cleaned = ["app/cascade.py", "app/overlap.py"];
+    assert_eq!(differences(Repo::corpus(), args, "pyupgrade"), cleaned);
+    let without_ruff = Repo::corpus();
+    without_ruff.write("fixdeck.toml", "[tools.ruff]\nenabled = false\n");
+    assert_eq!(differences(without_ruff, args, "pyupgrade"), NONE);
 }
 
 #[test]

@@ -1,24 +1,12 @@
-//! fixdeck has no library, so the fuzz targets build the parts of its core that they need.
+//! fixdeck has no library, so the fuzz targets build its `domain` folder themselves.
 #![allow(dead_code, unused_imports, private_interfaces)]
 
-#[path = "../src/context/mod.rs"]
-pub mod context;
-#[path = "../src/edit/mod.rs"]
-pub mod edit;
-#[path = "../src/pull/diff.rs"]
-pub mod pull_diff;
-#[path = "../src/pull/reply.rs"]
-pub mod pull_reply;
-#[path = "../src/report/mod.rs"]
-pub mod report;
-#[path = "../src/signal/mod.rs"]
-pub mod signal;
-#[path = "../src/text/mod.rs"]
-pub mod text;
+#[path = "../src/domain/mod.rs"]
+pub mod domain;
 
-use edit::Replacement;
-use report::{Reading, locate};
-use text::{RepoPath, Text};
+use domain::edit::Replacement;
+use domain::report::{self, Reading, locate};
+use domain::text::{RepoPath, Text};
 
 /// A BOM, every kind of line end, wide characters, Latin-1, a notebook, and nothing.
 const FILES: [(&str, &[u8]); 4] = [

@@ -1,0 +1,475 @@
+//! Approves in bulk: round after round, rechecking each file's composed text before it counts.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
+
+use anyhow::Result;
+
+use crate::app::events::Events;
+use crate::app::verify;
+use crate::app::verify::recheck::recheck;
+use crate::app::workspace::Workspace;
+use crate::domain::backlog::{Deck, Recheck, Record, Status};
+use crate::domain::edit::{Claims, EditId, FileEdit, Source, Stack, tool_fix};
+use crate::domain::signal::{Kind, Safety, Signal, SignalId};
+use crate::domain::text::{ContentId, RepoPath};
+use crate::domain::verdict::{Evidence, Verdict, judge};
+
+/// As many passes as `ruff check --fix` allows itself.
+const MOST_ROUNDS: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Policy {
+    /// What verifies, with the safe follow-ups that verify too.
+    Verified,
+    /// The tools' own safe fixes, unless a file stops parsing.
+    Safe,
+}
+
+/// What a bulk approval came to. Nothing is decided until a deck takes it in.
+#[derive(Debug, Default)]
+pub struct Settlement {
+    pub approved: Vec<Arc<FileEdit>>,
+    /// Edits that were held back because of what they do together with others, and why.
+    pub held_back: Vec<(Arc<FileEdit>, String)>,
+    /// The approvals that it takes back.
+    withdrawn: Vec<Arc<FileEdit>>,
+    evidence: Vec<(EditId, Evidence)>,
+    rechecks: Vec<Arc<Recheck>>,
+}
+
+impl Settlement {
+    /// One step, so that one undo takes all of it back.
+    pub fn apply(&self, deck: &mut Deck) -> Option<Record> {
+        self.approved
+            .iter()
+            .for_each(|edit| deck.add_edit(edit.clone()));
+        deck.evidence.extend(self.evidence.iter().cloned());
+        let record = deck.exchange(&self.withdrawn, &self.approved);
+        self.rechecks
+            .iter()
+            .for_each(|recheck| deck.set_recheck(recheck.clone()));
+        record
+    }
+}
+
+#[derive(Default)]
+struct File {
+    signals: Vec<Arc<Signal>>,
+    /// After a failed round, how many edits the next may take.
+    stride: Option<usize>,
+    /// A project tool objected, and only a round of this file alone can show that it is to blame.
+    solo: bool,
+    rounds: usize,
+    texts_seen: HashSet<ContentId>,
+}
+
+struct Settling<'a> {
+    workspace: &'a Workspace,
+    deck: Deck,
+    policy: Policy,
+    chosen: HashSet<SignalId>,
+    banned: HashSet<SignalId>,
+    result: Settlement,
+}
+
+/// Withdraws these approvals, each for its reason. Follow-ups have to go with them, so the tools' own
+/// are made again on what is left. `held_back` names all that is no longer approved.
+pub async fn withdraw(
+    workspace: &Workspace,
+    mut deck: Deck,
+    edits: &[(Arc<FileEdit>, String)],
+    events: &Events,
+) -> Result<Settlement> {
+    let withdrawn = deck.with_follow_ups(edits.iter().map(|(edit, _)| edit));
+    deck.exchange(&withdrawn, &[]);
+    let banned: HashSet<SignalId> = edits
+        .iter()
+        .flat_map(|(edit, _)| &edit.targets)
+        .map(|target| target.id)
+        .collect();
+    let mut follow_ups = withdrawn.clone();
+    follow_ups.retain(|edit| !banned.contains(&edit.lead().id));
+    let by_tools = follow_ups
+        .iter()
+        .filter(|edit| edit.plan.source == Source::Tool);
+    let signals: Vec<SignalId> = by_tools.map(|edit| edit.lead().id).collect();
+    let mut settlement = Settlement::default();
+    if !signals.is_empty() {
+        settlement =
+            settle_without(workspace, deck, &signals, banned, Policy::Verified, events).await?;
+    }
+
+    let again: HashSet<SignalId> = settlement
+        .approved
+        .iter()
+        .flat_map(|edit| &edit.targets)
+        .map(|target| target.id)
+        .collect();
+    settlement.held_back = edits.to_vec();
+    for edit in follow_ups
+        .into_iter()
+        .filter(|edit| !again.contains(&edit.lead().id))
+    {
+        settlement.held_back.push((
+            edit,
+            "it was made on top of an edit that is left out".to_owned(),
+        ));
+    }
+    for (edit, reason) in edits {
+        let mut evidence = Evidence::default();
+        evidence.object(Verdict::Regressed, reason.clone());
+        settlement.evidence.push((edit.id, evidence));
+    }
+    settlement.withdrawn = withdrawn;
+    Ok(settlement)
+}
+
+/// Works on a copy of the deck.
+pub async fn settle(
+    workspace: &Workspace,
+    deck: Deck,
+    signals: &[SignalId],
+    policy: Policy,
+    events: &Events,
+) -> Result<Settlement> {
+    settle_without(workspace, deck, signals, HashSet::new(), policy, events).await
+}
+
+async fn settle_without(
+    workspace: &Workspace,
+    deck: Deck,
+    signals: &[SignalId],
+    banned: HashSet<SignalId>,
+    policy: Policy,
+    events: &Events,
+) -> Result<Settlement> {
+    let mut files: BTreeMap<RepoPath, File> = BTreeMap::new();
+    for signal in signals.iter().filter_map(|id| deck.signal(*id)) {
+        files
+            .entry(signal.path.clone())
+            .or_default()
+            .signals
+            .push(signal.clone());
+    }
+    let mut work = Settling {
+        workspace,
+        deck,
+        policy,
+        chosen: signals.iter().copied().collect(),
+        banned,
+        result: Settlement::default(),
+    };
+    refresh(workspace, &mut work.deck).await?;
+    let project_tools = workspace
+        .checker
+        .tools
+        .iter()
+        .any(|tool| !tool.checks_files_alone() && !tool.runs_tests() && tool.program.is_some());
+    let mut active: BTreeSet<RepoPath> = files.keys().cloned().collect();
+    while !active.is_empty() {
+        let solo = active.iter().find(|path| files[*path].solo).cloned();
+        let mut picks = work
+            .pick(
+                active
+                    .iter()
+                    .filter(|path| solo.as_ref().is_none_or(|solo| solo == *path))
+                    .map(|path| (path, &files[path])),
+                events,
+            )
+            .await?;
+        picks.retain(|path, edits| !edits.is_empty() || !active.remove(path));
+        if picks.is_empty() {
+            continue;
+        }
+        events.phase(
+            format!(
+                "Checking the fixes together ({} approved so far)",
+                work.result.approved.len()
+            ),
+            None,
+        );
+        let rechecks = work.try_out(&picks).await?;
+        let faults: HashMap<_, _> = rechecks
+            .iter()
+            .filter_map(|r| {
+                Some((
+                    r.composed.path.clone(),
+                    work.fault(r, &files[&r.composed.path])?,
+                ))
+            })
+            .collect();
+        let several = picks.len() > 1;
+        for recheck in rechecks {
+            let path = &recheck.composed.path;
+            let (Some(file), Some(edits)) = (files.get_mut(path), picks.remove(path)) else {
+                continue;
+            };
+            match (faults.get(path), &edits[..]) {
+                // What a project tool said of this file was said with the faulty files in place.
+                (None, _) if project_tools && !faults.is_empty() => {}
+                (None, _) => {
+                    (file.stride, file.solo, file.rounds) =
+                        (file.stride.map(|stride| stride * 2), false, file.rounds + 1);
+                    file.texts_seen.insert(recheck.composed.text.id());
+                    if file.rounds >= MOST_ROUNDS {
+                        active.remove(path);
+                    }
+                    work.accept(edits, recheck);
+                }
+                (Some(_), _) if project_tools && several => file.solo = true,
+                (Some(fault), [only]) => {
+                    (file.stride, file.solo) = (None, false);
+                    work.hold_back(only, fault);
+                }
+                (Some(fault), _) => match work.overlong(&recheck, &edits) {
+                    Some(last) => work.hold_back(last, fault),
+                    None => file.stride = Some(edits.len() / 2),
+                },
+            }
+        }
+    }
+    work.result.rechecks = files
+        .keys()
+        .filter_map(|path| work.deck.recheck(path).cloned())
+        .collect();
+    Ok(work.result)
+}
+
+/// Rechecks the files whose approvals have changed.
+pub async fn refresh(workspace: &Workspace, deck: &mut Deck) -> Result<()> {
+    let paths = deck.unchecked_paths();
+    if !paths.is_empty() {
+        recheck(&workspace.checker, &deck.approved_stacks(), &paths)
+            .await?
+            .into_iter()
+            .for_each(|done| deck.set_recheck(done));
+    }
+    Ok(())
+}
+
+/// Gives a verdict to each of these edits that has none.
+pub async fn verify_missing(
+    workspace: &Workspace,
+    deck: &mut Deck,
+    edits: &[Arc<FileEdit>],
+    events: &Events,
+) -> Result<Vec<(EditId, Evidence)>> {
+    let candidates = edits
+        .iter()
+        .filter(|edit| !deck.evidence.contains_key(&edit.id))
+        .filter_map(|edit| deck.candidate(edit));
+    let verdicts = verify::verify(workspace, candidates.collect(), events).await?;
+    deck.evidence.extend(verdicts.iter().cloned());
+    Ok(verdicts)
+}
+
+type Picks = BTreeMap<RepoPath, Vec<Arc<FileEdit>>>;
+
+impl Settling<'_> {
+    async fn pick(
+        &mut self,
+        files: impl Iterator<Item = (&RepoPath, &File)>,
+        events: &Events,
+    ) -> Result<Picks> {
+        let offers = |(path, file): (&RepoPath, &File)| match self.policy {
+            Policy::Safe => (path.clone(), file.stride, self.safe_fixes(path, file)),
+            Policy::Verified => (path.clone(), file.stride, self.open_edits(path, file)),
+        };
+        let offers: Vec<_> = files.map(offers).collect();
+        if self.policy == Policy::Verified {
+            let all: Vec<_> = offers
+                .iter()
+                .flat_map(|(.., edits)| edits.iter().cloned())
+                .collect();
+            self.result
+                .evidence
+                .extend(verify_missing(self.workspace, &mut self.deck, &all, events).await?);
+        }
+        let mut picks = Picks::new();
+        for (path, stride, mut edits) in offers {
+            let mut claims = Claims::default();
+            let approved = self
+                .deck
+                .approved_stack(&path)
+                .map(|stack| stack.plain().edits)
+                .unwrap_or_default();
+            approved.iter().for_each(|edit| drop(claims.take(edit)));
+            let verified = |edit: &FileEdit| {
+                self.deck
+                    .evidence
+                    .get(&edit.id)
+                    .is_some_and(|e| e.verdict == Verdict::Verified)
+            };
+            edits.retain(|edit| {
+                (self.policy == Policy::Safe || verified(edit))
+                    && (edit.runs_last || claims.take(edit).is_ok())
+            });
+            edits.truncate(stride.unwrap_or(usize::MAX));
+            picks.insert(path, edits);
+        }
+        Ok(picks)
+    }
+
+    fn is_free(&self, signal: &Signal) -> bool {
+        !self.banned.contains(&signal.id) && self.deck.status(signal.id) != Status::Rejected
+    }
+
+    /// The open edits of the chosen signals, and the safe fixes of what they uncovered.
+    fn open_edits(&self, path: &RepoPath, file: &File) -> Vec<Arc<FileEdit>> {
+        let recheck = self.deck.recheck(path).filter(|_| file.rounds > 0);
+        let uncovered = recheck.into_iter().flat_map(|r| {
+            r.in_order()
+                .into_iter()
+                .filter(|s| r.new.contains(&s.id) && s.safety() == Some(Safety::Safe))
+        });
+        let open = file
+            .signals
+            .iter()
+            .chain(uncovered)
+            .filter(|s| self.is_free(s) && self.deck.status(s.id) == Status::Open);
+        self.deck.current_edits(open.map(|signal| signal.id))
+    }
+
+    fn safe_fixes(&self, path: &RepoPath, file: &File) -> Vec<Arc<FileEdit>> {
+        let deck = &self.deck;
+        let runs_last = |s: &Signal| {
+            deck.current(s.id)
+                .is_some_and(|edit| edit.runs_last && deck.is_approved(edit))
+        };
+        let by_others = |s: &Signal| {
+            deck.current(s.id)
+                .is_some_and(|edit| edit.plan.source != Source::Tool)
+        };
+        let wanted = |s: &&Arc<Signal>| {
+            self.is_free(s) && deck.offers_fix(s) && !runs_last(s) && !by_others(s)
+        };
+        let mut edits = Vec::new();
+        if let Some(recheck) = deck
+            .recheck(path)
+            .filter(|recheck| recheck.broken.is_none())
+        {
+            let in_scope = |s: &&Arc<Signal>| {
+                self.chosen.contains(&s.id)
+                    || (recheck.new.contains(&s.id) && self.workspace.selection.admits(s))
+            };
+            edits = tool_fix::safe_pass(
+                &recheck.composed,
+                recheck
+                    .in_order()
+                    .into_iter()
+                    .filter(in_scope)
+                    .filter(wanted),
+            );
+        }
+        // Signals that no recheck has seen: all of them at first, and those of a tool that is not here.
+        let unseen = file
+            .signals
+            .iter()
+            .filter(|s| deck.now(s).is_none() && deck.status(s.id) == Status::Open)
+            .filter(wanted);
+        let mut unseen: Vec<_> = unseen.collect();
+        unseen.sort_by_key(|signal| (signal.span.start, signal.kind == Kind::Format));
+        if let Some(Ok(base)) = deck
+            .base(path)
+            .map(|base| Stack::bare(path, base).compose())
+        {
+            edits.extend(tool_fix::safe_pass(&base, unseen));
+        }
+        edits
+    }
+
+    async fn try_out(&self, picks: &Picks) -> Result<Vec<Arc<Recheck>>> {
+        let mut stacks: Vec<Stack> = self
+            .deck
+            .approved_stacks()
+            .into_iter()
+            .filter(|stack| !picks.contains_key(&stack.path))
+            .collect();
+        stacks.extend(picks.iter().filter_map(|(path, edits)| {
+            Some(self.deck.approved_stack(path)?.with(edits.iter().cloned()))
+        }));
+        recheck(
+            &self.workspace.checker,
+            &stacks,
+            &picks.keys().cloned().collect::<Vec<_>>(),
+        )
+        .await
+    }
+
+    fn fault(&self, recheck: &Recheck, file: &File) -> Option<String> {
+        let earlier = self.deck.recheck(&recheck.composed.path);
+        let unchanged = earlier.is_some_and(|earlier| earlier.basis == recheck.basis)
+            || recheck.basis.is_empty();
+        let unfixable = |recheck: &Recheck| {
+            let new = recheck
+                .in_order()
+                .into_iter()
+                .filter(|s| recheck.new.contains(&s.id) && s.safety() != Some(Safety::Safe));
+            new.map(|signal| signal.words()).collect::<Vec<_>>()
+        };
+        if unchanged {
+            return None;
+        }
+        let went_in_a_circle = file.texts_seen.contains(&recheck.composed.text.id())
+            && earlier.is_some_and(|e| e.composed.text != recheck.composed.text);
+        let regression = || {
+            let (now, before) = (
+                unfixable(recheck),
+                earlier
+                    .map(|earlier| unfixable(earlier))
+                    .unwrap_or_default(),
+            );
+            let new = now
+                .iter()
+                .find(|words| !before.contains(words))
+                .filter(|_| self.policy == Policy::Verified && now.len() > before.len())?;
+            Some(format!("together with other edits it brings {new}"))
+        };
+        recheck
+            .broken
+            .clone()
+            .or_else(|| went_in_a_circle.then(|| "it undoes an earlier fix".to_owned()))
+            .or_else(regression)
+    }
+
+    /// Where the first fault is a line that edits have made too long together, the last of them.
+    fn overlong<'e>(
+        &self,
+        recheck: &Recheck,
+        edits: &'e [Arc<FileEdit>],
+    ) -> Option<&'e Arc<FileEdit>> {
+        let earlier = self.deck.recheck(&recheck.composed.path);
+        let mut brought = recheck.in_order().into_iter().filter(|s| {
+            let known = earlier.is_some_and(|earlier| earlier.new.contains(&s.id));
+            recheck.new.contains(&s.id) && !known && s.safety() != Some(Safety::Safe)
+        });
+        let applies = self.policy == Policy::Verified && recheck.broken.is_none();
+        let first = brought
+            .next()
+            .filter(|s| applies && judge::is_of_one_line(s))?;
+        let text = &recheck.composed.text;
+        let line = text.content(text.line_of(first.span.start));
+        let writers: HashSet<_> = recheck.composed.writers(&line).collect();
+        let wrote_it =
+            |edit: &&Arc<FileEdit>| edit.changes.iter().any(|c| writers.contains(&c.id()));
+        edits.iter().rfind(wrote_it)
+    }
+
+    fn hold_back(&mut self, edit: &Arc<FileEdit>, fault: &str) {
+        self.banned
+            .extend(edit.targets.iter().map(|target| target.id));
+        self.result.held_back.push((edit.clone(), fault.to_owned()));
+    }
+
+    fn accept(&mut self, edits: Vec<Arc<FileEdit>>, recheck: Arc<Recheck>) {
+        edits
+            .iter()
+            .for_each(|edit| self.deck.add_edit(edit.clone()));
+        self.deck.approve_all(&edits);
+        self.deck.set_recheck(recheck);
+        self.result.approved.extend(edits);
+    }
+}

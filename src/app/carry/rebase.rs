@@ -1,0 +1,350 @@
+//! Makes approved edits again, on their files as they are now.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use anyhow::Result;
+
+use super::earlier::Versions;
+use crate::app::checker::Checker;
+use crate::app::workspace::{Displaced, Workspace};
+use crate::domain::backlog::Deck;
+use crate::domain::edit::{
+    Candidate, Claims, Composed, Drift, EditId, FileEdit, Proposal, Replacement, Source, Stack,
+    tool_fix,
+};
+use crate::domain::signal::{Findings, Kind, Signal};
+use crate::domain::text::{RepoPath, Text};
+use crate::domain::verdict::matching;
+use crate::infra::scratch::Overlay;
+
+pub struct Moved {
+    pub old: Arc<FileEdit>,
+    /// What it did, for a person to read.
+    pub diff: String,
+    pub outcome: Outcome,
+}
+
+pub enum Outcome {
+    Merged(Candidate),
+    /// The file has the change already, or the tool no longer reports the finding.
+    NotNeeded,
+    NoEarlierVersion,
+    Stuck(String),
+}
+
+impl Moved {
+    pub fn candidate(&self) -> Option<&Candidate> {
+        match &self.outcome {
+            Outcome::Merged(candidate) => Some(candidate),
+            _ => None,
+        }
+    }
+}
+
+/// A file as it is now, with the edits that are approved for it so far.
+struct File {
+    stack: Stack,
+    claims: Claims,
+}
+
+/// What each tool says of some texts, by its name.
+type Reports = HashMap<Arc<str>, Arc<Findings>>;
+
+struct Rebasing<'a> {
+    deck: &'a Deck,
+    files: BTreeMap<RepoPath, File>,
+    successors: HashMap<EditId, EditId>,
+    on_the_base: Reports,
+}
+
+/// `refused` are the edits that were merged once already, and failed.
+pub async fn all(
+    workspace: &Workspace,
+    deck: &Deck,
+    displaced: &Displaced,
+    edits: &[Arc<FileEdit>],
+    versions: &Versions,
+    refused: &HashMap<EditId, String>,
+) -> Result<Vec<Moved>> {
+    let checker = &workspace.checker;
+    let (mut moved, mut waiting, mut files) = (Vec::new(), Vec::new(), BTreeMap::new());
+    for edit in edits {
+        let version = versions.get(&(edit.path.clone(), edit.base));
+        let basis: Option<Vec<_>> = edit
+            .basis
+            .iter()
+            .map(|id| displaced.stored.get(id).cloned())
+            .collect();
+        let (Some(version), Some(basis)) = (version, basis) else {
+            let texts = edit
+                .changes
+                .iter()
+                .map(|change| String::from_utf8_lossy(&change.text));
+            let diff = texts.collect::<Vec<_>>().join("\n");
+            moved.push(Moved {
+                old: edit.clone(),
+                diff,
+                outcome: Outcome::NoEarlierVersion,
+            });
+            continue;
+        };
+        let path = &version.path;
+        if !files.contains_key(path) {
+            let bare = Stack::bare(path, &checker.checkout.base(path)?);
+            let stack = deck.approved_stack(path).unwrap_or(bare).plain();
+            let mut claims = Claims::default();
+            for approved in &stack.edits {
+                let _ = claims.take(approved);
+            }
+            files.insert(path.clone(), File { stack, claims });
+        }
+        let under = Stack::bare(&edit.path, &version.text).with(basis);
+        waiting.push((
+            path,
+            Candidate {
+                under,
+                edit: edit.clone(),
+            },
+        ));
+    }
+    waiting.sort_by_key(|(_, old)| (old.edit.runs_last, old.edit.basis.len()));
+
+    let bases = files
+        .iter()
+        .map(|(path, file)| (path.clone(), file.stack.base.clone()));
+    let on_the_base = reports(checker, edits, &bases.collect()).await?;
+    let mut rebasing = Rebasing {
+        deck,
+        files,
+        successors: HashMap::new(),
+        on_the_base,
+    };
+    let mut on_the_edits = None;
+    for (path, old) in waiting {
+        let outcome = if let Some(reason) = refused.get(&old.edit.id) {
+            Outcome::Stuck(reason.clone())
+        } else if old.edit.runs_last && !old.edit.basis.is_empty() {
+            // All other edits have been merged by now.
+            if on_the_edits.is_none() {
+                on_the_edits = Some(reports(checker, edits, &rebasing.texts()?).await?);
+            }
+            let stack = rebasing.files[path].stack.clone();
+            rebasing.remake(
+                &old,
+                stack,
+                on_the_edits.as_ref().unwrap_or(&rebasing.on_the_base),
+            )?
+        } else {
+            rebasing.merge(checker, path, &old).await?
+        };
+        let diff = old.diff(3)?;
+        moved.push(Moved {
+            outcome: rebasing.claim(&old.edit, outcome),
+            old: old.edit,
+            diff,
+        });
+    }
+    Ok(moved)
+}
+
+async fn reports(checker: &Checker, edits: &[Arc<FileEdit>], texts: &Overlay) -> Result<Reports> {
+    let names: BTreeSet<&Arc<str>> = edits.iter().map(|edit| &edit.lead().tool).collect();
+    let mut reports = Reports::new();
+    for name in names {
+        if let Some(tool) = checker.any_tool(name).await?
+            && let Ok(findings) = checker.check_one(tool, texts).await?
+        {
+            reports.insert(name.clone(), findings);
+        }
+    }
+    Ok(reports)
+}
+
+impl Rebasing<'_> {
+    fn texts(&self) -> Result<Overlay> {
+        let mut texts = Overlay::new();
+        for (path, file) in &self.files {
+            texts.insert(path.clone(), file.stack.compose()?.text);
+        }
+        Ok(texts)
+    }
+
+    /// The file with what has become of the edits that this one was made on top of.
+    fn basis_of(&self, path: &RepoPath, old: &FileEdit) -> Stack {
+        let mut stack = self.files[path].stack.clone();
+        let mut wanted = BTreeSet::new();
+        for &id in old.basis.iter() {
+            let id = self.deck.successor(id).unwrap_or(id);
+            wanted.insert(self.successors.get(&id).copied().unwrap_or(id));
+        }
+        for edit in stack.edits.iter().rev() {
+            if wanted.contains(&edit.id) {
+                wanted.extend(edit.basis.iter());
+            }
+        }
+        stack.edits.retain(|edit| wanted.contains(&edit.id));
+        stack
+    }
+
+    async fn merge(&self, checker: &Checker, path: &RepoPath, old: &Candidate) -> Result<Outcome> {
+        let (edit, under) = (&old.edit, self.basis_of(path, &old.edit));
+        if old.under.base.exists() && !under.base.exists() {
+            return Ok(if edit.file.removes {
+                Outcome::NotNeeded
+            } else {
+                Outcome::Stuck(format!("{path} is gone"))
+            });
+        }
+        if edit.runs_last && self.on_the_base.contains_key(&edit.lead().tool) {
+            return self.remake(old, under, &self.on_the_base);
+        }
+        let (before, now) = (old.under.compose()?, under.compose()?);
+        let drift = Drift::between(&before.text, &now.text);
+        let exact = edit.replacements(&before).unwrap_or_default();
+        let smallest =
+            Replacement::between(&before.text, &Replacement::apply(&before.text, &exact));
+        if drift.includes(&smallest) {
+            return Ok(Outcome::NotNeeded);
+        }
+
+        let reported = self
+            .on_the_base
+            .get(&edit.lead().tool)
+            .map(|findings| findings.in_file(path));
+        let mut targets = Vec::new();
+        for target in &edit.targets {
+            let moved = moved_to(target, &drift, &now);
+            let fresh =
+                reported.filter(|_| now.basis.is_empty() && target.tool == edit.lead().tool);
+            let fresh = fresh.and_then(|fresh| Some(fresh[matching::find(&moved, fresh)?].clone()));
+            targets.push(fresh.unwrap_or(Arc::new(moved)));
+        }
+        // A tool's fix takes along what it shares with other fixes, and a smaller edit would not.
+        let parts = drift.carry(&exact).or_else(|| drift.carry(&smallest));
+        if let Some(reported) = reported
+            && (edit.plan.source == Source::Tool || parts.is_none())
+            && is_gone(old, &drift, &now, reported, parts.is_some())
+            && was_reported(checker, old, &before.text).await?
+        {
+            return Ok(Outcome::NotNeeded);
+        }
+        let Some(replacements) = parts.filter(|parts| !parts.is_empty() || edit.changes.is_empty())
+        else {
+            return Ok(Outcome::Stuck("the same lines were changed".to_owned()));
+        };
+        let proposal = Proposal {
+            replacements,
+            imports: edit.imports.clone(),
+            runs_last: edit.runs_last,
+            file: edit.file,
+            ..Proposal::new(targets, edit.plan.clone())
+        };
+        Ok(Outcome::Merged(Candidate {
+            edit: FileEdit::new(&now, proposal),
+            under,
+        }))
+    }
+
+    /// To approve a formatter's or a sorter's edit is to approve that it runs on the file.
+    fn remake(&self, old: &Candidate, under: Stack, reports: &Reports) -> Result<Outcome> {
+        let lead = old.edit.lead();
+        let Some(findings) = reports.get(&lead.tool) else {
+            return Ok(Outcome::Stuck(format!("{} cannot be run here", lead.tool)));
+        };
+        let now = under.compose()?;
+        let mut signals = Vec::new();
+        for signal in findings
+            .in_file(&under.path)
+            .iter()
+            .filter(|signal| signal.rule == lead.rule)
+        {
+            let id = if now.basis.is_empty() {
+                signal.id
+            } else {
+                signal.id.uncovered()
+            };
+            signals.push(Arc::new(Signal {
+                id,
+                basis: now.basis.clone(),
+                ..Signal::clone(signal)
+            }));
+        }
+        Ok(match tool_fix::edits(&now, &signals).pop() {
+            Some(edit) => Outcome::Merged(Candidate { under, edit }),
+            None => Outcome::NotNeeded,
+        })
+    }
+
+    fn claim(&mut self, old: &FileEdit, outcome: Outcome) -> Outcome {
+        if let Outcome::Merged(Candidate { edit, .. }) = &outcome
+            && let Some(file) = self.files.get_mut(&edit.path)
+        {
+            if !edit.runs_last && file.stack.edits.iter().all(|other| other.id != edit.id) {
+                if file.claims.take(edit).is_err() {
+                    return Outcome::Stuck("it overlaps another approved edit".to_owned());
+                }
+                file.stack.edits.push(edit.clone());
+            }
+            self.successors.insert(old.id, edit.id);
+        }
+        outcome
+    }
+}
+
+fn moved_to(target: &Signal, drift: &Drift, now: &Composed) -> Signal {
+    let start = drift.offset(target.span.start);
+    let mut moved = Signal {
+        path: now.path.clone(),
+        span: start..drift.offset(target.span.end).max(start),
+        basis: now.basis.clone(),
+        ..target.clone()
+    };
+    // A notebook's lines are counted within a cell.
+    if target.cell.is_none() {
+        moved.line = now.text.line_of(start) + 1;
+    }
+    moved
+}
+
+/// Whether the tool has nothing like the edit's findings in their place any more. Its report is of
+/// the base, so it says that of a follow-up only if the edits under it are no longer there either.
+fn is_gone(
+    old: &Candidate,
+    drift: &Drift,
+    now: &Composed,
+    reported: &[Arc<Signal>],
+    merges: bool,
+) -> bool {
+    let is_there = |target: &Arc<Signal>| {
+        let region = drift.region(target.span.start);
+        reported.iter().any(|signal| {
+            let is_near = region.contains(&signal.span.start)
+                || signal.kind == Kind::Format
+                || signal.cell.is_some();
+            signal.rule == target.rule && (is_near || !merges && signal.id == target.id)
+        })
+    };
+    now.basis.is_empty() && !old.edit.targets.iter().any(is_there)
+}
+
+/// A saved report can bring a rule that the project has not switched on. Then silence proves nothing.
+async fn was_reported(checker: &Checker, old: &Candidate, text: &Text) -> Result<bool> {
+    let lead = old.edit.lead();
+    let Some(tool) = checker.any_tool(&lead.tool).await? else {
+        return Ok(false);
+    };
+    if !tool.checks_files_alone() {
+        return Ok(true);
+    }
+    let earlier = Overlay::from([(lead.path.clone(), text.clone())]);
+    let findings = checker.check_one(tool, &earlier).await?;
+    Ok(findings.is_ok_and(|findings| {
+        findings
+            .in_file(&lead.path)
+            .iter()
+            .any(|signal| signal.rule == lead.rule)
+    }))
+}

@@ -1,0 +1,363 @@
+//! Asks the tools about a tree, and remembers what they said of each content.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use anyhow::Result;
+use futures::future::join_all;
+
+use crate::domain::id::digest;
+use crate::domain::report::Format;
+use crate::domain::signal::{FileFindings, Findings};
+use crate::domain::text::{ContentId, RepoPath};
+use crate::domain::triage::Selection;
+use crate::infra::config::Config;
+use crate::infra::git::Repo;
+use crate::infra::scratch::{Checkout, Laid, Overlay};
+use crate::infra::tools::{Aim, ExtraRules, Finder, Programs, Role, Selected, Tool};
+
+/// Results for edited text are forgotten once there are this many findings in them.
+const MOST_REMEMBERED: usize = 200_000;
+
+/// The error reads on from the tool's name.
+pub type Outcome = Result<Arc<Findings>, String>;
+
+type Done<'a> = dyn Fn(&Tool, &Outcome) + Sync + 'a;
+
+pub struct Checker {
+    pub checkout: Checkout,
+    /// Those that were selected.
+    pub tools: Vec<Tool>,
+    /// The names of the installed extras that are not among them.
+    pub left_out: Vec<String>,
+    pub finder: Finder,
+    all_tools: tokio::sync::OnceCell<Vec<Tool>>,
+    /// Names the tree and the tools, for which a stored verdict holds.
+    pub context: String,
+    /// Why no tool may be run, if none may.
+    pub withheld: Option<&'static str>,
+    memory: Mutex<Memory>,
+}
+
+/// By each tool's key.
+#[derive(Default)]
+struct Memory {
+    /// Whole runs on the base, failed ones too.
+    on_base: HashMap<u64, Outcome>,
+    whole: HashMap<(u64, u64), Arc<Findings>>,
+    files: HashMap<(u64, RepoPath, ContentId), Arc<FileFindings>>,
+    size: usize,
+}
+
+impl Checker {
+    pub async fn open(
+        repo: &Repo,
+        tree: &str,
+        config: &Config,
+        selection: &Selection,
+        extra_rules: &ExtraRules,
+        withheld: Option<&'static str>,
+    ) -> Result<Self> {
+        let (checkout, programs) =
+            tokio::try_join!(Checkout::open(repo, tree), Programs::find(repo))?;
+        let finder = Finder::new(config, selection, programs, &checkout);
+        let mut selected = Selected::default();
+        if withheld.is_none() {
+            selected = finder.selected(extra_rules, &checkout).await?;
+        }
+        let parts = [env!("CARGO_PKG_VERSION"), withheld.unwrap_or_default()]
+            .map(String::from)
+            .into_iter()
+            .chain(selected.tools.iter().map(Tool::identity));
+        Ok(Self {
+            context: format!("{tree}:{:016x}", digest(parts)),
+            checkout,
+            tools: selected.tools,
+            left_out: selected.left_out,
+            finder,
+            all_tools: Default::default(),
+            withheld,
+            memory: Mutex::default(),
+        })
+    }
+
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().find(|tool| tool.name == name)
+    }
+
+    /// Every tool that is not switched off, whatever was selected.
+    pub async fn all_tools(&self) -> Result<&[Tool]> {
+        let find = async || {
+            let mut tools = self.finder.all(&self.checkout)?;
+            // Even to ask for a version is to run a program in the checkout.
+            if self.withheld.is_none() {
+                join_all(
+                    tools
+                        .iter_mut()
+                        .map(|tool| tool.choose_programs(&self.checkout)),
+                )
+                .await;
+            }
+            anyhow::Ok(tools)
+        };
+        Ok(self.all_tools.get_or_try_init(find).await?)
+    }
+
+    /// Where a project does not show its tools, the selected ones stand in for them.
+    pub fn is_of_the_project(&self, tool: &Tool) -> bool {
+        match tool.role {
+            Role::Project | Role::TestCommand => true,
+            Role::Assumed => self.finder.selection.admits_tool(&tool.name),
+            Role::Extra => false,
+        }
+    }
+
+    pub async fn project_tools(&self) -> Result<Vec<&Tool>> {
+        let all = self.all_tools().await?.iter();
+        Ok(all.filter(|tool| self.is_of_the_project(tool)).collect())
+    }
+
+    /// A tool that an edit came from, though it may not be selected now.
+    pub async fn any_tool(&self, name: &str) -> Result<Option<&Tool>> {
+        if self.withheld.is_some() || self.tool(name).is_some() {
+            return Ok(self.tool(name));
+        }
+        Ok(self
+            .all_tools()
+            .await?
+            .iter()
+            .find(|tool| tool.name == name))
+    }
+
+    /// The selected tools, and those of these names.
+    pub async fn tools_with(&self, names: BTreeSet<&str>) -> Result<Vec<&Tool>> {
+        let mut tools: Vec<&Tool> = self.tools.iter().collect();
+        for name in names {
+            if self.tool(name).is_none() {
+                tools.extend(self.any_tool(name).await?);
+            }
+        }
+        Ok(tools)
+    }
+
+    pub fn is_extra(&self, name: &str) -> bool {
+        self.left_out.iter().any(|extra| extra == name)
+            || self.tool(name).is_some_and(|tool| tool.role == Role::Extra)
+    }
+
+    pub fn forget(&self) {
+        *self.memory() = Memory::default();
+    }
+
+    fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Each tool's findings: a file tool's in the overlay's files, a project tool's in all.
+    pub async fn check(&self, tools: &[&Tool], overlay: &Overlay) -> Result<Vec<Outcome>> {
+        let known: Option<Vec<Outcome>> = tools
+            .iter()
+            .map(|tool| self.recall(tool, overlay))
+            .collect();
+        if let Some(known) = known {
+            return Ok(known);
+        }
+        self.run_all(tools, overlay, false, &|_, _| {}).await
+    }
+
+    pub async fn check_one(&self, tool: &Tool, overlay: &Overlay) -> Result<Outcome> {
+        Ok(self.check(&[tool], overlay).await?.remove(0))
+    }
+
+    /// Each tool's findings in all files. `done` hears of each as it ends.
+    pub async fn check_whole(
+        &self,
+        tools: &[&Tool],
+        overlay: &Overlay,
+        done: &Done<'_>,
+    ) -> Result<Vec<Outcome>> {
+        self.run_all(tools, overlay, true, done).await
+    }
+
+    /// Tools that rewrite files take turns, the other linters run side by side, and then the tests
+    /// and commands take turns, since they may change anything.
+    async fn run_all(
+        &self,
+        tools: &[&Tool],
+        overlay: &Overlay,
+        whole: bool,
+        done: &Done<'_>,
+    ) -> Result<Vec<Outcome>> {
+        let one = async |tool: &Tool, laid: Option<&Laid<'_>>| {
+            let outcome = match whole || !tool.checks_files_alone() {
+                true => self.on_whole(tool, laid, overlay).await,
+                false => self.on_files(tool, laid, overlay).await,
+            };
+            done(tool, &outcome);
+            outcome
+        };
+        let mut outcomes = HashMap::new();
+        for tool in tools.iter().filter(|tool| tool.format == Format::Rewrite) {
+            outcomes.insert(tool.key, one(tool, None).await);
+        }
+        let mut linters = tools.to_vec();
+        linters.retain(|tool| tool.format != Format::Rewrite && !tool.runs_tests());
+        if !linters.is_empty() {
+            let laid = self.checkout.lay(overlay).await?;
+            let results = join_all(linters.iter().map(|tool| one(tool, Some(&laid)))).await;
+            outcomes.extend(linters.iter().map(|tool| tool.key).zip(results));
+        }
+        for tool in tools.iter().filter(|tool| tool.runs_tests()) {
+            let laid = self.checkout.lay(overlay).await?;
+            if self.recall(tool, overlay).is_none() {
+                if tool.format == Format::ExitCode {
+                    self.checkout.commit_for_command(overlay).await?;
+                }
+                laid.expect_changes();
+            }
+            outcomes.insert(tool.key, one(tool, Some(&laid)).await);
+            laid.repair().await?;
+        }
+        if let Err(error) = self.checkout.ensure_present() {
+            self.forget();
+            return Err(error);
+        }
+        Ok(tools
+            .iter()
+            .map(|tool| outcomes[&tool.key].clone())
+            .collect())
+    }
+
+    async fn run(
+        &self,
+        tool: &Tool,
+        laid: Option<&Laid<'_>>,
+        overlay: &Overlay,
+        aim: Aim<'_>,
+    ) -> Result<Findings, String> {
+        match laid {
+            Some(laid) => tool.run(&self.checkout, laid, overlay, aim).await,
+            None => tool
+                .rewrite(&self.checkout, overlay, aim)
+                .await
+                .unwrap_or_else(|error| Err(format!("could not run: {error:#}"))),
+        }
+    }
+
+    /// `None` for an overlay that changes nothing.
+    fn key(&self, overlay: &Overlay) -> Option<u64> {
+        let changed = overlay
+            .iter()
+            .filter(|(path, text)| self.checkout.base(path).ok().as_ref() != Some(text));
+        let parts: Vec<String> = changed
+            .map(|(path, text)| format!("{path} {}", text.id()))
+            .collect();
+        (!parts.is_empty()).then(|| digest(parts))
+    }
+
+    fn recall(&self, tool: &Tool, overlay: &Overlay) -> Option<Outcome> {
+        if tool.program.is_none() {
+            return Some(Err("is not installed".into()));
+        }
+        if !tool.checks_files_alone() {
+            return self.recall_whole(tool, overlay);
+        }
+        if let Some(Err(cause)) = self.memory().on_base.get(&tool.key) {
+            return Some(Err(cause.clone()));
+        }
+        let (known, unknown) = self.recall_files(tool, overlay);
+        unknown.is_empty().then(|| Ok(Arc::new(known)))
+    }
+
+    fn recall_whole(&self, tool: &Tool, overlay: &Overlay) -> Option<Outcome> {
+        match self.key(overlay) {
+            None => self.memory().on_base.get(&tool.key).cloned(),
+            Some(key) => self.memory().whole.get(&(tool.key, key)).cloned().map(Ok),
+        }
+    }
+
+    fn recall_files(&self, tool: &Tool, overlay: &Overlay) -> (Findings, Vec<RepoPath>) {
+        let memory = self.memory();
+        let scanned = memory
+            .on_base
+            .get(&tool.key)
+            .and_then(|outcome| outcome.as_ref().ok());
+        let (mut known, mut unknown) = (Findings::default(), Vec::new());
+        for (path, text) in overlay
+            .iter()
+            .filter(|(path, text)| text.exists() && tool.applies_to(path))
+        {
+            // A file that the scan says nothing of may have been skipped, so it is asked about.
+            let from_scan = || {
+                scanned?
+                    .files
+                    .get(path)
+                    .filter(|_| self.checkout.base(path).is_ok_and(|base| base == *text))
+            };
+            match memory
+                .files
+                .get(&(tool.key, path.clone(), text.id()))
+                .or_else(from_scan)
+            {
+                Some(file) => drop(known.files.insert(path.clone(), file.clone())),
+                None => unknown.push(path.clone()),
+            }
+        }
+        (known, unknown)
+    }
+
+    async fn on_whole(&self, tool: &Tool, laid: Option<&Laid<'_>>, overlay: &Overlay) -> Outcome {
+        if let Some(known) = self.recall_whole(tool, overlay) {
+            return known;
+        }
+        let outcome = self
+            .run(tool, laid, overlay, Aim::Whole)
+            .await
+            .map(Arc::new);
+        match (self.key(overlay), &outcome) {
+            (None, _) => drop(self.memory().on_base.insert(tool.key, outcome.clone())),
+            (Some(key), Ok(findings)) => drop(
+                self.room_for(findings)
+                    .whole
+                    .insert((tool.key, key), findings.clone()),
+            ),
+            (Some(_), Err(_)) => {}
+        }
+        outcome
+    }
+
+    async fn on_files(&self, tool: &Tool, laid: Option<&Laid<'_>>, overlay: &Overlay) -> Outcome {
+        if let Some(known) = self.recall(tool, overlay) {
+            return known;
+        }
+        let (mut known, unknown) = self.recall_files(tool, overlay);
+        let fresh = self.run(tool, laid, overlay, Aim::Files(&unknown)).await?;
+        if let Some(note) = fresh.notes.first().filter(|_| fresh.left_out > 0) {
+            // Silence about a file must mean that it is clean.
+            return Err(format!("gave findings that could not be placed: {note}"));
+        }
+        let mut memory = self.room_for(&fresh);
+        for path in unknown {
+            let file = fresh.files.get(&path).cloned().unwrap_or_default();
+            memory
+                .files
+                .insert((tool.key, path.clone(), overlay[&path].id()), file.clone());
+            known.files.insert(path, file);
+        }
+        Ok(Arc::new(known))
+    }
+
+    fn room_for(&self, findings: &Findings) -> MutexGuard<'_, Memory> {
+        let mut memory = self.memory();
+        if memory.size > MOST_REMEMBERED {
+            *memory = Memory {
+                on_base: std::mem::take(&mut memory.on_base),
+                ..Memory::default()
+            };
+        }
+        memory.size += findings.signals().count() + findings.tests.len() + 1;
+        memory
+    }
+}

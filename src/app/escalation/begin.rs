@@ -1,0 +1,163 @@
+//! Registers a new run, or finds one to carry on with, and opens its workspace.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, bail};
+
+use crate::app::events::Events;
+use crate::app::workspace::{Project, Workspace};
+use crate::domain::escalation::machine::{Policy, State, Tier};
+use crate::domain::escalation::{FORMAT_VERSION, Metadata, Run, Shard};
+use crate::domain::id::digest;
+use crate::domain::text::{regex, some_of};
+use crate::infra::config::{self, Config};
+use crate::infra::git::{Base, Repo};
+use crate::infra::store::{Cursor, Store};
+
+#[derive(Default)]
+pub struct Request {
+    /// From where the user stands.
+    pub paths: Vec<PathBuf>,
+    pub workstream: Option<String>,
+    pub strict: bool,
+    pub shard: Option<Shard>,
+}
+
+pub async fn register(project: &Project, request: Request) -> Result<(Run, Cursor)> {
+    let (repo, config) = (&project.repo, &project.config);
+    let workstream_id = request.workstream.unwrap_or_else(|| "default".into());
+    if !regex!(r"^\w[\w.-]{0,63}$").is_match(&workstream_id) {
+        bail!(
+            "--workstream {workstream_id}: it becomes part of a folder's name, so use letters, digits, `.`, `_` and `-`"
+        );
+    }
+    let policy = Policy {
+        strict: request.strict || config.escalate.strict,
+        mechanical: config.escalate.mechanical,
+        tiers: tiers(config)?,
+    };
+    let base = repo.snapshot().await?;
+    let now = jiff::Timestamp::now();
+    let unique = digest([
+        now.as_nanosecond().to_string(),
+        std::process::id().to_string(),
+        format!("{:?}", request.shard),
+    ]) & 0xff_ffff;
+    let metadata = Metadata {
+        format_version: FORMAT_VERSION,
+        run_id: format!("{}-{unique:06x}", now.strftime("%Y%m%d-%H%M%S")),
+        workstream_id,
+        repository: repo.name(),
+        commit: base.head.clone(),
+        started_at: timestamp(),
+        final_state: State::Baseline.name(&policy),
+        targets: targets(repo, &base, &request.paths).await?,
+        shard: request.shard,
+        policy,
+        ..Metadata::default()
+    };
+    Ok((
+        Run {
+            metadata,
+            ..Run::default()
+        },
+        Cursor {
+            state: State::Baseline,
+            base,
+            tools: project.setup.selection.tools.clone(),
+        },
+    ))
+}
+
+pub fn timestamp() -> String {
+    jiff::Timestamp::now()
+        .strftime("%Y-%m-%dT%H:%M:%SZ")
+        .to_string()
+}
+
+fn tiers(config: &Config) -> Result<Vec<Tier>> {
+    let tier = |name: &String| {
+        let spec = config
+            .agents
+            .get(name)
+            .filter(|spec| name == "llm" || !spec.command.is_empty());
+        if spec.is_none() && name != "llm" {
+            let nearest = config::nearest(
+                name,
+                config
+                    .agents
+                    .keys()
+                    .map(String::as_str)
+                    .chain(["llm"])
+                    .filter(|other| other != name),
+            );
+            bail!(
+                "escalate.tiers names `{name}`, but [agents.{name}] has no command; add one, or did you mean `{}`?",
+                nearest.unwrap_or_default()
+            );
+        }
+        Ok(Tier {
+            name: name.clone(),
+            attempts: spec
+                .and_then(|spec| spec.attempts)
+                .unwrap_or(config.escalate.attempts),
+        })
+    };
+    config.escalate.tiers.iter().map(tier).collect()
+}
+
+async fn targets(repo: &Repo, base: &Base, paths: &[PathBuf]) -> Result<Vec<String>> {
+    let files = repo.files(&base.tree).await?;
+    let mut targets = Vec::new();
+    for path in paths {
+        let missing = || {
+            anyhow!(
+                "{}: there is no such file in the repository, or git ignores it",
+                path.display()
+            )
+        };
+        let full = repo
+            .root
+            .join(&repo.folder)
+            .join(path)
+            .canonicalize()
+            .map_err(|_| missing())?;
+        let below = full
+            .strip_prefix(repo.root.canonicalize()?)
+            .map_err(|_| missing())?
+            .to_string_lossy()
+            .replace('\\', "/");
+        if !files.iter().any(|file| file.is_at_or_in(&below)) {
+            return Err(missing());
+        }
+        targets.push(below);
+    }
+    Ok(targets)
+}
+
+/// A run by its id, or by the start of it.
+pub fn recall(store: &Store, id: &str) -> Result<(Run, Cursor)> {
+    let mut found = store.runs(id)?;
+    if found.len() > 1 {
+        bail!(
+            "{id} could be {}; give more of the id",
+            some_of(found.iter().map(|(run, _)| &run.metadata.run_id), 3)
+        );
+    }
+    match found.pop() {
+        Some((run, Some(cursor))) => Ok((run, cursor)),
+        Some(_) => bail!("run {id} was imported, so it cannot be carried on here"),
+        None => bail!(
+            "there is no run {id} in this repository; `fixdeck stats` names the unfinished ones"
+        ),
+    }
+}
+
+/// Opens the files that the run began with, whatever has happened on disk since.
+pub async fn open(mut project: Project, cursor: &Cursor, events: &Events) -> Result<Workspace> {
+    project.setup.selection.tools = cursor.tools.clone();
+    project.config.enable_run_tools();
+    project
+        .open_at(cursor.base.clone(), &Default::default(), events)
+        .await
+}

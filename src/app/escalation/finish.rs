@@ -1,0 +1,234 @@
+//! From a run to a person: its bundle, its edits in the queue, and runs that were made elsewhere.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, bail};
+
+use super::check::{Examiner, Targets};
+use crate::app::events::Events;
+use crate::app::publish::finish::finish;
+use crate::app::workspace::Workspace;
+use crate::domain::backlog::Refusal;
+use crate::domain::edit::{Candidate, Stack};
+use crate::domain::escalation::report::Report;
+use crate::domain::escalation::{Run, Stage, edits};
+use crate::domain::text::{count, some_of};
+use crate::infra::bundle::{self, Bundle};
+
+/// How deep `import` looks. A CI job's artifacts, or another clone's `.git`, are within it.
+const IMPORT_DEPTH: usize = 7;
+
+pub struct Concluded {
+    pub quarantine: Option<PathBuf>,
+    /// The folder that `import` takes, if one was written.
+    pub result: Option<PathBuf>,
+    pub edits: Vec<Candidate>,
+}
+
+/// Writes what a finished run leaves behind. Doing it twice changes nothing.
+pub fn conclude(
+    workspace: &Workspace,
+    run: &Run,
+    output: Option<&Path>,
+    events: &Events,
+) -> Result<Concluded> {
+    let home = workspace.config.quarantine_dir(&workspace.repo);
+    let quarantine = (!run.succeeded())
+        .then(|| bundle::write(&home, run))
+        .transpose()?;
+    quarantine.iter().try_for_each(|folder| {
+        workspace
+            .store
+            .set_quarantine_path(&run.metadata.run_id, folder)
+    })?;
+    let of_shard = (run.succeeded() && run.metadata.shard.is_some()).then(|| home.join("results"));
+    let result = output
+        .or(of_shard.as_deref())
+        .map(|parent| bundle::write(parent, run))
+        .transpose()?
+        .or(quarantine.clone());
+    let edits = run
+        .best()
+        .map(|best| queue(workspace, run, best, events))
+        .transpose()?
+        .unwrap_or_default();
+    workspace.remember_base()?;
+    Ok(Concluded {
+        quarantine,
+        result,
+        edits,
+    })
+}
+
+/// Puts a stage's edits in the workbench's queue, for the files that are as the run found them.
+pub fn queue(
+    workspace: &Workspace,
+    run: &Run,
+    stage: &Stage,
+    events: &Events,
+) -> Result<Vec<Candidate>> {
+    let (mut fitting, mut moved_on) = (Vec::new(), Vec::new());
+    for candidate in edits::of(run, stage) {
+        match workspace.checker.checkout.base(&candidate.edit.path)? == candidate.under.base {
+            true => fitting.push(candidate),
+            false => moved_on.push(candidate.edit.path.clone()),
+        }
+    }
+    if !moved_on.is_empty() {
+        let (edits, paths) = (count(moved_on.len(), "edit"), some_of(moved_on, 3));
+        events.warn(format!("{edits} of run {} left out: {paths} is not as the run found it (--worktree takes the files on disk)", run.metadata.run_id));
+    }
+    workspace.store.save_edits(
+        &fitting
+            .iter()
+            .map(|candidate| candidate.edit.clone())
+            .collect::<Vec<_>>(),
+    )?;
+    Ok(fitting)
+}
+
+/// As `queue`, for a bundle. One with only its final files is compared with the repository's.
+pub fn take(
+    workspace: &Workspace,
+    bundle: &Bundle,
+    stage: &Stage,
+    events: &Events,
+) -> Result<Vec<Candidate>> {
+    let mut run = bundle.run.clone();
+    if bundle.lacks_originals {
+        for path in stage.files.paths() {
+            run.originals
+                .insert(path.clone(), workspace.checker.checkout.base(path)?);
+        }
+    }
+    queue(workspace, &run, stage, events)
+}
+
+/// Approves the edits of one run, which were checked as a whole: all of them, or none.
+pub fn approve(workspace: &Workspace, edits: &[Candidate]) -> Result<()> {
+    let _lock = workspace.store.lock("decide", "approving a run's edits")?;
+    let mut deck = workspace.empty_deck()?;
+    workspace.restore(&mut deck, &[])?;
+    let mut records = Vec::new();
+    for Candidate { edit, .. } in edits {
+        match deck.approve(edit) {
+            Ok(record) => records.push(record),
+            Err(Refusal::AlreadyApproved) => {}
+            Err(Refusal::Conflict) => {
+                bail!(
+                    "a run's edit to {} overlaps one that is approved already, so none of that run's edits was approved; decide on them in the workbench",
+                    edit.path
+                )
+            }
+        }
+    }
+    workspace.store.append_all(&records)
+}
+
+/// The run's checks, on its targets with the approved edits.
+pub async fn recheck(
+    workspace: &Workspace,
+    run: &Run,
+    stacks: &[Stack],
+    events: &Events,
+) -> Result<Report> {
+    let files = finish(workspace, stacks).await?.files;
+    let mut examiner = Examiner::new(workspace, Targets::of(&run.metadata), events)?;
+    // A tool that the run left out would hold the edits to more than the run was held to.
+    let took_part = |name: &String| run.metadata.tool_versions.contains_key(name);
+    if examiner.tools.iter().any(|tool| took_part(&tool.name)) {
+        examiner
+            .tools
+            .retain(|tool| tool.evidence_only || took_part(&tool.name));
+    }
+    let examined = examiner.examine(&files, events).await?;
+    Ok(examined
+        .map_err(|cause| anyhow!("with the approved edits, {cause}"))?
+        .report)
+}
+
+pub struct Imported {
+    pub run: Run,
+    pub edits: Vec<Candidate>,
+}
+
+/// Merges the runs found below these folders: their edits, their figures, and their bundles.
+pub fn import(
+    workspace: &Workspace,
+    folders: &[PathBuf],
+    events: &Events,
+) -> Result<Vec<Imported>> {
+    let mut bundles: Vec<Bundle> = Vec::new();
+    for folder in folders {
+        let found = bundle::search(folder, IMPORT_DEPTH);
+        if found.is_empty() {
+            bail!(
+                "{}: there is no run's result in it; save one with `fixdeck run --output FOLDER`",
+                folder.display()
+            );
+        }
+        for bundle in found
+            .iter()
+            .map(|folder| bundle::open(folder))
+            .collect::<Result<Vec<_>>>()?
+        {
+            if let Some(damage) = bundle.damage.first() {
+                bail!(
+                    "{} is damaged ({damage}), so nothing was imported; copy it again, or look at it with `fixdeck quarantine show`",
+                    bundle.folder.display()
+                );
+            }
+            bundles.extend(
+                bundles
+                    .iter()
+                    .all(|known| known.run.name() != bundle.run.name())
+                    .then_some(bundle),
+            );
+        }
+    }
+    let shards: Vec<_> = bundles
+        .iter()
+        .filter_map(|bundle| bundle.run.metadata.shard)
+        .collect();
+    let absent: Vec<u64> = (1..=shards.first().map_or(0, |shard| shard.of.min(10_000)))
+        .filter(|n| shards.iter().all(|shard| shard.number != *n))
+        .collect();
+    if !absent.is_empty() {
+        events.warn(format!(
+            "no result here for shard {} of {}",
+            some_of(absent, 9),
+            shards[0].of
+        ));
+    }
+    let mut all = Vec::new();
+    for bundle in bundles {
+        let run = &bundle.run;
+        if workspace
+            .store
+            .runs(&run.metadata.run_id)?
+            .iter()
+            .all(|(known, _)| known.metadata.run_id != run.metadata.run_id)
+        {
+            workspace
+                .store
+                .save_run(run, None, &[("imported", bundle.name())])?;
+        }
+        if !run.succeeded() && !bundle.lacks_originals {
+            let folder = bundle::write(&workspace.config.quarantine_dir(&workspace.repo), run)?;
+            workspace
+                .store
+                .set_quarantine_path(&run.metadata.run_id, &folder)?;
+        }
+        let edits = run
+            .best()
+            .map(|best| take(workspace, &bundle, best, events))
+            .transpose()?
+            .unwrap_or_default();
+        all.push(Imported {
+            run: bundle.run,
+            edits,
+        });
+    }
+    workspace.remember_base()?;
+    Ok(all)
+}

@@ -1,0 +1,326 @@
+//! The unattended run: check, fix, escalate, and quarantine what is left. Every stage is stored
+//! with the transition that follows it, so a run can be killed at any moment and carried on.
+
+pub mod begin;
+pub mod check;
+pub mod finish;
+mod tiers;
+
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow};
+
+use crate::app::events::{Event, Events};
+use crate::app::workspace::Workspace;
+use crate::domain::escalation::machine::{self, Outcome, Standing, State};
+use crate::domain::escalation::report::{Delta, Issue, Report};
+use crate::domain::escalation::{Attempt, Files, Run, Skipped, Stage};
+use crate::domain::text::{RepoPath, Text, count, some_of};
+use crate::infra::store::Cursor;
+use check::{Examined, Examiner, Targets};
+use tiers::{Start, Work};
+
+struct Driver<'a> {
+    examiner: Examiner<'a>,
+    run: Run,
+    cursor: Cursor,
+    events: &'a Events,
+}
+
+/// Takes a run from where it stands to success or quarantine.
+pub async fn drive(
+    workspace: &Workspace,
+    run: Run,
+    cursor: Cursor,
+    events: &Events,
+) -> Result<Run> {
+    let id = run.metadata.run_id.clone();
+    let _lock = workspace.store.lock(&format!("run-{id}"), "that run")?;
+    let mut driver = Driver {
+        examiner: Examiner::new(workspace, Targets::of(&run.metadata), events)?,
+        run,
+        cursor,
+        events,
+    };
+    driver.save(&[(
+        if driver.run.stages.is_empty() {
+            "started"
+        } else {
+            "resumed"
+        },
+        driver.run.metadata.final_state.clone(),
+    )])?;
+    events.send(Event::Notice(format!("run {id}")));
+    while !driver.cursor.state.is_final() {
+        if let Err(error) = driver.step().await {
+            let _ = driver.save(&[("stopped", format!("{error:#}"))]);
+            return Err(anyhow!(
+                "{error:#}. Mend that, then carry on with `fixdeck run --resume {id}`"
+            ));
+        }
+    }
+    let mut run = driver.run;
+    let with_issues = run
+        .stages
+        .iter()
+        .flat_map(|stage| stage.report.files.keys())
+        .filter_map(|path| RepoPath::new(path).ok());
+    let paths: Vec<_> = with_issues
+        .chain(driver.examiner.targets.files(&workspace.checker.checkout))
+        .chain(
+            run.stages
+                .iter()
+                .flat_map(|stage| stage.files.paths())
+                .cloned(),
+        )
+        .collect();
+    for path in paths {
+        run.originals
+            .insert(path.clone(), workspace.checker.checkout.base(&path)?);
+    }
+    Ok(run)
+}
+
+impl Driver<'_> {
+    fn save(&self, events: &[(&str, String)]) -> Result<()> {
+        self.examiner
+            .workspace
+            .store
+            .save_run(&self.run, Some(&self.cursor), events)
+    }
+
+    async fn step(&mut self) -> Result<()> {
+        let state = self.cursor.state;
+        let name = state.name(&self.run.metadata.policy);
+        self.events.phase(format!("{name}: checking"), None);
+        let files = self
+            .run
+            .best()
+            .map(|best| best.files.clone())
+            .unwrap_or_default();
+        let examined = self
+            .examiner
+            .examine(&files.texts, self.events)
+            .await?
+            .map_err(check::broken)?;
+        let (outcome, event) = if state == State::Baseline {
+            self.run.metadata.tool_versions = self.examiner.versions().await;
+            self.add(
+                Stage {
+                    label: "0".into(),
+                    report: examined.report.clone(),
+                    ..Stage::default()
+                },
+                true,
+            );
+            (Outcome::Checked(standing(&examined, true)), "checked")
+        } else {
+            self.events.phase(&name, None);
+            self.attempt(state, &files, &examined).await?
+        };
+        let detail = match (
+            outcome,
+            self.run.metadata.skipped.last(),
+            self.run.stages.last(),
+        ) {
+            (Outcome::Skipped, Some(skipped), _) => {
+                format!("{} is skipped: {}", skipped.ai_agent, skipped.reason)
+            }
+            (.., last) => last
+                .map(|stage| format!("{}: {}", stage.actor(), stage.outcome()))
+                .unwrap_or_default(),
+        };
+        let metadata = &mut self.run.metadata;
+        self.cursor.state = machine::next(state, outcome, &metadata.policy);
+        metadata.final_state = self.cursor.state.name(&metadata.policy);
+        metadata.finished_at = self.cursor.state.is_final().then(begin::timestamp);
+        self.save(&[
+            (event, detail.clone()),
+            (
+                "transition",
+                format!("{name} -> {}", self.run.metadata.final_state),
+            ),
+        ])?;
+        self.events
+            .send(Event::Notice(format!("{name:22} {detail}")));
+        Ok(())
+    }
+
+    async fn attempt(
+        &mut self,
+        state: State,
+        files: &Files,
+        before: &Examined,
+    ) -> Result<(Outcome, &'static str)> {
+        let (workspace, began) = (self.examiner.workspace, Instant::now());
+        let start = Start {
+            examiner: &self.examiner,
+            run: &self.run,
+            files,
+            examined: before,
+        };
+        let tier = match state {
+            State::Agent(turn) => self
+                .run
+                .metadata
+                .policy
+                .tiers
+                .get(turn.tier)
+                .map(|tier| tier.name.clone()),
+            _ => None,
+        };
+        let tried = match (
+            tier.as_deref(),
+            tier.as_ref()
+                .and_then(|name| workspace.config.agents.get(name)),
+        ) {
+            (None, _) => Ok(start.mechanical(self.events).await?),
+            (Some("llm"), _) => start.planner(self.events).await?,
+            (Some(name), Some(spec)) => start.agent(name, spec, self.events).await?,
+            (Some(name), None) => Err(format!("[agents.{name}] is no longer set")),
+        };
+        let mut work = match tried {
+            Ok(work) => work,
+            Err(reason) => {
+                let reason = workspace.config.masker().mask(&reason);
+                self.run.metadata.skipped.push(Skipped {
+                    ai_agent: tier.unwrap_or_default(),
+                    reason,
+                });
+                return Ok((Outcome::Skipped, "skipped"));
+            }
+        };
+        let seconds = (began.elapsed().as_secs_f64() * 10.0).round() / 10.0;
+        self.events.phase(
+            format!("{}: checking", state.name(&self.run.metadata.policy)),
+            None,
+        );
+        let after = self
+            .examiner
+            .examine(&work.files.texts, self.events)
+            .await?;
+        let mut violations = std::mem::take(&mut work.refused);
+        violations.extend(
+            after
+                .as_ref()
+                .err()
+                .map(|cause| format!("with its changes, {cause}")),
+        );
+        // The tools' fixes hide nothing, and the planner's have had their verdicts.
+        if tier.as_deref().is_some_and(|name| name != "llm") {
+            violations.extend(
+                self.examiner
+                    .violations((files, before), (&work.files, after.as_ref().ok()))
+                    .await?,
+            );
+        }
+        let report = after.as_ref().map_or_else(
+            |_| Report::of(before.report.issues().cloned().collect::<Vec<Issue>>()),
+            |after| after.report.clone(),
+        );
+        let stage = self.stage(tier, work, report, violations, seconds)?;
+        let better = stage.report.summary.delta == Some(Delta::Improved);
+        self.run.metadata.mechanical_fix_applied |= better && stage.is_mechanical();
+        self.add(stage, better);
+        Ok((
+            Outcome::Checked(
+                after
+                    .as_ref()
+                    .ok()
+                    .filter(|_| better)
+                    .map_or_else(|| standing(before, false), |after| standing(after, true)),
+            ),
+            "checked",
+        ))
+    }
+
+    /// Puts a tier's work on record, with no key in it.
+    fn stage(
+        &self,
+        tier: Option<String>,
+        mut work: Work,
+        mut report: Report,
+        mut violations: Vec<String>,
+        seconds: f64,
+    ) -> Result<Stage> {
+        let workspace = self.examiner.workspace;
+        let best = self.run.best().context("the run has no baseline")?;
+        let keys = workspace.config.masker();
+        let mut masker = keys.clone();
+        let (checkout, mut changed) = (&workspace.checker.checkout, Vec::new());
+        for path in best.files.paths().union(&work.files.paths()) {
+            masker.learn_file(path, &checkout.text(&best.files.texts, path)?);
+        }
+        for (path, old, new) in best
+            .files
+            .changes(&work.files, |path| checkout.base(path))?
+        {
+            changed.push(path.to_string());
+            if keys.knows_any_in(&new) && !keys.knows_any_in(&old) {
+                violations.push(format!("{path}: it writes one of your keys into the file"));
+                work.files.texts.insert(
+                    path,
+                    Text::new(keys.clone().mask(&String::from_utf8_lossy(new.bytes()))),
+                );
+            }
+        }
+        report.summary.compare_with(&best.report.summary);
+        if !violations.is_empty() {
+            report.summary.delta = Some(Delta::Worse);
+        }
+        let number = self.run.attempts().count() + usize::from(tier.is_some());
+        (report.attempt_number, report.mechanical_fix_pass) = (number, tier.is_none());
+        report.ai_agent = tier.unwrap_or_else(|| "none".into());
+        let attempt = Attempt {
+            attempt_number: number,
+            ai_agent: report.ai_agent.clone(),
+            delta: report.summary.delta,
+            started_from: best.label.clone(),
+            mishap: work.mishap,
+            violations: violations.iter().map(|how| masker.mask(how)).collect(),
+            input_summary: best.report.summary.label(),
+            output_summary: format!(
+                "changed {}{}{}",
+                count(changed.len(), "file"),
+                if changed.is_empty() { "" } else { ": " },
+                some_of(&changed, 5)
+            ),
+            changed_files: changed,
+            seconds,
+            usage: work.usage,
+        };
+        let label = format!(
+            "{number}{}",
+            if report.mechanical_fix_pass { "b" } else { "" }
+        );
+        Ok(Stage {
+            label,
+            report,
+            attempt: Some(attempt),
+            files: work.files,
+            prompt: work.prompt,
+            log: masker.mask(&work.log),
+        })
+    }
+
+    fn add(&mut self, mut stage: Stage, is_best: bool) {
+        let (metadata, report) = (&mut self.run.metadata, &mut stage.report);
+        (report.run_id, report.workstream_id) =
+            (metadata.run_id.clone(), metadata.workstream_id.clone());
+        report.tool_versions = metadata.tool_versions.clone();
+        if is_best {
+            metadata.best_stage = stage.label.clone();
+        }
+        self.run.stages.push(stage);
+    }
+}
+
+fn standing(examined: &Examined, files_are_new: bool) -> Standing {
+    let summary = &examined.report.summary;
+    Standing {
+        hard: summary.total_hard_errors,
+        style: summary.style(),
+        fixable: files_are_new && examined.has_safe_fix(),
+        hard_elsewhere: examined.hard_in_other_shards,
+    }
+}

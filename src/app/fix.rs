@@ -1,0 +1,252 @@
+//! The unattended form of the workbench: plan, verify, and approve by a policy.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use anyhow::Result;
+
+use crate::app::approve::{self, Policy};
+use crate::app::events::Events;
+use crate::app::plan::{self, Job, Planned};
+use crate::app::verify;
+use crate::app::workspace::Workspace;
+use crate::domain::backlog::{Deck, Status};
+use crate::domain::edit::FileEdit;
+use crate::domain::signal::{Signal, SignalId};
+use crate::domain::text::{count, some_of};
+use crate::infra::llm::Failure;
+
+#[derive(Default)]
+pub struct Fixed {
+    /// In queue order, with follow-ups last.
+    pub edits: Vec<Arc<FileEdit>>,
+    /// Signals that got no edit, and why.
+    pub failures: Vec<(Vec<SignalId>, String)>,
+    /// Set when the model could not be used at all.
+    pub model_failure: Option<String>,
+}
+
+pub async fn fix(
+    workspace: &Workspace,
+    deck: &mut Deck,
+    policy: Option<Policy>,
+    use_model: bool,
+    events: &Events,
+) -> Result<Fixed> {
+    let mut fixed = Fixed::default();
+    let queued: Vec<SignalId> = deck.queued().map(|signal| signal.id).collect();
+    if !queued.is_empty() {
+        events.phase("Trying the commands on the base", None);
+        for problem in verify::commands::problems(&workspace.checker).await? {
+            events.warn(problem);
+        }
+    }
+    approve::refresh(workspace, deck).await?;
+    // The tools go first: they are free, and may take other findings with them.
+    approve(workspace, deck, &queued, policy, events).await?;
+    let has_model = workspace.config.llm.model.is_some();
+    if use_model && has_model && ask_model(workspace, deck, &mut fixed, events).await? {
+        approve(
+            workspace,
+            deck,
+            &queued,
+            policy.filter(|policy| *policy == Policy::Verified),
+            events,
+        )
+        .await?;
+    }
+    let in_scope = |signal: &&Arc<Signal>| {
+        deck.status(signal.id) == Status::Approved || workspace.selection.admits(signal)
+    };
+    let signals: Vec<SignalId> = queued
+        .iter()
+        .copied()
+        .chain(deck.follow_ups().filter(in_scope).map(|signal| signal.id))
+        .collect();
+    let mut seen = std::collections::HashSet::new();
+    for id in signals
+        .into_iter()
+        .filter(|id| deck.status(*id) != Status::FixedAlong)
+    {
+        let edits = deck
+            .attempts(id)
+            .filter(|edit| deck.is_approved(edit))
+            .chain(deck.current(id));
+        fixed
+            .edits
+            .extend(edits.filter(|edit| seen.insert(edit.id)).cloned());
+    }
+    workspace.store.save_edits(
+        &fixed
+            .edits
+            .iter()
+            .filter(|edit| !deck.is_approved(edit))
+            .cloned()
+            .collect::<Vec<_>>(),
+    )?;
+    approve::verify_missing(workspace, deck, &fixed.edits, events).await?;
+    let told: std::collections::HashSet<SignalId> = fixed
+        .failures
+        .iter()
+        .flat_map(|(ids, _)| ids.iter().copied())
+        .collect();
+    for group in deck.groups.iter() {
+        let left = group.signals.iter().filter(|s| {
+            deck.status(s.id) == Status::Open
+                && deck.current(s.id).is_none()
+                && !told.contains(&s.id)
+        });
+        for run in left
+            .collect::<Vec<_>>()
+            .chunk_by(|a, b| a.view_only() == b.view_only())
+        {
+            let no_model = if use_model {
+                plan::NO_MODEL
+            } else {
+                "the tool has no fix for it, and --no-llm was given"
+            };
+            fixed.failures.push((
+                run.iter().map(|signal| signal.id).collect(),
+                run[0].view_only().unwrap_or(no_model).to_owned(),
+            ));
+        }
+    }
+    advise(workspace, &fixed, events);
+    Ok(fixed)
+}
+
+/// Says which edits the project did not ask for, and offers its tests.
+fn advise(workspace: &Workspace, fixed: &Fixed, events: &Events) {
+    let checker = &workspace.checker;
+    let mut extras: Vec<&str> = fixed.edits.iter().map(|edit| &*edit.lead().tool).collect();
+    extras.retain(|tool| checker.is_extra(tool));
+    if !extras.is_empty() {
+        let edits = count(extras.len(), "edit");
+        let tools = some_of(BTreeSet::from_iter(extras), 9);
+        events.warn(format!("{edits} from extras, which this project does not use: {tools}; --no-extras leaves them out"));
+    }
+    if let Some(tests) = checker.finder.test_command_to_offer()
+        && !fixed.edits.is_empty()
+    {
+        events.send(crate::app::events::Event::Notice(tests.offer()));
+    }
+}
+
+async fn approve(
+    workspace: &Workspace,
+    deck: &mut Deck,
+    signals: &[SignalId],
+    policy: Option<Policy>,
+    events: &Events,
+) -> Result<()> {
+    let Some(policy) = policy else { return Ok(()) };
+    let waiting: Vec<SignalId> = signals
+        .iter()
+        .copied()
+        .chain(
+            deck.follow_ups()
+                .filter(|s| workspace.selection.admits(s))
+                .map(|s| s.id),
+        )
+        .collect();
+    let settlement = approve::settle(workspace, deck.clone(), &waiting, policy, events).await?;
+    for (edit, cause) in &settlement.held_back {
+        events.warn(format!(
+            "{} at {} is left for you to decide: {cause}",
+            edit.lead().rule,
+            edit.lead().place()
+        ));
+    }
+    settlement
+        .apply(deck)
+        .map_or(Ok(()), |record| workspace.store.append(&record))
+}
+
+/// A job for those of the signals that have no fix yet.
+pub fn job<'a>(deck: &Deck, signals: impl IntoIterator<Item = &'a Arc<Signal>>) -> Job {
+    Job {
+        signals: signals
+            .into_iter()
+            .filter(|signal| deck.needs_fix(signal))
+            .filter_map(|signal| deck.footing(signal))
+            .collect(),
+        ..Job::default()
+    }
+}
+
+/// Whether any edit came of it.
+async fn ask_model(
+    workspace: &Workspace,
+    deck: &mut Deck,
+    fixed: &mut Fixed,
+    events: &Events,
+) -> Result<bool> {
+    let mut tasks = Vec::new();
+    for job in deck
+        .groups
+        .iter()
+        .map(|group| job(deck, &group.signals))
+        .filter(|job| !job.signals.is_empty())
+    {
+        tasks.extend(plan::tasks(workspace, &job)?);
+    }
+    if tasks.is_empty() {
+        return Ok(false);
+    }
+    let (estimate, cap) = (
+        plan::estimate(workspace, &tasks),
+        workspace.config.llm.max_total_tokens,
+    );
+    events.send(crate::app::events::Event::Notice(format!(
+        "asking the model for {}: an estimated {}, with a cap of {cap}",
+        count(tasks.len(), "fix"),
+        estimate.label()
+    )));
+    events.phase("Asking the model", Some(tasks.len()));
+    let all = plan::plan_all(workspace, tasks, events).await?;
+    fixed.model_failure = model_failure(&all);
+    if let Some(Failure::Spent(message)) = all
+        .iter()
+        .find_map(|p| {
+            p.failure
+                .as_ref()
+                .filter(|f| matches!(f, Failure::Spent(_)))
+        })
+        .filter(|_| fixed.model_failure.is_none())
+    {
+        events.warn(message);
+    }
+    let any = all.iter().any(|planned| !planned.attempts.is_empty());
+    for planned in all {
+        fixed.failures.extend(
+            planned
+                .lack()
+                .map(|cause| (planned.signals.to_vec(), cause)),
+        );
+        deck.scores.extend(
+            planned
+                .attempts
+                .last()
+                .map(|(edit, _)| edit.id)
+                .zip(planned.score),
+        );
+        for (edit, evidence) in planned.attempts {
+            deck.evidence.insert(edit.id, evidence);
+            deck.add_edit(edit);
+        }
+    }
+    Ok(any)
+}
+
+/// A refused key, or no reply to any request.
+pub fn model_failure(all: &[Planned]) -> Option<String> {
+    let mut failures = all.iter().filter_map(|planned| planned.failure.as_ref());
+    let unanswered = all
+        .iter()
+        .all(|planned| planned.attempts.is_empty() && planned.refusal.is_none());
+    let fatal = failures
+        .clone()
+        .find(|failure| matches!(failure, Failure::Fatal(_)));
+    fatal
+        .or_else(|| failures.next().filter(|_| unanswered))
+        .map(|failure| failure.message().to_owned())
+}

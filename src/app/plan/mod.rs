@@ -1,0 +1,280 @@
+//! Gets a fix from a model: ask, splice, verify, retry with the tool's words, and score.
+
+mod prompt;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures::StreamExt;
+
+use crate::app::events::{Event, Events, Stage};
+use crate::app::verify::verify_in_turn;
+use crate::app::workspace::Workspace;
+use crate::domain::edit::{Candidate, FileEdit, FixPlan, Proposal, Replacement, Source};
+use crate::domain::llm::reply::{Parts, Reply, Score};
+use crate::domain::llm::splice::{self, Spliced};
+use crate::domain::signal::SignalId;
+use crate::domain::text::clip;
+use crate::domain::text::escape::one_line;
+use crate::domain::verdict::Evidence;
+use crate::infra::llm::{Answer, Failure, Message, Request, Role};
+
+pub use prompt::{Job, Task, estimate, tasks};
+
+/// Said wherever a finding needs a model and none is set.
+pub const NO_MODEL: &str =
+    "No model is set: export FIXDECK_MODEL and OPENAI_API_KEY (or OPENAI_BASE_URL)";
+
+/// What came of one task.
+pub struct Planned {
+    pub signals: Arc<[SignalId]>,
+    /// Oldest first. The last is the one on offer.
+    pub attempts: Vec<(Arc<FileEdit>, Evidence)>,
+    pub score: Option<Score>,
+    /// Why the last reply gave no edit.
+    pub refusal: Option<String>,
+    /// Why the last request gave no reply.
+    pub failure: Option<Failure>,
+}
+
+impl Planned {
+    /// Why there is no edit, if there is none.
+    pub fn lack(&self) -> Option<String> {
+        let failure = self
+            .failure
+            .as_ref()
+            .map(|failure| failure.message().to_owned());
+        let refusal = self
+            .refusal
+            .as_ref()
+            .map(|cause| format!("refused: {cause}"));
+        failure.or(refusal).filter(|_| self.attempts.is_empty())
+    }
+}
+
+/// Runs tasks side by side. The client holds the limit on requests, and the extra tasks keep it
+/// busy while others are being verified.
+pub async fn plan_all(
+    workspace: &Workspace,
+    tasks: Vec<Task>,
+    events: &Events,
+) -> Result<Vec<Planned>> {
+    let running: Vec<_> = tasks
+        .into_iter()
+        .map(|task| plan(workspace, task, events))
+        .collect();
+    let mut running = futures::stream::iter(running)
+        .buffer_unordered(workspace.config.llm.concurrency.get().saturating_mul(3));
+    let mut all = Vec::new();
+    while let Some(planned) = running.next().await {
+        all.push(planned?);
+        events.send(Event::Advance(1));
+    }
+    Ok(all)
+}
+
+async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<Planned> {
+    let signals: Arc<[SignalId]> = task.window.targets.iter().map(|target| target.id).collect();
+    let stage = |stage| events.send(Event::Planning(signals.clone(), stage));
+    let mut planned = Planned {
+        signals: signals.clone(),
+        attempts: Vec::new(),
+        score: None,
+        refusal: None,
+        failure: None,
+    };
+    let mut messages = task.messages.clone();
+    let mut problem = None;
+    for attempt in 0..=workspace.config.llm.retries {
+        let prompt: Arc<str> = messages
+            .iter()
+            .map(|m| format!("[{}]\n{}\n", m.role, m.content))
+            .collect::<Vec<_>>()
+            .join("\n")
+            .into();
+        stage(Stage::Asking {
+            prompt: prompt.clone(),
+            problem: problem.take(),
+        });
+        let watch = |reply: &Reply| stage(Stage::Streaming(restored(&task, reply)));
+        let answer = match ask(
+            workspace,
+            Request::new(task.role, &messages, attempt, task.fresh),
+            &watch,
+            events,
+        )
+        .await?
+        {
+            Ok(answer) => answer,
+            Err(failure) => {
+                planned.failure = Some(failure);
+                break;
+            }
+        };
+        let parts = restored(&task, &answer.reply).parts();
+        let spliced = splice::splice(
+            &task.stack.path,
+            &task.composed.text,
+            &task.window,
+            &task.variables.reference,
+            &parts,
+        );
+        let fault = match task.copied_from_example(&parts).map_or(spliced, Err) {
+            Err(refusal) => planned.refusal.insert(refusal).clone(),
+            Ok(spliced) => {
+                let edit = edit_of(&task, spliced, &parts, &answer.model, &prompt);
+                if !task.unattended {
+                    workspace.store.save_edits(std::slice::from_ref(&edit))?;
+                }
+                events.send(Event::Edit(edit.clone()));
+                stage(Stage::Verifying);
+                let evidence = verify_in_turn(
+                    workspace,
+                    &Candidate {
+                        under: task.stack.clone(),
+                        edit: edit.clone(),
+                    },
+                    events,
+                )
+                .await?;
+                let fault = evidence
+                    .reason
+                    .clone()
+                    .filter(|_| evidence.verdict.is_failure());
+                planned.attempts.push((edit, evidence));
+                let Some(fault) = fault else { break };
+                fault
+            }
+        };
+        task.variables.problem = problem.insert(fault).clone();
+        let retry = task.masker.mask(
+            &workspace
+                .model()?
+                .prompts
+                .render("retry.md", &task.variables)?,
+        );
+        // A model that is shown its own reply tends to repeat it, so the request starts afresh.
+        messages = task.messages.clone();
+        if let Some(last) = messages.last_mut() {
+            last.content += &format!("\n\n{retry}");
+        }
+    }
+    if let Some((edit, _)) = planned
+        .attempts
+        .last()
+        .filter(|_| workspace.config.llm.reflect && !task.unattended)
+    {
+        stage(Stage::Scoring);
+        let score = reflect(workspace, &mut task, edit, events).await?;
+        workspace.store.save_score(edit.id, &score)?;
+        events.send(Event::Score(edit.id, score.clone()));
+        planned.score = Some(score);
+    }
+    stage(Stage::Done(planned.lack()));
+    Ok(planned)
+}
+
+async fn ask(
+    workspace: &Workspace,
+    request: Request<'_>,
+    watch: &(dyn Fn(&Reply) + Sync),
+    events: &Events,
+) -> Result<Result<Answer, Failure>> {
+    let answer = workspace.model()?.llm.ask(&request, watch).await;
+    events.send(Event::Usage(workspace.usage()));
+    Ok(answer)
+}
+
+fn restored(task: &Task, reply: &Reply) -> Reply {
+    Reply {
+        reasoning: reply.reasoning.clone(),
+        content: task.masker.restore(&reply.content),
+    }
+}
+
+fn edit_of(
+    task: &Task,
+    spliced: Spliced,
+    parts: &Parts,
+    model: &str,
+    prompt: &str,
+) -> Arc<FileEdit> {
+    let lead = &task.window.targets[0];
+    let place = if lead.symbol.is_empty() {
+        lead.path.file_name()
+    } else {
+        &lead.symbol
+    };
+    let mut plan = FixPlan::new(
+        Source::Model,
+        model,
+        &format!("Rewrite {place} for {}", lead.short_rule()),
+    );
+    // A line that ends in a colon only announces the code block.
+    let prose = parts
+        .prose
+        .lines()
+        .filter(|line| !line.trim_end().ends_with(':'))
+        .collect::<Vec<_>>()
+        .join(" ");
+    plan.reasoning = clip(
+        &one_line(if prose.trim().is_empty() {
+            &parts.thinking
+        } else {
+            &prose
+        }),
+        1000,
+    );
+    plan.warnings = spliced.warnings;
+    plan.prompt = Some(prompt.to_owned());
+    let replacements = Replacement::between(&task.composed.text, &spliced.text);
+    FileEdit::new(
+        &task.composed,
+        Proposal {
+            replacements,
+            imports: spliced.imports,
+            ..Proposal::new(task.window.targets.clone(), plan)
+        },
+    )
+}
+
+async fn reflect(
+    workspace: &Workspace,
+    task: &mut Task,
+    edit: &Arc<FileEdit>,
+    events: &Events,
+) -> Result<Score> {
+    let diff = Candidate {
+        under: task.stack.clone(),
+        edit: edit.clone(),
+    }
+    .diff(2)?;
+    task.variables.diff = diff.lines().skip(2).collect::<Vec<_>>().join("\n");
+    let content = task.masker.mask(
+        &workspace
+            .model()?
+            .prompts
+            .render("reflect.md", &task.variables)?,
+    );
+    Ok(
+        match ask(
+            workspace,
+            Request::new(
+                Role::Reasoning,
+                &[Message {
+                    role: "user",
+                    content,
+                }],
+                0,
+                false,
+            ),
+            &|_| {},
+            events,
+        )
+        .await?
+        {
+            Ok(answer) => Score::read(&answer.reply.parts().answer),
+            Err(failure) => Score::missing(format!("the reflection failed: {}", failure.message())),
+        },
+    )
+}

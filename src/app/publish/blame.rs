@@ -1,0 +1,179 @@
+//! Finds the edits that the final check fails with, by checking parts of them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet, VecDeque},
+    sync::Arc,
+};
+
+use anyhow::Result;
+
+use super::Preview;
+use super::finish::finish;
+use super::gate::{Culprit, Gate};
+use crate::app::events::Events;
+use crate::app::verify::final_check::{Cause, Fault, final_check};
+use crate::app::workspace::Workspace;
+use crate::domain::edit::{EditId, FileEdit, Stack};
+use crate::domain::text::{RepoPath, count};
+
+type Edits = Vec<Arc<FileEdit>>;
+
+/// Adds groups of edits to those that pass, and halves a group that fails.
+#[derive(Default)]
+struct Search {
+    kept: Edits,
+    untried: VecDeque<Edits>,
+    on_trial: Edits,
+}
+
+impl Search {
+    /// The edits to check next. A follow-up of an edit that was left out is left out too.
+    fn next(&mut self) -> Option<Edits> {
+        while let Some(mut group) = self.untried.pop_front() {
+            let mut present: HashSet<EditId> = self.kept.iter().map(|edit| edit.id).collect();
+            group.retain(|edit| {
+                edit.basis.iter().all(|id| present.contains(id)) && present.insert(edit.id)
+            });
+            if !group.is_empty() {
+                self.on_trial = group;
+                return Some([&self.kept[..], &self.on_trial].concat());
+            }
+        }
+        None
+    }
+
+    fn record(&mut self, fault: Option<&Fault>, culprits: &mut Vec<Culprit>) {
+        let mut group = std::mem::take(&mut self.on_trial);
+        match (fault, &group[..]) {
+            (_, []) => {}
+            (None, _) => self.kept.append(&mut group),
+            (Some(fault), [only]) => culprits.push(Culprit {
+                edit: only.clone(),
+                reason: fault.message.clone(),
+            }),
+            (Some(_), _) => {
+                let later = group.split_off(group.len() / 2);
+                self.untried.push_front(later);
+                self.untried.push_front(group);
+            }
+        }
+    }
+}
+
+/// Faults that lie in one file are searched for in all those files at once, and then the others.
+pub async fn find(
+    workspace: &Workspace,
+    gate: &Gate<'_>,
+    preview: &Preview,
+    faults: &[Fault],
+    events: &Events,
+) -> Result<Vec<Culprit>> {
+    let mut trial = Trial {
+        workspace,
+        gate,
+        preview,
+        events,
+        runs: 0,
+    };
+    let (mut local, mut global) = (Vec::new(), Vec::new());
+    let (mut in_files, mut suspected) = (BTreeMap::new(), BTreeSet::new());
+    for fault in faults {
+        match &fault.cause {
+            Cause::File(path) if preview.files.iter().any(|(edited, ..)| edited == path) => {
+                local.push(fault);
+                in_files.insert(path, Search::default());
+            }
+            Cause::File(_) | Cause::Edits(None) => global.push(fault),
+            Cause::Edits(Some(path)) => {
+                global.push(fault);
+                suspected.insert(path);
+            }
+            Cause::Setup => {}
+        }
+    }
+
+    let mut culprits = Vec::new();
+    for (path, search) in &mut in_files {
+        let own = preview.edits.iter().filter(|edit| edit.path == **path);
+        search.untried.push_back(own.cloned().collect());
+    }
+    loop {
+        let edits: Edits = in_files
+            .values_mut()
+            .filter_map(Search::next)
+            .flatten()
+            .collect();
+        if edits.is_empty() {
+            break;
+        }
+        let found = trial.run(edits, &local).await?;
+        for (path, search) in &mut in_files {
+            let own = found
+                .iter()
+                .find(|fault| fault.cause == Cause::File((*path).clone()));
+            search.record(own, &mut culprits);
+        }
+    }
+
+    if !global.is_empty() {
+        let mut rest = preview.edits.clone();
+        rest.retain(|edit| culprits.iter().all(|culprit| culprit.edit.id != edit.id));
+        let mut search = Search::default();
+        let (likely, others): (Edits, Edits) = rest
+            .into_iter()
+            .partition(|edit| suspected.contains(&edit.path));
+        search.untried.extend([others, likely]);
+        while let Some(edits) = search.next() {
+            let found = trial.run(edits, &global).await?;
+            search.record(found.first(), &mut culprits);
+        }
+    }
+    Ok(culprits)
+}
+
+struct Trial<'a> {
+    workspace: &'a Workspace,
+    gate: &'a Gate<'a>,
+    preview: &'a Preview,
+    events: &'a Events,
+    runs: usize,
+}
+
+impl Trial<'_> {
+    /// Those of the known faults that these edits bring. Only the checks that showed them are run.
+    async fn run(&mut self, edits: Edits, known: &[&Fault]) -> Result<Vec<Fault>> {
+        self.runs += 1;
+        let runs = count(self.runs, "check");
+        self.events.phase(
+            format!("Looking for the edits at fault ({runs} so far)"),
+            None,
+        );
+        let mut stacks: BTreeMap<RepoPath, Stack> = BTreeMap::new();
+        for edit in edits {
+            let base = self.workspace.checker.checkout.base(&edit.path)?;
+            let stack = stacks.entry(edit.path.clone());
+            stack
+                .or_insert_with(|| Stack::bare(&edit.path, &base))
+                .edits
+                .push(edit);
+        }
+        let stacks: Vec<Stack> = stacks.into_values().collect();
+        let files = finish(self.workspace, &stacks).await?.files;
+
+        let mut checks = self.gate.checks(&self.preview.edits).await?;
+        let has_failed = |name: &str| known.iter().any(|fault| fault.check == name);
+        checks.tools.retain(|tool| has_failed(&tool.name));
+        checks.commands.retain(|command| has_failed(&command.name));
+        let quiet = self.events.without_progress();
+        let mut faults = final_check(self.gate.checker(), &checks, &files, &quiet)
+            .await?
+            .faults;
+        let is_known = |fault: &Fault| {
+            known
+                .iter()
+                .any(|other| (&other.check, &other.rule) == (&fault.check, &fault.rule))
+        };
+        faults.retain(|fault| fault.cause != Cause::Setup && is_known(fault));
+        Ok(faults)
+    }
+}

@@ -1,0 +1,183 @@
+//! Divides the approved edits into commits.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    sync::Arc,
+};
+
+use anyhow::Result;
+
+use super::describe::{self, rule_in_words};
+use super::finish::Finished;
+use super::summary::Deeds;
+use crate::domain::edit::{Deed, FileEdit, Stack};
+use crate::domain::signal::Kind;
+use crate::domain::text::escape::inert_line;
+use crate::domain::text::{Text, clip, count};
+use crate::infra::config::Commits;
+use crate::infra::scratch::Overlay;
+
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub message: String,
+    /// The files that it changes, whole.
+    pub files: Overlay,
+}
+
+pub fn divide(
+    by: Commits,
+    stacks: &[Stack],
+    finished: &Finished,
+    title: &str,
+) -> Result<Vec<Commit>> {
+    let all: Vec<_> = stacks
+        .iter()
+        .flat_map(|stack| stack.edits.iter().cloned())
+        .collect();
+    Ok(match by {
+        Commits::Single => vec![Commit {
+            message: message(title, &all),
+            files: finished.files.clone(),
+        }],
+        Commits::File => {
+            let changed = stacks
+                .iter()
+                .filter_map(|stack| Some((stack, finished.files.get(&stack.path)?)));
+            let commit = |(stack, text): (&Stack, &Text)| Commit {
+                message: message(
+                    &format!("{} in {}", Deeds::of(&stack.edits).as_order(), stack.path),
+                    &stack.edits,
+                ),
+                files: Overlay::from([(stack.path.clone(), text.clone())]),
+            };
+            changed.map(commit).collect()
+        }
+        Commits::Rule => {
+            let last = finished.passes.iter().map(|(edits, files)| Commit {
+                message: message(&subject(edits), edits),
+                files: files.clone(),
+            });
+            let mut commits = by_rule(stacks, &all)?;
+            commits.extend(last);
+            commits.extend(clean_up(finished));
+            commits
+        }
+    })
+}
+
+/// Rules that are mostly follow-ups come later. An edit inside another edit's new text waits for
+/// the commit that brings that text.
+fn by_rule(stacks: &[Stack], all: &[Arc<FileEdit>]) -> Result<Vec<Commit>> {
+    let mut rules: BTreeMap<_, Vec<Arc<FileEdit>>> = BTreeMap::new();
+    for edit in all.iter().filter(|edit| !edit.runs_last) {
+        rules
+            .entry((edit.is_suppression(), &edit.lead().tool, &edit.lead().rule))
+            .or_default()
+            .push(edit.clone());
+    }
+    let mut rules: Vec<_> = rules.into_values().collect();
+    rules.sort_by_key(|edits| {
+        let follow_ups = edits.iter().filter(|edit| !edit.basis.is_empty()).count();
+        (
+            follow_ups * 4 / edits.len(),
+            edits[0].lead().kind,
+            edits[0].lead().severity,
+        )
+    });
+    let (mut due, mut taken) = (HashSet::new(), HashSet::new());
+    let mut commits = Vec::new();
+    for (index, edits) in rules.iter().enumerate() {
+        due.extend(edits.iter().map(|edit| edit.id));
+        let mut files = Overlay::new();
+        for stack in stacks {
+            if stack
+                .edits
+                .iter()
+                .all(|edit| !due.contains(&edit.id) || taken.contains(&edit.id))
+            {
+                continue;
+            }
+            let mut so_far = stack.plain();
+            so_far.edits.retain(|edit| due.contains(&edit.id));
+            so_far.edits.sort_by_key(|edit| edit.basis.len());
+            let mut written = HashSet::new();
+            so_far.edits.retain(|edit| {
+                let ready = index + 1 == rules.len()
+                    || edit
+                        .changes
+                        .iter()
+                        .filter_map(|change| change.within)
+                        .all(|id| written.contains(&id));
+                written.extend(
+                    edit.changes
+                        .iter()
+                        .filter(|_| ready)
+                        .map(|change| change.id()),
+                );
+                ready
+            });
+            taken.extend(so_far.edits.iter().map(|edit| edit.id));
+            files.insert(stack.path.clone(), so_far.compose()?.text);
+        }
+        commits.push(Commit {
+            message: message(&subject(edits), edits),
+            files,
+        });
+    }
+    Ok(commits)
+}
+
+fn clean_up(finished: &Finished) -> Option<Commit> {
+    let (mut lines, mut files) = (BTreeSet::new(), Overlay::new());
+    for signal in &finished.clean_ups {
+        lines.insert(format!(
+            "- {}\n",
+            inert_line(&rule_in_words(signal, str::to_owned))
+        ));
+        if let Some(text) = finished.files.get(&signal.path) {
+            files.insert(signal.path.clone(), text.clone());
+        }
+    }
+    if files.is_empty() {
+        return None;
+    }
+    let message = format!("Clean up after the fixes\n\n{}", String::from_iter(lines));
+    Some(Commit { message, files })
+}
+
+fn subject(edits: &[Arc<FileEdit>]) -> String {
+    let lead = edits[0].lead();
+    let files: HashSet<_> = edits.iter().map(|edit| &edit.path).collect();
+    // A subject should fit a line of a log.
+    let is_short = lead.path.as_str().len() + lead.rule_name().len() + lead.short_rule().len() < 56;
+    let place = if files.len() == 1 && is_short {
+        lead.path.to_string()
+    } else {
+        count(files.len(), "file")
+    };
+    let one_rule = edits
+        .iter()
+        .flat_map(|edit| &edit.targets)
+        .all(|target| target.rule == lead.rule);
+    let rule = rule_in_words(lead, str::to_owned);
+    match Deed::of(&edits[0], lead) {
+        Deed::Change => format!("Change {place}"),
+        Deed::Suppression if one_rule => format!("Suppress {rule} in {place}"),
+        Deed::Fix if one_rule && lead.kind == Kind::Format => {
+            format!("Format {place} with {}", lead.tool)
+        }
+        Deed::Fix if one_rule => format!("Fix {rule} in {place}"),
+        _ => format!("{} in {place}", Deeds::of(edits).as_order()),
+    }
+}
+
+fn message(subject: &str, edits: &[Arc<FileEdit>]) -> String {
+    let mut message = format!("{}\n\n", clip(&inert_line(subject), 100));
+    for row in describe::tally(edits, &Default::default()) {
+        let rule = rule_in_words(&row.signal, str::to_owned);
+        let findings = count(row.findings, row.deed.noun());
+        let line = inert_line(&format!("{rule}: {findings}, by {}", row.credit));
+        message += &format!("- {}\n", clip(&line, 200));
+    }
+    message
+}

@@ -1,0 +1,296 @@
+//! The pull request's title and body: what was fixed, by what, and how it was checked. What is not
+//! folded fits one screen.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    sync::Arc,
+};
+
+use super::summary::Deeds;
+use crate::app::verify::final_check::FinalCheck;
+use crate::domain::edit::{Deed, EditId, FileEdit, Source};
+use crate::domain::signal::{Kind, Signal};
+use crate::domain::text::escape::{code_span, inert_line, plain_words};
+use crate::domain::text::secret::Masker;
+use crate::domain::text::{clip, count, some_of};
+use crate::domain::verdict::{Evidence, Verdict};
+use crate::infra::forge::MOST_BODY;
+
+/// Our part of a body lies between these, so that what people write around it stays.
+const START: &str = "<!-- fixdeck:start -->";
+const END: &str = "<!-- fixdeck:end -->";
+const TABLE: &str = "| Rule | Findings | By | Verdict |\n|---|--:|---|---|\n";
+/// How many rules, and how many lines of any list, stand outside a fold.
+const OPEN_ROWS: usize = 8;
+const OPEN_LINES: usize = 3;
+const MAX_FOLD_BYTES: usize = 2_500;
+
+pub struct Row {
+    /// One of its findings.
+    pub signal: Arc<Signal>,
+    pub deed: Deed,
+    pub credit: String,
+    pub findings: usize,
+    verdicts: BTreeMap<Option<Verdict>, usize>,
+}
+
+/// One row for each rule and author: the gravest type first, and in it the largest.
+pub fn tally(edits: &[Arc<FileEdit>], evidence: &HashMap<EditId, Evidence>) -> Vec<Row> {
+    let mut rows = BTreeMap::new();
+    let mut seen = HashSet::new();
+    for edit in edits {
+        for target in edit.targets.iter().filter(|target| seen.insert(target.id)) {
+            let key = (target.tool.clone(), target.rule.clone(), edit.plan.credit());
+            let row = rows.entry(key).or_insert_with(|| Row {
+                signal: target.clone(),
+                deed: Deed::of(edit, target),
+                credit: edit.plan.credit(),
+                findings: 0,
+                verdicts: BTreeMap::new(),
+            });
+            row.findings += 1;
+            let verdict = evidence.get(&edit.id).map(|evidence| evidence.verdict);
+            *row.verdicts.entry(verdict).or_default() += 1;
+        }
+    }
+    let mut rows: Vec<Row> = rows.into_values().collect();
+    rows.sort_by_key(|row| (row.signal.kind, Reverse(row.findings)));
+    rows
+}
+
+/// A rule's name and its code, with `quote` around the code: "unused import (ruff F401)".
+pub fn rule_in_words(signal: &Signal, quote: impl FnOnce(&str) -> String) -> String {
+    let (name, tool) = (plain_words(&signal.rule_name()), &signal.tool);
+    if signal.kind == Kind::Format {
+        return format!("formatting ({})", quote(tool));
+    }
+    let code = quote(&format!("{tool} {}", signal.short_rule()));
+    if name.is_empty() {
+        code
+    } else {
+        format!("{name} ({code})")
+    }
+}
+
+pub fn title(edits: &[Arc<FileEdit>], files: usize) -> String {
+    let targets = || edits.iter().flat_map(|edit| &edit.targets);
+    let tools: BTreeSet<&str> = targets().map(|target| &*target.tool).collect();
+    let mut about = some_of(tools.iter().map(|tool| clip(tool, 30)), 3);
+    if let Some(first) = targets().next()
+        && first.is_finding()
+        && first.kind != Kind::Format
+        && targets().all(|target| (&target.tool, &target.rule) == (&first.tool, &first.rule))
+    {
+        about = format!("{about}: {}", plain_words(&first.rule_name()));
+    }
+    let about = about.trim_end_matches([':', ' ']);
+    inert_line(&format!(
+        "{} in {} ({about})",
+        Deeds::of(edits).as_order(),
+        count(files, "file")
+    ))
+}
+
+pub struct Facts<'a> {
+    pub edits: &'a [Arc<FileEdit>],
+    pub evidence: &'a HashMap<EditId, Evidence>,
+    pub clean_ups: &'a [Arc<Signal>],
+    pub files: usize,
+    pub check: Option<&'a FinalCheck>,
+    pub notes: &'a [String],
+}
+
+pub fn body(facts: &Facts, masker: &mut Masker) -> String {
+    let mut body = Body {
+        text: String::new(),
+        masker,
+    };
+    let (done, files) = (
+        Deeds::of(facts.edits).as_report(),
+        count(facts.files, "file"),
+    );
+    body.text += &format!("{START}\n{done} in {files}.\n");
+    for note in facts.notes {
+        let note = body.quote(note);
+        body.text += &format!("\n**Note:** {note}\n");
+    }
+    body.rules(facts);
+    body.final_check(facts.check);
+    body.doubts(facts);
+    body.every_edit(facts);
+    body.text + END
+}
+
+struct Body<'a> {
+    text: String,
+    masker: &'a mut Masker,
+}
+
+impl Body<'_> {
+    fn quote(&mut self, outside_text: &str) -> String {
+        code_span(&clip(&self.masker.mask(outside_text), 200))
+    }
+
+    fn rule(&mut self, signal: &Signal) -> String {
+        // A secret must be masked before the name is made of the message.
+        let masked = Signal {
+            message: self.masker.mask(&signal.message),
+            ..signal.clone()
+        };
+        rule_in_words(&masked, |code| self.quote(code))
+    }
+
+    fn rules(&mut self, facts: &Facts) {
+        let mut rows = Vec::new();
+        for row in tally(facts.edits, facts.evidence) {
+            let mut verdicts = Vec::new();
+            for (verdict, number) in &row.verdicts {
+                let label = match row.deed {
+                    Deed::Suppression => "suppressed on purpose",
+                    _ => verdict.map_or("not checked alone", Verdict::label),
+                };
+                verdicts.push(format!("{number} {label}"));
+            }
+            let (rule, credit) = (self.rule(&row.signal), self.quote(&row.credit));
+            rows.push(format!(
+                "| {rule} | {} | {credit} | {} |",
+                row.findings,
+                verdicts.join(", ")
+            ));
+        }
+        let folded = rows.split_off(rows.len().min(OPEN_ROWS));
+        self.text += &format!("\n{TABLE}{}\n", rows.join("\n"));
+        self.fold(&count(folded.len(), "more row"), TABLE, &folded);
+
+        let rules: BTreeSet<String> = facts
+            .clean_ups
+            .iter()
+            .map(|signal| self.rule(signal))
+            .collect();
+        if !rules.is_empty() {
+            self.text += &format!(
+                "\nWith the clean-up that they need: {}.\n",
+                some_of(rules, 4)
+            );
+        }
+    }
+
+    fn final_check(&mut self, check: Option<&FinalCheck>) {
+        let Some(check) = check else {
+            self.text += "\nThe final check is running.\n";
+            return;
+        };
+        let lines: Vec<String> = check.lines().iter().map(|line| self.item(line)).collect();
+        self.text += &format!("\n### Checked on this exact tree\n{}\n", lines.join("\n"));
+        let faults = check
+            .faults
+            .iter()
+            .map(|fault| self.item(&fault.message))
+            .collect();
+        self.list("The check failed", faults);
+        let new = check
+            .new
+            .iter()
+            .map(|signal| self.item(&signal.words()))
+            .collect();
+        self.list("New findings", new);
+    }
+
+    /// Our own plain sentences stand as they are.
+    fn item(&mut self, line: &str) -> String {
+        let is_plain = crate::domain::text::regex!(r"^[A-Za-z][A-Za-z\d ,:;()]*$").is_match(line);
+        if is_plain && self.masker.mask(line) == line {
+            format!("- {}", clip(line, 200))
+        } else {
+            format!("- {}", self.quote(line))
+        }
+    }
+
+    fn doubts(&mut self, facts: &Facts) {
+        let mut lines = Vec::new();
+        for edit in facts.edits.iter().filter(|edit| !edit.is_suppression()) {
+            let Some(evidence) = facts.evidence.get(&edit.id) else {
+                continue;
+            };
+            let verdict = evidence.verdict.label();
+            let mut said = Vec::from_iter(
+                evidence
+                    .reason
+                    .iter()
+                    .map(|reason| format!("{verdict}: {reason}")),
+            );
+            said.extend(evidence.warnings.iter().cloned());
+            if !said.is_empty() {
+                let place = self.quote(&edit.lead().place());
+                lines.push(format!("- {place} {}", self.quote(&said.join("; "))));
+            }
+        }
+        self.list("Worth a closer look", lines);
+    }
+
+    /// Edits that no tool wrote come first, since they are the ones to read.
+    fn every_edit(&mut self, facts: &Facts) {
+        let mut edits: Vec<&Arc<FileEdit>> = facts.edits.iter().collect();
+        edits.sort_by_key(|edit| edit.plan.source == Source::Tool);
+        let mut lines = Vec::new();
+        for edit in edits {
+            let place = self.quote(&format!("{} {}", edit.lead().place(), edit.lead().rule));
+            lines.push(format!("- {place} {}", self.quote(&edit.plan.summary)));
+        }
+        let mut opening = "An edit is *verified* when the real tools, run on the edited text, no longer report its finding, and report nothing new that has no safe fix.\n\n".to_owned();
+        if facts.edits.iter().any(|edit| edit.is_suppression()) {
+            opening += "A *suppression* fixes nothing: it silences a finding on purpose, with the tool's own comment.\n\n";
+        }
+        self.fold("Every edit", &opening, &lines);
+    }
+
+    /// A heading, its first lines, and the others in a fold.
+    fn list(&mut self, heading: &str, mut lines: Vec<String>) {
+        if !lines.is_empty() {
+            let folded = lines.split_off(lines.len().min(OPEN_LINES));
+            self.text += &format!("\n### {heading}\n{}\n", lines.join("\n"));
+            self.fold(&format!("{} more", folded.len()), "", &folded);
+        }
+    }
+
+    fn fold(&mut self, summary: &str, opening: &str, lines: &[String]) {
+        if lines.is_empty() {
+            return;
+        }
+        self.text += &format!("\n<details><summary>{summary}</summary>\n\n{opening}");
+        let end = self.text.len() + MAX_FOLD_BYTES;
+        for (index, line) in lines.iter().enumerate() {
+            if self.text.len() + line.len() > end {
+                let left = lines.len() - index;
+                self.text += &format!(
+                    "\n…and {left} more, left out to keep within the size limit. The diff has them all.\n"
+                );
+                break;
+            }
+            self.text += line;
+            self.text.push('\n');
+        }
+        self.text += "\n</details>\n";
+    }
+}
+
+/// A body that people may have added to, with our part replaced.
+pub fn merged(existing: &str, ours: &str) -> String {
+    let around = existing
+        .split_once(START)
+        .and_then(|(above, rest)| Some((above.to_owned(), rest.split_once(END)?.1)));
+    let (above, below) =
+        around.unwrap_or_else(|| (format!("{existing}\n\n").trim_start().to_owned(), ""));
+    let room = MOST_BODY.saturating_sub(above.chars().count() + below.chars().count());
+    let short =
+        format!("{START}\nSee the commits: there is no room here for the list of fixes.\n{END}");
+    format!(
+        "{above}{}{below}",
+        if ours.chars().count() <= room {
+            ours
+        } else {
+            &short
+        }
+    )
+}

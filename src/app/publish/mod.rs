@@ -1,0 +1,237 @@
+//! Delivers the approved edits: as a patch, into the working tree, or as one pull request.
+
+pub mod apply;
+mod blame;
+mod commits;
+mod describe;
+pub mod finish;
+pub mod gate;
+mod publication;
+pub mod push;
+pub mod remote;
+mod summary;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
+
+use anyhow::{Result, bail};
+
+use crate::app::carry::{self, Carried};
+use crate::app::events::Events;
+use crate::app::verify;
+use crate::app::verify::final_check::FinalCheck;
+use crate::app::workspace::Workspace;
+use crate::domain::backlog::Deck;
+use crate::domain::edit::{Candidate, EditId, FileEdit, Stack};
+use crate::domain::signal::Signal;
+use crate::domain::text::escape::one_line;
+use crate::domain::text::{RepoPath, Text, count, some_of};
+use crate::domain::verdict::Evidence;
+use crate::infra::git::TreeBuilder;
+use crate::infra::scratch::Overlay;
+use crate::infra::tools::Role;
+use commits::Commit;
+
+pub use gate::Checked;
+
+/// All that would be pushed.
+#[derive(Clone, Debug)]
+pub struct Preview {
+    pub title: String,
+    pub body: String,
+    /// Each changed file, before and after.
+    pub files: Vec<(RepoPath, Text, Text)>,
+    /// The changed files whose uncommitted work would go along.
+    pub uncommitted: Vec<RepoPath>,
+    pub commits: Vec<Commit>,
+    pub notes: Vec<String>,
+    /// Says that commits of the user's would go along, as far as the last fetch shows.
+    pub unpushed: Option<String>,
+    /// Says what an earlier push had, and this one would take away.
+    pub leaving: Option<String>,
+    /// The tools that edits come from, and that the project does not use.
+    pub extras: Vec<String>,
+    pub clean_ups: Vec<Arc<Signal>>,
+    modes: BTreeMap<RepoPath, bool>,
+    /// By file, and each after its basis.
+    edits: Vec<Arc<FileEdit>>,
+    evidence: HashMap<EditId, Evidence>,
+}
+
+/// The approved edits, on the files as they are now. While a workbench is deciding on an older
+/// base, they are carried across for this command alone.
+pub async fn approved(workspace: &Workspace, events: &Events) -> Result<(Deck, Carried)> {
+    let mut deck = workspace.empty_deck()?;
+    let displaced = workspace.restore(&mut deck, &[])?;
+    let mut lock = None;
+    if !displaced.approved.is_empty() {
+        lock = workspace
+            .store
+            .lock("decide", "carrying approvals across")
+            .ok();
+    }
+    let carried = carry::carry(workspace, &mut deck, displaced, events).await?;
+    if lock.is_some() {
+        carried.save(workspace)?;
+    }
+    Ok((deck, carried))
+}
+
+/// The approved edits as a patch for `git apply`.
+pub async fn patch(workspace: &Workspace, stacks: &[Stack]) -> Result<Vec<u8>> {
+    let finished = finish::finish(workspace, stacks).await?;
+    let tree = TreeBuilder::from(&workspace.repo, &workspace.base.tree, modes(stacks))
+        .await?
+        .add(&finished.files)
+        .await?;
+    workspace.repo.patch(&workspace.base.tree, &tree).await
+}
+
+fn modes(stacks: &[Stack]) -> BTreeMap<RepoPath, bool> {
+    stacks
+        .iter()
+        .filter_map(|stack| Some((stack.path.clone(), stack.executable()?)))
+        .collect()
+}
+
+pub async fn preview(workspace: &Workspace, stacks: &[Stack]) -> Result<Preview> {
+    let finished = finish::finish(workspace, stacks).await?;
+    if finished.files.is_empty() {
+        bail!(
+            "no approved edit changes anything; approve some in the workbench, or with `fixdeck fix --approve verified`"
+        );
+    }
+    let mut edits: Vec<_> = stacks
+        .iter()
+        .flat_map(|stack| stack.edits.iter().cloned())
+        .collect();
+    edits.sort_by_key(|edit| (edit.path.clone(), edit.basis.len(), edit.lead().span.start));
+    let mut masker = workspace.config.masker();
+    let title = workspace
+        .config
+        .pr
+        .title
+        .as_deref()
+        .map(one_line)
+        .unwrap_or_else(|| describe::title(&edits, finished.files.len()));
+    let mut commits = commits::divide(workspace.config.pr.commits, stacks, &finished, &title)?;
+    let changed = stacks.iter().filter_map(|stack| {
+        Some((
+            stack.path.clone(),
+            stack.base.clone(),
+            finished.files.get(&stack.path)?.clone(),
+        ))
+    });
+    let files: Vec<_> = changed.collect();
+    let dirty: Overlay = files
+        .iter()
+        .filter(|(path, ..)| workspace.base.uncommitted.contains(path))
+        .map(|(path, base, _)| (path.clone(), base.clone()))
+        .collect();
+    let uncommitted: Vec<RepoPath> = dirty.keys().cloned().collect();
+    let mut notes = Vec::new();
+    if !dirty.is_empty() {
+        notes.push(format!(
+            "The first commit holds your uncommitted work in {}",
+            some_of(&uncommitted, 5)
+        ));
+        commits.insert(
+            0,
+            Commit {
+                message: format!("Add uncommitted work in {}\n", count(dirty.len(), "file")),
+                files: dirty,
+            },
+        );
+    }
+    commits.iter_mut().for_each(|commit| {
+        commit
+            .files
+            .retain(|path, _| finished.files.contains_key(path))
+    });
+    for commit in &mut commits {
+        commit.message = masker.mask(&commit.message);
+    }
+    let extras = extras(workspace, &edits).await?;
+    if !extras.is_empty() {
+        notes.push(format!(
+            "Some edits come from extras, which this project does not use: {}",
+            extras.join(", ")
+        ));
+    }
+    let evidence = workspace.store.evidence_on(&workspace.base.tree)?;
+    let mut preview = Preview {
+        title: masker.mask(&title),
+        body: String::new(),
+        files,
+        uncommitted,
+        commits,
+        notes,
+        unpushed: remote::unpushed(workspace).await,
+        leaving: None,
+        extras,
+        clean_ups: finished.clean_ups,
+        modes: modes(stacks),
+        edits,
+        evidence,
+    };
+    preview.leaving = publication::leaving_here(workspace, &preview).await?;
+    preview.body = preview.describe(workspace, None);
+    Ok(preview)
+}
+
+/// The extras whose findings these edits are about.
+pub async fn extras(workspace: &Workspace, edits: &[Arc<FileEdit>]) -> Result<Vec<String>> {
+    let names: BTreeSet<&str> = edits.iter().map(|edit| &*edit.lead().tool).collect();
+    let mut extras = Vec::new();
+    for name in names {
+        let tool = workspace.checker.any_tool(name).await?;
+        if tool.is_some_and(|tool| tool.role == Role::Extra)
+            && workspace.checker.finder.project.shows_its_tools()
+        {
+            extras.push(name.to_owned());
+        }
+    }
+    Ok(extras)
+}
+
+impl Preview {
+    fn describe(&self, workspace: &Workspace, check: Option<&FinalCheck>) -> String {
+        let mut masker = workspace.config.masker();
+        self.files
+            .iter()
+            .for_each(|(path, before, _)| masker.learn_file(path, before));
+        describe::body(
+            &describe::Facts {
+                edits: &self.edits,
+                evidence: &self.evidence,
+                clean_ups: &self.clean_ups,
+                files: self.files.len(),
+                check,
+                notes: &self.notes,
+            },
+            &mut masker,
+        )
+    }
+
+    /// A verdict from another tree is no verdict, and the workbench gives its own lazily.
+    async fn verify_missing(&mut self, workspace: &Workspace, events: &Events) -> Result<()> {
+        let by_id: HashMap<EditId, &Arc<FileEdit>> =
+            self.edits.iter().map(|edit| (edit.id, edit)).collect();
+        let mut candidates = Vec::new();
+        for edit in &self.edits {
+            let basis = edit
+                .basis
+                .iter()
+                .filter_map(|id| by_id.get(id).copied().cloned());
+            let base = workspace.checker.checkout.base(&edit.path)?;
+            candidates.push(Candidate {
+                under: Stack::bare(&edit.path, &base).with(basis),
+                edit: edit.clone(),
+            });
+        }
+        self.evidence = verify::verify_unknown(workspace, candidates, events).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,264 @@
+//! One branch and one pull request, however often it is run or interrupted. Each step records its
+//! intent first, and looks at the real state before it acts.
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+
+use super::publication::{self, Publication, Pushed};
+use super::remote::Route;
+use super::{Checked, Preview, describe};
+use crate::app::events::Events;
+use crate::app::workspace::Workspace;
+use crate::domain::id::digest;
+use crate::domain::text::{RepoPath, count};
+use crate::infra::forge::{Draft, Forge, PullRequest};
+use crate::infra::git::remote::Remote;
+use crate::infra::git::{Repo, TreeBuilder};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub dry_run: bool,
+    pub draft: bool,
+    pub no_forge: bool,
+    /// Push in spite of the final check.
+    pub force: bool,
+    /// Whether git may ask for a password.
+    pub attended: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Published {
+    pub branch: String,
+    pub commit: String,
+    pub url: Option<String>,
+    pub number: Option<u64>,
+    pub files_changed: Vec<RepoPath>,
+    pub remote: String,
+    /// Whether an open pull request was brought up to date, and none was made.
+    pub updated: bool,
+    /// The edits that the branch had before this push, and no longer has.
+    pub removed: Vec<String>,
+}
+
+impl Published {
+    pub fn summary(&self) -> String {
+        let pushed = format!(
+            "Pushed {} to {} ({})",
+            self.branch,
+            self.remote,
+            count(self.files_changed.len(), "file")
+        );
+        match &self.url {
+            Some(url) => format!(
+                "{pushed}\n{} {url}",
+                if self.updated { "Updated" } else { "Opened" }
+            ),
+            None => pushed,
+        }
+    }
+}
+
+pub async fn publish(
+    workspace: &Workspace,
+    checked: &Checked,
+    options: Options,
+    events: &Events,
+) -> Result<Published> {
+    let (repo, store) = (&workspace.repo, &workspace.store);
+    let preview = checked.permit(options.force)?;
+    if workspace.head_has_moved().await {
+        bail!(
+            "HEAD has moved since these edits were checked, so nothing was pushed; scan again, which carries the approvals across"
+        );
+    }
+    let _lock = store.lock("publish", "publishing")?;
+    let mut route = Route::find(repo, &workspace.config).await?;
+    (route.base.attended, route.push.attended) = (options.attended, options.attended);
+    let site = match options.no_forge || options.dry_run {
+        true => None,
+        false => route.site(repo, &workspace.config).await?,
+    };
+    let (forge, remote) = (site.map(Forge::connect).transpose()?, &route.push);
+    let key = publication::key(repo, remote).await;
+    let mut known = publication::still_open(workspace, store.meta(&key)?, forge.as_ref()).await?;
+    let removed = publication::leaving(workspace, &known, preview).await?;
+    if let Some(warning) = publication::describe_leaving(&known, &removed, 50) {
+        events.warn(warning);
+    }
+    events.phase("Committing", None);
+    let commit = commit(workspace, preview, &mut known, options.attended).await?;
+    let files_changed = preview
+        .files
+        .iter()
+        .map(|(path, ..)| path.clone())
+        .collect();
+    let published = Published {
+        branch: known.branch.clone(),
+        commit,
+        url: None,
+        number: None,
+        files_changed,
+        remote: remote.name.clone(),
+        updated: false,
+        removed,
+    };
+    if options.dry_run {
+        return Ok(published);
+    }
+    let base = route.base_branch(workspace, events).await?;
+    if base.is_none() && forge.is_some() {
+        bail!(
+            "{} has no branch {} to open a pull request against; push it first, or set pr.base",
+            route.base.name,
+            workspace.config.pr.base.as_deref().unwrap_or("of yours")
+        );
+    }
+    store.set_meta(&key, &known)?;
+    events.phase(format!("Pushing {}", known.branch), None);
+    push(repo, remote, &known, &published.commit).await?;
+    known.edits = preview.edits.iter().map(|edit| Pushed::new(edit)).collect();
+    store.set_meta(&key, &known)?;
+    store.mark_settled(preview.edits.iter().map(|edit| edit.id))?;
+    let Some((forge, base)) = forge.zip(base) else {
+        return Ok(published);
+    };
+    events.phase("Opening the pull request", None);
+    let draft = Draft {
+        head: &known.branch,
+        base: &base,
+        title: &preview.title,
+        body: &preview.body,
+        draft: options.draft || workspace.config.pr.draft,
+    };
+    let (pull, updated) = open_or_update(&forge, &draft, &known.title).await.with_context(|| {
+        format!(
+            "{} was pushed, but its pull request is not done (running `fixdeck pr` again is safe)",
+            known.branch
+        )
+    })?;
+    let labels = &workspace.config.pr.labels;
+    if known.number != Some(pull.number)
+        && !labels.is_empty()
+        && let Err(error) = forge.add_labels(pull.number, labels).await
+    {
+        events.warn(format!("the labels were not added: {error:#}"));
+    }
+    store.set_meta(
+        &key,
+        &Publication {
+            number: Some(pull.number),
+            title: preview.title.clone(),
+            ..known
+        },
+    )?;
+    Ok(Published {
+        url: Some(pull.html_url),
+        number: Some(pull.number),
+        updated,
+        ..published
+    })
+}
+
+/// The branch's pull request, and whether it was there before. `our_title` is the last that we gave it.
+async fn open_or_update(
+    forge: &Forge,
+    draft: &Draft<'_>,
+    our_title: &str,
+) -> Result<(PullRequest, bool)> {
+    let Some(pull) = forge.find(draft.head).await? else {
+        return Ok((forge.create(draft).await?, false));
+    };
+    let old_title = pull.title.as_deref().unwrap_or_default();
+    let old_body = pull.body.as_deref().unwrap_or_default();
+    // A title that someone has reworded is theirs.
+    let title = match our_title.is_empty() || old_title.is_empty() {
+        true => draft.title.to_owned(),
+        false => old_title.replace(our_title, draft.title),
+    };
+    let body = describe::merged(old_body, draft.body);
+    if (title.as_str(), body.as_str()) != (old_title, old_body) {
+        forge.update(pull.number, &title, &body).await?;
+    }
+    Ok((pull, true))
+}
+
+async fn push(repo: &Repo, remote: &Remote, known: &Publication, commit: &str) -> Result<()> {
+    let branch = &known.branch;
+    let tip = repo.remote_tip(remote, branch).await?;
+    match &tip {
+        Some(tip) if tip == commit => return Ok(()),
+        Some(tip) if !known.tips.contains(tip) => bail!(
+            "someone else has pushed to {branch}, so it was left alone; merge or close its pull request, or delete the branch, and run again"
+        ),
+        _ => {}
+    }
+    let Err(error) = repo.push(remote, commit, branch, tip.as_deref()).await else {
+        return Ok(());
+    };
+    // The answer may be all that was lost, or the push of a fixdeck that was killed came first.
+    match repo.remote_tip(remote, branch).await {
+        Ok(Some(tip)) if tip == commit => Ok(()),
+        _ => Err(error),
+    }
+}
+
+/// Makes the commits, or finds them made, and returns the last.
+async fn commit(
+    workspace: &Workspace,
+    preview: &Preview,
+    known: &mut Publication,
+    attended: bool,
+) -> Result<String> {
+    let (repo, head) = (&workspace.repo, &workspace.base.head);
+    let builder = TreeBuilder::from(repo, head, preview.modes.clone()).await?;
+    let mut steps = Vec::new();
+    let mut last = builder.add([]).await?;
+    for commit in &preview.commits {
+        let tree = builder.add(&commit.files).await?;
+        if std::mem::replace(&mut last, tree.clone()) != tree {
+            steps.push((tree, &commit.message));
+        }
+    }
+    if builder
+        .add(preview.files.iter().map(|(path, _, after)| (path, after)))
+        .await?
+        != last
+    {
+        bail!(
+            "the commits do not add up to the tree that was checked, so nothing was pushed; set pr.commits = \"single\" and report this"
+        );
+    }
+    if steps.is_empty() {
+        bail!(
+            "git stores the edited files just as they were (only line ends differ), so there is nothing to push"
+        );
+    }
+    let content = format!(
+        "{:016x}",
+        digest(
+            steps
+                .iter()
+                .flat_map(|(tree, message)| [tree, *message])
+                .chain([head])
+        )
+    );
+    if known.branch.is_empty() {
+        let unique = digest([&content, &known.content]) & 0xff_ffff;
+        known.branch = format!(
+            "fixdeck/{}-{unique:06x}",
+            jiff::Zoned::now().strftime("%Y%m%d")
+        );
+    }
+    if let Some(tip) = known.tips.last().filter(|_| known.content == content)
+        && repo.ask(&["cat-file", "-t", tip]).await.is_some()
+    {
+        return Ok(tip.clone());
+    }
+    let mut tip = head.clone();
+    for (tree, message) in steps {
+        tip = repo.commit(&tree, &tip, message, attended).await?;
+    }
+    (known.content, known.base) = (content, head.clone());
+    known.tips.push(tip.clone());
+    Ok(tip)
+}

@@ -1,0 +1,262 @@
+//! The pipelines that judge a change: review, describe and labels.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Session;
+use super::ask::Question;
+use crate::app::events::Events;
+use crate::domain::edit::Composed;
+use crate::domain::review::describe::{self, Description};
+use crate::domain::review::labels::{self, Labelling};
+use crate::domain::review::outcome::Outcome;
+use crate::domain::review::review::{self, Review};
+use crate::domain::review::{Note, Sort, reply};
+use crate::domain::verdict::matching::{self, Side};
+use crate::infra::llm::Role;
+use crate::infra::scratch::Overlay;
+use crate::infra::tools::Tool;
+
+impl Session {
+    pub(super) async fn review(&self, outcome: &mut Outcome, events: &Events) -> Result<()> {
+        let (wanted, change) = (&self.config.review, &self.change);
+        let split = wanted.split && change.files.len() > 2;
+        let mut question = Question {
+            template: "review",
+            role: Role::Main,
+            instructions: &wanted.instructions,
+            variables: json!({
+                "effort": wanted.effort, "score": wanted.score, "tests": wanted.tests, "security": wanted.security,
+                "split": split, "max_issues": wanted.max_issues,
+            }),
+            read: &|answer| review::fields(reply::read(answer)?),
+        };
+        if !wanted.tickets {
+            question.variables["tickets"] = json!([]);
+        }
+        let quiet = events.without_progress();
+        let asking = self.ask_chunks(&question, outcome, events);
+        let (said, findings) = tokio::try_join!(asking, self.new_findings(&quiet))?;
+        let (mut review, mut issues) = (Review::default(), Vec::new());
+        for (_, said) in &said {
+            review.add(&said.value, change);
+            let of_chunk = review::key_issues(&said.value, change, &mut outcome.dropped);
+            issues.extend(of_chunk.into_iter().enumerate());
+        }
+        // Each chunk's gravest comes first, and then each one's second.
+        issues.sort_by_key(|(rank, _)| *rank);
+        let mut seen = std::collections::HashSet::new();
+        let mut issues = issues
+            .into_iter()
+            .map(|(_, note)| note)
+            .filter(|note| seen.insert(note.signal.id));
+        outcome
+            .notes
+            .extend(issues.by_ref().take(wanted.max_issues));
+        outcome.dropped.extend(issues.map(|note| {
+            format!(
+                "{}: review.max_issues is {}",
+                note.title(),
+                wanted.max_issues
+            )
+        }));
+        outcome.notes.extend(findings);
+        let review = Review {
+            effort: review.effort.filter(|_| wanted.effort),
+            score: review.score.filter(|_| wanted.score),
+            has_tests: review.has_tests.filter(|_| wanted.tests),
+            security_concerns: review.security_concerns.filter(|_| wanted.security),
+            tickets: if wanted.tickets {
+                review.tickets
+            } else {
+                Vec::new()
+            },
+            todos: if wanted.todos {
+                review::todos(change)
+            } else {
+                Vec::new()
+            },
+            split: if wanted.split && review.split.len() > 1 {
+                review.split
+            } else {
+                Vec::new()
+            },
+        };
+        // A review of the last commits cannot say that an earlier concern is gone.
+        outcome.labels = Some(review.labels(
+            wanted.effort_label && self.since.is_none(),
+            wanted.security_label,
+            self.since.is_none(),
+        ));
+        outcome.review = Some(review);
+        if let Some((store, commit)) = self
+            .store
+            .as_ref()
+            .zip(change.commit.as_ref())
+            .filter(|_| outcome.is_complete())
+        {
+            store.set_meta(&self.reviewed_key(), commit)?;
+        }
+        Ok(())
+    }
+
+    /// What the real linters report on the added lines, and did not before the change.
+    async fn new_findings(&self, events: &Events) -> Result<Vec<Note>> {
+        let Some(checker) = self.workspace.as_ref().map(|workspace| &workspace.checker) else {
+            return Ok(Vec::new());
+        };
+        let files: Vec<_> = self
+            .change
+            .files
+            .iter()
+            .filter(|file| file.whole)
+            .filter_map(|file| Some((file, file.before()?)))
+            .collect();
+        let lints = |tool: &&Tool| {
+            tool.program.is_some()
+                && !tool.runs_tests()
+                && files.iter().any(|(file, _)| tool.applies_to(file.path()))
+        };
+        let tools: Vec<&Tool> = checker.tools.iter().filter(lints).collect();
+        let before: Overlay = files
+            .iter()
+            .map(|(file, before)| (file.path().clone(), before.clone()))
+            .collect();
+        let after: Overlay = files
+            .iter()
+            .map(|(file, _)| (file.path().clone(), file.text.clone()))
+            .collect();
+        let (before, after) = (
+            checker.check(&tools, &before).await?,
+            checker.check(&tools, &after).await?,
+        );
+        let mut notes = Vec::new();
+        for ((tool, before), after) in tools.iter().zip(before).zip(after) {
+            let Ok(after) =
+                after.inspect_err(|cause| events.warn(format!("{} {cause}", tool.name)))
+            else {
+                continue;
+            };
+            let before = before.unwrap_or_default();
+            for (file, old) in &files {
+                let [old, new] = Composed::rewriting(file.path(), old, &file.text);
+                let signals = after.in_file(file.path());
+                let pairing = matching::pair(
+                    Side {
+                        file: &old,
+                        signals: before.in_file(file.path()),
+                    },
+                    Side {
+                        file: &new,
+                        signals,
+                    },
+                    |_| false,
+                );
+                let added: std::collections::HashSet<usize> =
+                    file.added().map(|(line, _)| line).collect();
+                let fresh = pairing
+                    .new
+                    .iter()
+                    .map(|index| &signals[*index])
+                    .filter(|signal| signal.cell.is_none() && added.contains(&signal.line));
+                notes.extend(fresh.map(|signal| {
+                    Note::of(Sort::Finding, signal.clone(), signal.line..=signal.line, "")
+                }));
+            }
+        }
+        notes.sort_by_key(|note| (note.signal.kind, note.signal.severity));
+        Ok(notes)
+    }
+
+    pub(super) async fn describe(&self, outcome: &mut Outcome, events: &Events) -> Result<()> {
+        let (wanted, offered) = (
+            &self.config.describe,
+            labels::offered(&self.config.labels.custom),
+        );
+        let body = self
+            .pull
+            .as_ref()
+            .map(|(_, pull)| pull.body.as_deref().unwrap_or_default());
+        if wanted.markers
+            && body.is_some_and(|body| Description::default().fill_markers(body).is_none())
+        {
+            outcome.idle = Some(
+                "describe.markers is set, and the description has no marker to fill.".to_owned(),
+            );
+            return Ok(());
+        }
+        let mut question = Question {
+            template: "describe",
+            role: Role::Weak,
+            instructions: &wanted.instructions,
+            variables: json!({"diagram": wanted.diagram, "walkthrough": wanted.walkthrough, "labels": offered.keys().collect::<Vec<_>>()}),
+            read: &|answer| describe::fields(reply::read(answer)?),
+        };
+        let said = self.ask_chunks(&question, outcome, events).await?;
+        let mut description = Description::default();
+        said.iter()
+            .for_each(|(_, said)| description.add(&said.value, &self.change));
+        if said.len() > 1 {
+            // Each chunk saw a part, so one more request words the whole.
+            question.template = "describe_whole";
+            question.variables["parts"] =
+                crate::domain::text::clip(&description.summary, 6_000).into();
+            match self.ask(&question, "", 0, events).await? {
+                Ok(whole) => {
+                    description = Description {
+                        files: description.files,
+                        ..Description::default()
+                    };
+                    description.add(&whole.value, &self.change);
+                }
+                Err(failure) => events.warn(format!(
+                    "the summary is the parts' own, one after another: {}",
+                    failure.message()
+                )),
+            }
+        }
+        description.complete(&self.change, &outcome.left_out);
+        description.files.retain(|_| wanted.walkthrough);
+        description.diagram.take_if(|_| !wanted.diagram);
+        outcome.labels = wanted
+            .labels
+            .then(|| Labelling::among(&offered, &description.types));
+        outcome.description = Some(description);
+        Ok(())
+    }
+
+    pub(super) async fn labels(&self, outcome: &mut Outcome, events: &Events) -> Result<()> {
+        let offered = labels::offered(&self.config.labels.custom);
+        let question = Question {
+            template: "labels",
+            role: Role::Main,
+            instructions: "",
+            variables: json!({"labels": offered.iter().map(|(name, meaning)| json!({"name": name, "meaning": meaning})).collect::<Vec<_>>()}),
+            read: &|answer| {
+                let reply = reply::read(answer)?;
+                let named = reply
+                    .get("labels")
+                    .or(reply.get("type"))
+                    .or(reply.is_array().then_some(&reply));
+                named
+                    .map(reply::items)
+                    .ok_or_else(|| "it has no `labels` field".to_owned())
+            },
+        };
+        let said = self.ask_chunks(&question, outcome, events).await?;
+        let named: Vec<String> = said.into_iter().flat_map(|(_, said)| said.value).collect();
+        let unknown = named.iter().filter(|name| {
+            Labelling::among(&offered, std::slice::from_ref(name))
+                .chosen
+                .is_empty()
+        });
+        outcome.dropped.extend(unknown.map(|name| {
+            format!(
+                "{}: it is not a label on offer",
+                crate::domain::text::clip(name, 50)
+            )
+        }));
+        outcome.labels = Some(Labelling::among(&offered, &named));
+        Ok(())
+    }
+}

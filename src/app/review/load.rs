@@ -1,0 +1,379 @@
+//! Gathers a change: from git where there is a clone, and else from the forge or the diff alone.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use futures::{StreamExt, TryStreamExt};
+
+use super::{Place, Session, Target, target};
+use crate::app::events::Events;
+use crate::app::workspace::Model;
+use crate::domain::id::digest;
+use crate::domain::review::diff::{self, Fate, FileDiff};
+use crate::domain::review::{self, Change, File, LeftOut, describe, skip};
+use crate::domain::text::{RepoPath, Text, count, regex};
+use crate::infra::config;
+use crate::infra::forge::{Forge, PullRequest};
+use crate::infra::git::remote::{Address, Remote};
+use crate::infra::git::{Base, Repo};
+use crate::infra::store::Store;
+
+const NOT_YOURS: &str =
+    "no tool was run, since this may be someone else's code; --run-tools runs them";
+const NO_CLONE: &str = "no tool was run, since there is no clone with this change";
+
+/// Where the change's files are read from.
+pub enum Origin {
+    /// `remote` is where a pull request's commits came from.
+    Git {
+        repo: Repo,
+        to: Base,
+        remote: Option<Box<Remote>>,
+    },
+    Forge,
+    Disk(PathBuf),
+}
+
+impl Origin {
+    /// How many files are read whole. From a forge each costs a request.
+    pub fn most_files(&self) -> usize {
+        if matches!(self, Self::Forge) {
+            60
+        } else {
+            usize::MAX
+        }
+    }
+}
+
+pub async fn gather(place: &Place, target: Target, events: &Events) -> Result<Session> {
+    let store = place
+        .repo
+        .as_ref()
+        .map(|repo| Store::open(&repo.common_dir))
+        .transpose()?;
+    let root = place
+        .repo
+        .as_ref()
+        .map_or(&place.setup.folder, |repo| &repo.root);
+    let mut session = Session {
+        config: place.config.clone(),
+        name: String::new(),
+        change: Change::default(),
+        pull: None,
+        workspace: None,
+        checked_out: false,
+        origin: Origin::Disk(root.clone()),
+        withheld: (!place.run_tools).then_some(NOT_YOURS),
+        since: None,
+        model: Model::new(&place.config, store.clone())?,
+        store,
+        masker: place.config.masker(),
+    };
+    let diffs = match target {
+        Target::Nothing => return Ok(session),
+        Target::Diff { name, files } => {
+            session.name = name;
+            session.withheld = session
+                .withheld
+                .or(place.repo.is_none().then_some(NO_CLONE));
+            files
+        }
+        Target::Local(name) => {
+            let repo = place.repo.clone().context("this is not a git repository; go to one, or give a pull request's URL or --diff-file")?;
+            let range = target::range(place, &repo, name.as_deref(), events).await?;
+            if repo.has_locally(&range.to.head).await {
+                session.withheld = None;
+            }
+            (session.name, session.change.branch) = (range.name, range.branch);
+            let diffs = session
+                .take_range(repo, &range.from, range.to, None)
+                .await?;
+            let subject = session
+                .change
+                .commits
+                .first()
+                .and_then(|message| message.lines().next());
+            session.change.title = subject.unwrap_or_default().to_owned();
+            diffs
+        }
+        Target::Pull(forge, number) => session.take_pull(place, *forge, number, events).await?,
+    };
+    session.take_files(place, diffs).await?;
+    Ok(session)
+}
+
+impl Session {
+    async fn take_range(
+        &mut self,
+        repo: Repo,
+        from: &str,
+        to: Base,
+        remote: Option<Remote>,
+    ) -> Result<Vec<FileDiff>> {
+        let (patch, commits) =
+            tokio::try_join!(repo.changes(from, &to.tree), repo.messages(from, &to.head))?;
+        self.change.commits = commits;
+        self.change.commit = Some(to.head.clone()).filter(|_| to.uncommitted.is_empty());
+        self.checked_out = repo.commit_of("HEAD").await.as_ref() == Some(&to.head);
+        self.origin = Origin::Git {
+            repo,
+            to,
+            remote: remote.map(Box::new),
+        };
+        diff::parse(&patch).map_err(|cause| {
+            anyhow!(
+                "cannot read git's diff of {}: {cause}; leave that file out of the range",
+                self.name
+            )
+        })
+    }
+
+    async fn take_pull(
+        &mut self,
+        place: &Place,
+        forge: Forge,
+        number: u64,
+        events: &Events,
+    ) -> Result<Vec<FileDiff>> {
+        let pull = forge.pull(number).await?;
+        self.name = format!("#{number}");
+        self.change.title = pull.title.clone().unwrap_or_default();
+        self.change.description = describe::authors_text(pull.body.as_deref().unwrap_or_default());
+        self.change.branch = pull.head.branch.clone();
+        let cloned = cloned(place, &forge, &pull).await.unwrap_or_else(|error| {
+            events.warn(format!(
+                "{error:#}; reading {} through the forge's API instead",
+                self.name
+            ));
+            None
+        });
+        let diffs = match cloned {
+            Some((repo, remote, from)) => {
+                let to = Base {
+                    tree: repo.tree_of(&pull.head.commit).await?,
+                    head: pull.head.commit.clone(),
+                    uncommitted: Default::default(),
+                };
+                self.take_range(repo, &from, to, Some(remote)).await?
+            }
+            None => {
+                let ((diffs, unlisted), commits) =
+                    tokio::try_join!(forge.files(&pull), forge.commits(number))?;
+                (self.origin, self.change.commits) = (Origin::Forge, commits);
+                self.change.commit = Some(pull.head.commit.clone());
+                self.withheld = self.withheld.or(Some(NO_CLONE));
+                let incomplete = "the forge's list of files is incomplete; run fixdeck in a clone";
+                self.change.left_out.extend(
+                    (unlisted > 0).then(|| LeftOut::new(count(unlisted, "more file"), incomplete)),
+                );
+                diffs
+            }
+        };
+        for number in self
+            .change
+            .ticket_numbers(&forge.site().repo)
+            .into_iter()
+            .filter(|ticket| *ticket != number || forge.numbers_issues_apart())
+        {
+            match forge.ticket(number).await {
+                Ok(ticket) => self.change.tickets.extend(ticket),
+                Err(error) => events.warn(format!("issue #{number} was not read: {error:#}")),
+            }
+        }
+        self.pull = Some((forge, pull));
+        Ok(diffs)
+    }
+
+    async fn take_files(&mut self, place: &Place, diffs: Vec<FileDiff>) -> Result<()> {
+        // A change must not be able to hide itself, so the attributes are the ones from before it.
+        let name = RepoPath::new(".gitattributes").map_err(anyhow::Error::msg)?;
+        let mut attributes = self.read(&[&name], None).await?.remove(0);
+        if let Some(diff) = diffs.iter().find(|diff| diff.path == name) {
+            attributes = File::new(diff.clone(), attributes).before();
+        }
+        let attributes = attributes
+            .map(|text| text.all_lines().join("\n"))
+            .unwrap_or_default();
+        let (settings, wanted) = (&self.config.pull, &place.setup.selection.paths);
+        let rules = skip::Rules::new(&settings.ignore, &settings.ignore_regex, &attributes)
+            .map_err(anyhow::Error::msg)?;
+        let mut kept = Vec::new();
+        for diff in diffs {
+            let unwanted = !wanted.is_empty() && !wanted.is_match(diff.path.as_str());
+            match rules
+                .reason(&diff)
+                .or_else(|| unwanted.then(|| "outside --path".to_owned()))
+            {
+                Some(reason) => {
+                    if reason == skip::SECRET {
+                        self.learn_secrets(&diff);
+                    }
+                    self.change.left_out.push(LeftOut {
+                        pending: unwanted,
+                        ..LeftOut::new(&diff.path, reason)
+                    });
+                }
+                None => kept.push(diff),
+            }
+        }
+        let on_forge = matches!(self.origin, Origin::Forge);
+        let needs_text = |diff: &&FileDiff| diff.fate != Fate::Added || !on_forge;
+        let paths: Vec<&RepoPath> = kept
+            .iter()
+            .filter(needs_text)
+            .map(|diff| &diff.path)
+            .take(self.origin.most_files())
+            .collect();
+        let mut texts: std::collections::HashMap<RepoPath, Option<Text>> = paths
+            .iter()
+            .map(|path| (*path).clone())
+            .zip(self.read(&paths, None).await?)
+            .collect();
+        for diff in kept {
+            let text = texts.remove(&diff.path).flatten();
+            let mut file = File::new(diff, text.clone());
+            if let Some(before) = text.filter(|_| !file.whole) {
+                // A diff file may not have been applied yet.
+                file = File::new(file.diff.clone(), review::applied(&file.diff, &before));
+            }
+            self.learn_secrets(&file.diff);
+            self.masker.learn_file(file.path(), &file.text);
+            match skip::says_generated(&file) {
+                true => self
+                    .change
+                    .left_out
+                    .push(LeftOut::new(file.path(), "generated")),
+                false => self.change.files.push(file),
+            }
+        }
+        Ok(())
+    }
+
+    /// The removed lines count too. In a prompt each has a number or a sign before it, behind
+    /// which a secret would not be known for one.
+    fn learn_secrets(&mut self, diff: &FileDiff) {
+        let lines = diff
+            .hunks
+            .iter()
+            .flat_map(|hunk| &hunk.lines)
+            .map(|line| format!("{}\n", line.text));
+        self.masker
+            .learn_file(&diff.path, &Text::new(lines.collect::<String>()));
+    }
+
+    /// Files as they are after the change, or else `at` another commit.
+    pub(super) async fn read(
+        &self,
+        paths: &[&RepoPath],
+        at: Option<&str>,
+    ) -> Result<Vec<Option<Text>>> {
+        match (&self.origin, &self.pull) {
+            (Origin::Git { repo, to, .. }, _) => repo.blobs(at.unwrap_or(&to.tree), paths).await,
+            (Origin::Forge, Some((forge, pull))) => {
+                let reads: Vec<_> = paths
+                    .iter()
+                    .map(|path| forge.content(path, at.unwrap_or(&pull.head.commit)))
+                    .collect();
+                futures::stream::iter(reads).buffered(4).try_collect().await
+            }
+            (Origin::Disk(root), _) if at.is_none() => {
+                let inside = |path: &&RepoPath| {
+                    let file = path.under(root).canonicalize().ok().filter(|file| {
+                        root.canonicalize().is_ok_and(|root| file.starts_with(root))
+                    })?;
+                    file.metadata()
+                        .ok()
+                        .filter(|meta| meta.is_file() && meta.len() < 4 << 20)?;
+                    std::fs::read(file).ok().map(Text::new)
+                };
+                Ok(paths.iter().map(inside).collect())
+            }
+            _ => Ok(vec![None; paths.len()]),
+        }
+    }
+}
+
+/// A folder of ours for what belongs to no repository of the user's.
+pub fn clone_folder(name: &str) -> PathBuf {
+    config::cache_dir()
+        .join("clones")
+        .join(format!("{:016x}", digest([name])))
+}
+
+/// A repository that has the pull request's commits, their remote, and where they forked: the
+/// user's own if it is a clone of that repository, or else ours if tools are to run.
+async fn cloned(
+    place: &Place,
+    forge: &Forge,
+    pull: &PullRequest,
+) -> Result<Option<(Repo, Remote, String)>> {
+    let (site, ends) = (forge.site(), [&pull.base.commit, &pull.head.commit]);
+    if !ends
+        .iter()
+        .all(|id| regex!("^[0-9a-f]{40,64}$").is_match(id))
+    {
+        return Ok(None);
+    }
+    let has_both = async |repo: &Repo| {
+        repo.commit_of(ends[0]).await.is_some() && repo.commit_of(ends[1]).await.is_some()
+    };
+    let mut found = None;
+    if let Some(repo) = &place.repo {
+        let is_it = |(_, address): &(String, Address)| {
+            format!("/{}", address.path)
+                .to_lowercase()
+                .ends_with(&format!("/{}", site.repo.to_lowercase()))
+        };
+        let name = repo
+            .addresses()
+            .await
+            .into_iter()
+            .find(is_it)
+            .map(|(name, _)| name);
+        if name.is_some()
+            || place.config.forge.repo.as_ref() == Some(&site.repo)
+            || has_both(repo).await
+        {
+            found = repo
+                .remote(name.as_deref())
+                .await
+                .ok()
+                .map(|remote| (repo.clone(), remote));
+        }
+    }
+    if let Some(url) = pull
+        .base
+        .clone_url
+        .as_ref()
+        .filter(|url| found.is_none() && place.run_tools && url.starts_with("http"))
+    {
+        let repo = Repo::at(&clone_folder(url)).await?;
+        crate::infra::git::output(repo.git(&["config", "remote.origin.url", url])).await?;
+        found = Some((repo.clone(), repo.remote(None).await?));
+    }
+    let Some((repo, mut remote)) = found else {
+        return Ok(None);
+    };
+    remote.token = site.token.clone().filter(|_| {
+        remote
+            .address
+            .as_ref()
+            .is_some_and(|address| site.serves(address))
+    });
+    if !has_both(&repo).await {
+        repo.fetch(
+            &remote,
+            &[
+                &forge.head_ref(pull.number),
+                &format!("refs/heads/{}", pull.base.branch),
+            ],
+        )
+        .await?;
+    }
+    let from = repo
+        .fork_point(ends[0], ends[1])
+        .await
+        .context("this clone lacks the history of the pull request")?;
+    // Once it is merged, its base may hold it, and only the forge knows what it changed.
+    Ok((from != *ends[1]).then_some((repo, remote, from)))
+}

@@ -1,0 +1,154 @@
+//! The pull request pipelines: gather a change, ask the model, check what it says, and deliver it.
+
+mod ask;
+mod assess;
+pub mod backlog;
+mod checkout;
+pub mod commit;
+mod explain;
+mod increment;
+mod load;
+pub mod post;
+pub mod respond;
+mod suggest;
+mod target;
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use crate::app::events::Events;
+use crate::app::plan::NO_MODEL;
+use crate::app::workspace::{Model, Setup, Workspace};
+use crate::domain::llm::usage::Usage;
+use crate::domain::review::command::{Order, Pipeline};
+use crate::domain::review::outcome::Outcome;
+use crate::domain::review::{Change, File, Note};
+use crate::domain::text::secret::Masker;
+use crate::infra::config::Config;
+use crate::infra::forge::{Forge, PullRequest};
+use crate::infra::git::Repo;
+use crate::infra::store::Store;
+use load::Origin;
+
+pub use target::Target;
+
+/// Where a command stands, which need not be in a repository.
+#[derive(Clone)]
+pub struct Place {
+    pub repo: Option<Repo>,
+    pub config: Config,
+    pub setup: Setup,
+    /// Whether the user lets tools run on code that is not theirs.
+    pub run_tools: bool,
+}
+
+/// One change, with all that the pipelines need to work on it.
+pub struct Session {
+    pub config: Config,
+    /// "#12", "main..feature", or the diff file's name.
+    pub name: String,
+    pub change: Change,
+    pub pull: Option<(Forge, PullRequest)>,
+    /// A checkout of the change, if tools are to run or the user is to decide.
+    pub workspace: Option<Arc<Workspace>>,
+    /// Whether the change is what the user has checked out, so that its edits join their backlog.
+    pub checked_out: bool,
+    origin: Origin,
+    /// Why no tool may run, if none may.
+    withheld: Option<&'static str>,
+    /// The commit that an incremental review starts from.
+    since: Option<String>,
+    store: Option<Store>,
+    model: Arc<Model>,
+    masker: Masker,
+}
+
+impl Place {
+    pub async fn find(setup: Setup, run_tools: bool, events: &Events) -> Result<Self> {
+        let repo = match Repo::discover(&setup.folder).await {
+            Err(error) if !setup.folder.is_dir() => return Err(error),
+            found => found.ok(),
+        };
+        let root = repo.as_ref().map_or(&setup.folder, |repo| &repo.root);
+        let (config, warnings) = crate::infra::config::load(root, &setup.overrides)?;
+        crate::infra::log::hide(config.masker());
+        warnings
+            .into_iter()
+            .for_each(|warning| events.warn(warning));
+        Ok(Self {
+            repo,
+            config,
+            setup,
+            run_tools,
+        })
+    }
+
+    /// `deciding` says that the user will step through the results.
+    pub async fn open(
+        self,
+        target: Target,
+        order: &Order,
+        deciding: bool,
+        events: &Events,
+    ) -> Result<Session> {
+        if self.config.llm.model.is_none() {
+            bail!("{NO_MODEL}");
+        }
+        events.phase("Reading the change", None);
+        let mut session = load::gather(&self, target, events).await?;
+        if order.pipeline == Pipeline::Review {
+            session
+                .narrow(order.incremental, self.setup.since.as_deref(), events)
+                .await?;
+        }
+        let uses_tools = order.pipeline == Pipeline::Review || order.pipeline.makes_edits();
+        if deciding || (uses_tools && session.withheld.is_none()) {
+            checkout::lay(&self, &mut session, events).await?;
+        }
+        Ok(session)
+    }
+}
+
+impl Session {
+    pub async fn run(&self, order: &Order, events: &Events) -> Result<Outcome> {
+        let mut outcome = Outcome::new(order.pipeline);
+        outcome.since = self.since.clone();
+        outcome.left_out = self.change.left_out.clone();
+        if self.change.files.is_empty() && order.pipeline != Pipeline::HelpDocs {
+            outcome.idle = Some(match (&self.since, outcome.left_out.is_empty()) {
+                (Some(_), _) => "Nothing is new since the last review.".to_owned(),
+                (None, true) => format!("{} changes nothing.", self.name),
+                (None, false) => format!("{} changes no file that a model should read.", self.name),
+            });
+            return Ok(outcome);
+        }
+        match order.pipeline {
+            Pipeline::Review => self.review(&mut outcome, events).await,
+            Pipeline::Describe => self.describe(&mut outcome, events).await,
+            Pipeline::Labels => self.labels(&mut outcome, events).await,
+            Pipeline::Improve => self.improve(&mut outcome, events).await,
+            Pipeline::AddDocs => self.add_docs(&mut outcome, events).await,
+            Pipeline::Changelog => self.changelog(&mut outcome, events).await,
+            Pipeline::Ask => self.answer(order, &mut outcome, events).await,
+            Pipeline::HelpDocs => self.help_docs(order, &mut outcome, events).await,
+        }?;
+        Ok(outcome)
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.model.llm.budget.usage()
+    }
+
+    pub fn file_of(&self, note: &Note) -> Option<&File> {
+        self.change
+            .files
+            .iter()
+            .find(|file| file.path() == note.path())
+    }
+
+    /// Text with the secrets of the environment and of the changed files masked.
+    pub fn masked(&self, text: &str) -> String {
+        self.masker.clone().mask(text)
+    }
+}

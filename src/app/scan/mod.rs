@@ -1,0 +1,252 @@
+//! Fills a deck: from a run of the repository's tools, or from saved reports.
+
+mod confirm;
+mod saved;
+mod since;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use anyhow::{Result, bail};
+
+use crate::app::carry::{self, Carried};
+use crate::app::events::{Event, Events, ToolState};
+use crate::app::workspace::{ExtraRules, Project, Workspace};
+use crate::domain::backlog::Deck;
+use crate::domain::report::dedup;
+use crate::domain::signal::{Findings, Signal};
+use crate::domain::text::{RepoPath, some_of};
+use crate::domain::triage::names_rule;
+use crate::infra::scratch::Overlay;
+use crate::infra::tools::Tool;
+
+pub use saved::{Saved, read_reports};
+
+pub struct Scanned {
+    pub workspace: Workspace,
+    pub deck: Deck,
+    pub carried: Carried,
+}
+
+/// One tool's signals, in file order, from one run or one report.
+struct Found {
+    tool: Arc<str>,
+    signals: Vec<Arc<Signal>>,
+    ran: bool,
+}
+
+/// With no reports, runs the tools.
+pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Result<Scanned> {
+    let from_reports = !reports.is_empty();
+    let since = match &project.setup.since {
+        Some(revision) => Some(since::tree_of(&project.repo, revision).await?),
+        None => None,
+    };
+    if from_reports {
+        events.phase("Reading reports", None);
+    }
+    let imported = saved::open(reports, events)?;
+    let mut extra_rules = ExtraRules::new();
+    for (tool, rules) in imported.iter().flat_map(|import| import.reading.rules()) {
+        extra_rules.entry(tool).or_default().extend(rules);
+    }
+    let mut workspace = project.open(&extra_rules, events).await?;
+    let mut found = match from_reports {
+        true => {
+            events.phase("Reading reports", None);
+            saved::locate(&mut workspace, imported, events).await?
+        }
+        false => run_tools(&mut workspace, events).await?,
+    };
+    if !from_reports {
+        check_rules(&mut workspace, &found, events).await;
+    }
+    if let Some(tree) = &since {
+        since::keep_new(&workspace, tree, &mut found, events).await?;
+    }
+    let ran = found.iter().filter(|found| found.ran);
+    let tools_run: Vec<String> = ran.map(|found| found.tool.to_string()).collect();
+    let (mut deck, mut queued) = (workspace.empty_deck()?, Vec::new());
+    for (path, lists) in by_file(found) {
+        // What the user asked for is merged apart, so that it is never lost in what they did not.
+        let (mut asked, mut others) = (Vec::new(), Vec::new());
+        for list in lists {
+            let (own, rest) = list
+                .into_iter()
+                .partition(|signal| workspace.selection.admits(signal));
+            asked.push(own);
+            others.push(rest);
+        }
+        let mut signals = dedup::merge(asked);
+        queued.extend(signals.iter().cloned());
+        signals.extend(dedup::merge(others));
+        deck.add_scanned(&path, &workspace.checker.checkout.base(&path)?, &signals);
+    }
+    let displaced = workspace.restore(&mut deck, &tools_run)?;
+    let carried = carry::carry(&workspace, &mut deck, displaced, events).await?;
+    // Edits that wait from an earlier session bring their signals along, unless reports or a
+    // revision say what to work on.
+    if !from_reports && since.is_none() {
+        queued.extend(deck.restored_signals().cloned());
+    }
+    let size = workspace.config.plan.group_size.get();
+    deck.groups = workspace.selection.queue(queued.into_iter(), size).into();
+    Ok(Scanned {
+        workspace,
+        deck,
+        carried,
+    })
+}
+
+/// Names each `--rule` that no finding has, unless it is known to be switched on.
+async fn check_rules(workspace: &mut Workspace, found: &[Found], events: &Events) {
+    let signals = || found.iter().flat_map(|found| &found.signals);
+    let mut unseen: Vec<&String> = workspace.selection.rules.iter().collect();
+    unseen.retain(|rule| !signals().any(|signal| names_rule(rule, &signal.rule)));
+    let mut all_have_said = true;
+    for found in found {
+        if unseen.is_empty() {
+            return;
+        }
+        let Some(tool) = workspace
+            .checker
+            .tool(&found.tool)
+            .filter(|tool| !tool.is_formatter())
+        else {
+            continue;
+        };
+        match tool.enabled_rules(&workspace.checker.checkout).await {
+            Some(enabled) => {
+                unseen.retain(|rule| !enabled.iter().any(|code| names_rule(rule, code)))
+            }
+            None => all_have_said = false,
+        }
+    }
+    for rule in unseen {
+        if all_have_said {
+            let gap = format!(
+                "--rule {rule} is not switched on, so nothing was checked for it; check its spelling, and the project's config"
+            );
+            events.warn(&gap);
+            workspace.gaps.push(gap);
+        } else {
+            events.warn(format!("--rule {rule} matches no finding; check its spelling, and that the project switches it on"));
+        }
+    }
+}
+
+fn by_file(found: Vec<Found>) -> BTreeMap<RepoPath, Vec<Vec<Arc<Signal>>>> {
+    let mut files: BTreeMap<RepoPath, Vec<_>> = BTreeMap::new();
+    for found in found {
+        for signals in found.signals.chunk_by(|a, b| a.path == b.path) {
+            files
+                .entry(signals[0].path.clone())
+                .or_default()
+                .push(signals.to_vec());
+        }
+    }
+    files
+}
+
+async fn run_tools(workspace: &mut Workspace, events: &Events) -> Result<Vec<Found>> {
+    let fitting = workspace
+        .checker
+        .tools
+        .iter()
+        .filter(|tool| !tool.evidence_only);
+    let (tools, missing): (Vec<&Tool>, Vec<&Tool>) =
+        fitting.partition(|tool| tool.program.is_some());
+    let names = |tools: &[&Tool]| some_of(tools.iter().map(|tool| &tool.name), 9);
+    if tools.is_empty() && missing.is_empty() {
+        bail!(
+            "no enabled tool has files to check in {}; fixdeck knows Python, Rust, JavaScript, TypeScript, shell and PowerShell, runs any other tool that fixdeck.toml names, and takes saved reports as arguments",
+            workspace.repo.root.display()
+        );
+    }
+    if tools.is_empty() {
+        bail!(
+            "none of the tools that fit is installed ({}); install one in .venv, in node_modules or on the PATH, or pass a saved report",
+            names(&missing)
+        );
+    }
+    if !missing.is_empty() {
+        events.warn(format!("not installed, so not run: {}", names(&missing)));
+    }
+    events.phase("Running tools", Some(tools.len()));
+    tools
+        .iter()
+        .for_each(|tool| events.send(Event::Tool(tool.name.clone(), ToolState::Running)));
+    missing
+        .iter()
+        .for_each(|tool| events.send(Event::Tool(tool.name.clone(), ToolState::Missing)));
+    let done = |tool: &Tool, outcome: &crate::app::checker::Outcome| {
+        let state = outcome.as_ref().map_or(ToolState::Failed, |findings| {
+            ToolState::Found(findings.signals().count())
+        });
+        events.send(Event::Tool(tool.name.clone(), state));
+        events.send(Event::Advance(1));
+    };
+    let outcomes = workspace
+        .checker
+        .check_whole(&tools, &Overlay::new(), &done)
+        .await?;
+    let (mut found, mut failures) = (Vec::new(), Vec::new());
+    let asked_for =
+        |tool: &&&Tool| tool.spec.enabled == Some(true) || !workspace.selection.tools.is_empty();
+    let absent = missing.iter().filter(asked_for);
+    let mut gaps: Vec<String> = absent
+        .map(|tool| format!("{} is not installed", tool.name))
+        .collect();
+    for (tool, outcome) in tools.iter().zip(outcomes) {
+        match outcome {
+            Ok(findings) => {
+                gaps.extend(tell_of_gaps(&tool.name, &findings, events));
+                let blocker = findings
+                    .signals()
+                    .find(|signal| signal.blocker)
+                    .filter(|_| !tool.checks_files_alone());
+                blocker.inspect(|b| {
+                    events.warn(format!(
+                        "{} stops at an error in {}, and may have more to say once that is fixed",
+                        tool.name,
+                        b.place()
+                    ))
+                });
+                found.push(Found {
+                    tool: tool.name.as_str().into(),
+                    signals: findings.signals().cloned().collect(),
+                    ran: true,
+                });
+            }
+            Err(cause) => failures.push(format!("{} {cause}", tool.name)),
+        }
+    }
+    if found.is_empty() {
+        bail!(
+            "{}; mend that, or choose other tools with --tool",
+            failures.join("; ")
+        );
+    }
+    failures.iter().for_each(|failure| events.warn(failure));
+    workspace.gaps = [failures, gaps].concat();
+    Ok(found)
+}
+
+/// Warns of all that is missing from the findings, and returns what the tool could not read.
+fn tell_of_gaps(source: &str, findings: &Findings, events: &Events) -> Option<String> {
+    for note in &findings.notes {
+        events.warn(format!("{source}: {note}"));
+    }
+    let mut causes: BTreeMap<&str, Vec<&RepoPath>> = BTreeMap::new();
+    for (path, file) in &findings.files {
+        if let Some(cause) = &file.unread {
+            causes.entry(cause).or_default().push(path);
+        }
+    }
+    let unread = causes
+        .iter()
+        .map(|(cause, paths)| format!("{} ({cause})", some_of(paths, 3)));
+    let gap =
+        (!causes.is_empty()).then(|| format!("{source}: could not read {}", some_of(unread, 3)))?;
+    events.warn(&gap);
+    Some(gap)
+}

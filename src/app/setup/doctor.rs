@@ -1,0 +1,283 @@
+//! Checks all that fixdeck depends on, and says how to mend what is wrong. It pushes nothing,
+//! posts nothing and starts no agent.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::tools;
+use crate::app::publish::remote::Route;
+use crate::app::workspace::{Project, Setup};
+use crate::domain::text::some_of;
+use crate::infra::config::{self, Config};
+use crate::infra::forge::Forge;
+use crate::infra::git::Repo;
+use crate::infra::llm::Llm;
+use crate::infra::store::Store;
+use crate::infra::tools::{Programs, Role};
+
+/// A branch to ask about, whether or not it is there.
+const PROBE: &str = "fixdeck/doctor";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Ok,
+    /// Something that is optional is missing, or worth knowing.
+    Note,
+    Problem,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub subject: &'static str,
+    pub status: Health,
+    /// What was found and, unless all is well, the next step.
+    pub message: String,
+}
+
+struct Checks {
+    subject: &'static str,
+    all: Vec<Check>,
+}
+
+impl Checks {
+    fn about(subject: &'static str) -> Self {
+        Self {
+            subject,
+            all: Vec::new(),
+        }
+    }
+
+    fn add(&mut self, status: Health, message: impl Into<String>) {
+        self.all.push(Check {
+            subject: self.subject,
+            status,
+            message: message.into(),
+        });
+    }
+
+    /// An error is a problem, and carries its own next step.
+    fn passes<T>(&mut self, outcome: Result<T>) -> Option<T> {
+        outcome
+            .map_err(|error| self.add(Health::Problem, format!("{error:#}")))
+            .ok()
+    }
+}
+
+pub async fn examine(setup: Setup) -> Vec<Check> {
+    let (mut place, mut settings) = (Checks::about("repository"), Checks::about("settings"));
+    let repo = place.passes(Repo::discover(&setup.folder).await);
+    if let Some(repo) = &repo {
+        repository(repo, &mut place).await;
+    }
+    let root = repo.as_ref().map_or(&setup.folder, |repo| &repo.root);
+    let loaded = config::load(root, &setup.overrides);
+    let Some((config, warnings)) = settings.passes(loaded) else {
+        return place.all.into_iter().chain(settings.all).collect();
+    };
+    crate::infra::log::hide(config.masker());
+    if warnings.is_empty() {
+        settings.add(Health::Ok, "every key is known");
+    }
+    for warning in warnings {
+        settings.add(Health::Note, warning);
+    }
+    let mut all = vec![place, settings];
+    if repo.is_some()
+        && let Ok(project) = Project::find(setup.clone()).await
+    {
+        let (tools, model, forge) = tokio::join!(tools(&project), model(&config), forge(&project));
+        all.extend([tools, model, forge]);
+    } else {
+        all.push(model(&config).await);
+    }
+    let mut programs = None;
+    if let Some(repo) = &repo {
+        programs = Programs::find(repo).await.ok();
+    }
+    let programs = programs.unwrap_or_else(|| Programs::outside_a_repository(root));
+    all.push(agents(&config, &programs));
+    let mut masker = config.masker();
+    let masked = |check: Check| Check {
+        message: masker.mask(&check.message),
+        ..check
+    };
+    let all = all.into_iter().flat_map(|checks| checks.all);
+    all.map(masked).collect()
+}
+
+async fn repository(repo: &Repo, checks: &mut Checks) {
+    if let Some(head) = checks.passes(repo.head().await) {
+        let branch = repo.branch().await;
+        let place = branch.as_deref().unwrap_or("a detached HEAD");
+        checks.add(Health::Ok, format!("{}, on {place}", repo.root.display()));
+        let submodules = checks
+            .passes(repo.listing(&head.tree).await)
+            .map(|all| some_of(all.submodules(), 3));
+        if let Some(paths) = submodules.filter(|paths| !paths.is_empty()) {
+            checks.add(
+                Health::Note,
+                format!("the tools see submodules ({paths}) as empty folders; run fixdeck inside one to work on it"),
+            );
+        }
+    }
+    if repo.ask(&["var", "GIT_COMMITTER_IDENT"]).await.is_none() {
+        checks.add(
+            Health::Problem,
+            "git does not know who commits; set user.name and user.email with `git config`",
+        );
+    }
+    let news = Store::open(&repo.common_dir).and_then(|store| store.news());
+    if let Some(news) = checks.passes(news).flatten() {
+        checks.add(Health::Note, news);
+    }
+}
+
+async fn tools(project: &Project) -> Checks {
+    let mut checks = Checks::about("tools");
+    let Some(survey) = checks.passes(tools::survey(project).await) else {
+        return checks;
+    };
+    if survey.tools.is_empty() {
+        checks.add(
+            Health::Note,
+            "none fits the files here; pass a saved report, or describe a tool under [tools.NAME]",
+        );
+    }
+    let none_runs = survey.tools.iter().all(|tool| tool.version.is_none());
+    for tool in &survey.tools {
+        let (name, details) = (&tool.name, tool.details());
+        let health = if tool.role == Role::Extra {
+            Health::Note
+        } else {
+            Health::Ok
+        };
+        match tool.version.as_deref() {
+            Some("unknown") => {
+                checks.add(health, format!("{name}, which names no version{details}"))
+            }
+            Some(version) => checks.add(health, format!("{name} {version}{details}")),
+            None => {
+                let is_missed = tool.asked_for || none_runs;
+                let health = if is_missed {
+                    Health::Problem
+                } else {
+                    Health::Note
+                };
+                let install = &tool.how_to_install;
+                let advice = match tool.role {
+                    Role::TestCommand => format!("{install}, or mend verify.test_command"),
+                    _ => format!("{install}, or set tools.{name}.enabled = false"),
+                };
+                checks.add(
+                    health,
+                    format!("{name} is not installed{details}; {advice}"),
+                );
+            }
+        }
+    }
+    for warning in survey.warnings {
+        checks.add(Health::Note, warning);
+    }
+    if !survey.not_built_in.is_empty() && project.config.verify.ci_commands.is_empty() {
+        let names = some_of(&survey.not_built_in, 6);
+        let advice = "to hold edits to them, put the project's command in verify.ci_commands";
+        checks.add(
+            Health::Note,
+            format!("the project also uses {names}, which fixdeck does not run; {advice}"),
+        );
+    }
+    if let Some(tests) = survey.test_command {
+        checks.add(Health::Note, tests.offer());
+    }
+    checks
+}
+
+async fn model(config: &Config) -> Checks {
+    let mut checks = Checks::about("model");
+    if config.llm.model.is_none() {
+        checks.add(
+            Health::Note,
+            "none is set, so only the tools' own fixes are offered; set FIXDECK_MODEL and OPENAI_API_KEY, or OPENAI_BASE_URL for another endpoint",
+        );
+        return checks;
+    }
+    let mut config = config.clone();
+    config.llm.http_retries = 0;
+    if let Some(llm) = checks.passes(Llm::new(&config, None)) {
+        for outcome in llm.probe().await {
+            match outcome {
+                Ok(found) => checks.add(Health::Ok, found),
+                Err(cause) => checks.add(Health::Problem, cause),
+            }
+        }
+    }
+    checks
+}
+
+async fn forge(project: &Project) -> Checks {
+    let (mut checks, repo) = (Checks::about("forge"), &project.repo);
+    let mut route = match Route::find(repo, &project.config).await {
+        Ok(route) => route,
+        Err(error) => {
+            checks.add(Health::Note, format!("{error:#}"));
+            return checks;
+        }
+    };
+    match checks.passes(route.site(repo, &project.config).await) {
+        Some(Some(site)) => {
+            let found = format!("{} at {} accepts the token", site.repo, site.api_url);
+            let asked = async { Forge::connect(site)?.find(PROBE).await };
+            if checks.passes(asked.await).is_some() {
+                checks.add(Health::Ok, found);
+            }
+        }
+        Some(None) => checks.add(
+            Health::Note,
+            format!(
+                "the remote `{}` is a folder, so `fixdeck pr` stops after the push; for a pull request, set forge.repo",
+                route.base.name
+            ),
+        ),
+        None => {}
+    }
+    if checks
+        .passes(repo.remote_tip(&route.push, PROBE).await)
+        .is_some()
+    {
+        let reached = format!("git reaches the remote `{}`", route.push.name);
+        checks.add(Health::Ok, reached);
+    }
+    checks
+}
+
+fn agents(config: &Config, programs: &Programs) -> Checks {
+    let mut checks = Checks::about("agents");
+    for name in config.escalate.tiers.iter().filter(|name| *name != "llm") {
+        let spec = config.agents.get(name);
+        let Some(program) = spec.and_then(|spec| spec.command.first()) else {
+            checks.add(
+                Health::Problem,
+                format!("escalate.tiers names `{name}`, but [agents.{name}] has no command; add one, or take it off the list"),
+            );
+            continue;
+        };
+        let install = match program.as_str() {
+            "aider" => "run `pip install aider-chat`".to_owned(),
+            "codex" => "run `npm install -g @openai/codex`".to_owned(),
+            "claude" => "run `npm install -g @anthropic-ai/claude-code`".to_owned(),
+            _ => format!("install `{program}`"),
+        };
+        match programs.which(program, "") {
+            Some(path) => checks.add(
+                Health::Ok,
+                format!("{name} is {}; its login is not checked", path.display()),
+            ),
+            None => checks.add(
+                Health::Note,
+                format!("{name} is not installed, so `fixdeck run` skips it; {install}, or take it off escalate.tiers"),
+            ),
+        }
+    }
+    checks
+}

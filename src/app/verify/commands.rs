@@ -1,0 +1,51 @@
+//! Tries the user's commands on the base, so that one which can show nothing is known at once.
+
+use anyhow::Result;
+
+use crate::app::checker::Checker;
+use crate::domain::text::{regex, some_of};
+use crate::domain::verdict::tests;
+use crate::infra::scratch::Overlay;
+use crate::infra::tools::Role;
+
+/// What is wrong with the test command and with `verify.ci_commands`. The latter are slow, so only
+/// their programs are looked for.
+pub async fn problems(checker: &Checker) -> Result<Vec<String>> {
+    let mut problems = Vec::new();
+    for tool in checker
+        .tools
+        .iter()
+        .filter(|tool| tool.role == Role::TestCommand)
+    {
+        let label = tool.label();
+        match checker.check_one(tool, &Overlay::new()).await? {
+            Err(cause) => problems.push(format!(
+                "the tests cannot run, so nothing can be delivered until verify.test_command is mended: {label} {cause}"
+            )),
+            Ok(findings) => {
+                let failures = tests::failures(&findings);
+                if let Some((_, words)) = failures.first_key_value() {
+                    let names = some_of(failures.keys(), 2);
+                    let words = words.lines().next().unwrap_or_default();
+                    let problem = format!("the tests already fail on the base, and those that fail prove nothing: {names}: {words}");
+                    problems.push(problem.trim_end_matches([':', ' ']).to_owned());
+                } else if tests::passed(&findings) == Some(0) {
+                    problems.push(format!("{label} runs no test, so it proves nothing; check verify.test_command"));
+                }
+            }
+        }
+    }
+    let built_in = regex!(r"^(cd|export|source|set|exit|exec|command|unset|if|for|while|case)$");
+    for line in &checker.finder.config.verify.ci_commands {
+        if let Some(found) = regex!(r"^\s*([A-Za-z][\w-]*)(\s|$)").captures(line)
+            && !built_in.is_match(&found[1])
+            && checker.finder.programs.which(&found[1], "").is_none()
+        {
+            problems.push(format!(
+                "`{line}` cannot run, so nothing can be delivered until verify.ci_commands is mended: {} is not installed",
+                &found[1]
+            ));
+        }
+    }
+    Ok(problems)
+}

@@ -1,0 +1,346 @@
+//! Runs batches of edits past some tools, and bisects those that fail.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
+    sync::Arc,
+};
+
+use anyhow::Result;
+
+use super::Case;
+use super::batch::{self, Batch};
+use super::clean_up::{Compared, judged_with_clean_up};
+use crate::app::checker::{Checker, Outcome};
+use crate::app::events::{Event, Events};
+use crate::domain::edit::{Composed, EditId};
+use crate::domain::signal::{FileFindings, Findings, Signal};
+use crate::domain::text::{RepoPath, some_of};
+use crate::domain::verdict::judge::{self, FileTrial};
+use crate::domain::verdict::{Verdict, tests};
+use crate::infra::scratch::Overlay;
+use crate::infra::tools::Tool;
+
+/// What a round showed of one batch.
+#[derive(Default)]
+struct Ruling<'a> {
+    fault: Option<(Verdict, String)>,
+    suspects: HashSet<EditId>,
+    /// Edits that need no run of their own to be found at fault, and why they are.
+    blamed: HashMap<EditId, String>,
+    /// Whether there is a fault besides theirs.
+    unexplained: bool,
+    /// The rules of the new findings that have a safe fix, by the edit that may have caused them.
+    follow_ups: HashMap<EditId, BTreeSet<Arc<str>>>,
+    /// What already kept a tool from seeing all of a file.
+    blockers: HashMap<(&'a str, RepoPath), String>,
+    tests: Option<String>,
+    /// Each tool, with what it said before the edits, or why it cannot judge them.
+    heard: Vec<(&'a Tool, Result<&'a Findings, String>)>,
+}
+
+/// The tools are either all that check files alone, or one that checks the project.
+pub async fn run_stage(
+    checker: &Checker,
+    tools: &[&Tool],
+    cases: &mut [Case],
+    events: &Events,
+) -> Result<()> {
+    let whole_project = tools.iter().any(|tool| !tool.checks_files_alone());
+    let concerns = |case: &Case| {
+        tools
+            .iter()
+            .any(|tool| tool.applies_to(&case.candidate.edit.path))
+    };
+    let live: Vec<usize> = (0..cases.len())
+        .filter(|&i| !cases[i].evidence.verdict.is_failure() && concerns(&cases[i]))
+        .collect();
+    if live.is_empty() {
+        return Ok(());
+    }
+    let installed = tools
+        .iter()
+        .filter(|tool| tool.program.is_some())
+        .map(|tool| &tool.name);
+    events.phase(
+        format!("Verifying with {}", some_of(installed, 9)),
+        Some(live.len()),
+    );
+    let mut waiting: VecDeque<Batch> = batch::pack(cases, live, whole_project).into();
+    let widest = if whole_project { 1 } else { usize::MAX };
+    let mut width = widest;
+    while !waiting.is_empty() {
+        let round = next_round(&mut waiting, cases, width);
+        let trials: Vec<Vec<FileTrial>> = round
+            .iter()
+            .map(|batch| files_of(batch, cases))
+            .collect::<Result<_>>()?;
+        let overlay = |side: fn(&FileTrial) -> &Composed| -> Overlay {
+            trials
+                .iter()
+                .flatten()
+                .map(side)
+                .map(|file| (file.path.clone(), file.text.clone()))
+                .collect()
+        };
+        let (unedited, edited) = (
+            overlay(|trial| &trial.before),
+            overlay(|trial| &trial.after),
+        );
+        let before = checker.check(tools, &unedited).await?;
+        let (working, before_ok): (Vec<&Tool>, Vec<_>) = tools
+            .iter()
+            .zip(&before)
+            .filter_map(|(t, o)| Some((*t, o.as_ref().ok()?)))
+            .unzip();
+        let compared = Compared {
+            tools: &working,
+            before: (&unedited, &before_ok),
+            after: (&edited, checker.check(&working, &edited).await?),
+        };
+        let after = judged_with_clean_up(checker, compared).await?;
+        if round.len() > 1 && after.iter().any(Result::is_err) {
+            // A crash does not say which file caused it.
+            width = round.len() / 2;
+            round
+                .into_iter()
+                .rev()
+                .for_each(|batch| waiting.push_front(batch));
+            continue;
+        }
+        width = width.saturating_mul(2).min(widest);
+        for (batch, trials) in round.into_iter().zip(&trials) {
+            let mut ruling = Ruling::default();
+            ruling.heard.extend(
+                tools.iter().zip(&before).filter_map(|(tool, outcome)| {
+                    Some((*tool, Err(outcome.as_ref().err()?.clone())))
+                }),
+            );
+            for ((tool, before), after) in working.iter().zip(&before_ok).zip(&after) {
+                hear(tool, trials, before, after, &mut ruling);
+            }
+            let (alone, mut in_doubt) = (batch.len() == 1, Batch::new());
+            for index in batch {
+                let fault = match ruling.blamed.get(&cases[index].candidate.edit.id) {
+                    _ if alone => ruling.fault.clone(),
+                    Some(reason) => Some((Verdict::Regressed, reason.clone())),
+                    None if ruling.unexplained => {
+                        in_doubt.push(index);
+                        continue;
+                    }
+                    None => None,
+                };
+                record(&mut cases[index], &ruling, fault);
+                events.send(Event::Advance(1));
+            }
+            if !in_doubt.is_empty() {
+                waiting.extend(split(in_doubt, &ruling.suspects, cases));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Up to `width` batches, each in a different file.
+fn next_round(waiting: &mut VecDeque<Batch>, cases: &[Case], width: usize) -> Vec<Batch> {
+    let mut paths = HashSet::new();
+    let takes =
+        |batch: &Batch| paths.len() < width && paths.insert(&cases[batch[0]].candidate.edit.path);
+    let (round, rest): (Vec<_>, Vec<_>) = waiting.drain(..).partition(takes);
+    *waiting = rest.into();
+    round
+}
+
+fn files_of(batch: &Batch, cases: &[Case]) -> Result<Vec<FileTrial>> {
+    let mut by_file: BTreeMap<&RepoPath, Vec<&Case>> = BTreeMap::new();
+    batch.iter().for_each(|&index| {
+        by_file
+            .entry(&cases[index].candidate.edit.path)
+            .or_default()
+            .push(&cases[index])
+    });
+    let trial = |cases: Vec<&Case>| {
+        let edits: Vec<_> = cases
+            .iter()
+            .map(|case| case.candidate.edit.clone())
+            .collect();
+        Ok(FileTrial {
+            before: Composed::clone(&cases[0].before),
+            after: cases[0].candidate.under.with(edits.clone()).compose()?,
+            edits,
+        })
+    };
+    by_file.into_values().map(trial).collect()
+}
+
+fn blocker<'a>((path, file): (&'a RepoPath, &Arc<FileFindings>)) -> Option<(&'a RepoPath, String)> {
+    Some((path, file.blocker()?))
+}
+
+fn hear<'a>(
+    tool: &'a Tool,
+    trials: &[FileTrial],
+    before: &'a Findings,
+    after: &Outcome,
+    ruling: &mut Ruling<'a>,
+) {
+    let trials: Vec<&FileTrial> = trials
+        .iter()
+        .filter(|trial| tool.applies_to(&trial.after.path))
+        .collect();
+    if trials.is_empty() {
+        return;
+    }
+    let blocked: Vec<(&RepoPath, String)> = match tool.checks_files_alone() {
+        true => trials
+            .iter()
+            .filter_map(|trial| before.files.get_key_value(&trial.after.path))
+            .filter_map(blocker)
+            .collect(),
+        false => before.files.iter().filter_map(blocker).collect(),
+    };
+    for path in trials.iter().map(|trial| &trial.after.path) {
+        let stops_it = |(other, _): &&(&RepoPath, String)| match tool.checks_files_alone() {
+            true => *other == path,
+            false => tool.share_a_project(other, path),
+        };
+        if let Some((_, cause)) = blocked.iter().find(stops_it) {
+            ruling
+                .blockers
+                .insert((&tool.name, path.clone()), cause.clone());
+        }
+    }
+    let mut explained = false;
+    let fault = match after {
+        Err(cause) => Some((
+            Verdict::Unverified,
+            format!("with this edit, {} {cause}", tool.name),
+        )),
+        Ok(after) if tool.runs_tests() => {
+            let targets: Vec<&Signal> = trials
+                .iter()
+                .flat_map(|t| &t.edits)
+                .flat_map(|e| &e.targets)
+                .map(|t| &**t)
+                .collect();
+            tests::judge(before, after, &targets)
+                .map(|shown| ruling.tests = Some(shown))
+                .err()
+        }
+        Ok(after) => {
+            let judgement = judge::judge(
+                &tool.name,
+                &trials,
+                before,
+                after,
+                !tool.checks_files_alone(),
+            );
+            ruling.suspects.extend(judgement.suspects);
+            for (edit, new) in &judgement.blamed {
+                ruling
+                    .blamed
+                    .entry(*edit)
+                    .or_insert_with(|| judge::regression(new));
+            }
+            explained = judgement.all_blamed;
+            for follow_up in judgement.follow_ups {
+                for edit in follow_up.causes {
+                    let rules = ruling.follow_ups.entry(edit).or_default();
+                    rules.insert(follow_up.signal.rule.clone());
+                }
+            }
+            judgement.fault
+        }
+    };
+    ruling.unexplained |= fault.is_some() && !explained;
+    if fault.as_ref().map(|(verdict, _)| verdict)
+        > ruling.fault.as_ref().map(|(verdict, _)| verdict)
+    {
+        ruling.fault = fault;
+    }
+    ruling.heard.push((tool, Ok(before)));
+}
+
+/// Parts suspects that share a line, so that the next run can blame one. Failing that, sets the
+/// suspects apart one by one, or else halves the batch.
+fn split(batch: Batch, suspects: &HashSet<EditId>, cases: &[Case]) -> Vec<Batch> {
+    let (suspected, rest): (Batch, Batch) = batch
+        .iter()
+        .partition(|&&index| suspects.contains(&cases[index].candidate.edit.id));
+    if suspected.is_empty() {
+        return batch
+            .chunks(batch.len().div_ceil(2))
+            .map(<[usize]>::to_vec)
+            .collect();
+    }
+    let (mut layers, mut on_line): (Vec<Batch>, HashMap<_, usize>) = Default::default();
+    for &index in &suspected {
+        let lead = cases[index].candidate.edit.lead();
+        let nth = on_line.entry((&lead.path, lead.line)).or_default();
+        layers.resize(layers.len().max(*nth + 1), Batch::new());
+        layers[*nth].push(index);
+        *nth += 1;
+    }
+    if layers.len() > 1 {
+        layers[0].extend(rest);
+        return layers;
+    }
+    [rest]
+        .into_iter()
+        .filter(|rest| !rest.is_empty())
+        .chain(suspected.into_iter().map(|index| vec![index]))
+        .collect()
+}
+
+fn record(case: &mut Case, ruling: &Ruling, fault: Option<(Verdict, String)>) {
+    let (edit, evidence) = (&case.candidate.edit, &mut case.evidence);
+    for (tool, before) in ruling
+        .heard
+        .iter()
+        .filter(|(tool, _)| tool.applies_to(&edit.path))
+    {
+        let mut targets = edit
+            .targets
+            .iter()
+            .filter(|target| *target.tool == *tool.name)
+            .peekable();
+        let reported_it = targets.peek().is_some();
+        let blocker = ruling.blockers.get(&(&*tool.name, edit.path.clone()));
+        let gap = match before {
+            Err(_) if tool.program.is_none() && !reported_it => {
+                Some(format!("{} not installed", tool.label()))
+            }
+            Err(cause) => Some(format!("{} {cause}", tool.label())),
+            Ok(before) => match (
+                blocker,
+                targets.find(|target| !judge::reproduces(target, before)),
+            ) {
+                (Some(cause), _) if !edit.targets.iter().any(|target| target.blocker) => Some(
+                    format!("{} cannot see past an earlier error ({cause})", tool.name),
+                ),
+                (_, Some(target)) => Some(format!(
+                    "{} does not report {} at {} even before the edit (is the file or the rule excluded?)",
+                    tool.name,
+                    target.rule,
+                    target.place()
+                )),
+                _ => None,
+            },
+        };
+        match gap {
+            Some(gap) if reported_it => evidence.object(Verdict::Unverified, gap),
+            Some(gap) => evidence.unchecked.push(gap),
+            None if tool.runs_tests() && !reported_it => {}
+            None => evidence.checked.push(tool.name.clone()),
+        }
+    }
+    if let Some((verdict, reason)) = fault {
+        evidence.object(verdict, reason);
+    }
+    evidence.tests = ruling.tests.clone().or(evidence.tests.take());
+    let rules = ruling.follow_ups.get(&edit.id).into_iter().flatten();
+    evidence
+        .follow_ups
+        .extend(rules.map(|rule| rule.to_string()));
+    evidence.follow_ups.sort();
+    evidence.follow_ups.dedup();
+}

@@ -1,0 +1,120 @@
+//! What an agent may not do, however few issues it leaves.
+
+use globset::GlobSet;
+
+use crate::domain::language::outline;
+use crate::domain::language::syntax::Syntax;
+use crate::domain::signal::{Findings, Kind, Signal};
+use crate::domain::text::{RepoPath, Text, clip, regex};
+use crate::domain::verdict::hiding::{Comparison, Latitude};
+
+pub struct Rules<'a> {
+    pub protected: &'a GlobSet,
+    /// What each tool reported before the attempt.
+    pub before: &'a [&'a Findings],
+    /// Whether a file was there before the attempt.
+    pub existed: &'a dyn Fn(&RepoPath) -> bool,
+}
+
+pub fn is_test_file(path: &RepoPath) -> bool {
+    regex!(r"(?i)(^|/)(tests?|__tests__)/|(^|/)test_[^/]*$|[._](tests?|spec)\.\w+$")
+        .is_match(path.as_str())
+}
+
+impl Rules<'_> {
+    pub fn broken_by(&self, path: &RepoPath, before: &Text, after: &Text) -> Option<String> {
+        if self.protected.is_match(path.as_str()) {
+            return Some(format!("{path} is protected"));
+        }
+        if !after.exists()
+            && !before.bytes().is_empty()
+            && (is_test_file(path) || self.signals(path).next().is_some())
+        {
+            return Some(format!("it deletes {path}"));
+        }
+        let shadowed = path
+            .as_str()
+            .strip_suffix(".pyi")
+            .and_then(|stem| RepoPath::new(&format!("{stem}.py")).ok());
+        if let Some(module) = shadowed.filter(|module| !before.exists() && (self.existed)(module)) {
+            return Some(format!(
+                "it adds {path}, which hides {module} from type checkers"
+            ));
+        }
+        let targets: Vec<&Signal> = self
+            .signals(path)
+            .filter(|signal| signal.kind != Kind::Test)
+            .collect();
+        let comparison = Comparison::new(path, before, after, targets);
+        let tests_fail = self
+            .before
+            .iter()
+            .any(|findings| findings.failed_tests().next().is_some());
+        let how = match (is_test_file(path), tests_fail) {
+            (true, _) => comparison
+                .hides(Latitude::None)
+                .or_else(|| changed_test(&comparison)),
+            (false, true) => comparison.hides(Latitude::Wide),
+            (false, false) => comparison.hides(Latitude::Locals),
+        };
+        how.map(|how| format!("{path}: {how}"))
+    }
+
+    fn signals(&self, path: &RepoPath) -> impl Iterator<Item = &Signal> {
+        self.before
+            .iter()
+            .flat_map(|findings| findings.in_file(path))
+            .map(|signal| &**signal)
+    }
+}
+
+/// A test's statement may change only to mend a finding in it.
+fn changed_test(comparison: &Comparison) -> Option<String> {
+    let (before, after): &(Syntax, Syntax) = comparison.syntax.as_ref()?;
+    if before.has_error() {
+        // With no tree to go by, each assertion away from the error must stay as a line.
+        let (old, new) = (before.text.all_lines(), after.text.all_lines());
+        let at_error = |index: usize| {
+            comparison
+                .targets
+                .iter()
+                .any(|target| target.line == index + 1)
+        };
+        let gone = |(index, line): &(usize, &String)| {
+            line.contains("assert")
+                && !at_error(*index)
+                && new.iter().all(|other| other.trim() != line.trim())
+        };
+        return old
+            .iter()
+            .enumerate()
+            .find(gone)
+            .map(|(_, line)| format!("it changes the test's `{}`", clip(line.trim(), 60)));
+    }
+    // Quotes and trailing commas are a formatter's to change.
+    let plain = |code: &str| regex!(r#"["',()\s]"#).replace_all(code, "").into_owned();
+    let remaining: std::collections::HashSet<String> = outline::statements(after)
+        .iter()
+        .map(|statement| plain(&statement.code))
+        .collect();
+    let flagged = |statement: &outline::Statement| {
+        comparison.targets.iter().any(|target| {
+            target.kind != Kind::Format
+                && &*target.rule != "S101"
+                && &*target.rule != "B101"
+                && statement.lines.contains(&(target.line - 1))
+        })
+    };
+    let matters = |s: &outline::Statement| {
+        !crate::domain::language::syntax::is_import(s.node)
+            && !crate::domain::language::syntax::is_bare_string(s.node)
+            && !flagged(s)
+    };
+    let lost = outline::statements(before)
+        .into_iter()
+        .find(|statement| matters(statement) && !remaining.contains(&plain(&statement.code)))?;
+    Some(format!(
+        "it changes the test's `{}`",
+        clip(before.text.line(lost.lines.start).trim(), 60)
+    ))
+}

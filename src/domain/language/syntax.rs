@@ -1,0 +1,323 @@
+//! tree-sitter, with the node kinds of seven grammars under common names.
+
+use tree_sitter::{Node, Parser, Tree};
+
+use crate::domain::text::{RepoPath, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    Python,
+    Rust,
+    JavaScript,
+    TypeScript,
+    Tsx,
+    Go,
+    Bash,
+    PowerShell,
+}
+
+impl Language {
+    pub fn of(path: &RepoPath) -> Option<Self> {
+        Some(match path.extension().to_lowercase().as_str() {
+            "py" | "pyi" | "pyw" => Self::Python,
+            "rs" => Self::Rust,
+            "js" | "jsx" | "mjs" | "cjs" => Self::JavaScript,
+            "ts" | "mts" | "cts" => Self::TypeScript,
+            "tsx" => Self::Tsx,
+            "go" => Self::Go,
+            "sh" | "bash" => Self::Bash,
+            "ps1" | "psm1" | "psd1" => Self::PowerShell,
+            _ => return None,
+        })
+    }
+
+    /// The name on a Markdown fence.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Python => "python",
+            Self::Rust => "rust",
+            Self::JavaScript => "javascript",
+            Self::TypeScript | Self::Tsx => "typescript",
+            Self::Go => "go",
+            Self::Bash => "bash",
+            Self::PowerShell => "powershell",
+        }
+    }
+
+    fn grammar(self) -> tree_sitter::Language {
+        match self {
+            Self::Python => tree_sitter_python::LANGUAGE,
+            Self::Rust => tree_sitter_rust::LANGUAGE,
+            Self::JavaScript => tree_sitter_javascript::LANGUAGE,
+            Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
+            Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
+            Self::Go => tree_sitter_go::LANGUAGE,
+            Self::Bash => tree_sitter_bash::LANGUAGE,
+            Self::PowerShell => tree_sitter_powershell::LANGUAGE,
+        }
+        .into()
+    }
+}
+
+pub struct Syntax {
+    pub language: Language,
+    pub text: Text,
+    tree: Tree,
+}
+
+impl Syntax {
+    /// `None` for a language with no grammar here.
+    pub fn parse(path: &RepoPath, text: &Text) -> Option<Self> {
+        let language = Language::of(path)?;
+        let mut parser = Parser::new();
+        parser.set_language(&language.grammar()).ok()?;
+        // The grammars know neither a lone CR nor Latin-1. Stand-ins keep every offset.
+        let bytes = text.bytes();
+        let readable = bytes.iter().enumerate().map(|(at, &byte)| match byte {
+            b'\r' if bytes.get(at + 1) != Some(&b'\n') => b'\n',
+            0x80.. if !text.is_utf8() => b'x',
+            _ => byte,
+        });
+        let tree = parser.parse(readable.collect::<Vec<u8>>(), None)?;
+        Some(Self {
+            language,
+            text: text.clone(),
+            tree,
+        })
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.tree.root_node()
+    }
+
+    /// The Python grammar accepts an empty block and ragged indentation, which Python does not.
+    pub fn has_error(&self) -> bool {
+        let indent = |node: Node| {
+            let before = self.text.slice(
+                self.text.line_start(self.text.line_of(node.start_byte()))..node.start_byte(),
+            );
+            before
+                .trim()
+                .is_empty()
+                .then(|| before.trim_start_matches('\x0c').len())
+        };
+        let faulty = |block: Node| {
+            let statements: Vec<Node> = children(block).filter(|node| !is_comment(*node)).collect();
+            let indents: Vec<usize> = statements
+                .iter()
+                .filter_map(|node| indent(*node))
+                .chain((block == self.root()).then_some(0))
+                .collect();
+            (statements.is_empty() && block != self.root())
+                || indents.iter().any(|indent| *indent != indents[0])
+        };
+        self.root().has_error()
+            || (self.language == Language::Python
+                && descendants(self.root())
+                    .filter(|node| is_block(*node))
+                    .any(faulty))
+    }
+
+    pub fn source(&self, node: Node) -> String {
+        self.text.slice(node.byte_range()).into_owned()
+    }
+
+    /// 0-based.
+    pub fn lines(&self, node: Node) -> std::ops::Range<usize> {
+        let source = self.text.bytes().get(node.byte_range()).unwrap_or_default();
+        self.text
+            .lines_of(&(node.start_byte()..node.start_byte() + source.trim_ascii_end().len()))
+    }
+
+    /// The nodes around an offset, innermost first.
+    pub fn around(&self, offset: usize) -> Vec<Node<'_>> {
+        let innermost = self.root().descendant_for_byte_range(offset, offset + 1);
+        std::iter::successors(innermost, Node::parent).collect()
+    }
+
+    pub fn top_level(&self) -> Vec<Node<'_>> {
+        let flatten = |node| {
+            if is_block(node) {
+                children(node).collect()
+            } else {
+                vec![node]
+            }
+        };
+        children(self.root()).flat_map(flatten).collect()
+    }
+
+    /// The name that a definition introduces.
+    pub fn name(&self, node: Node) -> Option<String> {
+        let own = node
+            .child_by_field_name("name")
+            .or_else(|| match node.kind() {
+                "impl_item" => node.child_by_field_name("type"),
+                "arrow_function" | "function_expression" => {
+                    node.parent()?.child_by_field_name("name")
+                }
+                _ => children(node)
+                    .find(|child| matches!(child.kind(), "function_name" | "simple_name")),
+            });
+        own.map(|name| self.source(name))
+    }
+
+    /// The lines from a definition's keyword to where its body opens.
+    pub fn header(&self, node: Node) -> std::ops::Range<usize> {
+        let first = self.lines(node).start;
+        let opening = match self.language {
+            Language::Python => node
+                .children(&mut node.walk())
+                .find(|child| child.kind() == ":"),
+            _ => body(node).filter(|_| self.language != Language::PowerShell),
+        };
+        first..opening.map_or(first, |open| self.text.line_of(open.start_byte())) + 1
+    }
+}
+
+pub fn children(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    node.named_children(&mut node.walk())
+        .collect::<Vec<_>>()
+        .into_iter()
+}
+
+/// The node and all below it, in source order, without recursion.
+pub fn descendants(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    descendants_until(node, |_| false)
+}
+
+/// As `descendants`, but does not look inside a node for which `stop` holds.
+pub fn descendants_until<'t>(
+    node: Node<'t>,
+    stop: impl Fn(Node<'t>) -> bool,
+) -> impl Iterator<Item = Node<'t>> {
+    let mut cursor = Some(node.walk());
+    std::iter::from_fn(move || {
+        let walk = cursor.as_mut()?;
+        let current = walk.node();
+        if (current != node && stop(current)) || !walk.goto_first_child() {
+            while !walk.goto_next_sibling() {
+                if !walk.goto_parent() {
+                    cursor = None;
+                    break;
+                }
+            }
+        }
+        Some(current)
+    })
+}
+
+pub fn body(node: Node<'_>) -> Option<Node<'_>> {
+    node.child_by_field_name("body")
+        .or_else(|| children(node).find(|child| child.kind() == "script_block"))
+}
+
+/// The definition inside decorators or an `export`.
+pub fn unwrapped(node: Node<'_>) -> Node<'_> {
+    let inner = match node.kind() {
+        "decorated_definition" => node.child_by_field_name("definition"),
+        "export_statement" => node.child_by_field_name("declaration"),
+        _ => None,
+    };
+    inner.unwrap_or(node)
+}
+
+pub fn is_function(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "function_definition"
+            | "function_item"
+            | "function_declaration"
+            | "generator_function_declaration"
+            | "method_definition"
+            | "method_declaration"
+            | "function_statement"
+            | "class_method_definition"
+    ) || (matches!(node.kind(), "arrow_function" | "function_expression")
+        && node
+            .parent()
+            .is_some_and(|parent| parent.kind() == "variable_declarator"))
+}
+
+pub fn is_class(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "class_definition"
+            | "class_declaration"
+            | "abstract_class_declaration"
+            | "interface_declaration"
+            | "class_statement"
+            | "struct_item"
+            | "enum_item"
+            | "trait_item"
+            | "impl_item"
+            | "mod_item"
+    )
+}
+
+pub fn is_import(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "import_statement"
+            | "import_from_statement"
+            | "future_import_statement"
+            | "use_declaration"
+            | "extern_crate_declaration"
+            | "import_declaration"
+    )
+}
+
+pub fn is_comment(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "comment" | "line_comment" | "block_comment" | "hash_bang_line"
+    )
+}
+
+pub fn is_string(node: Node) -> bool {
+    let kind = node.kind();
+    node.is_named()
+        && (matches!(kind, "string" | "template_string" | "raw_string")
+            || kind.ends_with("string_literal"))
+}
+
+/// A node whose children are statements.
+pub fn is_block(node: Node) -> bool {
+    matches!(
+        node.kind(),
+        "module"
+            | "source_file"
+            | "program"
+            | "block"
+            | "statement_block"
+            | "statement_list"
+            | "declaration_list"
+            | "class_body"
+            | "compound_statement"
+            | "do_group"
+    )
+}
+
+pub fn is_statement(node: Node) -> bool {
+    node.is_named() && !is_comment(node) && !is_block(node) && node.parent().is_some_and(is_block)
+}
+
+/// A Python statement that is only a string.
+pub fn is_bare_string(node: Node) -> bool {
+    node.kind() == "expression_statement"
+        && node.named_child_count() == 1
+        && node
+            .named_child(0)
+            .is_some_and(|only| matches!(only.kind(), "string" | "concatenated_string"))
+}
+
+/// The docstring of a Python module, class or function.
+pub fn docstring(owner: Node<'_>) -> Option<Node<'_>> {
+    let block = if owner.kind() == "module" {
+        owner
+    } else {
+        body(owner)?
+    };
+    children(block)
+        .find(|child| !is_comment(*child))
+        .filter(|first| is_bare_string(*first))
+}

@@ -1,0 +1,9 @@
+//! What a model sees of a file, and how its reply becomes an edit.
+
+mod align;
+pub mod context;
+pub mod reply;
+mod respace;
+pub mod splice;
+pub mod usage;
+pub mod window;

@@ -1,0 +1,174 @@
+//! Makes one signal of a finding that two tools or two reports have.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use crate::domain::signal::{Kind, Remarks, Signal};
+use crate::domain::text::regex;
+
+/// Tools differ on which line of a call or an import they report.
+const NEAR_LINES: usize = 4;
+
+/// pylint's codes for rules that ruff has under another name.
+const PYLINT: &[(&str, &str)] = &[
+    ("C0114", "D100"),
+    ("C0115", "D101"),
+    ("C0116", "D103"),
+    ("C0121", "E711"),
+    ("C0301", "E501"),
+    ("C0303", "W291"),
+    ("C0304", "W292"),
+    ("C0321", "E701"),
+    ("C0410", "E401"),
+    ("C0413", "E402"),
+    ("E0001", "invalid-syntax"),
+    ("E0102", "F811"),
+    ("E0107", "B002"),
+    ("E0602", "F821"),
+    ("R1722", "PLR1722"),
+    ("W0102", "B006"),
+    ("W0104", "B018"),
+    ("W0107", "PIE790"),
+    ("W0122", "S102"),
+    ("W0123", "S307"),
+    ("W0401", "F403"),
+    ("W0611", "F401"),
+    ("W0612", "F841"),
+    ("W0702", "E722"),
+    ("W0707", "B904"),
+    ("W0718", "BLE001"),
+    ("W1309", "F541"),
+    ("W1401", "W605"),
+];
+
+/// The rule under ruff's name for it.
+fn common_rule(signal: &Signal) -> String {
+    let rule = &*signal.rule;
+    match (&*signal.tool, rule) {
+        ("bandit", _) => rule.replacen('B', "S", 1),
+        ("pylint", _) => match PYLINT.iter().find(|(own, _)| *own == rule) {
+            Some((_, "D103")) if signal.symbol.contains('.') => "D102".to_owned(),
+            Some((_, common)) => (*common).to_owned(),
+            None => format!("PL{rule}"),
+        },
+        (_, "E999") => "invalid-syntax".to_owned(),
+        ("tsc", "TS6133") | (_, "@typescript-eslint/no-unused-vars") => "no-unused-vars".to_owned(),
+        _ => rule.to_owned(),
+    }
+}
+
+/// The name that an unused import binds or imports last.
+fn imported(signal: &Signal) -> Option<&str> {
+    let name = regex!(r"[`']([\w.*]+)|^Unused (?:import )?([\w.]+)").captures(&signal.message)?;
+    name.get(1).or(name.get(2))?.as_str().rsplit('.').next()
+}
+
+fn is_same(rule: &str, kept: &Signal, other: &Signal) -> bool {
+    let same_line = kept.line == other.line;
+    let near = kept.symbol == other.symbol && kept.line.abs_diff(other.line) <= NEAR_LINES;
+    match rule {
+        _ if kept.kind == Kind::Test => kept.message.lines().next() == other.message.lines().next(),
+        // One of ruff's forms gives no place in a notebook.
+        _ if kept.cell != other.cell => other.cell.is_none() && kept.message == other.message,
+        // Two formatters are two opinions.
+        _ if kept.kind == Kind::Format => kept.tool == other.tool,
+        "finding" | "change" => same_line && kept.message == other.message,
+        "F401" => {
+            kept.symbol == other.symbol
+                && imported(kept) == imported(other)
+                && (same_line || kept.tool != other.tool)
+        }
+        _ if kept.kind == Kind::Security && regex!(r"^S\d+$").is_match(rule) => {
+            same_line || (near && [kept, other].iter().any(|s| &*s.tool == "bandit"))
+        }
+        _ => same_line,
+    }
+}
+
+/// A safe fix is best, and a stale signal worst.
+fn worth(signal: &Signal) -> impl Ord {
+    (
+        !signal.stale,
+        signal.safety().map(std::cmp::Reverse),
+        signal.cell.is_some(),
+    )
+}
+
+/// One file's signals, from a list for each report or tool. Each signal cancels at most one from
+/// every other list, so two findings of one tool on one line stay two.
+pub fn merge(mut lists: Vec<Vec<Arc<Signal>>>) -> Vec<Arc<Signal>> {
+    // So that a finding keeps its id in whichever order the reports were named.
+    let precedence = |list: &Vec<Arc<Signal>>| {
+        let tool = list.first().map(|signal| signal.tool.clone());
+        (
+            tool.as_deref() != Some("ruff"),
+            tool.as_deref() == Some("report"),
+            tool,
+        )
+    };
+    lists.sort_by_key(precedence);
+    let mut lists = lists.into_iter();
+    let mut kept = lists.next().unwrap_or_default();
+    for list in lists {
+        let mut by_rule: HashMap<String, Vec<usize>> = HashMap::new();
+        for (index, signal) in kept.iter().enumerate() {
+            by_rule.entry(common_rule(signal)).or_default().push(index);
+        }
+        let mut left = list;
+        // Those that agree in every way pair off first.
+        for exact in [true, false] {
+            left.retain(|other| {
+                let rule = common_rule(other);
+                let Some(free) = by_rule.get_mut(&rule) else {
+                    return true;
+                };
+                let fits = |index: &usize| {
+                    let own = &kept[*index];
+                    (!exact || (own.line, own.column) == (other.line, other.column))
+                        && is_same(&rule, own, other)
+                };
+                let Some(at) = free.iter().position(fits) else {
+                    return true;
+                };
+                let index = free.remove(at);
+                kept[index] = joined(&kept[index], other);
+                false
+            });
+        }
+        let mut ids: HashSet<_> = kept.iter().map(|signal| signal.id).collect();
+        kept.extend(left.into_iter().filter(|signal| ids.insert(signal.id)));
+    }
+    kept
+}
+
+fn joined(kept: &Arc<Signal>, other: &Arc<Signal>) -> Arc<Signal> {
+    let (best, rest) = match worth(other) > worth(kept) {
+        true => (other, kept),
+        false => (kept, other),
+    };
+    let mut also: Vec<_> = [best, rest]
+        .iter()
+        .flat_map(|s| s.also())
+        .chain([&rest.tool])
+        .cloned()
+        .collect();
+    also.retain(|tool| *tool != best.tool);
+    also.sort();
+    also.dedup();
+    let help = [best, rest]
+        .iter()
+        .find_map(|s| s.remarks.as_ref()?.help.clone());
+    if also.is_empty() && help.is_none() {
+        return best.clone();
+    }
+    Arc::new(Signal {
+        remarks: Some(Arc::new(Remarks {
+            help,
+            also,
+            quoted: best.is_quoted(),
+        })),
+        ..Signal::clone(best)
+    })
+}

@@ -1,0 +1,185 @@
+//! `cargo clippy --message-format=json`. Its byte offsets count the BOM and every CR.
+
+use std::collections::HashSet;
+
+use serde::Deserialize;
+
+use crate::domain::report::{Finding, Position, RawEdits, RawFix, Report};
+use crate::domain::signal::{Kind, Safety, Severity};
+use crate::domain::text::regex;
+
+#[derive(Deserialize)]
+struct Line {
+    message: Option<Diagnostic>,
+}
+
+/// `--all-targets` prints each diagnostic once for every target that has the file.
+pub type Seen = HashSet<(String, usize, usize, String)>;
+
+#[derive(Deserialize)]
+struct Diagnostic {
+    message: String,
+    code: Option<Code>,
+    level: String,
+    spans: Vec<Span>,
+    children: Vec<Diagnostic>,
+}
+
+#[derive(Deserialize)]
+struct Code {
+    code: String,
+}
+
+#[derive(Deserialize)]
+struct Span {
+    file_name: String,
+    byte_start: usize,
+    byte_end: usize,
+    line_start: usize,
+    is_primary: bool,
+    #[serde(default)]
+    text: Vec<SourceLine>,
+    label: Option<String>,
+    suggested_replacement: Option<String>,
+    suggestion_applicability: Option<String>,
+    expansion: Option<Box<Expansion>>,
+}
+
+#[derive(Deserialize)]
+struct SourceLine {
+    text: String,
+}
+
+#[derive(Deserialize)]
+struct Expansion {
+    span: Span,
+}
+
+pub fn read(record: &str, seen: &mut Seen, report: &mut Report) -> serde_json::Result<()> {
+    // rustc on its own prints the diagnostic without cargo's envelope.
+    let diagnostic = match serde_json::from_str::<Line>(record) {
+        Ok(line) => line.message,
+        Err(error) => Some(serde_json::from_str(record).map_err(|_| error)?),
+    };
+    let Some(diagnostic) = diagnostic else {
+        return Ok(());
+    };
+    let primary = diagnostic.spans.iter().find(|span| span.is_primary);
+    if let Some(span) = primary.map(in_project) {
+        let (file, message) = (span.file_name.clone(), diagnostic.message.clone());
+        if seen.insert((file, span.byte_start, span.byte_end, message)) {
+            report.findings.push(finding(&diagnostic, span));
+        }
+    }
+    Ok(())
+}
+
+/// A span inside another crate's macro stands for the place where the macro is used.
+fn in_project(span: &Span) -> &Span {
+    match &span.expansion {
+        Some(used) if regex!(r"^([/<]|[A-Za-z]:)").is_match(&span.file_name) => {
+            in_project(&used.span)
+        }
+        _ => span,
+    }
+}
+
+fn finding(diagnostic: &Diagnostic, span: &Span) -> Finding {
+    let code = diagnostic.code.as_ref().map(|code| code.code.as_str());
+    let error = diagnostic.level.trim().to_lowercase().starts_with("error");
+    let blocker = error && code.is_none_or(|code| regex!(r"^E\d{4}$").is_match(code));
+    let rule = code.unwrap_or(if error { "compile-error" } else { "warning" });
+    let helps = diagnostic
+        .children
+        .iter()
+        .filter(|child| child.level.trim().eq_ignore_ascii_case("help"));
+    let advice = helps
+        .filter(|child| !regex!("^(for further information|to override)").is_match(&child.message));
+    let advice = advice.map(|child| {
+        match child
+            .spans
+            .iter()
+            .find_map(|s| s.suggested_replacement.as_ref())
+        {
+            Some(code) if !code.is_empty() => format!("{}: {code}", child.message),
+            _ => child.message.clone(),
+        }
+    });
+    let lines: Vec<String> = [diagnostic.message.clone()]
+        .into_iter()
+        .chain(span.label.clone())
+        .chain(advice)
+        .collect();
+    Finding {
+        tool: "clippy".into(),
+        path: span.file_name.clone(),
+        kind: if blocker { Kind::TypeCheck } else { Kind::Lint },
+        severity: match (blocker, error) {
+            (true, _) => Severity::Critical,
+            (_, true) => Severity::High,
+            _ => Severity::Medium,
+        },
+        rule: rule.to_owned(),
+        message: lines.join("\n"),
+        url: match (code, rule.strip_prefix("clippy::")) {
+            (_, Some(lint)) => Some(format!(
+                "https://rust-lang.github.io/rust-clippy/master/index.html#{lint}"
+            )),
+            (Some(code), _) if blocker => {
+                Some(format!("https://doc.rust-lang.org/error_codes/{code}.html"))
+            }
+            (Some(lint), _) => Some(format!(
+                "https://doc.rust-lang.org/rustc/lints/listing/warn-by-default.html#{}",
+                lint.replace('_', "-")
+            )),
+            (None, _) => None,
+        },
+        start: Some(Position::Byte(span.byte_start)),
+        end: Some(Position::Byte(span.byte_end)),
+        blocker,
+        quotes: (span.line_start..usize::MAX)
+            .zip(&span.text)
+            .map(|(line, source)| (line, source.text.clone()))
+            .collect(),
+        fix: diagnostic
+            .children
+            .iter()
+            .filter_map(|child| fix(child, &span.file_name))
+            .min_by_key(|fix| fix.safety),
+        ..Finding::default()
+    }
+}
+
+/// One child's spans make one fix. A suggestion with placeholders is advice, not a fix.
+fn fix(child: &Diagnostic, file: &str) -> Option<RawFix> {
+    let mut safety = Safety::Safe;
+    let mut spans = Vec::new();
+    for span in &child.spans {
+        let Some(replacement) = &span.suggested_replacement else {
+            continue;
+        };
+        match span.suggestion_applicability.as_deref() {
+            _ if span.file_name != file => return None,
+            Some("MachineApplicable") => {}
+            Some("MaybeIncorrect") => safety = Safety::Unsafe,
+            _ => return None,
+        }
+        spans.push((
+            Position::Byte(span.byte_start),
+            Position::Byte(span.byte_end),
+            replacement.clone(),
+        ));
+    }
+    let message = match &spans[..] {
+        [(.., code)] if !code.is_empty() && !code.contains('\n') => {
+            format!("{}: `{code}`", child.message)
+        }
+        _ => child.message.clone(),
+    };
+    (!spans.is_empty()).then_some(RawFix {
+        safety,
+        message,
+        runs_last: false,
+        edits: RawEdits::Spans(spans),
+    })
+}

@@ -1,0 +1,115 @@
+//! JUnit XML: each test's outcome, and a finding for each failure.
+
+use crate::domain::report::producer::{Entry, Producer};
+use crate::domain::report::xml::Element;
+use crate::domain::report::{Report, trace};
+use crate::domain::signal::TestOutcome;
+use crate::domain::text::{Column, regex};
+
+pub fn read(root: &Element, report: &mut Report) {
+    let names = [Some(root), root.child("testsuite")].map(|suite| suite?.get("name"));
+    let named = |tool: &str| {
+        names
+            .iter()
+            .flatten()
+            .any(|name| name.to_lowercase().starts_with(tool))
+    };
+    let tool = ["pytest", "pester"].into_iter().find(|tool| named(tool));
+    suite(root, tool.unwrap_or("tests"), report);
+}
+
+fn suite(element: &Element, tool: &'static str, report: &mut Report) {
+    for child in &element.children {
+        match child.name.as_str() {
+            "testsuite" | "testsuites" => suite(child, tool, report),
+            "testcase" => case(element, child, tool, report),
+            _ => {}
+        }
+    }
+}
+
+fn case(suite: &Element, case: &Element, tool: &'static str, report: &mut Report) {
+    let [class, name] = ["classname", "name"].map(|key| case.get(key).unwrap_or_default());
+    // Pester's class is its file's path, which differs from one machine to the next.
+    let test = match class {
+        _ if class.is_empty() || tool == "pester" => name.to_owned(),
+        _ => format!("{class}::{name}"),
+    };
+    report.add_test(test.clone(), TestOutcome::Passed, String::new());
+    for result in &case.children {
+        let first_line = || result.text.trim().lines().next().unwrap_or_default();
+        let message = result.get("message").unwrap_or_else(first_line);
+        let outcome = match result.name.as_str() {
+            "failure" | "error" => TestOutcome::Failed,
+            "skipped" => TestOutcome::Skipped,
+            _ => continue,
+        };
+        report.add_test(test.clone(), outcome, message.to_owned());
+        if outcome == TestOutcome::Skipped {
+            continue;
+        }
+        // Linters write this format too.
+        if let Some(lint) = regex!(r"^org\.(ruff|eslint)\.(.+)$").captures(name) {
+            let place = regex!(r"^line (\d+), col (\d+)").captures(result.text.trim());
+            let number = |group: usize| place.as_ref()?[group].parse().ok();
+            let entry = Entry {
+                path: suite.get("name").unwrap_or_default(),
+                rule: Some(&lint[2]),
+                message,
+                start: (number(1), number(2)),
+                ..Entry::default()
+            };
+            let mut finding = Producer::named(&lint[1]).finding(entry, Column::Near);
+            super::ruff::unplace_in_notebook(&mut finding);
+            report.findings.push(finding);
+            continue;
+        }
+        let (path, line) = place(suite, case, &result.text, tool);
+        report
+            .findings
+            .push(trace::failure(tool, &test, message, &path, line));
+    }
+}
+
+fn place(suite: &Element, case: &Element, trace: &str, tool: &str) -> (String, Option<usize>) {
+    let class = case
+        .get("classname")
+        .or(case.get("name"))
+        .unwrap_or_default();
+    let is_a_path = |name: &&str| regex!(r"[/\\].*\.\w+$|\.(ps1|[cm]?[jt]sx?)$").is_match(name);
+    let named = [Some(class), suite.get("name")]
+        .into_iter()
+        .flatten()
+        .find(is_a_path);
+    if let Some(file) = case.get("file").or(suite.get("file")).or(named) {
+        // Only pytest's xunit1 family says where a test is, and it counts lines from 0.
+        let line = case
+            .number("line")
+            .map(|line| line.saturating_add(usize::from(tool == "pytest")));
+        return (
+            file.to_owned(),
+            line.or_else(|| trace::line_in(trace, file)),
+        );
+    }
+    // The last frame may be in a helper, so one in the test's own module or class is better.
+    let own = |(path, _): &(&str, usize)| {
+        let stem = path
+            .rsplit(['/', '\\'])
+            .next()
+            .and_then(|name| name.split('.').next());
+        class.split('.').any(|part| Some(part) == stem)
+    };
+    match trace::frames(trace)
+        .find(own)
+        .or(trace::frames(trace).next())
+    {
+        Some((path, line)) => (path.to_owned(), Some(line)),
+        None if tool == "pytest" => {
+            let module = class
+                .split('.')
+                .take_while(|part| !part.starts_with(char::is_uppercase));
+            (module.collect::<Vec<_>>().join("/") + ".py", None)
+        }
+        None => (class.to_owned(), None),
+    }
+}

@@ -1,0 +1,66 @@
+//! `mypy --output=json`: one object a line. Columns are 0-based UTF-8 bytes.
+
+use serde::Deserialize;
+
+use crate::domain::report::{Finding, Position, Report};
+use crate::domain::signal::{Kind, Severity};
+use crate::domain::text::Column;
+
+#[derive(Deserialize)]
+struct Entry {
+    file: String,
+    line: i64,
+    #[serde(default)]
+    column: i64,
+    end_line: Option<i64>,
+    end_column: Option<i64>,
+    message: String,
+    hint: Option<String>,
+    code: Option<String>,
+    severity: String,
+}
+
+pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+    let entry: Entry = serde_json::from_str(record)?;
+    if entry.severity.trim().eq_ignore_ascii_case("note") {
+        report.asides += 1;
+        return Ok(());
+    }
+    let position = |line: i64, column: i64| {
+        let column = usize::try_from(column).map_or(Column::Unknown, Column::AsciiOnly);
+        let line = usize::try_from(line).ok().filter(|&line| line > 0)?;
+        Some(Position::At(line, column))
+    };
+    let words = [Some(entry.message), entry.hint].into_iter().flatten();
+    let mut finding = Finding {
+        tool: "mypy".into(),
+        path: entry.file,
+        // An error with no code, such as a duplicate module, stops mypy as a syntax error does.
+        rule: entry.code.unwrap_or_else(|| "blocker".to_owned()),
+        message: words.collect::<Vec<_>>().join("\n"),
+        start: position(entry.line, entry.column),
+        end: entry
+            .end_line
+            .zip(entry.end_column)
+            .and_then(|(line, column)| position(line, column)),
+        ..Finding::default()
+    };
+    classify(&mut finding);
+    report.findings.push(finding);
+    Ok(())
+}
+
+pub fn classify(finding: &mut Finding) {
+    let rule = finding.rule.as_str();
+    finding.kind = Kind::TypeCheck;
+    finding.blocker = matches!(rule, "syntax" | "blocker");
+    finding.severity = match rule {
+        _ if finding.blocker => Severity::Critical,
+        "import-untyped" | "unused-ignore" | "redundant-cast" => Severity::Low,
+        "no-untyped-def" | "no-untyped-call" | "var-annotated" | "type-arg"
+        | "import-not-found" => Severity::Medium,
+        _ => Severity::High,
+    };
+    finding.url = (!finding.blocker)
+        .then(|| format!("https://mypy.readthedocs.io/en/stable/_refs.html#code-{rule}"));
+}

@@ -1,0 +1,45 @@
+//! pydocstyle's text: a line for the place, then an indented line for the rule.
+
+use crate::domain::report::{Finding, Position, Report, as_typed, leave, text_lines};
+use crate::domain::signal::Kind;
+use crate::domain::text::{Column, bytes_regex, regex};
+
+pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
+    if !bytes_regex!(r":\d+\s(at\smodule\slevel|in\s(public|private)\s)").is_match(rest) {
+        return Ok(false);
+    }
+    let (bytes, before) = (std::mem::take(rest), report.findings.len());
+    let text = as_typed(&bytes);
+    let mut lines = text_lines(&text).filter(|line| !line.trim().is_empty());
+    while let Some(line) = lines.next() {
+        let Some(place) =
+            regex!(r"^(.+):(\d+) (?:at module level|in \w+ [^`]*`(.*)`):$").captures(line.trim())
+        else {
+            leave(rest, line);
+            continue;
+        };
+        let rule = lines
+            .next()
+            .and_then(|next| regex!(r"^(D\d+): (.*)$").captures(next.trim()));
+        let (Some(rule), Ok(number)) = (rule, place[2].parse()) else {
+            return Err(format!("it is cut off after {line:?}"));
+        };
+        // A missing docstring is reported on the line that holds the name.
+        let name = place.get(3).filter(|_| rule[1].starts_with("D10"));
+        report.findings.push(Finding {
+            tool: "pydocstyle".into(),
+            path: place[1].to_owned(),
+            kind: Kind::Docstring,
+            rule: rule[1].to_owned(),
+            message: rule[2].to_owned(),
+            url: Some("https://www.pydocstyle.org/en/stable/error_codes.html".into()),
+            start: Some(Position::At(number, Column::Unknown)),
+            quotes: name
+                .map(|name| (number, name.as_str().to_owned()))
+                .into_iter()
+                .collect(),
+            ..Finding::default()
+        });
+    }
+    Ok(report.findings.len() > before)
+}

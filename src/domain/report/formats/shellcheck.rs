@@ -1,0 +1,82 @@
+//! `shellcheck -f json1` and `json`. Columns are 1-based characters; in `json`, tabs have stops.
+
+use serde::Deserialize;
+
+use crate::domain::report::producer::{Entry, Producer};
+use crate::domain::report::{Finding, Position, RawFix, Report, json};
+use crate::domain::text::{Column, regex};
+
+#[derive(Deserialize)]
+struct Comment {
+    file: String,
+    #[serde(flatten)]
+    span: Span,
+    level: String,
+    code: u32,
+    message: String,
+    fix: Option<Fix>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Span {
+    line: usize,
+    column: usize,
+    end_line: usize,
+    end_column: usize,
+}
+
+#[derive(Deserialize)]
+struct Fix {
+    replacements: Vec<Replacement>,
+}
+
+#[derive(Deserialize)]
+struct Replacement {
+    #[serde(flatten)]
+    span: Span,
+    replacement: String,
+}
+
+pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+    let unit: fn(usize) -> Column = match regex!(r#"[{,]\s*"comments"\s*:"#).is_match(record) {
+        true => Column::Chars,
+        false => Column::Tabbed,
+    };
+    let ends = |span: &Span| {
+        [(span.line, span.column), (span.end_line, span.end_column)]
+            .map(|(line, column)| Position::At(line, unit(column.saturating_sub(1))))
+    };
+    for comment in json::entries::<Comment>(record, "comments")? {
+        let entry = Entry {
+            path: &comment.file,
+            rule: Some(&format!("SC{}", comment.code)),
+            message: &comment.message,
+            level: Some(&comment.level),
+            ..Entry::default()
+        };
+        let replacements = comment.fix.into_iter().flat_map(|fix| fix.replacements);
+        let spans = replacements.map(|part| {
+            let [start, end] = ends(&part.span);
+            (start, end, part.replacement)
+        });
+        let [start, end] = ends(&comment.span).map(Some);
+        let words = format!("Apply the fix for SC{}", comment.code);
+        report.findings.push(Finding {
+            start,
+            end,
+            fix: RawFix::unvouched(Some(words), spans.collect()),
+            ..Producer::Shellcheck.finding(entry, unit)
+        });
+    }
+    Ok(())
+}
+
+pub fn classify(finding: &mut Finding) {
+    // With these, it has given up on the file.
+    finding.blocker = matches!(
+        finding.rule.as_str(),
+        "SC1070" | "SC1072" | "SC1073" | "SC1088" | "SC1089"
+    );
+    finding.url = Some(format!("https://www.shellcheck.net/wiki/{}", finding.rule));
+}

@@ -1,0 +1,98 @@
+//! Applies the hunks of a report's diff to the file that it is about.
+
+use super::{Breaks, Hunk};
+use crate::domain::text::{Text, bytes_regex};
+
+/// With its line end.
+pub fn first_line(bytes: &[u8], breaks: Breaks) -> &[u8] {
+    let end = match breaks {
+        Breaks::Plain => memchr::memchr2(b'\n', b'\r', bytes)
+            .map(|at| at + 1 + usize::from(bytes[at..].starts_with(b"\r\n"))),
+        Breaks::Python => bytes_regex!(r"\r\n|[\n\r\x0b\x0c\x1c-\x1e\u{85}\u{2028}\u{2029}]")
+            .find(bytes)
+            .map(|found| found.end()),
+    };
+    &bytes[..end.unwrap_or(bytes.len())]
+}
+
+/// `None` unless the hunks are in order, and each one's old lines are there.
+fn patch<Line: PartialEq + Clone>(lines: &[Line], hunks: &[Hunk<Line>]) -> Option<Vec<Line>> {
+    let (mut out, mut at) = (Vec::new(), 0);
+    for hunk in hunks {
+        out.extend_from_slice(lines.get(at..hunk.line)?);
+        at = hunk.line + hunk.old.len();
+        (lines.get(hunk.line..at)? == hunk.old).then_some(())?;
+        out.extend_from_slice(&hunk.new);
+    }
+    out.extend_from_slice(&lines[at..]);
+    Some(out)
+}
+
+pub fn exact(text: &Text, hunks: &[Hunk<Vec<u8>>], breaks: Breaks) -> Option<Text> {
+    let (mut lines, mut rest) = (Vec::new(), text.bytes());
+    while !rest.is_empty() {
+        let line = first_line(rest, breaks);
+        lines.push(line.to_vec());
+        rest = &rest[line.len()..];
+    }
+    let with_ends = |end: &'static [u8]| {
+        let convert = |lines: &[Vec<u8>]| {
+            let ends = bytes_regex!(r"\r?\n\z|\r\z");
+            lines
+                .iter()
+                .map(|line| ends.replace(line, end).into_owned())
+                .collect()
+        };
+        let convert = |hunk: &Hunk<Vec<u8>>| Hunk {
+            line: hunk.line,
+            old: convert(&hunk.old),
+            new: convert(&hunk.new),
+        };
+        patch(&lines, &hunks.iter().map(convert).collect::<Vec<_>>())
+    };
+    // The empty line after the diff of a file with lone CRs makes a CRLF of its last line end.
+    let lone_crs = text.line_end(0) == "\r" && !text.bytes().contains(&b'\n');
+    // And a diff may have been saved with other line ends than the file has.
+    patch(&lines, hunks)
+        .filter(|_| {
+            !lone_crs
+                || hunks
+                    .iter()
+                    .any(|hunk| hunk.new.iter().all(|line| line.ends_with(b"\n")))
+        })
+        .or_else(|| with_ends(text.line_end_near(0).as_bytes()))
+        .map(|patched| Text::new(patched.concat()))
+        .or_else(|| loose(text, hunks))
+}
+
+/// For a file with mixed line ends, or a diff that leaves out its BOM.
+fn loose(text: &Text, hunks: &[Hunk<Vec<u8>>]) -> Option<Text> {
+    let bare = |lines: &[Vec<u8>]| {
+        let mut bare: Vec<String> = lines
+            .iter()
+            .map(|line| Text::new(&line[..]).line(0).into_owned())
+            .collect();
+        let ended = lines
+            .last()
+            .is_none_or(|line| line.ends_with(b"\n") || line.ends_with(b"\r"));
+        bare.extend(ended.then(String::new));
+        bare
+    };
+    let loose = hunks.iter().map(|hunk| {
+        let (mut old, mut new) = (bare(&hunk.old), bare(&hunk.new));
+        if old.len() > hunk.old.len() && new.len() > hunk.new.len() {
+            old.pop();
+            new.pop();
+        }
+        Hunk {
+            line: hunk.line,
+            old,
+            new,
+        }
+    });
+    by_lines(text, &loose.collect::<Vec<_>>())
+}
+
+pub fn by_lines(text: &Text, hunks: &[Hunk<String>]) -> Option<Text> {
+    text.with_lines(&patch(&text.all_lines(), hunks)?).ok()
+}

@@ -1,0 +1,179 @@
+//! What we know of a tool when its findings come in a format that many tools share, so that one
+//! finding is one signal in whichever form it was saved.
+
+use super::formats::{mypy, pylint, ruff, shellcheck};
+use super::{Finding, Position};
+use crate::domain::signal::{Kind, Severity};
+use crate::domain::text::{Column, regex};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Producer {
+    Ruff,
+    Flake8,
+    Pylint,
+    Mypy,
+    Bandit,
+    Eslint,
+    Tsc,
+    Shellcheck,
+    Other(String),
+}
+
+/// The tool of a report that names none.
+const UNNAMED: &str = "report";
+
+/// A finding as the shared formats give it.
+#[derive(Default)]
+pub struct Entry<'a> {
+    pub path: &'a str,
+    pub rule: Option<&'a str>,
+    pub message: &'a str,
+    /// The format's own word for how grave it is.
+    pub level: Option<&'a str>,
+    pub start: Place,
+    pub end: Place,
+}
+
+/// A 1-based line and column.
+pub type Place = (Option<usize>, Option<usize>);
+
+impl Producer {
+    pub fn named(name: &str) -> Self {
+        let name = name.trim().to_lowercase();
+        match name.as_str() {
+            "ruff" => Self::Ruff,
+            "flake8" => Self::Flake8,
+            "pylint" => Self::Pylint,
+            "mypy" => Self::Mypy,
+            "bandit" => Self::Bandit,
+            "eslint" => Self::Eslint,
+            "tsc" => Self::Tsc,
+            "shellcheck" => Self::Shellcheck,
+            "" => Self::unnamed(),
+            _ if name.starts_with("semgrep") => Self::Other("semgrep".into()),
+            _ => Self::Other(name.split_whitespace().collect::<Vec<_>>().join("-")),
+        }
+    }
+
+    pub fn unnamed() -> Self {
+        Self::Other(UNNAMED.into())
+    }
+
+    /// The tool that alone has rules of this shape.
+    pub fn of_rule(rule: &str) -> Self {
+        match rule.split_at_checked(2) {
+            Some(("SC", number)) if number.parse::<u16>().is_ok() => Self::Shellcheck,
+            Some(("TS", number)) if number.parse::<u32>().is_ok() => Self::Tsc,
+            _ => Self::unnamed(),
+        }
+    }
+
+    pub fn name(&self) -> std::borrow::Cow<'static, str> {
+        match self {
+            Self::Ruff => "ruff".into(),
+            Self::Flake8 => "flake8".into(),
+            Self::Pylint => "pylint".into(),
+            Self::Mypy => "mypy".into(),
+            Self::Bandit => "bandit".into(),
+            Self::Eslint => "eslint".into(),
+            Self::Tsc => "tsc".into(),
+            Self::Shellcheck => "shellcheck".into(),
+            Self::Other(name) => name.clone().into(),
+        }
+    }
+
+    /// A place in the tool's own unit, or in `unit` for a tool that we do not know.
+    pub fn at(&self, rule: &str, place: Place, unit: fn(usize) -> Column) -> Option<Position> {
+        let line = place.0.filter(|&line| line > 0)?;
+        let unit = match self {
+            Self::Ruff | Self::Shellcheck => Column::Chars,
+            Self::Flake8 if regex!(r"^[FB]\d+$").is_match(rule) => Column::Utf8,
+            Self::Flake8 => Column::Near,
+            Self::Pylint | Self::Bandit => Column::Utf8,
+            Self::Mypy => Column::AsciiOnly,
+            Self::Eslint | Self::Tsc => Column::Utf16,
+            Self::Other(name) if name == "semgrep" => Column::Utf8,
+            Self::Other(_) => unit,
+        };
+        let column = place.1.and_then(|column| column.checked_sub(1));
+        let column = column.map_or(Column::Unknown, unit);
+        Some(match self {
+            Self::Eslint | Self::Tsc => Position::Script(line, column),
+            _ => Position::At(line, column),
+        })
+    }
+
+    pub fn finding(&self, entry: Entry, unit: fn(usize) -> Column) -> Finding {
+        let rule = entry.rule.map(str::trim).filter(|rule| !rule.is_empty());
+        let severity = entry.level.map_or(Severity::Medium, severity);
+        let mut finding = Finding {
+            tool: self.name(),
+            path: entry.path.trim().to_owned(),
+            rule: rule.unwrap_or("finding").to_owned(),
+            message: entry.message.trim().to_owned(),
+            severity,
+            ..Finding::default()
+        };
+        finding.start = self.at(&finding.rule, entry.start, unit);
+        let end = (entry.end.0.or(entry.start.0), entry.end.1);
+        finding.end = self
+            .at(&finding.rule, end, unit)
+            .filter(|_| end.1.is_some());
+        match self {
+            Self::Ruff | Self::Flake8 => ruff::classify(&mut finding),
+            Self::Pylint => pylint::classify(&mut finding),
+            Self::Mypy => mypy::classify(&mut finding),
+            Self::Shellcheck => shellcheck::classify(&mut finding),
+            Self::Bandit => finding.kind = Kind::Security,
+            Self::Eslint => classify_eslint(&mut finding, rule.is_some()),
+            Self::Tsc => classify_tsc(&mut finding),
+            Self::Other(_) => {}
+        }
+        if finding.blocker {
+            finding.severity = Severity::Critical;
+        }
+        finding
+    }
+}
+
+/// Ranks the words that tools have for how grave a finding is.
+pub fn severity(level: &str) -> Severity {
+    match level.trim().to_lowercase().as_str() {
+        "blocker" | "critical" | "fatal" | "fatal error" => Severity::Critical,
+        "error" | "high" | "failure" | "e" => Severity::High,
+        "info" | "information" | "note" | "notice" | "style" | "hint" | "low" | "minor"
+        | "none" | "convention" | "refactor" | "ignore" | "i" | "n" => Severity::Low,
+        _ => Severity::Medium,
+    }
+}
+
+fn classify_eslint(finding: &mut Finding, has_rule: bool) {
+    finding.blocker = !has_rule && finding.message.starts_with("Parsing error");
+    // An "error" is only a rule that the project has switched on fully.
+    finding.severity = match finding.severity {
+        Severity::Critical | Severity::High => Severity::Medium,
+        _ => Severity::Low,
+    };
+    match (has_rule, finding.blocker) {
+        (false, true) => finding.rule = "invalid-syntax".into(),
+        (false, false) => finding.rule = "unused-directive".into(),
+        _ if finding.rule.contains("security/") => finding.kind = Kind::Security,
+        _ if finding.rule.starts_with("jsdoc/") => finding.kind = Kind::Docstring,
+        _ if finding.rule.contains('/') => {}
+        _ => {
+            let rules = "https://eslint.org/docs/latest/rules";
+            finding.url = Some(format!("{rules}/{}", finding.rule));
+        }
+    }
+}
+
+fn classify_tsc(finding: &mut Finding) {
+    let number: u32 = finding.rule.trim_start_matches("TS").parse().unwrap_or(0);
+    finding.kind = Kind::TypeCheck;
+    // After a syntax error, tsc checks no types anywhere.
+    finding.blocker =
+        matches!(number, 1002..=1014 | 1109..=1146 | 1160 | 1161 | 1434..=1443 | 17002 | 17008);
+    if matches!(number, 6133 | 6138 | 6192 | 6196 | 6198) {
+        finding.severity = Severity::Low;
+    }
+}

@@ -1,0 +1,141 @@
+//! Documentation for the definitions that a change adds. The model writes the words, and we place
+//! them, so that an edit adds a doc comment and nothing else.
+
+use serde::Serialize;
+
+use super::{File, Note, Sort};
+use crate::domain::language::outline;
+use crate::domain::language::syntax::{self, Language, Syntax};
+use crate::domain::text::{clip, indent_of, regex};
+
+/// A definition with no documentation.
+#[derive(Clone, Debug, Serialize)]
+pub struct Bare {
+    pub path: String,
+    pub name: String,
+    pub code: String,
+    /// 1-based: the line that names it.
+    pub line: usize,
+    /// 0-based: the line that the documentation goes before, and its indentation.
+    #[serde(skip)]
+    before: usize,
+    #[serde(skip)]
+    indent: String,
+}
+
+/// The functions and classes with added lines in them, and no documentation.
+pub fn undocumented(file: &File) -> Result<Vec<Bare>, &'static str> {
+    if super::language_of(file.path()).is_none() {
+        return Ok(Vec::new());
+    }
+    let whole = file
+        .whole
+        .then_some(&file.text)
+        .ok_or("only its hunks are known; run fixdeck in a clone")?;
+    let syntax =
+        Syntax::parse(file.path(), whole).ok_or("fixdeck has no grammar for its language")?;
+    let text = &file.text;
+    let bare = |definition: outline::Definition| {
+        let (node, lines) = (definition.node, syntax.lines(definition.node));
+        let local =
+            std::iter::successors(node.parent(), |node| node.parent()).any(syntax::is_function);
+        if local
+            || node.kind() == "impl_item"
+            || !file.added().any(|(line, _)| lines.contains(&(line - 1)))
+        {
+            return None;
+        }
+        let (before, like) = if syntax.language == Language::Python {
+            let body = text.line_of(node.child_by_field_name("body")?.start_byte());
+            let after_header = syntax.header(node).end;
+            (syntax::docstring(node).is_none() && body >= after_header)
+                .then_some((after_header, body))?
+        } else {
+            let is = |pattern: &regex::Regex, line: &usize| pattern.is_match(&text.line(*line));
+            let top = (0..lines.start)
+                .rev()
+                .take_while(|line| is(regex!(r"^\s*(#\[|@)"), line))
+                .last()
+                .unwrap_or(lines.start);
+            (top == 0 || !is(regex!(r"^\s*(//|#[^!]|#$)|(\*/|#>)\s*$"), &(top - 1)))
+                .then_some((top, lines.start))?
+        };
+        Some(Bare {
+            path: file.path().to_string(),
+            name: definition.name,
+            code: clip(
+                &text
+                    .lines(lines.start..lines.end.min(lines.start + 40))
+                    .join("\n"),
+                2_000,
+            ),
+            line: lines.start + 1,
+            before,
+            indent: indent_of(&text.line(like)).to_owned(),
+        })
+    };
+    Ok(outline::definitions(&syntax)
+        .into_iter()
+        .filter_map(bare)
+        .collect())
+}
+
+/// The note whose edit gives a definition these words, in its language's form.
+pub fn note(file: &File, bare: &Bare, words: &str, model: &str) -> Result<Note, String> {
+    let words =
+        regex!(r#"(?s)\A\s*(?:r?"""|'''|/\*\*)?(.*?)(?:"""|'''|\*/)?\s*\z"#).replace(words, "$1");
+    let lines: Vec<String> = words
+        .trim()
+        .lines()
+        .map(|line| {
+            regex!(r"^\s*(///?|\*)( |$)")
+                .replace(line.trim_end(), "")
+                .into_owned()
+        })
+        .collect();
+    if lines.is_empty() {
+        return Err("the model wrote nothing for it".to_owned());
+    }
+    let each = |prefix: &str| {
+        lines
+            .iter()
+            .map(|line| format!("{prefix} {line}"))
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    let comment = match Language::of(file.path()) {
+        Some(Language::Python) => {
+            let inner = lines
+                .join("\n")
+                .replace('\\', "\\\\")
+                .replace("\"\"\"", "'''");
+            let close = if lines.len() > 1 {
+                "\n"
+            } else if inner.ends_with('"') {
+                " "
+            } else {
+                ""
+            };
+            format!("\"\"\"{inner}{close}\"\"\"")
+        }
+        Some(Language::Rust) => each("///"),
+        Some(Language::Go) => each("//"),
+        Some(Language::Bash | Language::PowerShell) => each("#"),
+        _ => format!("/**\n{}\n */", each(" *").replace("*/", "* /")),
+    };
+    let mut all = file.text.all_lines();
+    let indented = comment
+        .lines()
+        .map(|line| format!("{}{line}", bare.indent).trim_end().to_owned());
+    all.splice(bare.before..bare.before, indented);
+    let after = file.text.with_lines(&all)?;
+    let note = Note::new(
+        Sort::Suggestion,
+        (file.path(), &file.text),
+        bare.line..=bare.line,
+        "documentation",
+        &format!("Document {}", bare.name),
+        "",
+    );
+    Ok(note.with_edit(&file.text, &after, model))
+}

@@ -1,0 +1,183 @@
+//! What one run of a pipeline came to, and the same as Markdown.
+
+use super::command::Pipeline;
+use super::describe::Description;
+use super::doc_search::Section;
+use super::labels::Labelling;
+use super::markdown::{self, fitted, folded, inert, inline, paragraphs};
+use super::review::Review;
+use super::{LeftOut, Note, Sort};
+use crate::domain::text::clip;
+use crate::domain::text::escape::code_span;
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub pipeline: Pipeline,
+    pub notes: Vec<Note>,
+    pub review: Option<Review>,
+    pub description: Option<Description>,
+    pub labels: Option<Labelling>,
+    pub answer: Option<Answer>,
+    /// Why there was nothing to do, if there was not.
+    pub idle: Option<String>,
+    pub left_out: Vec<LeftOut>,
+    /// What the model said that could not be used, each with the cause.
+    pub dropped: Vec<String>,
+    /// The commit that an incremental review starts from.
+    pub since: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub question: String,
+    pub text: String,
+    pub sources: Vec<Section>,
+}
+
+pub fn short(commit: &str) -> &str {
+    commit.get(..8).unwrap_or(commit)
+}
+
+impl Outcome {
+    pub fn new(pipeline: Pipeline) -> Self {
+        Self {
+            pipeline,
+            notes: Vec::new(),
+            review: None,
+            description: None,
+            labels: None,
+            answer: None,
+            idle: None,
+            left_out: Vec::new(),
+            dropped: Vec::new(),
+            since: None,
+        }
+    }
+
+    /// Whether an incremental review may go on from here.
+    pub fn is_complete(&self) -> bool {
+        !self.left_out.iter().any(|file| file.pending)
+    }
+
+    pub fn title(&self) -> String {
+        let name = match self.pipeline {
+            Pipeline::Review => "Review",
+            Pipeline::Describe => "Description",
+            Pipeline::Improve => "Suggestions",
+            Pipeline::AddDocs => "Documentation",
+            Pipeline::Ask | Pipeline::HelpDocs => "Answer",
+            Pipeline::Changelog => "Changelog",
+            Pipeline::Labels => "Labels",
+        };
+        let since = self
+            .since
+            .as_deref()
+            .map(|commit| format!(" of what is new since {}", short(commit)));
+        format!("{name}{}", since.unwrap_or_default())
+    }
+
+    /// All but the notes.
+    pub fn summary(&self) -> String {
+        let answer = self.answer.as_ref().map(|answer| {
+            let sources = answer
+                .sources
+                .iter()
+                .map(|source| format!("- {} {}", code_span(&source.path), inline(&source.heading)));
+            let sources = Some(fitted(sources, "\n", 2_000)).filter(|list| !list.is_empty());
+            paragraphs([
+                format!("> {}", inline(&clip(&answer.question, 1_000))),
+                inert(&clip(&answer.text, 30_000)),
+                sources
+                    .map(|list| format!("Sources:\n\n{list}"))
+                    .unwrap_or_default(),
+            ])
+        });
+        let labels = self
+            .labels
+            .as_ref()
+            .filter(|_| self.pipeline == Pipeline::Labels)
+            .map(|labels| match &labels.chosen[..] {
+                [] => "No label fits.".to_owned(),
+                chosen => fitted(
+                    chosen.iter().map(|label| format!("- {}", inline(label))),
+                    "\n",
+                    2_000,
+                ),
+            });
+        let parts = [
+            self.idle.as_deref().map(inline),
+            self.review.as_ref().map(Review::markdown),
+            self.description.as_ref().map(Description::markdown),
+            answer,
+            labels,
+        ];
+        paragraphs(parts.into_iter().flatten())
+    }
+
+    /// The whole of it. A note for which `elsewhere` holds stands on its lines too, and is folded.
+    pub fn markdown(&self, elsewhere: &dyn Fn(&Note) -> bool) -> String {
+        let of_sort = |sort: Sort| self.notes.iter().filter(move |note| note.sort == sort);
+        let section = |title: &str, sort: Sort, room: usize| {
+            let entry = |note: &Note| match elsewhere(note) {
+                true => format!(
+                    "{} {}\n\n{}",
+                    inline(note.title()),
+                    code_span(&note.place()),
+                    folded("Also on its lines", &note.listed())
+                ),
+                false => note.listed(),
+            };
+            let entries = fitted(of_sort(sort).map(entry), "\n\n", room);
+            if entries.is_empty() {
+                entries
+            } else {
+                format!("### {title}\n\n{entries}")
+            }
+        };
+        let row = |note: &Note| {
+            let score = note
+                .score()
+                .map_or("unscored".to_owned(), |score| score.to_string());
+            let verdict = note
+                .evidence
+                .as_ref()
+                .map_or("", |evidence| evidence.verdict.label());
+            format!(
+                "| {} | {} | {} | {score} | {verdict} |",
+                inline(&note.signal.rule),
+                inline(note.title()),
+                code_span(&note.place())
+            )
+        };
+        let suggestions = match of_sort(Sort::Suggestion).next() {
+            None if self.pipeline.makes_edits() && self.idle.is_none() => {
+                "Nothing to suggest.".to_owned()
+            }
+            None => String::new(),
+            Some(_) if self.pipeline != Pipeline::Improve => {
+                fitted(of_sort(Sort::Suggestion).map(Note::listed), "\n\n", 45_000)
+            }
+            Some(_) => format!(
+                "| Kind | Suggestion | Place | Score | Verdict |\n|---|---|---|--:|---|\n{}\n\n{}",
+                fitted(of_sort(Sort::Suggestion).map(row), "\n", 10_000),
+                folded(
+                    "Each one in full",
+                    &fitted(of_sort(Sort::Suggestion).map(Note::listed), "\n\n", 35_000)
+                )
+            ),
+        };
+        let title = self
+            .description
+            .as_ref()
+            .map(|description| inline(&description.title))
+            .filter(|title| !title.is_empty());
+        paragraphs([
+            format!("## {}", title.unwrap_or_else(|| self.title())),
+            self.summary(),
+            section("Key issues", Sort::Issue, 20_000),
+            section("New findings of the linters", Sort::Finding, 8_000),
+            suggestions,
+            markdown::left_out(&self.left_out),
+        ])
+    }
+}

@@ -1,0 +1,3 @@
+//! What we know of the tools' rules.
+
+pub mod name;

@@ -1,0 +1,351 @@
+//! A finding, in one model with stated units, whichever tool reported it.
+
+pub mod fingerprint;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+    sync::Arc,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::edit::{Basis, Replacement};
+use crate::domain::id::id_type;
+use crate::domain::text::RepoPath;
+
+id_type!(
+    /// A signal's fingerprint. It survives edits elsewhere in the file.
+    SignalId
+);
+
+impl SignalId {
+    /// For a finding that an edit uncovered. Its fingerprint alone may be that of a finding on the
+    /// base that has since been fixed.
+    pub fn uncovered(self) -> Self {
+        Self(crate::domain::id::digest([
+            &b"uncovered"[..],
+            &self.0.to_le_bytes(),
+        ]))
+    }
+}
+
+/// In queue order.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Security,
+    Test,
+    TypeCheck,
+    #[default]
+    Lint,
+    Docstring,
+    Format,
+}
+
+impl Kind {
+    pub fn label(self) -> &'static str {
+        match self {
+            Kind::Security => "security",
+            Kind::Test => "test",
+            Kind::TypeCheck => "type check",
+            Kind::Lint => "lint",
+            Kind::Docstring => "docstring",
+            Kind::Format => "format",
+        }
+    }
+}
+
+/// In queue order.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Critical,
+    High,
+    Medium,
+    #[default]
+    Low,
+}
+
+impl Severity {
+    pub fn label(self) -> &'static str {
+        match self {
+            Severity::Critical => "critical",
+            Severity::High => "high",
+            Severity::Medium => "medium",
+            Severity::Low => "low",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Safety {
+    Safe,
+    Unsafe,
+}
+
+impl Safety {
+    pub fn label(self) -> &'static str {
+        match self {
+            Safety::Safe => "safe",
+            Safety::Unsafe => "unsafe",
+        }
+    }
+}
+
+/// A tool's own fix, in the coordinates of the text that the tool saw.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fix {
+    pub safety: Safety,
+    pub message: Arc<str>,
+    /// In order, and disjoint.
+    pub replacements: Vec<Replacement>,
+    /// From a formatter or an import sorter, which is run again after all other edits.
+    pub runs_last: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Signal {
+    pub id: SignalId,
+    pub tool: Arc<str>,
+    pub kind: Kind,
+    pub severity: Severity,
+    pub rule: Arc<str>,
+    pub message: String,
+    pub url: Option<Arc<str>>,
+    pub path: RepoPath,
+    /// 1-based; in a notebook, within `cell`.
+    pub line: usize,
+    /// 1-based, in characters.
+    pub column: usize,
+    /// Bytes of the file with `basis` applied.
+    pub span: Range<usize>,
+    pub basis: Basis,
+    /// The enclosing definitions, joined by dots.
+    pub symbol: Arc<str>,
+    pub cell: Option<usize>,
+    /// A syntax or compile error, which hides the tool's other findings.
+    pub blocker: bool,
+    /// From a report that no longer matches the file.
+    pub stale: bool,
+    #[serde(skip)]
+    pub fix: Option<Fix>,
+    #[serde(skip)]
+    pub remarks: Option<Arc<Remarks>>,
+}
+
+/// What few signals have.
+#[derive(Debug)]
+pub struct Remarks {
+    pub help: Option<Arc<str>>,
+    pub also: Vec<Arc<str>>,
+    /// Its fix came as a diff, which quotes the text that it applies to.
+    pub quoted: bool,
+}
+
+/// The tool of a signal that stands for a change which fixes no finding.
+pub const NO_TOOL: &str = "proposal";
+/// The tool of a reviewer's remark or suggestion.
+pub const REVIEW: &str = "review";
+
+/// A job that two tools can each do in their own way.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Layout {
+    Format,
+    ImportOrder,
+}
+
+impl Signal {
+    /// Gives such a change a place in the queue.
+    pub fn for_change(
+        path: &RepoPath,
+        text: &crate::domain::text::Text,
+        parts: &[Replacement],
+        message: &str,
+    ) -> Arc<Self> {
+        use crate::domain::report::{Finding, Position, locate};
+        let start = parts.first().map(|part| Position::Byte(part.range.start));
+        let finding = Finding {
+            rule: "change".into(),
+            message: message.into(),
+            start,
+            ..Finding::default()
+        };
+        let mut signal =
+            locate::signals(NO_TOOL, path, text, vec![finding], &mut Default::default()).remove(0);
+        signal.id = SignalId(crate::domain::id::digest(
+            parts
+                .iter()
+                .map(|part| &part.text[..])
+                .chain([&signal.id.0.to_le_bytes()[..]]),
+        ));
+        Arc::new(signal)
+    }
+
+    /// Whether a tool reported it, so that it can be looked for again.
+    pub fn is_finding(&self) -> bool {
+        !matches!(&*self.tool, NO_TOOL | REVIEW)
+    }
+
+    /// The rule's explanation, if the report held one.
+    pub fn help(&self) -> Option<&str> {
+        self.remarks.as_ref()?.help.as_deref()
+    }
+
+    /// The other tools that reported the same finding.
+    pub fn also(&self) -> &[Arc<str>] {
+        self.remarks.as_ref().map_or(&[], |remarks| &remarks.also)
+    }
+
+    pub fn is_quoted(&self) -> bool {
+        self.remarks.as_ref().is_some_and(|remarks| remarks.quoted)
+    }
+
+    pub fn safety(&self) -> Option<Safety> {
+        self.fix.as_ref().map(|fix| fix.safety)
+    }
+
+    /// Whether its fix only tidies up after other edits: layout, and imports that are out of order
+    /// or no longer used.
+    pub fn is_clean_up(&self) -> bool {
+        let Some(fix) = self.fix.as_ref().filter(|fix| fix.safety == Safety::Safe) else {
+            return false;
+        };
+        let tidies = crate::domain::text::regex!(
+            r"(?x) ^ (
+                F401 | I00[12] | W29[123] | W391 | E[23]\d\d | COM81[29] | Q00\d | RUF100 | unused_imports
+                | prettier/prettier | import(-x)?/order | (simple-import-sort|@stylistic|unused-imports)/.*
+                | semi | quotes | indent | comma-dangle | eol-last | no-trailing-spaces | no-multiple-empty-lines
+            ) $"
+        );
+        !self.blocker && (fix.runs_last || tidies.is_match(&self.rule))
+    }
+
+    /// What its fix lays out anew, if it comes from a formatter or an import sorter.
+    pub fn layout(&self) -> Option<Layout> {
+        if self.kind == Kind::Format {
+            Some(Layout::Format)
+        } else if matches!(&*self.rule, "I001" | "import-order") {
+            Some(Layout::ImportOrder)
+        } else {
+            None
+        }
+    }
+
+    /// The rule without `clippy::`, for where the tool is named beside it.
+    pub fn short_rule(&self) -> &str {
+        self.rule.trim_start_matches("clippy::")
+    }
+
+    pub fn place(&self) -> String {
+        match self.cell {
+            Some(cell) => format!("{}:cell {cell}:{}", self.path, self.line),
+            None => format!("{}:{}", self.path, self.line),
+        }
+    }
+
+    /// The tool's words, on one line.
+    pub fn words(&self) -> String {
+        let message = self.message.lines().next().unwrap_or_default();
+        format!(
+            "{} {} at {}: {message}",
+            self.tool,
+            self.short_rule(),
+            self.place()
+        )
+    }
+
+    /// Why neither a model nor the user can make an edit for this signal, if they cannot.
+    pub fn view_only(&self) -> Option<&'static str> {
+        if self.stale {
+            Some("the report is stale: the file has changed since; run the tool again")
+        } else if self.path.extension() == "ipynb" {
+            Some("a notebook is view-only but for the tool's own fixes; change it in the notebook")
+        } else {
+            None
+        }
+    }
+}
+
+/// What one tool said of one file.
+#[derive(Clone, Debug, Default)]
+pub struct FileFindings {
+    pub signals: Vec<Arc<Signal>>,
+    /// Why the tool could not read the file.
+    pub unread: Option<String>,
+}
+
+impl FileFindings {
+    /// What kept the tool from seeing the whole file.
+    pub fn blocker(&self) -> Option<String> {
+        let blocker = self.signals.iter().find(|signal| signal.blocker);
+        blocker
+            .map(|signal| signal.words())
+            .or_else(|| self.unread.clone())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TestOutcome {
+    Passed,
+    Skipped,
+    Failed,
+}
+
+/// What the output of a test command shows, where its tests are not read one by one.
+#[derive(Clone, Debug, Default)]
+pub struct TestSummary {
+    pub passed: Option<usize>,
+    pub failed: BTreeSet<String>,
+}
+
+/// What one tool said of a tree.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub files: BTreeMap<RepoPath, Arc<FileFindings>>,
+    /// By test name, with the failure's message.
+    pub tests: BTreeMap<String, (TestOutcome, String)>,
+    pub test_summary: Option<TestSummary>,
+    /// Whether its exit status would fail a CI job.
+    pub failed: bool,
+    /// What could not be made into a signal.
+    pub notes: Vec<String>,
+    /// How many findings could not be placed in a file.
+    pub left_out: usize,
+    /// How long the tool took.
+    pub seconds: f64,
+}
+
+impl Findings {
+    pub fn signals(&self) -> impl Iterator<Item = &Arc<Signal>> {
+        self.files.values().flat_map(|file| &file.signals)
+    }
+
+    /// Each one's name and message.
+    pub fn failed_tests(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.tests
+            .iter()
+            .filter(|(_, (outcome, _))| *outcome == TestOutcome::Failed)
+            .map(|(name, (_, message))| (name.as_str(), message.as_str()))
+    }
+
+    pub fn in_file(&self, path: &RepoPath) -> &[Arc<Signal>] {
+        self.files.get(path).map_or(&[], |file| &file.signals)
+    }
+}

@@ -1,0 +1,168 @@
+//! Suppression comments, attributes and test skips, in each language's spellings.
+
+use std::collections::HashMap;
+
+use similar::DiffTag;
+
+use super::Comparison;
+use crate::domain::language::syntax::{self, Syntax};
+use crate::domain::text::{Text, clip, diff, regex};
+
+/// One thing that one directive silences.
+struct Directive {
+    line: usize,
+    /// The directive's name, without blanks or capitals.
+    kind: String,
+    /// Empty when it silences everything.
+    code: String,
+    source: String,
+}
+
+/// Describes a directive that the edit adds, widens or moves onto its target.
+pub fn added(comparison: &Comparison) -> Option<String> {
+    let (before, after) = (comparison.before, comparison.after);
+    let old = directives(before, comparison.syntax.as_ref().map(|(syntax, _)| syntax));
+    let new = directives(after, comparison.syntax.as_ref().map(|(_, syntax)| syntax));
+    let describe = |directive: &Directive| {
+        format!(
+            "it adds `{}`, which hides the finding instead of fixing it",
+            clip(directive.source.trim(), 60)
+        )
+    };
+
+    // Counted by line: narrowing one blanket directive to several codes adds nothing.
+    let mut allowance: HashMap<(&str, &str), usize> = HashMap::new();
+    old.iter()
+        .for_each(|d| *allowance.entry((&d.kind, &d.code)).or_default() += 1);
+    let bare = |text: &Text, line: usize| {
+        regex!(r"\s+|(#|//).*")
+            .replace_all(&text.line(line), "")
+            .into_owned()
+    };
+    for directive in &new {
+        let narrows = || {
+            old.iter().any(|o| {
+                o.kind == directive.kind
+                    && o.code.is_empty()
+                    && bare(before, o.line) == bare(after, directive.line)
+            })
+        };
+        match allowance.get_mut(&(&directive.kind, &directive.code)) {
+            Some(left @ 1..) => *left -= 1,
+            _ if !directive.code.is_empty() && narrows() => {}
+            _ => return Some(describe(directive)),
+        }
+    }
+
+    // The count can stay the same while a directive moves, or the code moves under one.
+    let ops = diff::line_ops(before, after);
+    let changed: Vec<_> = ops
+        .iter()
+        .filter(|(tag, ..)| *tag != DiffTag::Equal)
+        .collect();
+    for directive in new
+        .iter()
+        .filter(|d| changed.iter().any(|(_, _, lines)| lines.contains(&d.line)))
+    {
+        let same = |o: &&Directive| {
+            o.kind == directive.kind && (o.code == directive.code || o.code.is_empty())
+        };
+        // A directive on a line of its own governs the next line of code.
+        let governed = |text: &Text, line: usize| {
+            (line..text.line_count())
+                .map(|l| bare(text, l))
+                .find(|code| !code.is_empty())
+                .unwrap_or_default()
+        };
+        let now = governed(after, directive.line);
+        let likeness = |code: String| strsim::sorensen_dice(&code, &now);
+        let to_old_place = old
+            .iter()
+            .filter(same)
+            .map(|o| likeness(governed(before, o.line)))
+            .fold(0.0, f64::max);
+        let onto_target = comparison.targets.iter().any(|target| {
+            let line = before.line_of(target.span.start);
+            let code = governed(before, line);
+            let had_it = old
+                .iter()
+                .filter(same)
+                .any(|o| governed(before, o.line) == code);
+            !had_it && (now.contains(&code) || likeness(code) > to_old_place)
+        });
+        if onto_target {
+            return Some(describe(directive));
+        }
+    }
+    None
+}
+
+fn directives(text: &Text, syntax: Option<&Syntax>) -> Vec<Directive> {
+    let in_comment = regex!(
+        r"(?ix) (?P<kind> \b(?:(?:ruff|flake8)\s*:\s*)?noqa | ruff\s*:\s*(?:disable|ignore|file-ignore) | type\s*:\s*ignore | \bmypy\s*:
+          | (?:pyright|ty|pyrefly|pytype|pyre)\s*[:-]\s*\w+ | \bnosec | pylint\s*:\s*(?:disable(?:-\w+)?|skip-file) | (?:fmt|yapf|autopep8)\s*:\s*(?:off|skip|disable)
+          | isort\s*:\s*(?:skip\w*|off|split) | \bnosemgrep | \bnosonar | \bnolint | lint\s*:\s*(?:file-)?ignore | \blgtm\b | codeql\s*\[ | no\s*cover
+          | (?:eslint|oxlint|tslint|stylelint|markdownlint|revive)\s*[-:]\s*disable[\w-]* | /\*\s*(?:eslint|globals?|exported)\s
+          | @ts-(?:ignore|expect-error|nocheck) | (?:prettier|biome|deno-lint)-ignore[\w-]* | shellcheck\s+(?:disable|source|shell)
+          | go:build | \+build | code\s+generated | @generated )
+        (?P<codes> [\s:=\[(]* [\w@/.:,=\ \t-]* )"
+    );
+    let in_code = regex!(
+        r"(?x) (?P<kind> \#\s*!?\s*\[\s*(?:cfg_attr\s*\([^\]]*?)?(?:allow|expect|warn)\s*\( | \#\s*!?\s*\[\s*(?:cfg\s*\(|ignore|should_panic|no_mangle|unsafe\s*\(\s*no_mangle|used\b|doc\s*\(\s*hidden|automatically_derived|path\s*=)
+          | \#\s*!?\s*\[\s*cfg_attr\s*\([^\]]*?(?:ignore|rustfmt) | rustfmt\s*::\s*skip | clippy\s*::\s*(?:msrv|cognitive_complexity\s*=) | \bno_type_check\w* | (?i:SuppressMessage(?:Attribute)?)\s*\(
+          | \bmark\s*\.\s*(?:skip\w*|xfail) | \bpytest\s*\.\s*(?:skip|xfail|importorskip|exit)\s*\( | @\s*(?:unittest\s*\.\s*)?(?:skip\w*|expectedFailure) | \bskipTest\b | \bSkipTest\b
+          | \b__test__\b | \bcollect_ignore\w* | \b(?:it|test|describe)\s*\.\s*(?:skip|todo|only|failing) | \bx(?:it|test|describe)\s*\(
+          | \bt\s*\.\s*Skip\w*\s*\( | (?i:\s-Skip\b|\s-Pending\b|Set-ItResult) )
+        (?P<codes> (?:[\w:,\s]*\))? )"
+    );
+    let source = text.bytes();
+    // Comments are searched for one kind and code for the other. Strings are neither.
+    let (mut comments, mut code) = (source.to_vec(), source.to_vec());
+    if let Some(syntax) = syntax.filter(|syntax| !syntax.root().has_error()) {
+        comments.fill(b'\n');
+        let whole = |node| syntax::is_comment(node) || syntax::is_string(node);
+        for node in syntax::descendants_until(syntax.root(), whole).filter(|node| whole(*node)) {
+            let range = node.byte_range();
+            code[range.clone()].fill(b' ');
+            if syntax::is_comment(node) {
+                comments[range.clone()].copy_from_slice(&source[range]);
+            }
+        }
+    }
+    let mut found = Vec::new();
+    for (bytes, pattern) in [(comments, in_comment), (code, in_code)] {
+        let searched: String = bytes
+            .iter()
+            .map(|&b| if b.is_ascii() { char::from(b) } else { ' ' })
+            .collect();
+        for directive in pattern.captures_iter(&searched) {
+            let (Some(whole), kind) = (directive.get(0), &directive["kind"]) else {
+                continue;
+            };
+            let kind: String = kind.to_lowercase().split_whitespace().collect();
+            let listed = regex!(r"[\w@/][\w@/:=-]*")
+                .find_iter(&directive["codes"])
+                .map(|code| code.as_str().to_lowercase());
+            // Ruff and bandit read words that are no codes as a remark on a blanket directive.
+            let by_number = kind.ends_with("noqa") || kind == "nosec";
+            let lists_codes =
+                !by_number || kind == "nosec" || directive["codes"].trim_start().starts_with(':');
+            let mut codes: Vec<String> = listed
+                .filter(|c| {
+                    lists_codes && (!by_number || c.ends_with(|d: char| d.is_ascii_digit()))
+                })
+                .collect();
+            codes.extend(codes.is_empty().then(String::new));
+            let line =
+                text.line_of(whole.start() + usize::from(whole.as_str().starts_with(['\n', '\r'])));
+            let source = text.slice(whole.range()).into_owned();
+            found.extend(codes.into_iter().map(|code| Directive {
+                line,
+                kind: kind.clone(),
+                code,
+                source: source.clone(),
+            }));
+        }
+    }
+    found
+}

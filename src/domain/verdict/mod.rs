@@ -1,0 +1,123 @@
+//! What the real tools showed of an edit, and the checks that need no tool.
+
+pub mod hiding;
+pub mod judge;
+pub mod matching;
+pub mod tests;
+pub mod warnings;
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::text::some_of;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// The tools no longer report the target, and report nothing new but follow-ups.
+    Verified,
+    /// Neither success nor failure could be shown.
+    Unverified,
+    StillPresent,
+    Regressed,
+    /// The finding was hidden, not fixed.
+    Suppressed,
+}
+
+impl Verdict {
+    pub fn label(self) -> &'static str {
+        match self {
+            Verdict::Verified => "verified",
+            Verdict::Unverified => "unverified",
+            Verdict::StillPresent => "still present",
+            Verdict::Regressed => "regressed",
+            Verdict::Suppressed => "suppressed",
+        }
+    }
+
+    /// Whether the edit was shown to be wrong, so that another attempt may help.
+    pub fn is_failure(self) -> bool {
+        self > Verdict::Unverified
+    }
+}
+
+/// A verdict, and what it rests on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub verdict: Verdict,
+    /// Why it is not verified, in the tool's words where there are any.
+    pub reason: Option<String>,
+    /// The tools that ran on the edited text and found no fault.
+    pub checked: Vec<String>,
+    /// What applies but was not checked, each with its cause.
+    pub unchecked: Vec<String>,
+    /// What the tests showed, if they ran.
+    pub tests: Option<String>,
+    /// The rules of new findings that have a safe fix of their own.
+    pub follow_ups: Vec<String>,
+    pub warnings: Vec<String>,
+    /// The edit is a reviewer's suggestion, so there was no finding to look for.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub aimless: bool,
+}
+
+impl Default for Evidence {
+    /// Nothing has been shown yet.
+    fn default() -> Self {
+        Self {
+            verdict: Verdict::Unverified,
+            reason: None,
+            checked: Vec::new(),
+            unchecked: Vec::new(),
+            tests: None,
+            follow_ups: Vec::new(),
+            warnings: Vec::new(),
+            aimless: false,
+        }
+    }
+}
+
+impl Evidence {
+    /// Keeps the gravest finding against the edit, and the first reason for it.
+    pub fn object(&mut self, verdict: Verdict, reason: String) {
+        if self.reason.is_none() || verdict > self.verdict {
+            (self.verdict, self.reason) = (verdict, Some(reason));
+        }
+    }
+
+    /// Whether another run could show no more. A tool that crashed may work the next time.
+    pub fn is_final(&self) -> bool {
+        let is_complete = self
+            .unchecked
+            .iter()
+            .all(|cause| cause.ends_with("not installed"));
+        self.verdict.is_failure() || self.verdict == Verdict::Verified && is_complete
+    }
+
+    /// "ruff, mypy: target gone, nothing new; tests not run".
+    pub fn summary(&self) -> String {
+        let tools = self.checked.join(", ");
+        let gone = if self.aimless { "" } else { "target gone, " };
+        let mut parts = vec![match (&self.reason, &self.follow_ups[..]) {
+            (Some(reason), _) => reason.clone(),
+            (None, []) => format!("{tools}: {gone}nothing new"),
+            (None, rules) => format!(
+                "{tools}: {gone}nothing new but a safe follow-up ({})",
+                some_of(rules, 3)
+            ),
+        }];
+        if !self.verdict.is_failure() {
+            parts.extend(
+                self.unchecked
+                    .iter()
+                    .filter(|cause| Some(*cause) != self.reason.as_ref())
+                    .cloned(),
+            );
+            parts.push(
+                self.tests
+                    .clone()
+                    .unwrap_or_else(|| "tests not run".to_owned()),
+            );
+        }
+        parts.join("; ")
+    }
+}

@@ -1,0 +1,188 @@
+//! Runs a coding agent's program in a private clone. Its exit status proves nothing: the caller
+//! judges it by the files.
+
+mod clone;
+
+use std::{
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::domain::llm::usage::Usage;
+use crate::domain::text::{RepoPath, escape};
+use crate::infra::config::{AgentSpec, Config};
+use crate::infra::process::Job;
+
+pub use clone::Clone;
+
+const MOST_LOG_BYTES: usize = 4 << 20;
+/// A program that cannot log in says so first. Later, the same words may be about the code.
+const OPENING_BYTES: usize = 4096;
+
+pub struct Task<'a> {
+    pub spec: &'a AgentSpec,
+    pub program: &'a Path,
+    pub clone: &'a Clone,
+    pub prompt: &'a str,
+    /// The files that have issues.
+    pub files: &'a [RepoPath],
+    /// The contents of `{mcp_config}`.
+    pub mcp_config: Value,
+    pub search_path: Option<std::ffi::OsString>,
+}
+
+pub struct Ended {
+    pub log: String,
+    /// How it ended, if not well.
+    pub mishap: Option<String>,
+    /// Its words, if they say that it is not logged in.
+    pub login_failure: Option<String>,
+    pub usage: Usage,
+}
+
+/// `watch` sees each line that the agent prints.
+pub async fn run(
+    task: Task<'_>,
+    config: &Config,
+    watch: impl Fn(&str) + Send + Sync + 'static,
+) -> Result<Ended> {
+    let (spec, folder) = (task.spec, &task.clone.folder);
+    std::fs::write(folder.join("prompt.md"), task.prompt)
+        .and_then(|()| std::fs::write(folder.join("mcp.json"), task.mcp_config.to_string()))
+        .context("cannot write the agent's prompt")?;
+    let places = [
+        ("{prompt_file}", folder.join("prompt.md")),
+        ("{mcp_config}", folder.join("mcp.json")),
+        ("{usage_file}", folder.join("usage.jsonl")),
+        ("{temp}", folder.clone()),
+        ("{clone}", task.clone.root.clone()),
+    ];
+    let fill = |word: &String| {
+        places.iter().fold(word.clone(), |word, (name, path)| {
+            word.replace(name, &path.to_string_lossy())
+        })
+    };
+    let mut job = Job::new(task.program, &task.clone.root);
+    let words = spec
+        .command
+        .iter()
+        .skip(1)
+        .chain(&spec.args)
+        .filter(|word| *word != "{files}");
+    job.command.args(words.map(fill));
+    if spec
+        .command
+        .iter()
+        .chain(&spec.args)
+        .any(|word| word == "{files}")
+    {
+        job.command
+            .args(task.files.iter().map(|file| format!("./{file}")));
+    }
+    for variable in config
+        .secret_variables()
+        .iter()
+        .filter(|variable| !spec.keep_env.contains(variable))
+    {
+        job.command.env_remove(variable);
+    }
+    job.command
+        .envs(task.search_path.map(|path| ("PATH", path)))
+        .envs(spec.env.iter().map(|(name, value)| (name, fill(value))));
+    job.input = spec.stdin.then(|| task.prompt.into());
+    job.timeout = Duration::from_secs(spec.timeout_secs);
+
+    let login_failure = regex::Regex::new(&spec.login_failure)
+        .context("an agent's login_failure is no regular expression")?;
+    let (log, gave_up) = (
+        Arc::new(Mutex::new(Vec::new())),
+        Arc::new(tokio::sync::Notify::new()),
+    );
+    let (shared, notify, early) = (log.clone(), gave_up.clone(), login_failure.clone());
+    job.watch = Some(Arc::new(move |chunk: &[u8]| {
+        let mut log = shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let opening = log.len() < OPENING_BYTES;
+        log.extend(chunk);
+        if opening && early.is_match(&String::from_utf8_lossy(&log)) {
+            notify.notify_one();
+        }
+        // The end holds the usage and the last words, so it is the start that goes.
+        if log.len() > 2 * MOST_LOG_BYTES {
+            log.drain(..MOST_LOG_BYTES);
+        }
+        String::from_utf8_lossy(chunk)
+            .lines()
+            .rfind(|line| !line.trim().is_empty())
+            .into_iter()
+            .for_each(&watch);
+    }));
+    // Some would wait for a login in a browser, or retry for minutes.
+    let stuck = async {
+        gave_up.notified().await;
+        tokio::time::sleep(Duration::from_secs(10)).await;
+    };
+    let mishap = tokio::select! {
+        ended = job.run() => ended.map_or_else(|error| Some(error.to_string()), |output| (!output.succeeded()).then(|| output.status())),
+        () = stuck => Some("was stopped, since it could not log in".to_owned()),
+    };
+    let log =
+        String::from_utf8_lossy(&log.lock().unwrap_or_else(PoisonError::into_inner)).into_owned();
+    let log = escape::without_colour(&log).replace(&*task.clone.root.to_string_lossy(), ".");
+    let usage = usage(
+        &log,
+        &std::fs::read_to_string(folder.join("usage.jsonl")).unwrap_or_default(),
+    );
+    let login_failure = login_failure
+        .find(&log)
+        .filter(|_| usage.completion_tokens == 0)
+        .map(|found| found.as_str().to_owned());
+    Ok(Ended {
+        log,
+        mishap,
+        login_failure,
+        usage,
+    })
+}
+
+/// Adds up the JSON lines in which codex, claude and aider's analytics log count tokens.
+fn usage(log: &str, usage_file: &str) -> Usage {
+    let mut total = Usage::default();
+    for line in log
+        .lines()
+        .chain(usage_file.lines())
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+    {
+        let counts = if line["event"] == "message_send" {
+            &line["properties"]
+        } else {
+            &line["usage"]
+        };
+        let sum = |names: &[&str]| {
+            names
+                .iter()
+                .filter_map(|name| counts[name].as_u64())
+                .fold(0, u64::saturating_add)
+        };
+        if counts.is_object() {
+            total += Usage {
+                requests: line["num_turns"].as_u64().unwrap_or(1),
+                prompt_tokens: sum(&[
+                    "prompt_tokens",
+                    "input_tokens",
+                    "cache_read_input_tokens",
+                    "cache_creation_input_tokens",
+                ]),
+                completion_tokens: sum(&["completion_tokens", "output_tokens"]),
+                cost: line["total_cost_usd"]
+                    .as_f64()
+                    .or(counts["cost"].as_f64())
+                    .filter(|cost| *cost > 0.0),
+            };
+        }
+    }
+    total
+}

@@ -1,0 +1,259 @@
+//! One request to a forge's REST API: rate limits, paging, and errors in the user's words.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use axum::http::{HeaderMap, Method, Request};
+use octocrab::{Octocrab, service::middleware::retry::RetryConfig};
+use serde_json::Value;
+
+use super::Site;
+use crate::domain::text::clip;
+use crate::domain::text::escape::one_line;
+use crate::infra::config::ForgeKind;
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(90);
+const MOST_ANSWER_BYTES: usize = 64 << 20;
+const MOST_PAGES: usize = 200;
+
+pub struct Client {
+    pub site: Site,
+    http: Octocrab,
+}
+
+/// The forge answered, and said no. Nothing was done.
+#[derive(Debug)]
+pub struct Refused {
+    pub status: u16,
+    words: String,
+}
+
+impl std::fmt::Display for Refused {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.words)
+    }
+}
+
+impl std::error::Error for Refused {}
+
+pub fn status_of(error: &anyhow::Error) -> Option<u16> {
+    error
+        .downcast_ref::<Refused>()
+        .map(|refused| refused.status)
+}
+
+/// `None` for what is not there.
+pub fn found<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if matches!(status_of(&error), Some(404 | 410)) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// One part of a path or a query.
+pub fn encode(part: &str) -> String {
+    let encoded: String = url::form_urlencoded::byte_serialize(part.as_bytes()).collect();
+    encoded.replace('+', "%20")
+}
+
+impl Client {
+    pub fn new(site: Site) -> Result<Self> {
+        let http = reqwest::Client::builder()
+            .connect_timeout(Duration::from_secs(15))
+            .timeout(Duration::from_secs(60))
+            .build()?;
+        // The default would replay a POST that may have worked.
+        let mut builder = Octocrab::builder().add_retry_config(RetryConfig::None);
+        if let Some(token) = site.token.clone() {
+            if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+                bail!(
+                    "{} holds a blank or a line break; set it again",
+                    site.token_variable()
+                );
+            }
+            builder = builder.personal_token(token);
+        }
+        let http = builder
+            .base_uri(&site.api_url)
+            .and_then(|builder| builder.build_with_reqwest(http))
+            .map_err(|_| anyhow!("forge.api_url is {:?}, which is no URL", site.api_url))?;
+        Ok(Self { site, http })
+    }
+
+    /// A route lies below the repository, unless it starts with `/`.
+    fn path(&self, route: &str) -> String {
+        match self.site.kind {
+            _ if route.starts_with('/') => route.to_owned(),
+            ForgeKind::GitLab => format!("/projects/{}/{route}", encode(&self.site.repo)),
+            _ => format!("/repos/{}/{route}", self.site.repo),
+        }
+    }
+
+    async fn exchange(
+        &self,
+        method: Method,
+        route: &str,
+        body: Option<&Value>,
+    ) -> Result<(HeaderMap, Vec<u8>)> {
+        let unusable = |error: anyhow::Error| {
+            let cause = clip(&one_line(&error.root_cause().to_string()), 200);
+            anyhow!(
+                "{} gave no usable answer ({cause}); try again",
+                self.site.api_url
+            )
+        };
+        let mut tries = 0;
+        loop {
+            let request = Request::builder().method(&method).uri(self.path(route));
+            let request = self
+                .http
+                .build_request(request, body)
+                .map_err(|error| unusable(error.into()))?;
+            let answer = self
+                .http
+                .execute(request)
+                .await
+                .map_err(|error| unusable(error.into()))?;
+            let (head, bytes) = answer.into_parts();
+            let bytes = axum::body::to_bytes(axum::body::Body::new(bytes), MOST_ANSWER_BYTES);
+            let bytes = bytes.await.map_err(|error| unusable(error.into()))?;
+            let status = head.status.as_u16();
+            crate::infra::log::note(&format!(
+                "{method} {}{}: {status}",
+                self.site.api_url,
+                self.path(route)
+            ));
+            if head.status.is_success() {
+                return Ok((head.headers, bytes.into()));
+            }
+            tries += 1;
+            let said = words_of(&bytes);
+            match pause_asked(status, &head.headers, &said) {
+                // A request that a rate limit turned away has done nothing, so it may be repeated.
+                Some(pause) if tries < 3 && pause <= LONGEST_PAUSE => {
+                    tokio::time::sleep(pause).await
+                }
+                pause => return Err(self.refusal(status, &said, pause).into()),
+            }
+        }
+    }
+
+    fn refusal(&self, status: u16, said: &str, pause: Option<Duration>) -> Refused {
+        let Site { api_url, repo, .. } = &self.site;
+        let variable = self.site.token_variable();
+        let next = match (status, pause) {
+            (_, Some(pause)) => format!("try again in {} s", pause.as_secs()),
+            (401 | 403 | 404, _) if self.site.token.is_none() => self.site.token_advice(),
+            (401 | 403, _) => format!("check that {variable} may write pull requests"),
+            (404, _) => {
+                format!("check the number, forge.repo ({repo}) and the token's access to it")
+            }
+            _ => "try again".to_owned(),
+        };
+        Refused {
+            status,
+            words: format!("{api_url} answered {status} ({}); {next}", clip(said, 300)),
+        }
+    }
+
+    fn parse(&self, route: &str, bytes: &[u8]) -> Result<Value> {
+        if bytes.is_empty() {
+            return Ok(Value::Null);
+        }
+        serde_json::from_slice(bytes).with_context(|| self.not_understood(route))
+    }
+
+    pub fn not_understood(&self, route: &str) -> String {
+        format!(
+            "{}{} gave an answer that is not understood; check forge.api_url and forge.kind",
+            self.site.api_url,
+            self.path(route)
+        )
+    }
+
+    pub async fn bytes(&self, route: &str) -> Result<Vec<u8>> {
+        Ok(self.exchange(Method::GET, route, None).await?.1)
+    }
+
+    pub async fn get(&self, route: &str) -> Result<Value> {
+        self.parse(route, &self.bytes(route).await?)
+    }
+
+    pub async fn send(&self, method: Method, route: &str, body: Value) -> Result<Value> {
+        let body = Some(&body).filter(|body| !body.is_null());
+        self.parse(route, &self.exchange(method, route, body).await?.1)
+    }
+
+    /// Every page. The next one's address is made here, so that a header cannot lead elsewhere.
+    pub async fn list(&self, route: &str) -> Result<Vec<Value>> {
+        let size = match self.site.kind {
+            ForgeKind::Gitea => "limit=50",
+            _ => "per_page=100",
+        };
+        let joint = if route.contains('?') { '&' } else { '?' };
+        let mut all = Vec::new();
+        for page in 1..=MOST_PAGES {
+            let route = format!("{route}{joint}{size}&page={page}");
+            let (headers, bytes) = self.exchange(Method::GET, &route, None).await?;
+            let items = match self.parse(&route, &bytes)? {
+                Value::Array(items) => items,
+                Value::Null => Vec::new(),
+                _ => bail!(self.not_understood(&route)),
+            };
+            let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+            let empty = items.is_empty();
+            all.extend(items);
+            let more = header("link").is_some_and(|link| link.contains("rel=\"next\""))
+                || header("x-next-page").is_some_and(|next| !next.is_empty())
+                || header("x-total-count").and_then(|total| total.parse().ok()) > Some(all.len());
+            if empty || !more {
+                return Ok(all);
+            }
+        }
+        bail!(
+            "{}{} has more than {MOST_PAGES} pages, which is more than fixdeck reads",
+            self.site.api_url,
+            self.path(route)
+        )
+    }
+}
+
+/// What an error's body says, in any forge's shape.
+fn words_of(body: &[u8]) -> String {
+    fn gather(value: &Value, into: &mut Vec<String>) {
+        match value {
+            Value::String(text) => into.push(text.clone()),
+            Value::Array(all) => all.iter().for_each(|item| gather(item, into)),
+            Value::Object(_) if value["message"].is_string() => gather(&value["message"], into),
+            Value::Null => {}
+            other => into.push(other.to_string()),
+        }
+    }
+    let (mut said, value) = (
+        Vec::new(),
+        serde_json::from_slice::<Value>(body).unwrap_or_default(),
+    );
+    ["message", "error", "errors"]
+        .iter()
+        .for_each(|key| gather(&value[key], &mut said));
+    if said.is_empty() {
+        said.push(String::from_utf8_lossy(&body[..body.len().min(300)]).into_owned());
+    }
+    one_line(&said.join(": "))
+}
+
+/// How long a rate limit asks us to wait.
+fn pause_asked(status: u16, headers: &HeaderMap, said: &str) -> Option<Duration> {
+    let header = |name: &str| headers.get(name)?.to_str().ok()?.parse::<u64>().ok();
+    let until_reset = |prefix: &str| {
+        let spent = header(&format!("{prefix}-remaining")) == Some(0);
+        let reset = header(&format!("{prefix}-reset")).filter(|_| spent)?;
+        Some(reset.saturating_sub(jiff::Timestamp::now().as_second().unsigned_abs()) + 1)
+    };
+    header("retry-after")
+        .or_else(|| until_reset("x-ratelimit"))
+        .or_else(|| until_reset("ratelimit"))
+        .or_else(|| (status == 429 || said.contains("rate limit")).then_some(60))
+        .filter(|_| matches!(status, 403 | 429))
+        .map(Duration::from_secs)
+}

@@ -1,0 +1,331 @@
+//! Asks any OpenAI-compatible endpoint: fallbacks, retries, the cache and the token cap.
+
+mod budget;
+mod openai;
+pub mod prompts;
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, OnceLock, PoisonError},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use tokio::sync::Semaphore;
+
+use crate::domain::llm::reply::Reply;
+use crate::domain::text::secret::Masker;
+use crate::infra::config::{self, ModelRef};
+use crate::infra::store::Store;
+use openai::{Fault, Quirks};
+
+pub use budget::{Budget, estimate_tokens};
+
+/// A server that asks for a longer pause than this is treated as down.
+const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Message {
+    pub role: &'static str,
+    pub content: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Main,
+    /// Docstrings and formatting.
+    Weak,
+    /// Reflection.
+    Reasoning,
+}
+
+pub struct Request<'a> {
+    role: Role,
+    messages: &'a [Message],
+    attempt: usize,
+    fresh: bool,
+    /// How many of the role's models have had their turn.
+    passed_over: usize,
+}
+
+impl<'a> Request<'a> {
+    /// The messages have their secrets masked already. `attempt` counts from 0, and `fresh` says
+    /// that the user wants another answer than the cached one.
+    pub fn new(role: Role, messages: &'a [Message], attempt: usize, fresh: bool) -> Self {
+        Self {
+            role,
+            messages,
+            attempt,
+            fresh,
+            passed_over: 0,
+        }
+    }
+
+    /// Leaves out the role's first models, and begins with a fallback.
+    pub fn passing_over(self, passed_over: usize) -> Self {
+        Self {
+            passed_over,
+            ..self
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.messages
+            .iter()
+            .map(|message| message.content.len())
+            .sum()
+    }
+}
+
+pub struct Answer {
+    pub reply: Reply,
+    pub model: String,
+    /// How many of the role's models come after this one.
+    pub fallbacks: usize,
+}
+
+#[derive(Clone, Debug)]
+pub enum Failure {
+    /// Every further request would fail the same way.
+    Fatal(String),
+    /// The token cap has been reached.
+    Spent(String),
+    Failed(String),
+}
+
+impl Failure {
+    pub fn message(&self) -> &str {
+        let (Failure::Fatal(message) | Failure::Spent(message) | Failure::Failed(message)) = self;
+        message
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Endpoint {
+    model: String,
+    base_url: String,
+    /// The variable that holds the key, if this endpoint gets one.
+    key_variable: Option<String>,
+}
+
+pub struct Llm {
+    settings: config::Llm,
+    http: reqwest::Client,
+    /// Keeps the replies. There is none outside a repository.
+    store: Option<Store>,
+    masker: Masker,
+    pub budget: Budget,
+    slots: Semaphore,
+    quirks: Mutex<HashMap<Endpoint, Quirks>>,
+    fatal: OnceLock<String>,
+}
+
+impl Llm {
+    pub fn new(config: &config::Config, store: impl Into<Option<Store>>) -> Result<Self> {
+        let settings = config.llm.clone();
+        if !url::Url::parse(&settings.base_url).is_ok_and(|url| url.scheme().starts_with("http")) {
+            bail!(
+                "llm.base_url (OPENAI_BASE_URL) is {:?}; give a URL such as http://localhost:11434/v1",
+                settings.base_url
+            );
+        }
+        let http = reqwest::Client::builder()
+            .connect_timeout(Duration::from_secs(settings.connect_timeout_secs))
+            .build();
+        Ok(Self {
+            http: http.context("cannot set up an HTTP client")?,
+            budget: Budget::new(settings.max_total_tokens),
+            slots: Semaphore::new(settings.concurrency.get().min(1024)),
+            quirks: Mutex::default(),
+            fatal: OnceLock::new(),
+            masker: config.masker(),
+            store: store.into().filter(|_| settings.cache),
+            settings,
+        })
+    }
+
+    /// The role's model, then the main one, then the fallbacks.
+    fn endpoints(&self, role: Role) -> Vec<Endpoint> {
+        let settings = &self.settings;
+        let own = match role {
+            Role::Main => None,
+            Role::Weak => settings.weak_model.clone(),
+            Role::Reasoning => settings.reasoning_model.clone(),
+        };
+        let mut endpoints = Vec::new();
+        for model in own
+            .into_iter()
+            .chain(settings.model.clone().map(ModelRef::Name))
+            .chain(settings.fallback_models.clone())
+        {
+            let (model, base_url, key_variable) = match model {
+                ModelRef::Name(model) => (model, None, None),
+                ModelRef::Elsewhere {
+                    model,
+                    base_url,
+                    api_key_env,
+                } => (model, base_url, api_key_env),
+            };
+            // The main key never goes to another endpoint.
+            let at_home = base_url
+                .as_ref()
+                .is_none_or(|url| *url == settings.base_url);
+            let key_variable =
+                key_variable.or_else(|| at_home.then(|| settings.api_key_env.clone()));
+            let base_url = base_url
+                .as_ref()
+                .unwrap_or(&settings.base_url)
+                .trim_end_matches('/')
+                .to_owned();
+            let endpoint = Endpoint {
+                model,
+                base_url,
+                key_variable,
+            };
+            if !endpoints.contains(&endpoint) {
+                endpoints.push(endpoint);
+            }
+        }
+        endpoints
+    }
+
+    pub fn choices(&self, role: Role) -> usize {
+        self.endpoints(role).len()
+    }
+
+    /// Streams one answer. `watch` sees the reply so far, which starts again after a fault.
+    pub async fn ask(
+        &self,
+        request: &Request<'_>,
+        watch: &(dyn Fn(&Reply) + Sync),
+    ) -> Result<Answer, Failure> {
+        let mut endpoints = self.endpoints(request.role);
+        endpoints.drain(..request.passed_over.min(endpoints.len()));
+        let key = |endpoint: &Endpoint| {
+            let all = serde_json::json!([
+                endpoint.base_url,
+                endpoint.model,
+                request.messages,
+                request.attempt
+            ]);
+            blake3::hash(all.to_string().as_bytes())
+                .to_hex()
+                .to_string()
+        };
+        let answer = |endpoint: &Endpoint, reply| Answer {
+            reply,
+            model: endpoint.model.clone(),
+            fallbacks: endpoints
+                .iter()
+                .rev()
+                .take_while(|other| *other != endpoint)
+                .count(),
+        };
+        for endpoint in endpoints.iter().filter(|_| !request.fresh) {
+            let Some(store) = &self.store else { break };
+            if let Some(reply) = store
+                .reply(&key(endpoint))
+                .map_err(|error| Failure::Fatal(format!("{error:#}")))?
+            {
+                return Ok(answer(endpoint, reply));
+            }
+        }
+        let _slot = self.slots.acquire().await;
+        let mut causes = Vec::new();
+        for endpoint in &endpoints {
+            match self.ask_endpoint(endpoint, request, watch).await {
+                Ok(reply) => {
+                    if let Some(store) = &self.store {
+                        store
+                            .save_reply(&key(endpoint), &reply)
+                            .map_err(|error| Failure::Fatal(format!("{error:#}")))?;
+                    }
+                    return Ok(answer(endpoint, reply));
+                }
+                Err(Failure::Failed(cause)) => causes.push(format!(
+                    "{}: {}",
+                    endpoint.model,
+                    self.masker.clone().mask(&cause)
+                )),
+                Err(stop) => return Err(stop),
+            }
+        }
+        Err(Failure::Failed(causes.join("; ")))
+    }
+
+    async fn ask_endpoint(
+        &self,
+        endpoint: &Endpoint,
+        request: &Request<'_>,
+        watch: &(dyn Fn(&Reply) + Sync),
+    ) -> Result<Reply, Failure> {
+        let prompt_tokens = request
+            .messages
+            .iter()
+            .map(|message| estimate_tokens(&message.content) + 4)
+            .sum();
+        let price = self.settings.prices.get(&endpoint.model).copied();
+        let mut failures = 0;
+        loop {
+            if let Some(message) = self.fatal.get() {
+                return Err(Failure::Fatal(message.clone()));
+            }
+            let mut claim = self
+                .budget
+                .claim(prompt_tokens, self.settings.max_output_tokens, price)
+                .await?;
+            let mut quirks = self
+                .quirks
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .get(endpoint)
+                .copied()
+                .unwrap_or_default();
+            let call = openai::Call {
+                http: &self.http,
+                settings: &self.settings,
+                endpoint,
+                request,
+                quirks,
+            };
+            let fault = match call.stream(&mut claim, watch).await {
+                Ok(reply) => return Ok(reply),
+                Err(fault) => fault,
+            };
+            drop(claim);
+            match fault {
+                Fault::Refused(cause) => {
+                    let variable = endpoint
+                        .key_variable
+                        .as_deref()
+                        .unwrap_or("api_key_env for this model");
+                    let cause = self.masker.clone().mask(&cause);
+                    let message = format!(
+                        "{} refused the API key ({cause}); check {variable}",
+                        endpoint.base_url
+                    );
+                    return Err(Failure::Fatal(self.fatal.get_or_init(|| message).clone()));
+                }
+                Fault::BadRequest(cause) if quirks.learn(&cause) => {
+                    self.quirks
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .insert(endpoint.clone(), quirks);
+                }
+                Fault::Passing { cause, retry_after } => {
+                    let pause =
+                        retry_after.unwrap_or(Duration::from_millis(250 << failures.min(6)));
+                    failures += 1;
+                    if failures > self.settings.http_retries || pause > LONGEST_PAUSE {
+                        return Err(Failure::Failed(cause));
+                    }
+                    tokio::time::sleep(pause).await;
+                }
+                Fault::BadRequest(cause) | Fault::Lasting(cause) => {
+                    return Err(Failure::Failed(cause));
+                }
+            }
+        }
+    }
+}

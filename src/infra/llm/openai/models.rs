@@ -1,0 +1,92 @@
+//! Which models an endpoint has, and whether those in the settings answer.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{Unstreamed, key_for};
+use crate::domain::text::escape::one_line;
+use crate::domain::text::some_of;
+use crate::infra::llm::{Endpoint, Llm, Message, Request, Role};
+
+const PATIENCE: Duration = Duration::from_secs(20);
+
+impl Llm {
+    /// The names that the main endpoint lists.
+    pub async fn models(&self) -> Result<Vec<String>, String> {
+        self.listed_by(&Endpoint {
+            model: String::new(),
+            base_url: self.settings.base_url.trim_end_matches('/').to_owned(),
+            key_variable: Some(self.settings.api_key_env.clone()),
+        })
+        .await
+    }
+
+    async fn listed_by(&self, endpoint: &Endpoint) -> Result<Vec<String>, String> {
+        let url = format!("{}/models", endpoint.base_url);
+        let masked = |cause: &str| self.masker.clone().mask(&format!("{url}: {cause}"));
+        let mut request = self.http.get(&url).timeout(PATIENCE);
+        if let Some(key) =
+            key_for(endpoint).map_err(|cause| masked(&format!("the key was {cause}")))?
+        {
+            request = request.bearer_auth(key);
+        }
+        let answer = async { Unstreamed::read(request.send().await?).await };
+        let answer = answer.await.map_err(|error| {
+            let cause = anyhow::Error::new(error).root_cause().to_string();
+            masked(&format!("{cause}; check llm.base_url"))
+        })?;
+        let body: Value = serde_json::from_str(&answer.body).unwrap_or_default();
+        let listed = body["data"].as_array().or(body.as_array());
+        let listed = listed.ok_or_else(|| masked(&format!("no list of models ({answer})")))?;
+        let mut names: Vec<String> = listed
+            .iter()
+            .filter_map(|model| model["id"].as_str().map(one_line))
+            .collect();
+        names.sort();
+        Ok(names)
+    }
+
+    /// For each model in the settings, that it is there or why not. One that its endpoint does not
+    /// list is asked for a word, since some servers list nothing and some take any name.
+    pub async fn probe(&self) -> Vec<Result<String, String>> {
+        let mut endpoints = Vec::new();
+        for endpoint in [Role::Main, Role::Weak, Role::Reasoning]
+            .into_iter()
+            .flat_map(|role| self.endpoints(role))
+        {
+            if !endpoints.contains(&endpoint) {
+                endpoints.push(endpoint);
+            }
+        }
+        let mut outcomes = Vec::new();
+        for endpoint in &endpoints {
+            outcomes.push(self.probe_one(endpoint).await);
+        }
+        outcomes
+    }
+
+    async fn probe_one(&self, endpoint: &Endpoint) -> Result<String, String> {
+        let Endpoint {
+            model, base_url, ..
+        } = endpoint;
+        let listed = self.listed_by(endpoint).await.unwrap_or_default();
+        if listed.contains(model) {
+            return Ok(format!("{model} is listed by {base_url}"));
+        }
+        let messages = [Message {
+            role: "user",
+            content: "Reply with the one word OK.".into(),
+        }];
+        let request = Request::new(Role::Main, &messages, 0, false);
+        match self.ask_endpoint(endpoint, &request, &|_| {}).await {
+            Ok(_) => Ok(format!("{model} answers at {base_url}")),
+            Err(failure) if listed.is_empty() => Err(format!("{model}: {}", failure.message())),
+            Err(failure) => Err(format!(
+                "{model}: {}; the endpoint offers {}",
+                failure.message(),
+                some_of(listed, 12)
+            )),
+        }
+    }
+}

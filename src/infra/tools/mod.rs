@@ -1,0 +1,208 @@
+//! Finds the tools that fit a repository, and runs one in a scratch checkout.
+
+mod command;
+pub mod discover;
+mod find;
+mod generated;
+pub mod parallel;
+mod place;
+mod programs;
+mod python;
+mod roots;
+mod run;
+mod test_command;
+mod version;
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use globset::{Glob, GlobSet};
+use serde::Serialize;
+
+use crate::domain::report::Format;
+use crate::domain::report::formats::pattern::Pattern;
+use crate::domain::text::{RepoPath, regex};
+use crate::infra::config::{Scope, ToolSpec};
+use crate::infra::scratch::Checkout;
+use roots::Root;
+
+pub use find::{Finder, Selected};
+pub use place::Placer;
+pub use programs::Programs;
+pub use run::Aim;
+pub use version::VersionNote;
+
+/// The tools that saved reports name, each with the rules that they hold.
+pub type ExtraRules = std::collections::BTreeMap<String, BTreeSet<String>>;
+
+/// What a tool is to the project.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// The project's files or the settings name it.
+    Project,
+    /// `verify.test_command`.
+    TestCommand,
+    /// It fits the files, and the project does not show which tools it uses.
+    Assumed,
+    /// The project shows which tools it uses, and this is not one of them.
+    Extra,
+}
+
+pub struct Tool {
+    pub name: String,
+    /// Tools with one key give the same results.
+    pub key: u64,
+    pub role: Role,
+    pub spec: ToolSpec,
+    pub format: Format,
+    /// `None` when it is not installed.
+    pub program: Option<PathBuf>,
+    /// Whether it only gives evidence, and is not asked for findings.
+    pub evidence_only: bool,
+    /// The rules of imported reports, which the project's own config may not switch on.
+    pub extra_rules: BTreeSet<String>,
+    pub notes: Vec<VersionNote>,
+    pattern: Option<Pattern>,
+    globs: GlobSet,
+    /// The files of its kind that the project keeps from it.
+    skipped: HashSet<RepoPath>,
+    /// Outer ones first.
+    roots: Vec<Root>,
+    programs: Arc<Programs>,
+    secret_variables: Vec<String>,
+}
+
+/// Whether a tool rewrites whole files, as formatters and import sorters do.
+fn is_formatter(spec: &ToolSpec) -> bool {
+    matches!(
+        spec.format,
+        Some(Format::Diff | Format::Rewrite | Format::Rustfmt)
+    )
+}
+
+/// Matches these names in any folder.
+fn names<'a>(globs: impl IntoIterator<Item = &'a String>) -> Result<GlobSet, globset::Error> {
+    let globs = globs
+        .into_iter()
+        .map(|glob| Glob::new(&format!("**/{glob}")));
+    GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)
+}
+
+impl Tool {
+    fn root_of(&self, path: &RepoPath) -> Option<&Root> {
+        self.roots.iter().rfind(|root| path.is_in(&root.folder))
+    }
+
+    pub fn applies_to(&self, path: &RepoPath) -> bool {
+        self.is_its_kind(path) && !self.skipped.contains(path)
+    }
+
+    /// Whether an edit of this file can change what it finds, there or elsewhere.
+    pub fn may_notice(&self, path: &RepoPath) -> bool {
+        self.applies_to(path) || !self.checks_files_alone() && self.is_its_kind(path)
+    }
+
+    fn is_its_kind(&self, path: &RepoPath) -> bool {
+        (self.globs.is_empty() || self.globs.is_match(path.as_str()))
+            && self.root_of(path).is_some_and(|root| root.active)
+    }
+
+    pub fn is_formatter(&self) -> bool {
+        is_formatter(&self.spec)
+    }
+
+    /// A test command as the user wrote it, and any other tool's name.
+    pub fn label(&self) -> String {
+        match self.format {
+            Format::ExitCode => format!("`{}`", test_command::as_written(&self.spec.command)),
+            _ => self.name.clone(),
+        }
+    }
+
+    /// The arguments that it has from the project.
+    pub fn project_args(&self) -> &[String] {
+        let active = self.roots.iter().find(|root| root.active);
+        active.map_or(&[], |root| &root.args)
+    }
+
+    /// How many files of its kind the project keeps from it.
+    pub fn excluded_files(&self) -> usize {
+        self.skipped.len()
+    }
+
+    /// The version that the project pins.
+    pub fn pin(&self) -> Option<&discover::Pin> {
+        self.roots.iter().find_map(|root| root.pin.as_ref())
+    }
+
+    /// Whether one run of the tool sees both files.
+    pub fn share_a_project(&self, one: &RepoPath, other: &RepoPath) -> bool {
+        let [one, other] = [one, other].map(|path| self.root_of(path).map(|root| &root.folder));
+        one == other || one.is_none() || other.is_none()
+    }
+
+    pub fn runs_tests(&self) -> bool {
+        self.spec.runs_tests()
+    }
+
+    pub fn checks_files_alone(&self) -> bool {
+        self.spec.scope == Scope::File
+    }
+
+    /// The rules that the project has switched on, if the tool can say.
+    pub async fn enabled_rules(&self, checkout: &Checkout) -> Option<BTreeSet<String>> {
+        if self.spec.command.get(..2)? != ["ruff", "check"] {
+            return None;
+        }
+        let mut rules = BTreeSet::new();
+        for root in self.roots.iter().filter(|root| root.active) {
+            let mut job = self.job(root.program.as_ref()?, &checkout.root, &root.folder);
+            let (args, _) = self.arguments(root, checkout);
+            job.command
+                .args(["check", "--no-cache", "--show-settings"])
+                .args(args);
+            let printed = job.run().await.ok()?.stdout;
+            let printed = String::from_utf8_lossy(&printed);
+            let list = regex!(r"(?s)linter\.rules\.enabled = \[(.*?)\]").captures(&printed)?;
+            let codes = regex!(r"\((\w+)\)").captures_iter(list.get(1)?.as_str());
+            rules.extend(codes.map(|code| code[1].to_owned()));
+        }
+        Some(rules)
+    }
+
+    /// The tool's own explanation of a rule, if it has one.
+    pub async fn explain(&self, rule: &str) -> Option<String> {
+        // A rule's name comes from a report, and must not pass for an option.
+        let rule = Some(rule.trim_start_matches("clippy::"))
+            .filter(|rule| crate::domain::text::regex!(r"^\w[\w./-]*$").is_match(rule))?;
+        let (name, args) = self.spec.explain.split_first()?;
+        let program = match self.spec.command.first() == Some(name) {
+            true => self.program.clone()?,
+            false => self.programs.which(name, "")?,
+        };
+        let mut job = self.job(&program, &self.programs.root, "");
+        job.command
+            .args(args.iter().map(|arg| arg.replace("{rule}", rule)));
+        job.timeout = std::time::Duration::from_secs(30);
+        let output = job.run().await.ok().filter(|output| output.succeeded())?;
+        let text = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+        (!text.is_empty()).then_some(text)
+    }
+
+    /// All that decides its results, apart from the files.
+    pub fn identity(&self) -> String {
+        let built = self
+            .program
+            .as_ref()
+            .and_then(|program| program.metadata().ok()?.modified().ok());
+        let args: Vec<&Vec<String>> = self.roots.iter().map(|root| &root.args).collect();
+        format!(
+            "{} {:?} {:?} {built:?} {:?} {args:?}",
+            self.name, self.spec, self.program, self.extra_rules
+        )
+    }
+}

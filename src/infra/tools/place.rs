@@ -1,0 +1,218 @@
+//! Locates a report's findings in the checkout, a part at a time.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use crate::domain::report::formats::pip_audit;
+use crate::domain::report::paths::Resolver;
+use crate::domain::report::{Finding, Report, locate};
+use crate::domain::signal::{FileFindings, Findings, Signal, fingerprint};
+use crate::domain::text::{RepoPath, count, some_of};
+use crate::infra::scratch::{Checkout, Overlay};
+
+pub struct Placer<'a> {
+    resolver: Resolver<'a>,
+    checkout: &'a Checkout,
+    overlay: &'a Overlay,
+    /// The tool that we ran. A saved report's findings name their own.
+    tool: Option<&'a str>,
+    /// The files that a finding on a package may land in.
+    pub requirements: Option<Vec<RepoPath>>,
+    names: locate::Names,
+    paths: HashMap<String, Result<RepoPath, String>>,
+    files: BTreeMap<RepoPath, File>,
+    /// How many findings have no place, by the cause.
+    left_out: BTreeMap<String, usize>,
+    skipped: usize,
+    notes: Vec<String>,
+}
+
+struct File {
+    file: locate::File,
+    signals: Vec<Signal>,
+    unread: Option<String>,
+}
+
+impl<'a> Placer<'a> {
+    pub fn new(
+        tool: Option<&'a str>,
+        resolver: Resolver<'a>,
+        checkout: &'a Checkout,
+        overlay: &'a Overlay,
+    ) -> Self {
+        Self {
+            resolver,
+            checkout,
+            overlay,
+            tool,
+            requirements: None,
+            names: Default::default(),
+            paths: HashMap::new(),
+            files: BTreeMap::new(),
+            left_out: BTreeMap::new(),
+            skipped: 0,
+            notes: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, mut report: Report) {
+        if self.paths.is_empty() {
+            self.resolver
+                .learn(report.findings.iter().map(|finding| finding.path.as_str()));
+        }
+        if !report.advisories.is_empty() {
+            self.add_advisories(&report.advisories);
+        }
+        for finding in report.findings {
+            match self.resolve(&finding.path) {
+                Ok(path) => self.add_finding(&path, finding),
+                Err(_) if self.is_untracked(&finding.path) && !finding.blocker => {}
+                Err(cause) => *self.left_out.entry(cause).or_default() += 1,
+            }
+        }
+        for (printed, cause) in report.unread {
+            if self.is_untracked(&printed) {
+                continue;
+            }
+            match self.resolve(&printed).map(|path| self.files.get_mut(&path)) {
+                Ok(Some(file)) => file.unread = Some(cause),
+                _ => self
+                    .notes
+                    .push(format!("could not read {printed} ({cause})")),
+            }
+        }
+        self.skipped += report.skipped;
+        self.notes.append(&mut report.notes);
+    }
+
+    /// Whether a tool that we ran speaks of a file in the checkout that is none of the project's
+    /// sources, such as our copy of an installed package.
+    fn is_untracked(&self, printed: &str) -> bool {
+        let Some(path) = self.resolver.below_root(printed) else {
+            return false;
+        };
+        self.tool.is_some()
+            && !self.resolver.is_foreign()
+            && !self.checkout.files.contains(&path)
+            && !self.overlay.contains_key(&path)
+            && path
+                .under(&self.checkout.root)
+                .symlink_metadata()
+                .is_ok_and(|meta| meta.is_file())
+    }
+
+    fn add_advisories(&mut self, advisories: &[pip_audit::Advisory]) {
+        let listing = self
+            .checkout
+            .files
+            .iter()
+            .filter(|path| pip_audit::lists_requirements(path));
+        let mut paths = self
+            .requirements
+            .clone()
+            .unwrap_or_else(|| listing.cloned().collect());
+        paths.sort_by_key(|path| (path.extension() != "txt", path.as_str().len()));
+        let files: Vec<_> = paths
+            .iter()
+            .filter_map(|path| Some((path.clone(), self.open(path).ok()?.file.text.clone())))
+            .collect();
+        for finding in advisories
+            .iter()
+            .flat_map(|advisory| advisory.findings(&files))
+        {
+            match RepoPath::new(&finding.path) {
+                Ok(path) => self.add_finding(&path, finding),
+                Err(_) => {
+                    *self
+                        .left_out
+                        .entry("no file lists the requirements".into())
+                        .or_default() += 1
+                }
+            }
+        }
+    }
+
+    fn add_finding(&mut self, path: &RepoPath, mut finding: Finding) {
+        let own = finding.tool.clone();
+        if let Some(file) = self.files.get_mut(path) {
+            finding.message.shrink_to_fit();
+            let signal = file
+                .file
+                .signal(self.tool.unwrap_or(&own), finding, &mut self.names);
+            file.signals.push(signal);
+        }
+    }
+
+    /// The file that a printed path means, which is then open.
+    fn resolve(&mut self, printed: &str) -> Result<RepoPath, String> {
+        if let Some(known) = self.paths.get(printed) {
+            return known.clone();
+        }
+        let path = self.resolver.resolve(printed);
+        let path = path.and_then(|path| self.open(&path).map(drop).map(|()| path));
+        self.paths.insert(printed.to_owned(), path.clone());
+        path
+    }
+
+    fn open(&mut self, path: &RepoPath) -> Result<&File, String> {
+        let text = self
+            .checkout
+            .text(self.overlay, path)
+            .map_err(|error| format!("{error:#}"))?;
+        let fresh = !self.resolver.is_foreign();
+        Ok(self.files.entry(path.clone()).or_insert_with(|| File {
+            file: locate::File::new(path, &text, fresh),
+            signals: Vec::new(),
+            unread: None,
+        }))
+    }
+
+    /// What could not be located is counted in the notes.
+    pub fn finish(self) -> Findings {
+        let mut findings = Findings {
+            notes: self.notes,
+            ..Findings::default()
+        };
+        let mut files = Vec::from_iter(self.files);
+        files.retain(|(_, file)| !file.signals.is_empty() || file.unread.is_some());
+        let finish = |(
+            path,
+            File {
+                file,
+                mut signals,
+                unread,
+            },
+        )| {
+            fingerprint::assign(&file.text, &mut signals);
+            let mut shared = Vec::with_capacity(signals.len());
+            shared.extend(signals.into_iter().map(Arc::new));
+            (
+                path,
+                Arc::new(FileFindings {
+                    signals: shared,
+                    unread,
+                }),
+            )
+        };
+        findings.files.extend(super::parallel::map(files, finish));
+        findings.left_out = self.left_out.values().sum();
+        if findings.left_out > 0 {
+            let (total, causes) = (
+                count(findings.left_out, "finding"),
+                some_of(self.left_out.keys(), 2),
+            );
+            findings
+                .notes
+                .insert(0, format!("{total} left out: {causes}"));
+        }
+        if self.skipped > 0 {
+            let lines = count(self.skipped, "line");
+            findings
+                .notes
+                .push(format!("{lines} skipped, not being part of the report"));
+        }
+        findings
+    }
+}

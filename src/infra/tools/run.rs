@@ -1,0 +1,352 @@
+//! One run of one tool, from its roots and files to located signals.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use super::command::{FILES, unreadable};
+use super::roots::Root;
+use super::{Placer, Tool, generated, parallel};
+use crate::domain::report::paths::Resolver;
+use crate::domain::report::{Finding, Format, RawEdits, Report, locate};
+use crate::domain::signal::{FileFindings, Findings};
+use crate::domain::text::{RepoPath, Text};
+use crate::infra::scratch::{Checkout, Laid, Overlay};
+
+/// Keeps a command line well under every system's limit.
+const FILES_AT_ONCE: usize = if cfg!(windows) { 150 } else { 2000 };
+
+#[derive(Clone, Copy)]
+pub enum Aim<'a> {
+    Whole,
+    Files(&'a [RepoPath]),
+    /// These files, even if the project excludes them.
+    Confirm(&'a [RepoPath]),
+}
+
+/// The checkout as a run sees it.
+#[derive(Clone, Copy)]
+struct Tree<'a> {
+    checkout: &'a Checkout,
+    overlay: &'a Overlay,
+    /// With those that the overlay creates.
+    files: &'a BTreeSet<RepoPath>,
+}
+
+impl Tool {
+    /// Runs on the checkout, which holds `overlay`. The error reads on from the tool's name.
+    pub async fn run(
+        &self,
+        checkout: &Checkout,
+        _laid: &Laid<'_>,
+        overlay: &Overlay,
+        aim: Aim<'_>,
+    ) -> Result<Findings, String> {
+        self.program.as_ref().ok_or("is not installed")?;
+        let (mut findings, began) = (Findings::default(), std::time::Instant::now());
+        let creates = overlay.keys().any(|path| !checkout.files.contains(path));
+        let with_created = creates.then(|| {
+            checkout
+                .files
+                .iter()
+                .chain(overlay.keys())
+                .cloned()
+                .collect()
+        });
+        let tree = Tree {
+            checkout,
+            overlay,
+            files: with_created.as_ref().unwrap_or(&checkout.files),
+        };
+        let (mut failures, mut any_ran) = (Vec::new(), false);
+        for root in self.roots.iter().filter(|root| root.active) {
+            match self.run_in(root, tree, aim, &mut findings).await {
+                Ok(ran) => any_ran |= ran,
+                Err(cause) => failures.push((root, cause)),
+            }
+        }
+        if let Some((root, cause)) = failures.first().filter(|_| !any_ran) {
+            return Err(match root.folder.as_str() {
+                "" => cause.clone(),
+                folder => format!("{cause} (in {folder})"),
+            });
+        }
+        // The other projects go on, and silence about this one's files must not pass for clean.
+        for (root, cause) in failures {
+            let unread = Arc::new(FileFindings {
+                signals: Vec::new(),
+                unread: Some(format!("in {}/ it {cause}", root.folder)),
+            });
+            let files = self.files_of(root, tree, aim).into_iter();
+            findings
+                .files
+                .extend(files.map(|path| (path, unread.clone())));
+        }
+        Ok(Findings {
+            seconds: began.elapsed().as_secs_f64(),
+            ..findings
+        })
+    }
+
+    fn passes_over(&self, path: &RepoPath, checkout: &Checkout) -> bool {
+        self.skipped.contains(path)
+            || self.is_formatter()
+                && checkout
+                    .base(path)
+                    .is_ok_and(|text| generated::says_so(&text))
+    }
+
+    fn owns(&self, root: &Root, path: &RepoPath) -> bool {
+        self.root_of(path)
+            .is_none_or(|nearest| nearest.folder == root.folder)
+    }
+
+    fn files_of(&self, root: &Root, tree: Tree, aim: Aim) -> Vec<RepoPath> {
+        let files: Vec<&RepoPath> = match aim {
+            Aim::Whole => tree
+                .files
+                .iter()
+                .filter(|path| self.applies_to(path))
+                .collect(),
+            Aim::Files(files) | Aim::Confirm(files) => files.iter().collect(),
+        };
+        let own = |path: &&RepoPath| {
+            path.is_in(&root.folder)
+                && self.owns(root, path)
+                && tree.overlay.get(path).is_none_or(Text::exists)
+        };
+        files.into_iter().filter(own).cloned().collect()
+    }
+
+    /// Whether there was anything to run on.
+    async fn run_in(
+        &self,
+        root: &Root,
+        tree: Tree<'_>,
+        aim: Aim<'_>,
+        findings: &mut Findings,
+    ) -> Result<bool, String> {
+        let (mut args, whole) = self.arguments(root, tree.checkout);
+        if matches!(aim, Aim::Confirm(_)) {
+            args.extend(self.spec.confirm_args.iter().cloned());
+        }
+        let lists_files = self.takes_one_file()
+            || whole
+                .iter()
+                .chain(&self.spec.command)
+                .any(|word| word == FILES);
+        let files =
+            (lists_files || !matches!(aim, Aim::Whole)).then(|| self.files_of(root, tree, aim));
+        let at_once = if self.takes_one_file() {
+            1
+        } else {
+            FILES_AT_ONCE
+        };
+        let chunks: Vec<Option<&[RepoPath]>> = match &files {
+            Some(files) => files.chunks(at_once).map(Some).collect(),
+            None => vec![None],
+        };
+        let top = tree.checkout.root.to_string_lossy();
+        let resolver = Resolver::exact(tree.files, &top, &root.folder);
+        let mut placer = Placer::new(Some(&self.name), resolver, tree.checkout, tree.overlay);
+        let command = self
+            .command_for(self.program_in(root)?, tree.checkout)
+            .await;
+        for chunk in &chunks {
+            let targets = chunk.map_or(whole.clone(), |files| {
+                files.iter().map(|file| below(root, file)).collect()
+            });
+            placer.requirements = chunk.map(<[RepoPath]>::to_vec);
+            let command = (command, self.format);
+            let (reading, ended) = self
+                .report(command, root, tree.checkout, (&args, &targets))
+                .await?;
+            let (mut explained, mut skipped, mut in_notebooks) = (false, 0, Vec::new());
+            let mut has_tests = false;
+            for part in parallel::ahead(reading) {
+                let mut part = part.map_err(|cause| unreadable(&ended, &cause))?;
+                (explained, skipped) =
+                    (explained || part.explains_failure(), skipped + part.skipped);
+                if let Some(summary) = part.test_summary.take() {
+                    findings.test_summary = Some(summary);
+                }
+                has_tests |= !part.tests.is_empty();
+                findings
+                    .tests
+                    .extend(
+                        std::mem::take(&mut part.tests)
+                            .into_iter()
+                            .map(|(name, outcome)| {
+                                (
+                                    format!("{}/{name}", root.folder)
+                                        .trim_start_matches('/')
+                                        .to_owned(),
+                                    outcome,
+                                )
+                            }),
+                    );
+                part.findings
+                    .iter_mut()
+                    .for_each(|finding| self.classify(finding));
+                if self.format == Format::Ruff {
+                    in_notebooks.extend(
+                        part.findings
+                            .extract_if(.., |finding| finding.cell.is_some()),
+                    );
+                }
+                placer.add(part);
+            }
+            findings.failed |= !ended.succeeded();
+            if has_tests && !explained && !ended.succeeded() {
+                // Every test passed, and a plugin failed the run, as one for coverage may.
+                findings
+                    .tests
+                    .insert(format!("`{}`", self.name), ended.as_test());
+            } else if !explained {
+                self.vouch_for_silence(&ended, skipped)?;
+            }
+            self.place_edits_in_cells(root, tree.checkout, &args, &mut in_notebooks)
+                .await;
+            placer.add(Report {
+                findings: in_notebooks,
+                ..Report::default()
+            });
+        }
+        let mut placed = placer.finish();
+        placed.files.retain(|path, file| {
+            // What stops a project tool explains its silence on the other files.
+            let stops_it = !self.checks_files_alone() && file.blocker().is_some();
+            let is_wanted = matches!(aim, Aim::Confirm(_))
+                || stops_it
+                || !self.passes_over(path, tree.checkout);
+            self.owns(root, path) && is_wanted
+        });
+        findings.files.append(&mut placed.files);
+        findings.notes.append(&mut placed.notes);
+        findings.left_out += placed.left_out;
+        Ok(!chunks.is_empty())
+    }
+
+    /// Gives a finding the rule and the type that the settings name.
+    fn classify(&self, finding: &mut Finding) {
+        finding.kind = self.spec.r#type.unwrap_or(finding.kind);
+        if let Some(rule) = self
+            .spec
+            .rule
+            .as_ref()
+            .filter(|_| finding.rule == "finding")
+        {
+            finding.rule.clone_from(rule);
+        }
+    }
+
+    /// Ruff's JSON does not say which cell each edit of a fix is in, and an import may go to
+    /// another than the finding's. Its rdjson counts rows through the notebook, so that is asked
+    /// for too. Where it cannot be had, only fixes that are surely in their own cell are kept.
+    async fn place_edits_in_cells(
+        &self,
+        root: &Root,
+        checkout: &Checkout,
+        args: &[String],
+        findings: &mut [Finding],
+    ) {
+        let fixable = findings.iter().filter(|finding| finding.fix.is_some());
+        let notebooks = Vec::from_iter(BTreeSet::from_iter(
+            fixable.map(|finding| finding.path.clone()),
+        ));
+        let as_rdjson = |word: &String| match word.starts_with("--output-format=") {
+            true => "--output-format=rdjson".to_owned(),
+            false => word.clone(),
+        };
+        let command: Vec<String> = self.spec.command.iter().map(as_rdjson).collect();
+        for chunk in notebooks.chunks(FILES_AT_ONCE) {
+            let run = self
+                .report((&command, Format::Rdjson), root, checkout, (args, chunk))
+                .await;
+            let mut joined: Vec<Finding> = run
+                .into_iter()
+                .flat_map(|(reading, _)| reading)
+                .flatten()
+                .flat_map(|part| part.findings)
+                .collect();
+            for finding in findings.iter_mut() {
+                let is_it = |other: &Finding| {
+                    (&other.path, &other.rule, &other.message)
+                        == (&finding.path, &finding.rule, &finding.message)
+                };
+                let Some(other) = joined.iter().position(is_it).map(|at| joined.remove(at)) else {
+                    continue;
+                };
+                if let (Some(fix), Some(in_rows)) = (&mut finding.fix, other.fix) {
+                    fix.edits = in_rows.edits;
+                    (finding.start, finding.end, finding.quotes) =
+                        (other.start, other.end, other.quotes);
+                }
+            }
+        }
+    }
+
+    /// Lets a tool that has no report rewrite the checkout, and takes the difference for one.
+    /// It cannot share the checkout with other tools, so it lays the overlay itself.
+    pub async fn rewrite(
+        &self,
+        checkout: &Checkout,
+        overlay: &Overlay,
+        aim: Aim<'_>,
+    ) -> anyhow::Result<Result<Findings, String>> {
+        let files: BTreeSet<&RepoPath> = match aim {
+            Aim::Whole => checkout.files.iter().chain(overlay.keys()).collect(),
+            Aim::Files(files) | Aim::Confirm(files) => files.iter().collect(),
+        };
+        // A run in an outer folder may rewrite the files of a project that is not its own.
+        let at_risk = |path: &&RepoPath| {
+            (self.globs.is_empty() || self.globs.is_match(path.as_str()))
+                && overlay.get(path).is_none_or(Text::exists)
+        };
+        let files: Vec<RepoPath> = files.into_iter().filter(at_risk).cloned().collect();
+        let mut laid = checkout.lay(overlay).await?;
+        laid.give_up(&files)?;
+        // It would also get there first, so with several projects each is given its own files.
+        let own: Vec<RepoPath> = files
+            .iter()
+            .filter(|path| self.applies_to(path))
+            .cloned()
+            .collect();
+        let nested =
+            self.roots.len() > 1 && self.roots[0].active && self.roots[0].folder.is_empty();
+        let aim = if nested && matches!(aim, Aim::Whole) {
+            Aim::Files(&own)
+        } else {
+            aim
+        };
+        let mut findings = match self.run(checkout, &laid, overlay, aim).await {
+            Ok(findings) => findings,
+            Err(cause) => return Ok(Err(cause)),
+        };
+        let mut names = locate::Names::default();
+        for path in files {
+            let (before, after) = (checkout.text(overlay, &path)?, laid.read_back(&path)?);
+            if before == after || !self.applies_to(&path) || self.passes_over(&path, checkout) {
+                continue;
+            }
+            let mut finding = Finding::unformatted(String::new(), Some(RawEdits::Whole(after)));
+            if let Some(rule) = &self.spec.rule {
+                finding = finding.rewritten_by(&self.name, rule);
+            }
+            self.classify(&mut finding);
+            let signals = locate::signals(&self.name, &path, &before, vec![finding], &mut names);
+            let file = FileFindings {
+                signals: signals.into_iter().map(Arc::new).collect(),
+                unread: None,
+            };
+            findings.files.insert(path, Arc::new(file));
+        }
+        Ok(Ok(findings))
+    }
+}
+
+/// `./` keeps a file that is named like an option a file.
+fn below(root: &Root, file: &RepoPath) -> String {
+    format!(
+        "./{}",
+        file.as_str()[root.folder.len()..].trim_start_matches('/')
+    )
+}

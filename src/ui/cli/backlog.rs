@@ -1,0 +1,391 @@
+//! `scan` and `fix`, as text and as JSON.
+
+use std::{collections::BTreeMap, fmt::Write, path::PathBuf, process::ExitCode, sync::Arc};
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+use serde_json::json;
+
+use super::args::Approve;
+use super::common::Format;
+use super::progress::Progress;
+use super::{print, print_json, print_text};
+use crate::app::approve::Policy;
+use crate::app::checker::Checker;
+use crate::app::fix::{self, Fixed};
+use crate::app::scan::{self, Scanned};
+use crate::app::workspace::{Project, Setup};
+use crate::domain::backlog::{Decision, Deck, Status};
+use crate::domain::edit::FileEdit;
+use crate::domain::llm::usage::Usage;
+use crate::domain::report::formats::sarif;
+use crate::domain::signal::{Kind, Safety, Severity, Signal, SignalId};
+use crate::domain::text::count;
+use crate::domain::triage::{self, GroupId};
+use crate::domain::verdict::Verdict;
+use crate::infra::store::Store;
+
+#[derive(Serialize)]
+struct QueueJson<'a> {
+    #[serde(serialize_with = "groups_json")]
+    groups: (&'a Deck, &'a Checker),
+    /// The explanations that reports held, by tool and rule.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    help: BTreeMap<&'a str, BTreeMap<&'a str, &'a str>>,
+}
+
+#[derive(Serialize)]
+struct GroupJson<'a> {
+    id: GroupId,
+    tool: &'a str,
+    r#type: Kind,
+    /// Whether it is from a tool that the project does not use.
+    extra: bool,
+    signals: Vec<SignalJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct SignalJson<'a> {
+    id: SignalId,
+    path: &'a str,
+    line: usize,
+    column: usize,
+    /// Just past the span. Absent in a notebook, and for a stale finding.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    end_line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    end_column: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cell: Option<usize>,
+    rule: &'a str,
+    severity: Severity,
+    message: &'a str,
+    fix: Option<Safety>,
+    url: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    also: &'a [Arc<str>],
+    stale: bool,
+    decision: Decision,
+    /// Why it was rejected, if the user said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+}
+
+fn decision(deck: &Deck, signal: &Signal) -> Decision {
+    match deck.status(signal.id) {
+        Status::Approved => Decision::Approved,
+        Status::Rejected => Decision::Rejected,
+        Status::Open | Status::FixedAlong => Decision::Pending,
+    }
+}
+
+pub async fn scan(
+    setup: Setup,
+    reports: &[PathBuf],
+    check: bool,
+    format: Option<Format>,
+) -> Result<ExitCode> {
+    let reports = scan::read_reports(&setup.folder, reports)?;
+    let Scanned {
+        deck, workspace, ..
+    } = scan::scan(
+        Project::find(setup).await?,
+        reports,
+        &Progress::start().events,
+    )
+    .await?;
+    match format {
+        Some(Format::Json) => print_large(&queue_json(&deck, &workspace.checker))?,
+        Some(Format::Sarif) => {
+            let in_files = deck
+                .queued()
+                .filter_map(|s| Some((&**s, deck.base(&s.path)?)));
+            print_large(&sarif::write(in_files))?
+        }
+        _ => print_text(&queue_text(&deck, &workspace.checker))?,
+    };
+    if check && deck.groups.is_empty() && !workspace.gaps.is_empty() {
+        bail!(
+            "--check cannot pass, since not all was checked: {}",
+            workspace.gaps.join("; ")
+        );
+    }
+    let status = ExitCode::from(u8::from(check && !deck.groups.is_empty()));
+    // The process is about to end, and freeing a large deck takes as long as printing it.
+    std::mem::forget(deck);
+    Ok(status)
+}
+
+/// JSON comes in small pieces, which a buffer of a known type takes much faster.
+fn print_large(value: &impl Serialize) -> Result<ExitCode> {
+    print(|out| {
+        let mut out = std::io::BufWriter::with_capacity(1 << 16, out);
+        serde_json::to_writer_pretty(&mut out, value)?;
+        std::io::Write::write_all(&mut out, b"\n")?;
+        std::io::Write::flush(&mut out)
+    })
+}
+
+/// One group at a time, so that a large queue is never held twice.
+fn groups_json<'a, S: serde::Serializer>(
+    queue: &(&'a Deck, &Checker),
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    let (deck, checker) = *queue;
+    let end = |s: &Signal| {
+        let text = deck
+            .base(&s.path)
+            .filter(|_| s.cell.is_none() && !s.stale)?;
+        Some(text.position_near(s.line - 1, s.span.end))
+    };
+    let signal = |(s, end): (&'a Arc<Signal>, Option<(usize, usize)>)| SignalJson {
+        id: s.id,
+        path: s.path.as_str(),
+        line: s.line,
+        column: s.column,
+        end_line: end.map(|end| end.0),
+        end_column: end.map(|end| end.1),
+        cell: s.cell,
+        also: s.also(),
+        rule: &s.rule,
+        severity: s.severity,
+        message: &s.message,
+        fix: s.safety(),
+        url: s.url.as_deref(),
+        stale: s.stale,
+        decision: decision(deck, s),
+        reason: deck.reason(s.id),
+    };
+    let groups = deck.groups.iter().map(|group| GroupJson {
+        id: group.id(),
+        tool: &group.first().tool,
+        r#type: group.first().kind,
+        extra: checker.is_extra(&group.first().tool),
+        signals: group.signals.iter().map(|s| signal((s, end(s)))).collect(),
+    });
+    to.collect_seq(groups)
+}
+
+fn queue_json<'a>(deck: &'a Deck, checker: &'a Checker) -> QueueJson<'a> {
+    let mut help: BTreeMap<&str, BTreeMap<&str, &str>> = BTreeMap::new();
+    for (signal, words) in deck.queued().filter_map(|s| Some((s, s.help()?))) {
+        help.entry(&signal.tool)
+            .or_default()
+            .insert(&signal.rule, words);
+    }
+    QueueJson {
+        groups: (deck, checker),
+        help,
+    }
+}
+
+fn queue_text(deck: &Deck, checker: &Checker) -> String {
+    let mut out = String::new();
+    let signals: Vec<_> = deck.queued().collect();
+    for run in signals.chunk_by(|a, b| triage::rule_key(a) == triage::rule_key(b)) {
+        let first = run[0];
+        let _ = writeln!(
+            out,
+            "{} · {} {} · {} · {}{}",
+            first.kind.label(),
+            first.tool,
+            first.short_rule(),
+            first.severity.label(),
+            count(run.len(), "finding"),
+            if checker.is_extra(&first.tool) {
+                " · extra"
+            } else {
+                ""
+            }
+        );
+        for signal in run {
+            let tag = match (decision(deck, signal), signal.safety()) {
+                (Decision::Approved, _) => "  [approved]".to_owned(),
+                (Decision::Rejected, _) => "  [rejected]".to_owned(),
+                _ if signal.stale => "  [stale]".to_owned(),
+                (_, safety) => safety
+                    .map(|safety| format!("  [{} fix]", safety.label()))
+                    .unwrap_or_default(),
+            };
+            let _ = writeln!(
+                out,
+                "  {}:{}  {}{tag}",
+                signal.place(),
+                signal.column,
+                signal.message.lines().next().unwrap_or_default()
+            );
+        }
+        out.push('\n');
+    }
+    let fixable = signals.iter().filter(|signal| signal.fix.is_some()).count();
+    let extras = match signals
+        .iter()
+        .filter(|signal| checker.is_extra(&signal.tool))
+        .count()
+    {
+        0 => String::new(),
+        extras => format!(
+            "{extras} from extras, which this project does not use; --no-extras leaves them out.\n"
+        ),
+    };
+    match signals.len() {
+        0 => "No findings.\n".to_owned(),
+        all => format!(
+            "{out}{} in {}; {fixable} with a fix from the tool.\n{extras}",
+            count(all, "finding"),
+            count(deck.groups.len(), "group")
+        ),
+    }
+}
+
+pub async fn fix(
+    setup: Setup,
+    reports: &[PathBuf],
+    approve: Approve,
+    use_model: bool,
+    json: bool,
+) -> Result<ExitCode> {
+    let reports = scan::read_reports(&setup.folder, reports)?;
+    let project = Project::find(setup).await?;
+    let _lock = Store::open(&project.repo.common_dir)?.lock("decide", "fixdeck fix")?;
+    let progress = Progress::start();
+    let Scanned {
+        workspace,
+        mut deck,
+        mut carried,
+    } = scan::scan(project, reports, &progress.events).await?;
+    carried.begin_deciding(&workspace, &deck, &progress.events)?;
+    let policy = match approve {
+        Approve::None => None,
+        Approve::Verified => Some(Policy::Verified),
+        Approve::Safe => Some(Policy::Safe),
+    };
+    let fixed = fix::fix(&workspace, &mut deck, policy, use_model, &progress.events).await?;
+    drop(progress);
+    if json {
+        let edits = fixed
+            .edits
+            .iter()
+            .map(|edit| edit_json(&deck, &workspace.checker, edit))
+            .collect::<Result<Vec<_>>>()?;
+        let failures: Vec<_> = fixed
+            .failures
+            .iter()
+            .map(|(signals, reason)| json!({"signals": signals, "reason": reason}))
+            .collect();
+        print_json(&json!({"edits": edits, "failures": failures, "usage": workspace.usage()}))?;
+    } else {
+        print_text(&fixed_text(&deck, &fixed, workspace.usage()))?;
+    }
+    match fixed.model_failure {
+        Some(cause) => bail!("the model could not be used: {cause}"),
+        None => Ok(ExitCode::SUCCESS),
+    }
+}
+
+fn edit_json(deck: &Deck, checker: &Checker, edit: &Arc<FileEdit>) -> Result<serde_json::Value> {
+    let evidence = deck.evidence.get(&edit.id).cloned().unwrap_or_default();
+    let score = deck.scores.get(&edit.id);
+    Ok(json!({
+        "id": edit.id,
+        "path": edit.path,
+        "signals": edit.targets.iter().map(|target| target.id).collect::<Vec<_>>(),
+        "rule": edit.lead().rule,
+        "source": edit.plan.source,
+        "safety": edit.plan.safety,
+        "extra": checker.is_extra(&edit.lead().tool),
+        "follow_up": !edit.basis.is_empty(),
+        "summary": edit.plan.summary,
+        "reasoning": edit.plan.reasoning,
+        "warnings": edit.plan.warnings.iter().chain(&evidence.warnings).collect::<Vec<_>>(),
+        "verdict": evidence.verdict,
+        "reason": evidence.reason,
+        "evidence": evidence.summary(),
+        "score": score.and_then(|score| score.value),
+        "score_reason": score.map(|score| &score.reason),
+        "decision": deck.decision(edit),
+        "diff": deck.candidate(edit).map(|candidate| candidate.diff(3)).transpose()?,
+    }))
+}
+
+fn fixed_text(deck: &Deck, fixed: &Fixed, usage: Usage) -> String {
+    let mut out = String::new();
+    let verdict = |edit: &FileEdit| {
+        deck.evidence
+            .get(&edit.id)
+            .map_or(Verdict::Unverified, |evidence| evidence.verdict)
+    };
+    for edit in &fixed.edits {
+        let decision = match deck.decision(edit) {
+            Decision::Approved => "approved",
+            Decision::Rejected => "rejected",
+            Decision::Pending => "pending",
+        };
+        let score = deck.scores.get(&edit.id).map(|score| {
+            score.value.map_or(", unscored".to_owned(), |value| {
+                format!(", score {value}/10")
+            })
+        });
+        let (lead, credit) = (edit.lead(), edit.plan.credit());
+        let _ = writeln!(
+            out,
+            "{decision:8}  {:13}  {} {}  {credit}{}",
+            verdict(edit).label(),
+            lead.place(),
+            lead.rule,
+            score.unwrap_or_default()
+        );
+        let evidence = deck.evidence.get(&edit.id);
+        for remark in evidence
+            .into_iter()
+            .flat_map(|evidence| evidence.reason.iter().chain(&evidence.warnings))
+        {
+            let _ = writeln!(out, "{:25}{remark}", "");
+        }
+    }
+    let mut by_reason: BTreeMap<&str, Vec<String>> = Default::default();
+    for (signals, reason) in &fixed.failures {
+        by_reason.entry(reason).or_default().extend(
+            signals
+                .iter()
+                .filter_map(|id| deck.signal(*id))
+                .map(|s| format!("{} {}", s.place(), s.rule)),
+        );
+    }
+    for (reason, places) in by_reason {
+        let _ = writeln!(
+            out,
+            "no edit for {} ({}): {reason}",
+            count(places.len(), "finding"),
+            crate::domain::text::some_of(&places, 2)
+        );
+    }
+    let verified = fixed
+        .edits
+        .iter()
+        .filter(|edit| verdict(edit) == Verdict::Verified)
+        .count();
+    let approved = fixed
+        .edits
+        .iter()
+        .filter(|edit| deck.is_approved(edit))
+        .count();
+    let spent = if usage.requests > 0 {
+        format!(
+            " {} in {}.",
+            usage.label(),
+            count(usage.requests as usize, "request")
+        )
+    } else {
+        String::new()
+    };
+    let next = match (approved, fixed.edits.len()) {
+        (_, 0) => "",
+        (0, _) => "\nDecide on them with `fixdeck`.",
+        _ => "\nNext: `fixdeck diff`, `fixdeck apply` or `fixdeck pr`.",
+    };
+    format!(
+        "{out}{}: {verified} verified, {approved} approved.{spent}{next}\n",
+        count(fixed.edits.len(), "edit")
+    )
+}

@@ -1,0 +1,175 @@
+//! `diff`, `apply` and `pr`.
+
+use std::{fmt::Write, io::IsTerminal, process::ExitCode};
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use super::progress::Progress;
+use super::{print, print_json, print_text};
+use crate::app::events::Events;
+use crate::app::publish::gate::{self, Culprit, Passed, Target};
+use crate::app::publish::{self, push};
+use crate::app::workspace::{Project, Setup, Workspace};
+use crate::domain::text::diff::unified;
+use crate::domain::text::{count, some_of};
+use crate::infra::store::LeftBehind;
+
+async fn reopen(setup: Setup, events: &Events) -> Result<Workspace> {
+    setup.refuse_narrowing("every approved edit is delivered, so give them to `fixdeck fix`")?;
+    Project::find(setup).await?.reopen(events).await
+}
+
+pub async fn diff(setup: Setup, left_behind: bool, json: bool) -> Result<ExitCode> {
+    let progress = Progress::start();
+    let workspace = reopen(setup, &progress.events).await?;
+    let (deck, carried) = publish::approved(&workspace, &progress.events).await?;
+    if left_behind {
+        drop(progress);
+        return print_left_behind(&carried.stranded(&deck), json);
+    }
+    carried.warn(&deck, &progress.events);
+    let patch = publish::patch(&workspace, &deck.approved_stacks()).await?;
+    drop(progress);
+    if patch.is_empty() {
+        eprintln!("No approved edits.");
+    }
+    match (json, std::io::stdout().is_terminal()) {
+        (true, _) => print_json(&json!({"diff": String::from_utf8_lossy(&patch)})),
+        (_, true) => print_text(&String::from_utf8_lossy(&patch)),
+        _ => print(|out| out.write_all(&patch)),
+    }
+}
+
+fn print_left_behind(all: &[LeftBehind], json: bool) -> Result<ExitCode> {
+    if json {
+        let entry = |entry: &LeftBehind| json!({"id": entry.edit, "path": entry.path, "reason": entry.reason, "diff": entry.diff});
+        return print_json(&json!({"edits": Value::from_iter(all.iter().map(entry))}));
+    }
+    if all.is_empty() {
+        eprintln!("No approved edit is left behind.");
+    }
+    let mut text = String::new();
+    for entry in all {
+        let reason = entry.reason.as_deref().unwrap_or_default();
+        let _ = writeln!(text, "# {}: {reason}\n{}", entry.label, entry.diff);
+    }
+    print_text(&text)
+}
+
+fn dropped_json(dropped: &[Culprit]) -> Value {
+    let entry = |Culprit { edit, reason }: &Culprit| json!({"id": edit.id, "path": edit.path, "rule": edit.lead().rule, "reason": reason});
+    dropped.iter().map(entry).collect()
+}
+
+pub async fn apply(setup: Setup, options: gate::Options, json: bool) -> Result<ExitCode> {
+    let progress = Progress::start();
+    let events = &progress.events;
+    let workspace = reopen(setup, events).await?;
+    let (mut deck, carried) = publish::approved(&workspace, events).await?;
+    carried.warn(&deck, events);
+    let untold = carried.untold(&deck);
+    if !untold.is_empty() && !options.force && !options.drop_failing {
+        let paths = std::collections::BTreeSet::from_iter(untold.iter().map(|entry| &entry.path));
+        bail!(
+            "{} changed since the edits were made, so nothing was written; decide again with `fixdeck`, or pass --drop-failing to write the rest",
+            some_of(paths, 5)
+        );
+    }
+    if deck.approved_edits().next().is_none() {
+        drop(progress);
+        if json {
+            return print_json(&json!({"files_changed": [], "dropped": []}));
+        }
+        return print_text("No approved edits.\n");
+    }
+    let Passed { checked, dropped } =
+        gate::pass(&workspace, &mut deck, Target::WorkingTree, options, events).await?;
+    let written = publish::apply::apply(&workspace, &checked, options.force)?;
+    warn_of_force(&checked, events);
+    drop(progress);
+    let check = checked.check().summary();
+    if json {
+        return print_json(
+            &json!({"files_changed": written, "check": check, "dropped": dropped_json(&dropped)}),
+        );
+    }
+    if written.is_empty() {
+        return print_text("The approved edits are in the working tree already.\n");
+    }
+    let (files, names) = (count(written.len(), "file"), some_of(&written, 10));
+    print_text(&format!("Final check: {check}\nWrote {files}: {names}\n"))
+}
+
+pub fn warn_of_force(checked: &publish::Checked, events: &Events) {
+    if let Some(objection) = checked.check().objection() {
+        events.warn(format!("--force overruled the final check: {objection}"));
+    }
+}
+
+/// Checks and pushes the approved edits.
+pub async fn push(
+    workspace: &Workspace,
+    checks: gate::Options,
+    options: push::Options,
+) -> Result<(Passed, push::Published)> {
+    let progress = Progress::start();
+    let (mut deck, carried) = publish::approved(workspace, &progress.events).await?;
+    carried.warn(&deck, &progress.events);
+    let passed = gate::pass(
+        workspace,
+        &mut deck,
+        Target::Commit,
+        checks,
+        &progress.events,
+    )
+    .await?;
+    warn_of_force(&passed.checked, &progress.events);
+    drop(progress);
+    let progress = if options.attended {
+        Progress::without_bar()
+    } else {
+        Progress::start()
+    };
+    let published = push::publish(workspace, &passed.checked, options, &progress.events).await?;
+    Ok((passed, published))
+}
+
+pub async fn pr(
+    setup: Setup,
+    options: push::Options,
+    drop_failing: bool,
+    json: bool,
+) -> Result<ExitCode> {
+    let checks = gate::Options {
+        force: options.force,
+        drop_failing,
+        dry_run: options.dry_run,
+        worktree: setup.worktree,
+    };
+    let workspace = reopen(setup, &Progress::start().events).await?;
+    let (passed, published) = push(&workspace, checks, options).await?;
+    let (preview, check) = (passed.checked.preview(), passed.checked.check().summary());
+    if json {
+        let mut all = serde_json::to_value(&published)?;
+        all["title"] = json!(preview.title);
+        all["body"] = json!(preview.body);
+        all["check"] = json!(check);
+        all["dry_run"] = json!(options.dry_run);
+        all["extras"] = json!(preview.extras);
+        all["dropped"] = dropped_json(&passed.dropped);
+        return print_json(&all);
+    }
+    if options.dry_run {
+        let diffs: String = preview
+            .files
+            .iter()
+            .map(|(path, before, after)| unified(path, before, after, 3))
+            .collect();
+        return print_text(&format!(
+            "{}\n\n{}\n\n{diffs}\nDry run: {} was not pushed.\n",
+            preview.title, preview.body, published.branch
+        ));
+    }
+    print_text(&format!("Final check: {check}\n{}\n", published.summary()))
+}

@@ -1,0 +1,232 @@
+//! The commands. Results go to stdout, and progress and warnings to stderr.
+
+mod args;
+mod backlog;
+mod common;
+mod deliver;
+mod outcome;
+mod progress;
+mod review;
+mod runs;
+mod setup;
+
+use std::{
+    io::{IsTerminal, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+use crate::app::setup::demo;
+use crate::app::workspace::{Project, Setup};
+use crate::app::{publish, scan};
+use crate::domain::text::escape::visible;
+use crate::domain::triage::Extras;
+use crate::infra::log;
+use crate::ui::{mcp, tui};
+use args::{Cli, Command};
+use common::{Common, Format};
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse_from(review::respelt(std::env::args_os()));
+    // More workers than cores, since some of them parse reports or wait for the disk.
+    let workers = std::thread::available_parallelism().map_or(4, |cores| cores.get().clamp(4, 8));
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .enable_all()
+        .build();
+    let outcome = runtime.context("cannot start").and_then(|runtime| {
+        // Dropping the work ends its children and restores the terminal.
+        let outcome = runtime.block_on(async {
+            tokio::select! {
+                outcome = run(cli) => outcome,
+                status = interruption() => Ok(ExitCode::from(status)),
+            }
+        });
+        runtime.shutdown_timeout(std::time::Duration::from_secs(2));
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        log::note(&format!("error: {error:#}"));
+        let _ = writeln!(
+            std::io::stderr(),
+            "error: {}",
+            visible(&format!("{error:#}"))
+        );
+        ExitCode::from(2)
+    })
+}
+
+/// The shell's status for the signal that came.
+#[cfg(unix)]
+async fn interruption() -> u8 {
+    use tokio::signal::unix::{SignalKind, signal};
+    let arrival = async |kind: SignalKind| match signal(kind) {
+        Ok(mut stream) => drop(stream.recv().await),
+        Err(_) => std::future::pending().await,
+    };
+    tokio::select! {
+        () = arrival(SignalKind::hangup()) => 129,
+        () = arrival(SignalKind::interrupt()) => 130,
+        () = arrival(SignalKind::terminate()) => 143,
+    }
+}
+
+#[cfg(not(unix))]
+async fn interruption() -> u8 {
+    if tokio::signal::ctrl_c().await.is_err() {
+        std::future::pending::<()>().await;
+    }
+    130
+}
+
+async fn run(cli: Cli) -> Result<ExitCode> {
+    let Cli {
+        command,
+        reports,
+        common,
+        log_file,
+    } = cli;
+    log_file.as_deref().map(log::also_to).transpose()?;
+    common.accept(match command {
+        None | Some(Command::Scan { .. } | Command::Demo { .. }) => &[Format::Sarif],
+        Some(Command::Pull(_)) => &[Format::Markdown],
+        Some(_) => &[],
+    })?;
+    let setup = common.setup()?;
+    match command {
+        None => workbench(setup, &reports, &common).await,
+        Some(Command::Demo { dir }) => open_demo(setup, dir, &common).await,
+        Some(Command::Scan { reports, check }) => {
+            backlog::scan(setup, &reports, check, common.format).await
+        }
+        Some(Command::Fix {
+            reports,
+            no_llm,
+            approve,
+        }) => backlog::fix(setup, &reports, approve, !no_llm, common.json()).await,
+        Some(Command::Diff { left_behind }) => {
+            deliver::diff(setup, left_behind, common.json()).await
+        }
+        Some(Command::Apply {
+            force,
+            drop_failing,
+        }) => {
+            let options = publish::gate::Options {
+                force,
+                drop_failing,
+                ..Default::default()
+            };
+            deliver::apply(setup, options, common.json()).await
+        }
+        Some(Command::Pr {
+            dry_run,
+            draft,
+            no_forge,
+            force,
+            drop_failing,
+        }) => {
+            let attended = std::io::stdin().is_terminal();
+            deliver::pr(
+                setup,
+                publish::push::Options {
+                    dry_run,
+                    draft,
+                    no_forge,
+                    force,
+                    attended,
+                },
+                drop_failing,
+                common.json(),
+            )
+            .await
+        }
+        Some(Command::Run(args)) => runs::run(setup, args, common.json()).await,
+        Some(Command::Quarantine(command)) => runs::quarantine(setup, command, &common).await,
+        Some(Command::Import { folders, approve }) => {
+            runs::import(setup, &folders, approve, common.json()).await
+        }
+        Some(Command::Stats) => runs::stats(setup, common.json()).await,
+        Some(Command::Mcp {
+            run,
+            clone,
+            max_secs,
+        }) => {
+            let attempt = run.zip(clone).map(|(run, clone)| mcp::Attempt {
+                run,
+                clone,
+                most_time: max_secs.map(std::time::Duration::from_secs),
+            });
+            mcp::serve(
+                Project::find(setup).await?,
+                attempt,
+                progress::Progress::without_bar().events.clone(),
+            )
+            .await
+            .map(|()| ExitCode::SUCCESS)
+        }
+        Some(Command::Pull(command)) => review::run(command, setup, &common).await,
+        Some(Command::Upkeep(command)) => setup::run(command, setup, common.json()).await,
+    }
+}
+
+async fn open_demo(mut setup: Setup, dir: Option<PathBuf>, common: &Common) -> Result<ExitCode> {
+    setup.folder = demo::create(dir.map(|dir| setup.folder.join(dir)).as_deref()).await?;
+    let reports = demo::reports_in_place_of_tools(&mut setup).await?;
+    let folder = setup.folder.display().to_string();
+    let outcome = workbench(setup, &reports, common).await;
+    eprintln!(
+        "The demo is in {folder}\n  come back to it:      fixdeck demo --dir {folder}\n  see what was pushed:  git -C {folder} log --patch --remotes --not main"
+    );
+    outcome
+}
+
+async fn workbench(mut setup: Setup, reports: &[PathBuf], common: &Common) -> Result<ExitCode> {
+    if common.format.is_some() || !std::io::stdout().is_terminal() {
+        return backlog::scan(setup, reports, false, common.format).await;
+    }
+    let saved = scan::read_reports(&setup.folder, reports)?;
+    setup.selection.extras = Extras::OnRequest;
+    let project = Project::find(setup).await?;
+    let (config, quarantine) = (
+        project.config.clone(),
+        project.config.quarantine_dir(&project.repo),
+    );
+    print_text(
+        &tui::backlog(
+            tui::Start {
+                config,
+                project: Some(project),
+                reports: saved,
+                quarantine,
+                bundle: None,
+            },
+            Some(reports),
+        )
+        .await?,
+    )
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn print(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<ExitCode> {
+    let mut out = std::io::BufWriter::new(std::io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write to stdout")
+        }
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+fn print_text(text: &str) -> Result<ExitCode> {
+    print(|out| out.write_all(visible(text).as_bytes()))
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<ExitCode> {
+    print(|out| {
+        serde_json::to_writer_pretty(&mut *out, value)?;
+        writeln!(out)
+    })
+}

@@ -1,0 +1,285 @@
+//! The pull request commands, and their unattended forms.
+
+use std::{ffi::OsString, io::IsTerminal, net::SocketAddr, path::PathBuf, process::ExitCode};
+
+use anyhow::{Context, Result};
+use clap::{Args, Subcommand};
+
+use super::common::{Common, Format};
+use super::progress::Progress;
+use super::{outcome, print_json, print_text};
+use crate::app::review::respond::Responder;
+use crate::app::review::{Place, Target};
+use crate::app::workspace::Setup;
+use crate::domain::review::command::{Order, Pipeline, Selected};
+use crate::domain::text::regex;
+use crate::infra::config::{self, ForgeKind};
+use crate::infra::forge::{Site, hook};
+use crate::ui::{tui, webhook};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Review a change: effort, score, security, key issues, and the linters' new findings
+    #[command(aliases = Pipeline::Review.aliases(), after_help = "Examples:\n  fixdeck review                 this branch against its base\n  fixdeck review 12 --publish    post on pull request 12\n  git diff | fixdeck review - --format markdown")]
+    Review {
+        #[command(flatten)]
+        change: ChangeArgs,
+        /// Review only what is new since the last review
+        #[arg(short, long)]
+        incremental: bool,
+    },
+    /// Write a change's title, summary, diagram and walkthrough
+    #[command(aliases = Pipeline::Describe.aliases(), after_help = "Example:\n  fixdeck describe 12 --publish --describe.title=true")]
+    Describe(ChangeArgs),
+    /// Suggest edits to a change, each with a score and a verdict
+    #[command(aliases = Pipeline::Improve.aliases(), after_help = "Examples:\n  fixdeck improve --worktree\n  fixdeck improve 12 --run-tools")]
+    Improve(ChangeArgs),
+    /// Document the functions and classes that a change adds
+    #[command(aliases = Pipeline::AddDocs.aliases(), after_help = "Example:\n  fixdeck add-docs main..HEAD")]
+    AddDocs(ChangeArgs),
+    /// Add a change to the changelog, under its Unreleased heading
+    #[command(aliases = Pipeline::Changelog.aliases(), after_help = "Example:\n  fixdeck changelog")]
+    Changelog(ChangeArgs),
+    /// Choose a change's labels
+    #[command(aliases = Pipeline::Labels.aliases(), after_help = "Example:\n  fixdeck labels 12 --publish")]
+    Labels(ChangeArgs),
+    /// Ask a question on a change
+    #[command(aliases = Pipeline::Ask.aliases(), after_help = "Example:\n  fixdeck ask 'Can this be None?' --lines app/cart.py:10-14")]
+    Ask {
+        #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        question: String,
+        #[command(flatten)]
+        change: ChangeArgs,
+        /// Ask about these lines of the new file
+        #[arg(long, value_name = "PATH:FIRST-LAST")]
+        lines: Option<Selected>,
+    },
+    /// Ask a question on the repository's docs, or on fixdeck's own
+    #[command(aliases = Pipeline::HelpDocs.aliases(), after_help = "Example:\n  fixdeck help-docs --own 'How do I undo a decision?'")]
+    HelpDocs {
+        #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        question: String,
+        /// Answer from fixdeck's docs alone
+        #[arg(long)]
+        own: bool,
+    },
+    /// Serve webhooks from GitHub, GitLab or Gitea, signed with FIXDECK_WEBHOOK_SECRET
+    #[command(
+        after_help = "Example:\n  FIXDECK_WEBHOOK_SECRET=... GITHUB_TOKEN=... fixdeck serve --port 3000"
+    )]
+    Serve {
+        /// Where to listen [default: 127.0.0.1:3000]
+        #[arg(long, value_name = "IP:PORT")]
+        listen: Option<SocketAddr>,
+        /// The port alone
+        #[arg(long, conflicts_with = "listen")]
+        port: Option<u16>,
+        /// Run the tools on pull requests that are not from a fork
+        #[arg(long)]
+        run_tools: bool,
+    },
+    /// Respond to the event that started a GitHub Actions job
+    Action {
+        /// Run the tools, unless the pull request is from a fork
+        #[arg(long)]
+        run_tools: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct ChangeArgs {
+    /// A pull request's URL or number, a branch, a git range, or - for a diff on stdin [default: this branch against its base]
+    target: Option<String>,
+    /// Read the change from a unified diff (- is stdin)
+    #[arg(long, value_name = "FILE", conflicts_with = "target")]
+    diff_file: Option<PathBuf>,
+    /// Post the result on the pull request, without the workbench
+    #[arg(long)]
+    publish: bool,
+    /// Run the tools on a pull request or a diff, though that runs its code
+    #[arg(long)]
+    run_tools: bool,
+}
+
+/// PR-Agent's spellings in ours: `--section.key=value` is a `--set`, and its flags for the target,
+/// which it takes before the command, go last.
+pub fn respelt(args: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let (mut args, mut ours, mut last) = (args.peekable(), Vec::new(), Vec::new());
+    while let Some(arg) = args.next_if(|arg| arg != "--") {
+        match arg.to_str().unwrap_or_default() {
+            setting if regex!(r"^--\w+\.[\w.-]+=").is_match(setting) => {
+                ours.push(format!("--set={}", &setting[2..]).into())
+            }
+            "--pr_url" => last.extend(args.next()),
+            "--stdin" => last.push("-".into()),
+            "--diff-file" => last.extend([arg].into_iter().chain(args.next())),
+            other => match other.strip_prefix("--pr_url=") {
+                Some(url) => last.push(url.into()),
+                None => ours.push(arg),
+            },
+        }
+    }
+    ours.into_iter().chain(last).chain(args).collect()
+}
+
+pub async fn run(command: Command, setup: Setup, common: &Common) -> Result<ExitCode> {
+    let plain = |pipeline, change| (Order::new(pipeline), Some(change));
+    let (order, change) = match command {
+        Command::Review {
+            change,
+            incremental,
+        } => (
+            Order {
+                incremental,
+                ..Order::new(Pipeline::Review)
+            },
+            Some(change),
+        ),
+        Command::Describe(change) => plain(Pipeline::Describe, change),
+        Command::Improve(change) => plain(Pipeline::Improve, change),
+        Command::AddDocs(change) => plain(Pipeline::AddDocs, change),
+        Command::Changelog(change) => plain(Pipeline::Changelog, change),
+        Command::Labels(change) => plain(Pipeline::Labels, change),
+        Command::Ask {
+            question,
+            change,
+            lines,
+        } => (
+            Order {
+                question,
+                selected: lines,
+                ..Order::new(Pipeline::Ask)
+            },
+            Some(change),
+        ),
+        Command::HelpDocs { question, own } => (
+            Order {
+                question,
+                own_docs: own,
+                ..Order::new(Pipeline::HelpDocs)
+            },
+            None,
+        ),
+        Command::Serve {
+            listen,
+            port,
+            run_tools,
+        } => {
+            let progress = Progress::without_bar();
+            let mut place = Place::find(setup, run_tools, &progress.events).await?;
+            let address = &mut place.config.serve.listen;
+            *address = listen.unwrap_or(SocketAddr::new(
+                address.ip(),
+                port.unwrap_or(address.port()),
+            ));
+            return webhook::serve(place, progress.events.clone())
+                .await
+                .map(|()| ExitCode::SUCCESS);
+        }
+        Command::Action { run_tools } => return action(Responder { setup, run_tools }).await,
+    };
+    let selection = &setup.selection;
+    anyhow::ensure!(
+        selection.rules.is_empty() && selection.limit.is_none(),
+        "--rule and --limit do not apply to a change; --path narrows it"
+    );
+    anyhow::ensure!(
+        setup.since.is_none() || order.pipeline == Pipeline::Review,
+        "--since applies only to a review; give a range such as REV..HEAD"
+    );
+    pipeline(order, change, setup, common.format).await
+}
+
+async fn pipeline(
+    order: Order,
+    change: Option<ChangeArgs>,
+    setup: Setup,
+    format: Option<Format>,
+) -> Result<ExitCode> {
+    let publish = change.as_ref().is_some_and(|change| change.publish);
+    let stepping =
+        change.is_some() && !publish && format.is_none() && std::io::stdout().is_terminal();
+    let progress = Progress::start();
+    let place = Place::find(
+        setup,
+        change.as_ref().is_some_and(|change| change.run_tools),
+        &progress.events,
+    )
+    .await?;
+    let mut target = match change.map(|change| (change.diff_file, change.target)) {
+        None => Target::Nothing,
+        Some((Some(file), _)) => Target::read_diff(&place.setup.folder, &file)?,
+        Some((_, Some(name)))
+            if name == "-"
+                || regex!(r"\.(diff|patch)$").is_match(&name) && !name.contains("://") =>
+        {
+            Target::read_diff(&place.setup.folder, name.as_ref())?
+        }
+        Some((_, Some(name))) => Target::named(&place, &name).await?,
+        Some((None, None)) => Target::Local(None),
+    };
+    if stepping {
+        drop(progress);
+        return print_text(&tui::review(place, target, order).await?);
+    }
+    if publish {
+        target = target.for_posting(&place).await?;
+    }
+    let session = place.open(target, &order, false, &progress.events).await?;
+    let outcome = match publish {
+        true => {
+            session
+                .run_and_publish(&order, None, &progress.events)
+                .await?
+        }
+        false => session.run(&order, &progress.events).await?,
+    };
+    outcome.dropped.iter().for_each(|dropped| {
+        progress
+            .events
+            .warn(format!("dropped: {}", session.masked(dropped)))
+    });
+    drop(progress);
+    match format {
+        Some(Format::Json) => print_json(&outcome::json(&session, &outcome, publish)),
+        Some(Format::Markdown) => {
+            print_text(&(session.masked(&outcome.markdown(&|_| false)) + "\n"))
+        }
+        _ => print_text(&outcome::text(&session, &outcome, publish)),
+    }
+}
+
+async fn action(responder: Responder) -> Result<ExitCode> {
+    let given = |name: &str| {
+        config::variable_value(name).with_context(|| {
+            format!("{name} is not set; this command is for a GitHub Actions job, which sets it")
+        })
+    };
+    let (event, file) = (given("GITHUB_EVENT_NAME")?, given("GITHUB_EVENT_PATH")?);
+    let payload = std::fs::read(&file)
+        .map_err(anyhow::Error::from)
+        .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
+    let payload = payload
+        .with_context(|| format!("{file}: cannot read the event; check GITHUB_EVENT_PATH"))?;
+    let Some(trigger) = hook::read(&event, &payload) else {
+        return print_text(&format!("This {event} event asks nothing of fixdeck.\n"));
+    };
+    // What is checked out may be the pull request's own, so no settings are read from it.
+    let forge = config::load_with(&Default::default(), &responder.setup.overrides)?
+        .0
+        .forge;
+    let kind = forge.known_kind().unwrap_or(ForgeKind::GitHub);
+    let api_url = forge
+        .api_url
+        .as_deref()
+        .or(kind.public_api())
+        .context("the forge's address is not known; set forge.api_url")?;
+    responder
+        .respond(
+            Site::new(kind, api_url, &trigger.repo)?,
+            &trigger,
+            &Progress::without_bar().events,
+        )
+        .await?;
+    Ok(ExitCode::SUCCESS)
+}

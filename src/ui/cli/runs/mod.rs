@@ -1,0 +1,263 @@
+//! `run`, `import` and `stats`.
+
+mod quarantine;
+
+use std::{collections::HashSet, fmt::Write, io::IsTerminal, path::PathBuf, process::ExitCode};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::args::RunArgs;
+use super::progress::Progress;
+use super::{deliver, print_json, print_text};
+use crate::app::escalation::begin::{self, Request};
+use crate::app::escalation::{self, finish};
+use crate::app::publish::gate::{self, Target};
+use crate::app::publish::{self};
+use crate::app::workspace::{Project, Setup};
+use crate::domain::edit::Candidate;
+use crate::domain::escalation::Run;
+use crate::domain::escalation::stats::Stats;
+use crate::domain::text::{count, some_of};
+use crate::infra::store::Store;
+
+pub use quarantine::quarantine;
+
+fn run_json(run: &Run) -> Value {
+    let metadata = &run.metadata;
+    json!({
+        "run_id": metadata.run_id,
+        "workstream_id": metadata.workstream_id,
+        "state": metadata.final_state,
+        "mechanical_fix_applied": metadata.mechanical_fix_applied,
+        "attempts": run.attempts().collect::<Vec<_>>(),
+        "skipped": metadata.skipped,
+        "summary": run.best().map(|best| &best.report.summary),
+    })
+}
+
+fn edits_json(edits: &[Candidate]) -> Result<Value> {
+    let describe = |c: &Candidate| {
+        Ok(
+            json!({"id": c.edit.id, "path": c.edit.path, "source": c.edit.plan.source, "diff": c.diff(3)?}),
+        )
+    };
+    edits.iter().map(describe).collect()
+}
+
+pub async fn run(setup: Setup, args: RunArgs, json: bool) -> Result<ExitCode> {
+    setup.refuse_narrowing("a run takes paths and --tool")?;
+    let (progress, mut project) = (Progress::start(), Project::find(setup.clone()).await?);
+    // Now, since a key that was not trusted may be why the run cannot start.
+    project
+        .warnings
+        .drain(..)
+        .for_each(|warning| progress.events.warn(warning));
+    let output = args
+        .output
+        .map(|folder| std::path::absolute(setup.folder.join(folder)))
+        .transpose()?;
+    if let Some(folder) = &output {
+        std::fs::create_dir_all(folder).with_context(|| {
+            format!(
+                "--output {}: it must be a folder that can be written",
+                folder.display()
+            )
+        })?;
+    }
+    let (run, cursor) = match &args.resume {
+        Some(id) => begin::recall(&Store::open(&project.repo.common_dir)?, id)?,
+        None => {
+            begin::register(
+                &project,
+                Request {
+                    paths: args.paths,
+                    workstream: args.workstream,
+                    strict: args.strict,
+                    shard: args.shard,
+                },
+            )
+            .await?
+        }
+    };
+    let workspace = begin::open(project, &cursor, &progress.events).await?;
+    let run = escalation::drive(&workspace, run, cursor, &progress.events).await?;
+
+    let concluded = finish::conclude(&workspace, &run, output.as_deref(), &progress.events)?;
+    let mut all = run_json(&run);
+    (all["quarantine_path"], all["result_path"], all["edits"]) = (
+        json!(concluded.quarantine),
+        json!(concluded.result),
+        edits_json(&concluded.edits)?,
+    );
+    let left = run
+        .best()
+        .map(|best| best.report.summary.label())
+        .unwrap_or_default();
+    let mut text = format!("{}: {left} left.\n", run.metadata.final_state);
+    let (edits, delivers) = (
+        &concluded.edits,
+        run.succeeded() && !concluded.edits.is_empty(),
+    );
+    let checks = gate::Options {
+        force: args.force,
+        worktree: setup.worktree,
+        ..Default::default()
+    };
+    if delivers && args.apply {
+        let stacks: Vec<_> = edits
+            .iter()
+            .map(|candidate| candidate.under.with([candidate.edit.clone()]))
+            .collect();
+        let checked = gate::pass_stacks(
+            &workspace,
+            &stacks,
+            Target::WorkingTree,
+            checks,
+            &progress.events,
+        )
+        .await?;
+        let written = publish::apply::apply(&workspace, &checked, args.force)?;
+        deliver::warn_of_force(&checked, &progress.events);
+        let _ = writeln!(
+            text,
+            "Wrote {}: {}",
+            count(written.len(), "file"),
+            some_of(&written, 10)
+        );
+        all["files_changed"] = json!(written);
+    } else if delivers && args.pr {
+        finish::approve(&workspace, edits)?;
+        let options = publish::push::Options {
+            force: args.force,
+            attended: std::io::stdin().is_terminal(),
+            ..Default::default()
+        };
+        drop(progress);
+        let (_, published) = deliver::push(&workspace, checks, options).await?;
+        let _ = writeln!(text, "{}", published.summary());
+        all["pr"] = json!(published);
+    } else if !edits.is_empty() {
+        let on_disk = edits
+            .iter()
+            .any(|candidate| workspace.base.uncommitted.contains(&candidate.edit.path));
+        let _ = writeln!(
+            text,
+            "{} in the workbench: `fixdeck{}`",
+            count(edits.len(), "edit"),
+            if on_disk { " --worktree" } else { "" }
+        );
+    }
+    if let Some(folder) = &concluded.quarantine {
+        let _ = writeln!(
+            text,
+            "Quarantined in {}\nLook into it with `fixdeck quarantine open {}`",
+            folder.display(),
+            run.metadata.run_id
+        );
+    }
+    if json {
+        print_json(&all)
+    } else {
+        print_text(&text)
+    }?;
+    Ok(ExitCode::from(u8::from(!run.succeeded())))
+}
+
+pub async fn import(
+    setup: Setup,
+    folders: &[PathBuf],
+    approving: bool,
+    json: bool,
+) -> Result<ExitCode> {
+    let folders: Vec<PathBuf> = folders
+        .iter()
+        .map(|folder| setup.folder.join(folder))
+        .collect();
+    let progress = Progress::start();
+    let workspace = Project::find(setup)
+        .await?
+        .open(&Default::default(), &progress.events)
+        .await?;
+    let all = finish::import(&workspace, &folders, &progress.events)?;
+    drop(progress);
+    let succeeded: Vec<_> = all
+        .iter()
+        .filter(|one| approving && one.run.succeeded())
+        .collect();
+    // One run's conflict does not hold up the others.
+    let outcomes: Vec<_> = succeeded
+        .iter()
+        .map(|one| finish::approve(&workspace, &one.edits))
+        .collect();
+    outcomes.into_iter().collect::<Result<()>>()?;
+    let approved: HashSet<_> = succeeded
+        .iter()
+        .flat_map(|one| &one.edits)
+        .map(|candidate| candidate.edit.id)
+        .collect();
+    let mut seen = HashSet::new();
+    let edits: Vec<Candidate> = all
+        .iter()
+        .flat_map(|one| &one.edits)
+        .filter(|candidate| seen.insert(candidate.edit.id))
+        .cloned()
+        .collect();
+    if json {
+        return print_json(
+            &json!({"runs": all.iter().map(|one| run_json(&one.run)).collect::<Vec<_>>(), "edits": edits_json(&edits)?, "approved": approved.len()}),
+        );
+    }
+    let lines: String = all
+        .iter()
+        .map(|one| {
+            format!(
+                "{}  {}  {}\n",
+                one.run.name(),
+                one.run.metadata.final_state,
+                count(one.edits.len(), "edit")
+            )
+        })
+        .collect();
+    let next = if approved.is_empty() {
+        "Decide on them with `fixdeck`."
+    } else {
+        "Next: `fixdeck pr`."
+    };
+    print_text(&format!(
+        "{lines}{} in the queue, {} approved. {next}\n",
+        count(edits.len(), "edit"),
+        approved.len()
+    ))
+}
+
+pub async fn stats(setup: Setup, json: bool) -> Result<ExitCode> {
+    let store = Store::open(&Project::find(setup).await?.repo.common_dir)?;
+    if let Some(news) = store.news()? {
+        Progress::start().events.warn(news);
+    }
+    let stats = store.stats()?;
+    if json {
+        print_json(&stats)
+    } else {
+        print_text(&stats_text(&stats))
+    }
+}
+
+fn stats_text(stats: &Stats) -> String {
+    let mut out = if stats.runs == 0 {
+        "No run has finished yet; `fixdeck run` starts one.\n".to_owned()
+    } else {
+        String::new()
+    };
+    for (title, rows) in stats.tables().into_iter().filter(|_| stats.runs > 0) {
+        let _ = writeln!(out, "{title}");
+        rows.iter()
+            .for_each(|(name, _, figure)| _ = writeln!(out, "  {name:24}{figure}"));
+    }
+    stats
+        .unfinished
+        .iter()
+        .for_each(|id| _ = writeln!(out, "Unfinished: `fixdeck run --resume {id}`"));
+    out
+}

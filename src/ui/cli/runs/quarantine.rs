@@ -1,0 +1,185 @@
+//! `quarantine`.
+
+use std::{fmt::Write, io::IsTerminal, path::Path, process::ExitCode};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::run_json;
+use crate::app::workspace::{Project, Setup};
+use crate::domain::escalation::report;
+use crate::infra::bundle::{self, Bundle};
+use crate::infra::config;
+use crate::infra::git::Repo;
+use crate::ui::cli::args::Quarantine;
+use crate::ui::cli::common::Common;
+use crate::ui::cli::{print_json, print_text};
+use crate::ui::tui;
+
+pub async fn quarantine(
+    mut setup: Setup,
+    command: Quarantine,
+    common: &Common,
+) -> Result<ExitCode> {
+    // A bundle opens with or without a repository.
+    let project = match Repo::discover(&setup.folder).await {
+        Ok(_) => Some(Project::find(setup.clone()).await?),
+        Err(_) => None,
+    };
+    let config = project.as_ref().map_or_else(
+        || config::load(&setup.folder, &setup.overrides).map(|(config, _)| config),
+        |project| Ok(project.config.clone()),
+    )?;
+    let outside = || {
+        setup.folder.join(
+            config
+                .escalate
+                .quarantine_dir
+                .clone()
+                .unwrap_or_else(|| "Quarantine".into()),
+        )
+    };
+    let home = project
+        .as_ref()
+        .map_or_else(outside, |project| config.quarantine_dir(&project.repo));
+    let find = |name: &str| bundle::find(name, &setup.folder, &home);
+    match command {
+        Quarantine::List => list(&bundle::list(&home), &home, common.json()),
+        Quarantine::Open { bundle }
+            if common.format.is_none() && std::io::stdout().is_terminal() =>
+        {
+            let bundle = find(&bundle)?;
+            let mut project = project;
+            if let Some(project) = &mut project {
+                // A run works on the files on disk, so its edits may fit only those.
+                setup.worktree |= project
+                    .repo
+                    .dirty_files()
+                    .await?
+                    .iter()
+                    .any(|path| bundle.run.originals.contains_key(path));
+                project.setup = setup;
+                project.config.enable_run_tools();
+            }
+            print_text(
+                &tui::run(tui::Start {
+                    config,
+                    project,
+                    reports: Vec::new(),
+                    quarantine: home,
+                    bundle: Some(bundle),
+                })
+                .await?,
+            )
+        }
+        Quarantine::Show { bundle } | Quarantine::Open { bundle } if common.json() => {
+            print_json(&bundle_json(&find(&bundle)?, true))
+        }
+        Quarantine::Show { bundle } | Quarantine::Open { bundle } => {
+            print_text(&bundle_text(&find(&bundle)?))
+        }
+        Quarantine::Resolve { bundle } => {
+            let bundle = find(&bundle)?;
+            bundle::set_resolved(&bundle.folder, true)?;
+            print_text(&format!("{} is marked resolved.\n", bundle.name()))
+        }
+    }
+}
+
+fn list(bundles: &[Bundle], home: &Path, json: bool) -> Result<ExitCode> {
+    match bundles {
+        _ if json => print_json(
+            &json!({"bundles": bundles.iter().map(|bundle| bundle_json(bundle, false)).collect::<Vec<_>>()}),
+        ),
+        [] => print_text(&format!("No bundles in {}\n", home.display())),
+        _ => print_text(
+            &bundles
+                .iter()
+                .map(|bundle| {
+                    format!(
+                        "{}  {:9} {}\n",
+                        bundle.name(),
+                        bundle.status(),
+                        bundle.brief()
+                    )
+                })
+                .collect::<String>(),
+        ),
+    }
+}
+
+fn bundle_json(bundle: &Bundle, whole: bool) -> Value {
+    let mut all = run_json(&bundle.run);
+    (all["path"], all["resolved"], all["damage"]) = (
+        json!(bundle.folder),
+        bundle.resolved.into(),
+        json!(bundle.damage),
+    );
+    if whole {
+        all["metadata"] = json!(bundle.run.metadata);
+        all["reports"] = bundle
+            .run
+            .stages
+            .iter()
+            .filter(|stage| !stage.report.summary.unread)
+            .map(|stage| json!(stage.report))
+            .collect();
+    }
+    all
+}
+
+fn bundle_text(bundle: &Bundle) -> String {
+    let run = &bundle.run;
+    let mut out = format!(
+        "{}  {}  {}\n{}\n\n",
+        run.name(),
+        run.metadata.final_state,
+        bundle.status(),
+        bundle.folder.display()
+    );
+    bundle
+        .damage
+        .iter()
+        .for_each(|damage| _ = writeln!(out, "damaged: {damage}"));
+    for stage in &run.stages {
+        let _ = writeln!(
+            out,
+            "{:3} {:11} {}",
+            stage.label,
+            stage.actor(),
+            stage.outcome()
+        );
+        if let Some(before) = run
+            .before(stage)
+            .filter(|before| !before.report.summary.unread && !stage.report.summary.unread)
+        {
+            let moved = report::movement(before.report.issues(), stage.report.issues());
+            let _ = writeln!(
+                out,
+                "{:16}fixed {}, left {}, introduced {}",
+                "",
+                moved.fixed.len(),
+                moved.left.len(),
+                moved.introduced.len()
+            );
+        }
+    }
+    run.metadata.skipped.iter().for_each(|skipped| {
+        _ = writeln!(
+            out,
+            "{:3} {:11} skipped: {}",
+            "-", skipped.ai_agent, skipped.reason
+        )
+    });
+    if let Some(best) = run.best() {
+        let _ = writeln!(
+            out,
+            "\nLeft in the final files, those of stage {}:",
+            best.label
+        );
+        best.report
+            .issues()
+            .for_each(|issue| _ = writeln!(out, "  [{}] {}", issue.category, issue.words()));
+    }
+    out
+}

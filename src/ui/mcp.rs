@@ -1,0 +1,252 @@
+//! The MCP server, on stdio.
+
+use std::{
+    path::PathBuf,
+    sync::atomic::{AtomicUsize, Ordering},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, bail};
+use rmcp::{
+    Peer, RoleServer, ServerHandler, ServiceExt,
+    handler::server::{router::tool::ToolRouter, wrapper::Parameters},
+    model::{Implementation, ServerCapabilities, ServerConfig},
+    tool, tool_handler, tool_router,
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::app::assistant::{Assistant, Change};
+use crate::app::events::Events;
+use crate::app::workspace::Project;
+
+/// The attempt of a run that the server works for.
+pub struct Attempt {
+    pub run: String,
+    pub clone: PathBuf,
+    pub most_time: Option<Duration>,
+}
+
+struct Server {
+    project: Project,
+    attempt: Option<Attempt>,
+    events: Events,
+    /// Opened at the first call, so that the handshake is quick, and again when the repository has
+    /// moved on.
+    assistant: tokio::sync::Mutex<Option<Assistant>>,
+    calls: AtomicUsize,
+    started: Instant,
+    tool_router: ToolRouter<Self>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Paths {
+    /// Files or folders, from the repository's root. With none, every file.
+    #[serde(default)]
+    paths: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Query {
+    /// Only in this file or folder.
+    path: Option<String>,
+    /// Only this rule, or family of rules.
+    rule: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct File {
+    /// From the repository's root.
+    path: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Write {
+    /// From the repository's root.
+    path: String,
+    /// The whole new file.
+    content: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Propose {
+    /// From the repository's root.
+    path: String,
+    /// The text to replace, which must stand in the file exactly once. Leave it out to replace the whole file.
+    old_text: Option<String>,
+    /// What takes its place.
+    new_text: String,
+    /// The ids of the signals that this fixes. By default, those on the changed lines, or else those that go away.
+    #[serde(default)]
+    signals: Vec<String>,
+    /// One line for the maintainer.
+    summary: Option<String>,
+}
+
+type Answer = Result<String, String>;
+
+pub async fn serve(project: Project, attempt: Option<Attempt>, events: Events) -> Result<()> {
+    let mut tool_router = Server::tool_router();
+    if attempt.is_none() {
+        tool_router.remove_route("write_file");
+    }
+    let server = Server {
+        project,
+        attempt,
+        events,
+        assistant: Default::default(),
+        calls: AtomicUsize::new(0),
+        started: Instant::now(),
+        tool_router,
+    };
+    server
+        .serve(rmcp::transport::stdio())
+        .await?
+        .waiting()
+        .await?;
+    Ok(())
+}
+
+impl Server {
+    async fn ready(&self) -> Result<tokio::sync::MappedMutexGuard<'_, Assistant>, String> {
+        let open = async {
+            let most_calls = self.project.config.escalate.mcp_max_calls;
+            if let Some(attempt) = &self.attempt {
+                if self.calls.fetch_add(1, Ordering::SeqCst) >= most_calls {
+                    bail!("the limit of {most_calls} calls is reached; finish now");
+                }
+                if attempt
+                    .most_time
+                    .is_some_and(|most| self.started.elapsed() > most)
+                {
+                    bail!("the time for this attempt is up; finish now");
+                }
+            }
+            let mut slot = self.assistant.lock().await;
+            let assistant = match slot.take() {
+                Some(assistant) if assistant.is_current().await => assistant,
+                outdated => {
+                    drop(outdated);
+                    let attempt = self
+                        .attempt
+                        .as_ref()
+                        .map(|attempt| (attempt.run.as_str(), attempt.clone.as_path()));
+                    Assistant::open(self.project.clone(), attempt, self.events.clone()).await?
+                }
+            };
+            Ok(tokio::sync::MutexGuard::map(slot, |slot| {
+                slot.insert(assistant)
+            }))
+        };
+        open.await.map_err(words)
+    }
+
+    async fn check(&self, paths: &[String], extensions: &[&str]) -> Answer {
+        self.ready()
+            .await?
+            .check(paths, extensions)
+            .await
+            .map(pretty)
+            .map_err(words)
+    }
+}
+
+fn words(error: anyhow::Error) -> String {
+    format!("{error:#}")
+}
+
+fn pretty(value: serde_json::Value) -> String {
+    format!("{value:#}")
+}
+
+#[tool_router]
+impl Server {
+    #[tool(
+        description = "Run the project's linters, type checkers and tests on any files, and get the error report."
+    )]
+    async fn run_checks(&self, Parameters(Paths { paths }): Parameters<Paths>) -> Answer {
+        self.check(&paths, &[]).await
+    }
+
+    #[tool(description = "Run the checks on Python files.")]
+    async fn lint_python_files(&self, Parameters(Paths { paths }): Parameters<Paths>) -> Answer {
+        self.check(&paths, &["py", "pyi"]).await
+    }
+
+    #[tool(
+        description = "Run the checks on PowerShell files. With no PowerShell tool set up, only their syntax is checked."
+    )]
+    async fn lint_ps_scripts(&self, Parameters(Paths { paths }): Parameters<Paths>) -> Answer {
+        self.check(&paths, &["ps1", "psm1", "psd1"]).await
+    }
+
+    #[tool(description = "List the findings in queue order, with their ids.")]
+    async fn list_signals(&self, Parameters(Query { path, rule }): Parameters<Query>) -> Answer {
+        self.ready()
+            .await?
+            .signals(path.as_deref(), rule.as_deref())
+            .await
+            .map(pretty)
+            .map_err(words)
+    }
+
+    #[tool(
+        description = "Read a file. Secrets are replaced by placeholders; keep those as they are."
+    )]
+    async fn read_file(&self, Parameters(File { path }): Parameters<File>) -> Answer {
+        self.ready().await?.read(&path).map_err(words)
+    }
+
+    #[tool(description = "Write a file in the run's private clone.")]
+    async fn write_file(&self, Parameters(Write { path, content }): Parameters<Write>) -> Answer {
+        self.ready()
+            .await?
+            .write(&Change {
+                path: &path,
+                old_text: None,
+                new_text: &content,
+            })
+            .map_err(words)
+    }
+
+    #[tool(
+        description = "Show the changes in the run's clone, or in a repository the edits that the maintainer has approved."
+    )]
+    async fn show_diff(&self) -> Answer {
+        self.ready().await?.diff().await.map_err(words)
+    }
+
+    #[tool(
+        description = "Propose an edit to the maintainer's queue, and get its verdict from the real tools. It changes no file and approves nothing."
+    )]
+    async fn propose_edit(
+        &self,
+        Parameters(edit): Parameters<Propose>,
+        client: Peer<RoleServer>,
+    ) -> Answer {
+        let change = Change {
+            path: &edit.path,
+            old_text: edit.old_text.as_deref(),
+            new_text: &edit.new_text,
+        };
+        let author = client.peer_info().map_or_else(
+            || "an MCP client".to_owned(),
+            |info| crate::domain::text::clip(&info.client_info.name, 40),
+        );
+        self.ready()
+            .await?
+            .propose(&change, &edit.signals, edit.summary.as_deref(), &author)
+            .await
+            .map(pretty)
+            .map_err(words)
+    }
+}
+
+#[tool_handler(router = self.tool_router)]
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("fixdeck", env!("CARGO_PKG_VERSION")))
+            .with_instructions("Checks a repository with its own tools, and takes proposed edits for a maintainer to decide on.")
+    }
+}

@@ -1,0 +1,161 @@
+//! What fills the queue, behind the first frame: a scan, or one of the pull request pipelines.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result};
+
+use super::queue::{Grouping, Queue};
+use super::reviewing::Reviewing;
+use super::runner::Outbox;
+use super::state::{Message, Notices, Rescan};
+use crate::app::review::{Place, Session, Target};
+use crate::app::scan::{self, Saved};
+use crate::app::workspace::{Project, Setup, Workspace};
+use crate::domain::review::command::Order;
+use crate::domain::triage::Extras;
+use crate::infra::config::{self, CommandLine};
+use crate::infra::store::{Lock, Store};
+
+pub enum Source {
+    /// The project is `None` outside a repository, where only bundles can be looked at.
+    Backlog(Option<Box<Project>>, Vec<Saved>),
+    Review(Box<(Place, Target, Order)>),
+}
+
+/// What a load has come to so far, for the loop to take over before it passes the message on.
+pub struct Loaded {
+    pub lock: Option<Lock>,
+    pub workspace: Arc<Workspace>,
+    pub session: Option<Arc<Session>>,
+    pub message: Message,
+    /// What is still to be done.
+    pub order: Option<Order>,
+}
+
+pub async fn load(source: Source, locked: bool, outbox: Outbox) -> Result<Loaded> {
+    let events = outbox.events(Message::Foreground);
+    let lock = |store: &Store| {
+        (!locked)
+            .then(|| store.lock("decide", "the workbench"))
+            .transpose()
+    };
+    match source {
+        Source::Backlog(project, reports) => {
+            let project =
+                project.context("this needs the repository: open the bundle from inside it")?;
+            let lock = lock(&Store::open(&project.repo.common_dir)?)?;
+            let notice = project.setup.notice;
+            let mut scanned = scan::scan(*project, reports, &events).await?;
+            let left_behind = scanned.carried.stranded(&scanned.deck);
+            scanned
+                .carried
+                .begin_deciding(&scanned.workspace, &scanned.deck, &events)?;
+            outbox.send(Message::Notices(Notices {
+                problem: notice.map(String::from),
+                left_behind,
+                ..notices(&scanned.workspace)
+            }));
+            events.phase("Sorting the queue", None);
+            let queue = Queue::new(&scanned.deck, Grouping::Priority);
+            let message = Message::Loaded(Box::new((scanned.deck, queue)));
+            Ok(Loaded {
+                lock,
+                workspace: Arc::new(scanned.workspace),
+                session: None,
+                message,
+                order: None,
+            })
+        }
+        Source::Review(review) => {
+            let (place, target, order) = *review;
+            let session = Arc::new(place.open(target, &order, true, &events).await?);
+            let workspace = session.checkout()?.clone();
+            let message = Message::Reviewing(Box::new(Reviewing::new(&session)));
+            Ok(Loaded {
+                lock: lock(&workspace.store)?,
+                workspace,
+                session: Some(session),
+                message,
+                order: Some(order),
+            })
+        }
+    }
+}
+
+fn notices(workspace: &Workspace) -> Notices {
+    let checker = &workspace.checker;
+    let command = workspace.config.verify.test_command.as_ref();
+    let is_by_choice = workspace.config.scan.extras == Some(false);
+    Notices {
+        tests: checker.finder.test_command_to_offer().cloned(),
+        test_command: command.map(CommandLine::to_string),
+        // Who has turned them off knows of them, and the key still runs them.
+        extras: if is_by_choice {
+            Vec::new()
+        } else {
+            checker.left_out.clone()
+        },
+        runs_extras: checker.left_out.is_empty(),
+        ..Notices::default()
+    }
+}
+
+/// Changes where a new scan starts from.
+pub fn adjust(setup: &mut Setup, change: &Rescan) {
+    match change {
+        Rescan::Same => {}
+        Rescan::Extras(true) => setup.selection.extras = Extras::Asked,
+        Rescan::Extras(false) => {
+            setup.selection.extras = Extras::OnRequest;
+            setup
+                .overrides
+                .set
+                .retain(|setting| !setting.starts_with("scan.extras="));
+        }
+        Rescan::TestCommand(line) => {
+            let setting = format!("verify.test_command={}", toml::Value::from(line.as_str()));
+            setup.overrides.set.push(setting);
+        }
+    }
+}
+
+/// Runs a pipeline on a change that is on screen already.
+pub async fn review(session: Arc<Session>, order: Order, outbox: Outbox) -> Result<Loaded> {
+    let outcome = session
+        .run(&order, &outbox.events(Message::Foreground))
+        .await?;
+    let (notes, deck) = session.deal(&outcome)?;
+    let queue = Queue::new(&deck, Grouping::Flat);
+    outbox.send(Message::Reviewed(Box::new((outcome, notes))));
+    let message = Message::Loaded(Box::new((deck, queue)));
+    Ok(Loaded {
+        lock: None,
+        workspace: session.checkout()?.clone(),
+        session: Some(session),
+        message,
+        order: None,
+    })
+}
+
+/// The same scan again, with the settings and the reports as they are now.
+pub async fn again(
+    setup: Setup,
+    reports: Vec<PathBuf>,
+    change: Rescan,
+    outbox: Outbox,
+) -> Result<Loaded> {
+    let saved = scan::read_reports(&setup.folder, &reports)?;
+    let mut project = Project::find(setup).await?;
+    if let Rescan::TestCommand(line) = change {
+        let file = config::save_personal(&project.repo.root, "verify.test_command", line.into())?;
+        project
+            .warnings
+            .push(format!("the test command is saved in {}", file.display()));
+    }
+    load(
+        Source::Backlog(Some(Box::new(project)), saved),
+        true,
+        outbox,
+    )
+    .await
+}

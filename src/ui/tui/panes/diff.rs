@@ -1,0 +1,375 @@
+//! The diff pane: line numbers, syntax colours, and the changed words marked.
+
+use ratatui::{
+    Frame,
+    layout::Rect,
+    style::{Style, Stylize},
+    text::{Line, Span},
+    widgets::{Block, Paragraph},
+};
+use unicode_width::UnicodeWidthChar;
+
+use super::widgets::{head, padded, pane, span, tail};
+use crate::app::plan::NO_MODEL;
+use crate::domain::backlog::Status;
+use crate::domain::text::escape::visible_char;
+use crate::ui::tui::diff_view::{self, Mark, Sheet};
+use crate::ui::tui::state::{Mode, State};
+
+const TAB: usize = 4;
+
+pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
+    let (colours, shown, deck) = (state.theme.colours, &state.shown, &state.deck);
+    let Some(signal) = state.queue.signal() else {
+        return;
+    };
+    let mut about = Vec::new();
+    if let Some(edit) = &shown.edit {
+        let attempts: Vec<_> = deck.attempts(signal.id).map(|attempt| attempt.id).collect();
+        let nth = attempts
+            .iter()
+            .position(|id| *id == edit.id)
+            .filter(|_| attempts.len() > 1);
+        about.extend(nth.map(|nth| {
+            span(
+                format!("[ {}/{} ] ", nth + 1, attempts.len()),
+                colours.accent,
+            )
+        }));
+        about.push(span(head(&edit.plan.credit(), 28), colours.muted));
+    }
+    match deck.status(signal.id) {
+        Status::Approved
+            if shown
+                .edit
+                .as_ref()
+                .is_some_and(|edit| deck.is_approved(edit)) =>
+        {
+            about.push(span(" ✓ approved", colours.good).bold())
+        }
+        Status::Rejected => about.push(span(" ✗ rejected", colours.bad).bold()),
+        _ => {}
+    }
+    let room =
+        usize::from(area.width).saturating_sub(about.iter().map(Span::width).sum::<usize>() + 8);
+    let mut block = pane(
+        state,
+        vec![span(tail(&signal.place(), room), colours.text).bold()],
+        (state.in_diff && state.review.is_none()) || matches!(state.mode, Mode::Hunks(..)),
+    );
+    if !about.is_empty() {
+        block = block.title(padded(about).right_aligned());
+    }
+    if state.settings.model.is_none()
+        && deck.needs_fix(signal)
+        && !matches!(state.mode, Mode::Hunks(..))
+    {
+        block = block.title_bottom(Line::from(span(NO_MODEL, colours.warning)).centered());
+    }
+    let Mode::Hunks(chosen, cursor) = &state.mode else {
+        return sheet(state, &shown.sheet, shown.scroll, block, frame, area);
+    };
+    let taken = format!(
+        "hunk {} of {}; {} chosen",
+        cursor + 1,
+        chosen.len(),
+        chosen.iter().filter(|chosen| **chosen).count()
+    );
+    let lead = |_: usize, line: &diff_view::Line| match line.change {
+        Some(change) => span(
+            format!(
+                "{}{}",
+                if change == *cursor { "▌" } else { " " },
+                if chosen[change] { "✓" } else { "✗" }
+            ),
+            if chosen[change] {
+                colours.good
+            } else {
+                colours.bad
+            },
+        ),
+        None => span("  ", colours.muted),
+    };
+    led(
+        state,
+        (&shown.sheet, shown.scroll),
+        Some(&lead),
+        block.title_bottom(padded(vec![span(taken, colours.accent)])),
+        frame,
+        area,
+    );
+}
+
+/// How many rows a sheet scrolls through.
+pub fn rows(state: &State, sheet: &Sheet) -> usize {
+    if is_split(state, sheet) {
+        sheet.pairs.len()
+    } else {
+        sheet.lines.len()
+    }
+}
+
+fn is_split(state: &State, sheet: &Sheet) -> bool {
+    state.look.side_by_side && sheet.changes > 0
+}
+
+pub fn sheet(
+    state: &State,
+    sheet: &Sheet,
+    scroll: usize,
+    block: Block<'static>,
+    frame: &mut Frame,
+    area: Rect,
+) {
+    led(state, (sheet, scroll), None, block, frame, area);
+}
+
+/// What stands before each line, by its index in the sheet.
+pub type Lead<'a> = &'a dyn Fn(usize, &diff_view::Line) -> Span<'static>;
+
+/// Draws the part of a sheet that is in view, and says how many changed lines are not. One with
+/// something before its lines is never side by side.
+pub fn led(
+    state: &State,
+    (sheet, scroll): (&Sheet, usize),
+    lead: Option<Lead>,
+    mut block: Block<'static>,
+    frame: &mut Frame,
+    area: Rect,
+) {
+    let inner = block.inner(area);
+    let (width, height) = (usize::from(inner.width), usize::from(inner.height));
+    let split = lead.is_none() && is_split(state, sheet);
+    let pair = |row: usize| {
+        if split {
+            sheet.pairs.get(row).copied()
+        } else {
+            (row < sheet.lines.len()).then_some([Some(row); 2])
+        }
+    };
+    let lines_of = |rows: std::ops::Range<usize>| {
+        rows.map_while(pair)
+            .flatten()
+            .flatten()
+            .map(|index| &sheet.lines[index])
+    };
+    let digits = lines_of(scroll..scroll + height)
+        .filter_map(|line| line.old.max(line.new))
+        .max()
+        .unwrap_or(1)
+        .to_string()
+        .len()
+        .max(2)
+        + 1;
+    let columns = [
+        if lines_of(scroll..scroll + height).any(|line| line.old.is_some()) {
+            digits
+        } else {
+            0
+        },
+        digits,
+    ];
+    let (mut rows, mut whole) = (Vec::new(), scroll);
+    for sides in (scroll..).map_while(pair) {
+        if rows.len() >= height {
+            break;
+        }
+        let index = sides.into_iter().flatten().next().unwrap_or(0);
+        let line = &sheet.lines[index];
+        if split && !matches!(line.mark, Mark::FileName | Mark::Gap) {
+            rows.extend(side_by_side(
+                state,
+                sides.map(|side| side.map(|index| &sheet.lines[index])),
+                digits,
+                width,
+                height,
+            ));
+        } else {
+            let lead = lead.map(|lead| lead(index, line)).unwrap_or_default();
+            let own = wrapped(
+                state,
+                line,
+                columns,
+                width.saturating_sub(lead.width()),
+                height,
+            );
+            rows.extend(own.into_iter().map(|mut row| {
+                row.spans.insert(0, lead.clone());
+                row
+            }));
+        }
+        whole += usize::from(rows.len() <= height);
+    }
+    if lines_of(whole..whole + 1000).any(|line| line.change.is_some()) {
+        let below = if split {
+            sheet.pairs.len()
+        } else {
+            sheet.lines.len()
+        } - whole;
+        let more = state.keys.fill(&format!(
+            "↓ {below} more lines, with changes ({{scroll_down}})"
+        ));
+        block = block
+            .title_bottom(padded(vec![span(more, state.theme.colours.warning)]).right_aligned());
+    }
+    frame.render_widget(Paragraph::new(rows).block(block), area);
+}
+
+fn side_by_side(
+    state: &State,
+    sides: [Option<&diff_view::Line>; 2],
+    digits: usize,
+    width: usize,
+    most_rows: usize,
+) -> Vec<Line<'static>> {
+    let widths = [width.saturating_sub(1) / 2, width / 2];
+    let [old, new] = [0, 1].map(|side| {
+        let columns = if side == 0 { [digits, 0] } else { [0, digits] };
+        sides[side]
+            .map(|line| wrapped(state, line, columns, widths[side], most_rows))
+            .unwrap_or_default()
+    });
+    let half = |rows: &[Line<'static>], row: usize, width: usize| match rows.get(row) {
+        Some(line) => line
+            .spans
+            .iter()
+            .map(|part| Span::styled(part.content.clone(), line.style.patch(part.style)))
+            .collect(),
+        None => vec![Span::raw(" ".repeat(width))],
+    };
+    let rule = span("│", state.theme.colours.border);
+    (0..old.len().max(new.len()))
+        .map(|row| {
+            [
+                half(&old, row, widths[0]),
+                vec![rule.clone()],
+                half(&new, row, widths[1]),
+            ]
+            .concat()
+            .into()
+        })
+        .collect()
+}
+
+fn wrapped(
+    state: &State,
+    line: &diff_view::Line,
+    columns: [usize; 2],
+    width: usize,
+    most_rows: usize,
+) -> Vec<Line<'static>> {
+    let colours = state.theme.colours;
+    let (sign, sign_colour, ground, word_ground) = match line.mark {
+        Mark::Gap => {
+            return vec![Line::from(span(
+                format!("{:>1$}", "⋯", columns[0] + columns[1]),
+                colours.muted,
+            ))];
+        }
+        Mark::FileName => {
+            return vec![
+                Line::from(
+                    span(
+                        format!(" {:1$}", line.text, width.min(1000)),
+                        colours.accent,
+                    )
+                    .bold(),
+                )
+                .bg(colours.bar),
+            ];
+        }
+        Mark::Added => ("+", colours.good, colours.added, colours.added_word),
+        Mark::Removed => ("-", colours.bad, colours.removed, colours.removed_word),
+        Mark::Flagged => ("▸", colours.warning, colours.bar, colours.selection),
+        Mark::Same => (" ", colours.muted, colours.background, colours.background),
+    };
+    let number = |number: Option<usize>, column: usize| {
+        format!(
+            "{:>column$}",
+            number
+                .filter(|_| column > 0)
+                .map(|n| n.to_string())
+                .unwrap_or_default()
+        )
+    };
+    let gutter = |first: bool| {
+        let [old, new] = [line.old, line.new].map(|number| number.filter(|_| first));
+        let sign = if first { sign } else { "↪" };
+        vec![
+            span(
+                number(old, columns[0]) + &number(new, columns[1]),
+                colours.muted,
+            ),
+            span(format!(" {sign} "), sign_colour),
+        ]
+    };
+    let room = width.saturating_sub(columns[0] + columns[1] + 3).max(TAB);
+    let remark = if line.remark.is_empty() {
+        String::new()
+    } else {
+        format!("  ‹{}›", line.remark)
+    };
+    let (mut rows, mut row, mut used) = (Vec::new(), gutter(true), 0);
+    // The column in the line itself, which tab stops and sideways scrolling go by.
+    let mut column = 0;
+    let finish = |mut row: Vec<Span<'static>>, used: usize| {
+        row.push(Span::raw(" ".repeat(room.saturating_sub(used))));
+        Line::from(row).bg(ground)
+    };
+    for (at, c) in line
+        .text
+        .char_indices()
+        .chain(remark.chars().map(|c| (usize::MAX, c)))
+    {
+        let (c, cells) = if c == '\t' {
+            (' ', TAB - column % TAB)
+        } else {
+            (visible_char(c), visible_char(c).width().unwrap_or(0))
+        };
+        column += cells;
+        let (c, cells) = match column.saturating_sub(state.look.shift) {
+            0 if state.look.shift > 0 => continue,
+            shown if shown < cells => (' ', shown),
+            _ => (c, cells),
+        };
+        if !state.look.wrap && used + cells >= room {
+            row.push(span(format!("{:>1$}", "›", room - used), colours.warning));
+            used = room;
+            break;
+        }
+        if used + cells > room {
+            rows.push(finish(
+                std::mem::replace(&mut row, gutter(false)),
+                std::mem::take(&mut used),
+            ));
+            if rows.len() > most_rows {
+                break;
+            }
+        }
+        let colour = line
+            .colours
+            .iter()
+            .find(|(range, _)| range.contains(&at))
+            .map(|(_, colour)| *colour);
+        let mut style = Style::new().fg(if at == usize::MAX {
+            colours.muted
+        } else {
+            colour.unwrap_or(colours.text)
+        });
+        if line.words.iter().any(|word| word.contains(&at)) {
+            style = if line.mark == Mark::Flagged {
+                style.bg(word_ground).underlined()
+            } else {
+                style.bg(word_ground).bold()
+            };
+        }
+        let repeated = std::iter::repeat_n(c, if c == ' ' { cells } else { 1 });
+        match row.last_mut().filter(|last| last.style == style) {
+            Some(last) => last.content.to_mut().extend(repeated),
+            None => row.push(Span::styled(repeated.collect::<String>(), style)),
+        }
+        used += cells;
+    }
+    rows.push(finish(row, used));
+    rows
+}

@@ -1,0 +1,215 @@
+//! What is shown in place of one finding: the tools while they run, and what lies under a heading.
+
+use std::collections::BTreeMap;
+
+use ratatui::{Frame, layout::Rect, style::Stylize, text::Line, widgets::Paragraph};
+
+use super::queue::kind_colour;
+use super::widgets::{bold, head, meter, pane, phase, plain, span, spinner, text_pane, wrap};
+use crate::app::events::ToolState;
+use crate::domain::signal::Kind;
+use crate::domain::text::count;
+use crate::ui::tui::queue::Label;
+use crate::ui::tui::state::State;
+
+pub fn loading(state: &State, tools: &BTreeMap<String, ToolState>, frame: &mut Frame, area: Rect) {
+    let colours = state.theme.colours;
+    if let Some(cause) = &state.no_queue {
+        let block = text_pane(state, "The scan failed", false);
+        let next = state
+            .keys
+            .fill("\n\n{rescan} tries again. Your decisions are kept.");
+        let lines = wrap(
+            vec![plain(cause, colours.bad), plain(next, colours.text)],
+            usize::from(block.inner(area).width),
+        );
+        return frame.render_widget(Paragraph::new(lines).block(block), area);
+    }
+    let mut lines = vec![
+        Line::default(),
+        Line::from(span(phase(state), colours.accent).bold()),
+        Line::default(),
+    ];
+    lines.extend(tools.iter().map(|(name, tool)| {
+        let (sign, words, colour) = match tool {
+            ToolState::Running => (spinner(state), "running".to_owned(), colours.accent),
+            ToolState::Found(found) => ("✓", count(*found, "finding"), colours.good),
+            ToolState::Missing => ("·", "not installed".to_owned(), colours.muted),
+            ToolState::Failed => ("!", "failed".to_owned(), colours.bad),
+        };
+        Line::from(vec![
+            span(format!("  {sign} "), colour),
+            span(format!("{name:14}"), colours.text),
+            span(words, colours.muted),
+        ])
+    }));
+    frame.render_widget(
+        Paragraph::new(lines).block(text_pane(state, "Finding what there is to fix", false)),
+        area,
+    );
+}
+
+/// The finding pane, when the cursor is on a heading.
+pub fn about(state: &State, frame: &mut Frame, area: Rect) {
+    let (queue, colours) = (&state.queue, state.theme.colours);
+    let Some(heading) = queue.heading_here() else {
+        return;
+    };
+    let (all, tally) = (&queue.all, heading.tally);
+    let of_rule = |rule: u32| {
+        let first = queue
+            .under(heading)
+            .first()
+            .map_or(&all.rules[rule as usize].first, |number| {
+                &all.entry(*number).signal
+            });
+        (
+            format!("{} {}", first.tool, first.rule),
+            first.message.lines().next().unwrap_or_default().to_owned(),
+        )
+    };
+    let ours = |title: &str, about: &str| (title.to_owned(), state.keys.fill(about));
+    let (title, about) = match heading.label {
+        Label::FollowUps => ours(
+            "Follow-ups",
+            "Approved edits uncovered these. Each depends on the approvals under it.",
+        ),
+        Label::Rule(rule) | Label::Pattern(rule, _) => of_rule(rule),
+        Label::Folder(path) => (
+            "Folder".to_owned(),
+            format!("{}/", all.paths[path as usize].0.folder()),
+        ),
+        Label::File(path) => ("File".to_owned(), all.paths[path as usize].0.to_string()),
+        Label::All if tally.total > 0 => ours(
+            "All findings",
+            "Security first, then tests, types, lint, docstrings and format.",
+        ),
+        Label::All if queue.filter.is_empty() => ours(
+            "All findings",
+            "No findings: the tools have nothing to report.",
+        ),
+        Label::All => ours(
+            "All findings",
+            "Nothing matches the filter. {cancel} clears it.",
+        ),
+    };
+    let mut parts = vec![bold(about, colours.text)];
+    if let Label::Pattern(_, Some(pattern)) = heading.label {
+        parts.extend([
+            plain("\nPattern: ", colours.muted),
+            plain(&all.patterns[pattern as usize].label, colours.text),
+        ]);
+        parts.extend(
+            all.is_odd(pattern)
+                .then(|| plain("\n▲ Unlike the other edits of its rule", colours.warning)),
+        );
+    }
+    let figures = format!(
+        "\n\n{}: {} decided, {} with a fix from the tool.",
+        count(tally.total, "finding"),
+        tally.total - tally.open,
+        tally.fixable
+    );
+    parts.extend((tally.total > 0).then(|| plain(figures, colours.muted)));
+    let block = text_pane(state, &title, false);
+    frame.render_widget(
+        Paragraph::new(wrap(parts, usize::from(block.inner(area).width))).block(block),
+        area,
+    );
+}
+
+/// The diff pane, when the cursor is on a heading: a pattern's examples, the first findings, or
+/// from the top row the progress of each heading.
+pub fn below(state: &State, frame: &mut Frame, area: Rect) {
+    let (queue, colours) = (&state.queue, state.theme.colours);
+    let Some(heading) = queue.heading_here() else {
+        return;
+    };
+    let sheet = &state.shown.sheet;
+    if !sheet.files.is_empty() {
+        let title = vec![
+            span("Examples", colours.text).bold(),
+            span(
+                format!(" {} of {}", sheet.files.len(), heading.tally.total),
+                colours.muted,
+            ),
+        ];
+        return super::diff::sheet(
+            state,
+            sheet,
+            state.shown.scroll,
+            pane(state, title, state.in_diff),
+            frame,
+            area,
+        );
+    }
+    let block = text_pane(
+        state,
+        if heading.depth > 0 {
+            "Findings"
+        } else {
+            "Progress"
+        },
+        state.in_diff,
+    );
+    let inner = block.inner(area);
+    let (width, height) = (usize::from(inner.width), usize::from(inner.height));
+    let finding = |number: &u32| {
+        let signal = &queue.all.entry(*number).signal;
+        let message = head(
+            signal.message.lines().next().unwrap_or_default(),
+            width.saturating_sub(signal.place().len() + 2),
+        );
+        Line::from(vec![
+            span(format!("{}  ", signal.place()), colours.muted),
+            span(message, colours.text),
+        ])
+    };
+    let mut kinds: BTreeMap<(Option<Kind>, &str), (usize, usize)> = BTreeMap::new();
+    for under in queue
+        .headings
+        .iter()
+        .filter(|under| heading.depth == 0 && under.depth == 1)
+    {
+        let key = match under.label {
+            Label::Rule(rule) => {
+                let kind = queue.all.rules[rule as usize].first.kind;
+                (Some(kind), kind.label())
+            }
+            Label::FollowUps => (None, "follow-ups"),
+            _ => (None, "all files"),
+        };
+        let (decided, total) = kinds.entry(key).or_default();
+        (*decided, *total) = (
+            *decided + under.tally.total - under.tally.open,
+            *total + under.tally.total,
+        );
+    }
+    let progress = |((kind, name), (decided, total)): ((Option<Kind>, &str), (usize, usize))| {
+        let name = span(
+            format!("{name:12}"),
+            kind_colour(state, kind.unwrap_or_default()),
+        );
+        let figures = span(format!("  {decided}/{total} decided"), colours.muted);
+        [name]
+            .into_iter()
+            .chain(meter(
+                state,
+                decided,
+                total,
+                width.saturating_sub(36).min(50),
+            ))
+            .chain([figures])
+            .collect()
+    };
+    let lines: Vec<Line> = match heading.depth {
+        0 => kinds.into_iter().map(progress).collect(),
+        _ => queue
+            .under(heading)
+            .iter()
+            .take(height)
+            .map(finding)
+            .collect(),
+    };
+    frame.render_widget(Paragraph::new(lines).block(block), area);
+}

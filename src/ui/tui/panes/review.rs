@@ -1,0 +1,132 @@
+//! The panes of a review: the pull request's diff, the reply as it arrives, and a summary's text.
+
+use ratatui::{Frame, layout::Rect, style::Stylize, text::Line, widgets::Paragraph};
+
+use super::widgets::{
+    bold, head, markdown, padded, pane, phase, plain, span, tail, text_pane, wrap,
+};
+use crate::domain::review::{Note, Sort};
+use crate::domain::text::count;
+use crate::ui::tui::diff_view;
+use crate::ui::tui::reviewing::Reviewing;
+use crate::ui::tui::state::State;
+
+/// The pull request's diff, with the lines under its cursor marked.
+pub fn change(state: &State, frame: &mut Frame, area: Rect) {
+    let (Some(review), colours) = (&state.review, state.theme.colours) else {
+        return;
+    };
+    let file = review
+        .sheet
+        .lines
+        .get(review.cursor)
+        .map_or("", |line| review.sheet.files[line.file].0.as_str());
+    let title = vec![
+        span(head(&review.name, 30), colours.text).bold(),
+        span(
+            format!(" {}", tail(file, usize::from(area.width / 2))),
+            colours.muted,
+        ),
+    ];
+    let lead = |row: usize, _: &diff_view::Line| {
+        span(
+            if review.chosen().contains(&row) {
+                "▌"
+            } else {
+                " "
+            },
+            colours.accent,
+        )
+    };
+    super::diff::led(
+        state,
+        (&review.sheet, review.scroll),
+        Some(&lead),
+        pane(state, title, state.in_diff),
+        frame,
+        area,
+    );
+}
+
+/// The finding pane while no note is selected: the reply so far, or what came of it.
+pub fn overall(state: &State, review: &Reviewing, frame: &mut Frame, area: Rect) {
+    let colours = state.theme.colours;
+    let title = review
+        .outcome
+        .as_ref()
+        .map_or_else(|| phase(state), |outcome| outcome.title());
+    let block = text_pane(state, &title, false);
+    let inner = block.inner(area);
+    let (width, height) = (usize::from(inner.width), usize::from(inner.height));
+    let mut parts = vec![bold(format!("{}\n", review.title), colours.text)];
+    if let Some((_, reply)) = &review.stream {
+        let reply = reply.parts();
+        let text = if reply.answer.is_empty() {
+            format!("thinking: {}", reply.thinking)
+        } else {
+            reply.answer
+        };
+        parts = vec![
+            plain(super::widgets::latest(&text, width, height), colours.muted),
+            plain("▍", colours.accent),
+        ];
+    } else if let Some(outcome) = &review.outcome {
+        let figures = format!(
+            "{}. {} not reviewed; {} dropped.",
+            count(review.notes.len(), "note"),
+            count(outcome.left_out.len(), "file"),
+            count(outcome.dropped.len(), "remark")
+        );
+        parts.push(plain(
+            outcome.idle.clone().unwrap_or(figures),
+            colours.muted,
+        ));
+    }
+    let mut lines = wrap(parts, width);
+    lines.drain(..lines.len().saturating_sub(height));
+    frame.render_widget(Paragraph::new(lines).block(block), area);
+}
+
+fn selected_summary(state: &State) -> Option<&Note> {
+    state
+        .review
+        .as_ref()?
+        .note(state.shown.signal?)
+        .filter(|note| note.sort == Sort::Summary)
+}
+
+fn text(state: &State, note: &Note) -> Vec<Line<'static>> {
+    markdown(
+        state,
+        &note.body,
+        usize::from(super::own_area(state).width.saturating_sub(4)),
+    )
+}
+
+/// How many rows the selected summary has, if a summary is selected.
+pub fn text_rows(state: &State) -> Option<usize> {
+    selected_summary(state).map(|note| text(state, note).len())
+}
+
+/// Whether a summary is selected, and has been drawn.
+pub fn summary(state: &State, frame: &mut Frame, area: Rect) -> bool {
+    let Some(note) = selected_summary(state) else {
+        return false;
+    };
+    let lines: Vec<Line> = text(state, note)
+        .into_iter()
+        .skip(state.shown.scroll)
+        .collect();
+    let mut block = text_pane(state, note.title(), false);
+    if lines.len() > usize::from(block.inner(area).height) {
+        block = block.title_bottom(
+            padded(vec![span(
+                state.keys.fill("↓ more ({scroll_down})"),
+                state.theme.colours.muted,
+            )])
+            .right_aligned(),
+        );
+    }
+    frame.render_widget(Paragraph::new(lines).block(block), area);
+    true
+}

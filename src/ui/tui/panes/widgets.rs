@@ -1,0 +1,220 @@
+//! Small pieces that the panes share. All outside text passes `span` or `wrap`, which make it inert.
+
+use ratatui::{
+    style::{Color, Style, Stylize},
+    text::{Line, Span},
+    widgets::{Block, BorderType, Padding},
+};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::domain::text::escape::visible_char;
+use crate::domain::verdict::Verdict;
+use crate::ui::tui::state::State;
+
+pub fn span(text: impl AsRef<str>, colour: Color) -> Span<'static> {
+    text.as_ref()
+        .replace('\t', "    ")
+        .chars()
+        .map(visible_char)
+        .collect::<String>()
+        .fg(colour)
+}
+
+pub fn pane(state: &State, title: Vec<Span<'static>>, focused: bool) -> Block<'static> {
+    let colours = state.theme.colours;
+    let border = Style::new().fg(if focused {
+        colours.accent
+    } else {
+        colours.border
+    });
+    Block::bordered()
+        .border_type(if focused {
+            BorderType::Thick
+        } else {
+            BorderType::Rounded
+        })
+        .border_style(border)
+        .title(padded(title))
+}
+
+pub fn text_pane(state: &State, title: &str, focused: bool) -> Block<'static> {
+    pane(
+        state,
+        vec![span(title, state.theme.colours.text).bold()],
+        focused,
+    )
+    .padding(Padding::horizontal(1))
+}
+
+pub fn padded(spans: Vec<Span<'static>>) -> Line<'static> {
+    [Span::raw(" ")]
+        .into_iter()
+        .chain(spans)
+        .chain([Span::raw(" ")])
+        .collect()
+}
+
+pub fn spinner(state: &State) -> &'static str {
+    ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"][state.frame % 10]
+}
+
+/// The phase that the user waits for.
+pub fn phase(state: &State) -> String {
+    let progress = state
+        .work
+        .progress
+        .map(|(done, all)| format!(" {done}/{all}"))
+        .unwrap_or_default();
+    format!("{} {}{progress}", spinner(state), state.work.phase)
+}
+
+/// A verdict's sign and colour. The sign differs too, so colour is never the only clue.
+pub fn verdict_style(state: &State, verdict: Verdict) -> (&'static str, Color) {
+    let colours = state.theme.colours;
+    match verdict {
+        Verdict::Verified => ("●", colours.good),
+        Verdict::Unverified => ("?", colours.warning),
+        _ => ("!", colours.bad),
+    }
+}
+
+/// A bar of `width` cells, filled in proportion.
+pub fn meter(state: &State, done: usize, all: usize, width: usize) -> [Span<'static>; 2] {
+    let filled = (done * width).checked_div(all).unwrap_or(0).min(width);
+    [
+        span("━".repeat(filled), state.theme.colours.good),
+        span("─".repeat(width - filled), state.theme.colours.border),
+    ]
+}
+
+/// One row of a list: `left`, and `right` against the edge. The cursor's has a sign as well as a colour.
+pub fn list_row(
+    state: &State,
+    selected: bool,
+    mut left: Vec<Span<'static>>,
+    right: Span<'static>,
+    width: usize,
+) -> Line<'static> {
+    let colours = state.theme.colours;
+    left.insert(0, span(if selected { "▌" } else { " " }, colours.accent));
+    let used: usize = left.iter().chain([&right]).map(Span::width).sum();
+    let line: Line = left
+        .into_iter()
+        .chain([
+            Span::raw(" ".repeat(width.saturating_sub(used + 1))),
+            right,
+            Span::raw(" "),
+        ])
+        .collect();
+    if selected {
+        line.bg(colours.selection)
+    } else {
+        line
+    }
+}
+
+/// The end of a text that fits, which for a path is the part that tells.
+pub fn tail(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.to_owned();
+    }
+    let mut room = width.saturating_sub(1);
+    let kept: Vec<char> = text
+        .chars()
+        .rev()
+        .take_while(|c| {
+            room.checked_sub(c.width().unwrap_or(1))
+                .map(|left| room = left)
+                .is_some()
+        })
+        .collect();
+    ['…'].into_iter().chain(kept.into_iter().rev()).collect()
+}
+
+/// The start of a text that fits.
+pub fn head(text: &str, width: usize) -> String {
+    tail(&text.chars().rev().collect::<String>(), width)
+        .chars()
+        .rev()
+        .collect()
+}
+
+/// Breaks spans into lines of a width, between words where it can. `\n` starts a new line.
+pub fn wrap(parts: Vec<(String, Style)>, width: usize) -> Vec<Line<'static>> {
+    let width = width.max(1);
+    let (mut lines, mut line, mut used) = (Vec::new(), Vec::new(), 0);
+    for (text, style) in parts {
+        for word in text.split_inclusive([' ', '\n']) {
+            let shown = span(word.trim_end_matches(['\n', '\r']), Color::Reset).content;
+            let length = shown.trim_end().width();
+            if used + length > width && length <= width {
+                (lines, used) = (pushed(lines, &mut line), 0);
+            }
+            let mut piece = String::new();
+            for c in shown.chars() {
+                if used + c.width().unwrap_or(0) > width && c != ' ' {
+                    line.push(Span::styled(std::mem::take(&mut piece), style));
+                    (lines, used) = (pushed(lines, &mut line), 0);
+                }
+                used += c.width().unwrap_or(0);
+                piece.push(c);
+            }
+            line.push(Span::styled(piece, style));
+            if word.ends_with('\n') {
+                (lines, used) = (pushed(lines, &mut line), 0);
+            }
+        }
+    }
+    if line.is_empty() {
+        lines
+    } else {
+        pushed(lines, &mut line)
+    }
+}
+
+fn pushed(mut lines: Vec<Line<'static>>, line: &mut Vec<Span<'static>>) -> Vec<Line<'static>> {
+    lines.push(Line::from(std::mem::take(line)));
+    lines
+}
+
+pub fn plain(text: impl Into<String>, colour: Color) -> (String, Style) {
+    (text.into(), Style::new().fg(colour))
+}
+
+pub fn bold(text: impl Into<String>, colour: Color) -> (String, Style) {
+    (text.into(), Style::new().fg(colour).bold())
+}
+
+/// Markdown to read: headings stand out, code is set off, and the marks that are only noise go.
+pub fn markdown(state: &State, text: &str, width: usize) -> Vec<Line<'static>> {
+    let (colours, mut in_code, mut lines) = (state.theme.colours, false, Vec::new());
+    for line in text.lines() {
+        let bare = crate::domain::review::markdown::plain(&format!("{line}\n"));
+        let part = match line.starts_with("```") {
+            true => {
+                in_code = !in_code;
+                continue;
+            }
+            false if in_code => plain(format!("    {line}\n"), colours.muted),
+            false if line.starts_with('#') => bold(bare, colours.accent),
+            false => plain(bare, colours.text),
+        };
+        lines.extend(wrap(vec![part], width));
+    }
+    lines
+}
+
+/// The approved edits that the one on screen overlaps.
+pub fn blockers(state: &State, most: usize) -> String {
+    let others = state
+        .shown
+        .blockers
+        .iter()
+        .map(|other| format!("{} at line {}", other.lead().rule, other.lead().line));
+    crate::domain::text::some_of(others, most)
+}
+
+/// The end of a reply that is arriving: as much as a pane of this size could show.
+pub fn latest(text: &str, width: usize, height: usize) -> &str {
+    &text[text.floor_char_boundary(text.len().saturating_sub(width * height))..]
+}

@@ -1,0 +1,168 @@
+//! The queue as a tree of headings and findings, with a cursor, a filter and marks.
+
+mod cursor;
+mod tree;
+
+use std::{collections::HashSet, ops::Range, sync::Arc};
+
+use crate::domain::backlog::{Deck, Status};
+use crate::domain::signal::Signal;
+use crate::domain::triage::index::{Catalogue, Entry, Number};
+
+const NOWHERE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Grouping {
+    #[default]
+    Priority,
+    /// The largest rule first, and its edits by pattern.
+    Rule,
+    File,
+    /// A review's notes, as they are ranked.
+    Flat,
+}
+
+/// What a heading stands for. The numbers are the catalogue's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Label {
+    All,
+    Rule(Number),
+    /// A rule's findings whose edits have one pattern, or that have no edit.
+    Pattern(Number, Option<Number>),
+    /// By the first path in it.
+    Folder(Number),
+    File(Number),
+    FollowUps,
+}
+
+pub struct Heading {
+    pub label: Label,
+    pub depth: usize,
+    parent: Option<usize>,
+    /// Its part of the queue's order.
+    range: Range<usize>,
+    pub tally: Tally,
+    pub folded: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Row {
+    Heading(u32),
+    /// A place in the queue's order.
+    Finding(u32),
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub total: usize,
+    pub fixable: usize,
+    pub open: usize,
+    pub fixed: usize,
+    pub rejected: usize,
+}
+
+impl Tally {
+    fn of(&mut self, status: Status) -> &mut usize {
+        match status {
+            Status::Open => &mut self.open,
+            Status::Approved | Status::FixedAlong => &mut self.fixed,
+            Status::Rejected => &mut self.rejected,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Queue {
+    pub all: Catalogue,
+    pub grouping: Grouping,
+    pub filter: String,
+    pub marked: usize,
+    /// In the order of their rows. The first stands for everything.
+    pub headings: Vec<Heading>,
+    pub rows: Vec<Row>,
+    pub cursor: usize,
+    pub top: usize,
+    /// The entries that the filter lets through, in the order of their rows.
+    order: Vec<Number>,
+    /// Each entry's place in `order`.
+    places: Vec<u32>,
+    /// The follow-ups that are there now, whether or not the filter shows them.
+    pub follow_ups: Vec<Number>,
+    /// The headings that the user has folded or unfolded.
+    toggled: HashSet<Label>,
+}
+
+impl Queue {
+    pub fn new(deck: &Deck, grouping: Grouping) -> Self {
+        let mut queue = Self {
+            all: Catalogue::new(deck),
+            grouping,
+            ..Self::default()
+        };
+        queue.follow_ups = deck
+            .follow_ups()
+            .map(|signal| queue.all.follow_up(deck, signal))
+            .collect();
+        let _ = queue.arrange(deck, "", grouping);
+        queue.next_open();
+        queue
+    }
+
+    /// The innermost heading over a place in the order.
+    fn heading_over(&self, place: usize) -> usize {
+        self.headings
+            .partition_point(|heading| heading.range.start <= place)
+            .saturating_sub(1)
+    }
+
+    pub fn tally(&self) -> Tally {
+        self.headings
+            .first()
+            .map(|all| all.tally)
+            .unwrap_or_default()
+    }
+
+    pub fn entry_at(&self, row: Row) -> Option<&Entry> {
+        match row {
+            Row::Finding(place) => Some(self.all.entry(*self.order.get(place as usize)?)),
+            Row::Heading(_) => None,
+        }
+    }
+
+    pub fn entry(&self) -> Option<&Entry> {
+        self.entry_at(*self.rows.get(self.cursor)?)
+    }
+
+    pub fn signal(&self) -> Option<&Arc<Signal>> {
+        self.entry().map(|entry| &entry.signal)
+    }
+
+    fn heading_index(&self, row: Row) -> usize {
+        match row {
+            Row::Heading(index) => index as usize,
+            Row::Finding(place) => self.heading_over(place as usize),
+        }
+    }
+
+    /// The heading of a row: itself, or the one over it.
+    pub fn heading_at(&self, row: Row) -> &Heading {
+        &self.headings[self.heading_index(row)]
+    }
+
+    pub fn heading_here(&self) -> Option<&Heading> {
+        self.rows.get(self.cursor).map(|row| self.heading_at(*row))
+    }
+
+    pub fn under(&self, heading: &Heading) -> &[Number] {
+        &self.order[heading.range.clone()]
+    }
+
+    /// Whether the next row, or the one before, is of the same group.
+    pub fn shares_group(&self, row: usize, step: isize) -> bool {
+        let group = |row: usize| Some(self.entry_at(*self.rows.get(row)?)?.group);
+        self.grouping == Grouping::Priority
+            && row
+                .checked_add_signed(step)
+                .is_some_and(|other| group(other).is_some() && group(other) == group(row))
+    }
+}

@@ -1,0 +1,203 @@
+//! The webhook server: it checks a delivery, queues it on disk, and answers at once.
+
+mod queue;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use axum::{
+    Router,
+    body::Bytes,
+    extract::{DefaultBodyLimit, State},
+    http::{HeaderMap, StatusCode},
+    routing::{get, post},
+};
+use tokio::sync::Notify;
+
+use crate::app::events::{Event, Events};
+use crate::app::plan::NO_MODEL;
+use crate::app::review::Place;
+use crate::app::review::respond::Responder;
+use crate::infra::config::{self, ForgeKind};
+use crate::infra::forge::{self, Site, delivery, hook};
+use queue::{Job, Spool, Taken};
+
+/// GitHub sends no more.
+const MOST_PAYLOAD_BYTES: usize = 25 << 20;
+
+struct Server {
+    secret: String,
+    spool: Spool,
+    arrived: Notify,
+    events: Events,
+}
+
+/// Serves until it is dropped.
+pub async fn serve(place: Place, events: Events) -> Result<()> {
+    let secret = config::variable_value(config::WEBHOOK_SECRET).with_context(|| {
+        format!(
+            "there is no secret to check deliveries with; set {}, and give the webhook the same",
+            config::WEBHOOK_SECRET
+        )
+    })?;
+    // Only the server's own settings count. A repository's are read from each base branch.
+    let own = config::load_with(&Default::default(), &place.setup.overrides)?.0;
+    let api = api(&place, &own.forge).await;
+    if own.llm.model.is_none() {
+        events.warn(format!(
+            "{NO_MODEL}; until then only a repository that names one is served"
+        ));
+    }
+    let address = place.config.serve.listen;
+    let listener = tokio::net::TcpListener::bind(address)
+        .await
+        .with_context(|| {
+            format!("cannot listen on {address}; choose another address with --listen")
+        })?;
+    let server = Arc::new(Server {
+        secret,
+        spool: Spool::open(
+            &config::state_dir().join("serve"),
+            place.config.serve.queue.get(),
+        )?,
+        arrived: Notify::new(),
+        events: events.clone(),
+    });
+    let paths = [
+        "/",
+        "/webhook",
+        "/api/v1/github_webhooks",
+        "/api/v1/gitea_webhooks",
+    ];
+    let router = paths.into_iter().fold(Router::new(), |router, path| {
+        router.route(path, post(receive))
+    });
+    let router = router
+        .route("/healthz", get("ok\n"))
+        .layer(DefaultBodyLimit::max(MOST_PAYLOAD_BYTES))
+        .with_state(server.clone());
+    events.send(Event::Notice(format!(
+        "listening on http://{}/webhook",
+        listener.local_addr()?
+    )));
+    // A task of its own answers while the worker is busy.
+    let listening = tokio::spawn(axum::serve(listener, router).into_future());
+    let responder = Responder {
+        setup: place.setup,
+        run_tools: place.run_tools,
+    };
+    tokio::select! {
+        ended = listening => bail!("the server has stopped listening: {ended:?}"),
+        failed = work(&server, &responder, api) => failed,
+    }
+}
+
+/// The forge that the settings or the repository here name. Never one that a payload names.
+async fn api(place: &Place, settings: &config::Forge) -> Option<(ForgeKind, String)> {
+    let settings = if place.config.forge.api_url.is_some() {
+        &place.config.forge
+    } else {
+        settings
+    };
+    if let Some(known) = settings.known_kind().zip(settings.api_url.clone()) {
+        return Some(known);
+    }
+    let address = place.repo.as_ref()?.remote(None).await.ok()?.address?;
+    let site = forge::find(settings, Some(&address), &place.setup.folder)
+        .await
+        .ok()??;
+    Some((site.kind, site.api_url))
+}
+
+/// One job at a time, in order, so that two never write to one pull request at once.
+async fn work(
+    server: &Server,
+    responder: &Responder,
+    api: Option<(ForgeKind, String)>,
+) -> Result<()> {
+    loop {
+        let Some((
+            file,
+            Job {
+                forge,
+                self_hosted,
+                trigger,
+                ..
+            },
+        )) = server.spool.next(&server.events)?
+        else {
+            server.arrived.notified().await;
+            continue;
+        };
+        let respond = async {
+            let set = api
+                .as_ref()
+                .filter(|(kind, _)| *kind == forge)
+                .map(|(_, url)| url.as_str());
+            let url = set
+                .or(forge.public_api().filter(|_| !self_hosted))
+                .context(
+                    "a delivery came from a forge whose address is not known; set forge.api_url",
+                )?;
+            responder
+                .respond(
+                    Site::new(forge, url, &trigger.repo)?,
+                    &trigger,
+                    &server.events,
+                )
+                .await
+        };
+        if let Err(error) = respond.await {
+            server.events.warn(format!("{error:#}"));
+        }
+        server.spool.finish(&file)?;
+    }
+}
+
+async fn receive(
+    State(server): State<Arc<Server>>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> (StatusCode, &'static str) {
+    let Some(delivery) = delivery::check(&headers, &body, &server.secret) else {
+        return (
+            StatusCode::UNAUTHORIZED,
+            "the signature is missing or wrong\n",
+        );
+    };
+    let Ok(payload) = serde_json::from_slice(&body) else {
+        return (
+            StatusCode::BAD_REQUEST,
+            "the body is not JSON; set the webhook's content type to application/json\n",
+        );
+    };
+    let Some(trigger) = hook::read(&delivery.event, &payload) else {
+        return (StatusCode::OK, "nothing to do\n");
+    };
+    match server.spool.add(
+        &delivery.id,
+        Job {
+            forge: delivery.forge,
+            self_hosted: hook::is_self_hosted(&payload),
+            trigger,
+            starts: 0,
+        },
+    ) {
+        Ok(Taken::Queued) => {
+            server.arrived.notify_one();
+            (StatusCode::ACCEPTED, "queued\n")
+        }
+        Ok(Taken::Known) => (StatusCode::OK, "delivered before\n"),
+        Ok(Taken::Full) => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the queue is full; deliver it again later\n",
+        ),
+        Err(error) => {
+            server.events.warn(format!("{error:#}"));
+            (
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "it could not be queued\n",
+            )
+        }
+    }
+}

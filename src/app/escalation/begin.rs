@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
+use regex::regex;
 
 use crate::app::events::Events;
 use crate::app::workspace::{Project, Workspace};
 use crate::domain::escalation::machine::{Policy, State, Tier};
 use crate::domain::escalation::{FORMAT_VERSION, Metadata, Run, Shard};
 use crate::domain::id::digest;
-use crate::domain::text::{regex, some_of};
+use crate::domain::text::some_of;
 use crate::infra::config::{self, Config};
 use crate::infra::git::{Base, Repo};
 use crate::infra::store::{Cursor, Store};

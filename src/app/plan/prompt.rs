@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::Result;
+use regex::regex;
 use serde::Serialize;
 
 use crate::app::workspace::Workspace;
@@ -306,8 +307,7 @@ fn project_style(workspace: &Workspace, file: &Composed) -> Option<String> {
                 .ok()?;
             let source = text.slice(0..text.bytes().len());
             Some(
-                crate::domain::text::regex!(r#"convention\s*=\s*["']?(google|numpy|pep257)"#)
-                    .captures(&source)?[1]
+                regex!(r#"convention\s*=\s*["']?(google|numpy|pep257)"#).captures(&source)?[1]
                     .to_owned(),
             )
         })

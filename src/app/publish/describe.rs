@@ -7,6 +7,8 @@ use std::{
     sync::Arc,
 };
 
+use regex::regex;
+
 use super::summary::Deeds;
 use crate::app::verify::final_check::FinalCheck;
 use crate::domain::edit::{Deed, EditId, FileEdit, Source};
@@ -199,7 +201,7 @@ impl Body<'_> {
 
     /// Our own plain sentences stand as they are.
     fn item(&mut self, line: &str) -> String {
-        let is_plain = crate::domain::text::regex!(r"^[A-Za-z][A-Za-z\d ,:;()]*$").is_match(line);
+        let is_plain = regex!(r"^[A-Za-z][A-Za-z\d ,:;()]*$").is_match(line);
         if is_plain && self.masker.mask(line) == line {
             format!("- {}", clip(line, 200))
         } else {

@@ -246,7 +246,7 @@ async fn commit(
         let unique = digest([&content, &known.content]) & 0xff_ffff;
         known.branch = format!(
             "fixdeck/{}-{unique:06x}",
-            jiff::Zoned::now().strftime("%Y%m%d")
+            jiff::ZonedDateTime::now().strftime("%Y%m%d")
         );
     }
     if let Some(tip) = known.tips.last().filter(|_| known.content == content)

@@ -53,7 +53,7 @@ impl Session {
             "diff": diff.trim_end(),
             "instructions": format!("{}\n{}", settings.instructions, question.instructions).trim(),
             "response_language": settings.language,
-            "date": jiff::Zoned::now().date().to_string(),
+            "date": jiff::ZonedDateTime::now().date().to_string(),
         });
         for (name, value) in question.variables.as_object().into_iter().flatten() {
             variables[name] = value.clone();

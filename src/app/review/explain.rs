@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use include_dir::{Dir, include_dir};
+use regex::regex;
 use serde_json::json;
 
 use super::Session;
@@ -12,7 +13,7 @@ use crate::domain::review::command::Order;
 use crate::domain::review::doc_search::{self, Section};
 use crate::domain::review::outcome::{Answer, Outcome};
 use crate::domain::review::{Change, layout};
-use crate::domain::text::{RepoPath, clip, regex};
+use crate::domain::text::{RepoPath, clip};
 use crate::infra::git::Repo;
 use crate::infra::llm::Role;
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 use futures::{StreamExt, TryStreamExt};
+use regex::regex;
 
 use super::{Place, Session, Target, target};
 use crate::app::events::Events;
@@ -11,7 +12,7 @@ use crate::app::workspace::Model;
 use crate::domain::id::digest;
 use crate::domain::review::diff::{self, Fate, FileDiff};
 use crate::domain::review::{self, Change, File, LeftOut, describe, skip};
-use crate::domain::text::{RepoPath, Text, count, regex};
+use crate::domain::text::{RepoPath, Text, count};
 use crate::infra::config;
 use crate::infra::forge::{Forge, PullRequest};
 use crate::infra::git::remote::{Address, Remote};

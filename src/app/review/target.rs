@@ -3,11 +3,12 @@
 use std::{io::Read, path::Path};
 
 use anyhow::{Context, Result, bail};
+use regex::regex;
 
 use super::Place;
 use crate::app::events::Events;
 use crate::domain::review::diff::{self, FileDiff};
-use crate::domain::text::{count, regex};
+use crate::domain::text::count;
 use crate::infra::forge::{self, Forge, Link};
 use crate::infra::git::{Base, Repo};
 

@@ -1,9 +1,10 @@
 //! Tries the user's commands on the base, so that one which can show nothing is known at once.
 
 use anyhow::Result;
+use regex::regex;
 
 use crate::app::checker::Checker;
-use crate::domain::text::{regex, some_of};
+use crate::domain::text::some_of;
 use crate::domain::verdict::tests;
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Role;

@@ -4,8 +4,9 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use regex::regex;
 
-use crate::domain::text::{RepoPath, Text, regex};
+use crate::domain::text::{RepoPath, Text};
 use crate::infra::scratch::{Checkout, Overlay};
 
 fn words(text: &Text) -> HashSet<&[u8]> {

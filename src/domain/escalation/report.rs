@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use regex::regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::domain::signal::{Kind, Severity, Signal};
-use crate::domain::text::{count, regex};
+use crate::domain::text::count;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,11 +1,12 @@
 //! What an agent may not do, however few issues it leaves.
 
 use globset::GlobSet;
+use regex::regex;
 
 use crate::domain::language::outline;
 use crate::domain::language::syntax::Syntax;
 use crate::domain::signal::{Findings, Kind, Signal};
-use crate::domain::text::{RepoPath, Text, clip, regex};
+use crate::domain::text::{RepoPath, Text, clip};
 use crate::domain::verdict::hiding::{Comparison, Latitude};
 
 pub struct Rules<'a> {

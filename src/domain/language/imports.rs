@@ -1,7 +1,9 @@
 //! Import statements as requirements: whether a file has one, and where a new one goes.
 
+use regex::regex;
+
 use super::syntax::{self, Language, Syntax};
-use crate::domain::text::{RepoPath, Text, regex};
+use crate::domain::text::{RepoPath, Text};
 
 /// Modules of Python's standard library that a fix tends to use without importing them.
 const STANDARD: &[&str] = &[

@@ -2,12 +2,13 @@
 
 use std::{collections::HashSet, ops::Range};
 
+use regex::regex;
 use tree_sitter::Node;
 
 use super::window::{Scope, Window};
 use crate::domain::language::syntax::{self, Language, Syntax};
 use crate::domain::signal::Kind;
-use crate::domain::text::{indent_of, regex};
+use crate::domain::text::indent_of;
 
 const MOST_BYTES: usize = 1400;
 const MOST_BODY_BYTES: usize = 700;

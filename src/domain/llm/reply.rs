@@ -1,9 +1,10 @@
 //! Takes a model's reply apart: its thinking, its prose, its code and its score.
 
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::text::escape::one_line;
-use crate::domain::text::{clip, indent_of, regex};
+use crate::domain::text::{clip, indent_of};
 
 /// A reply so far, or a whole one.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,8 +1,9 @@
 //! Restores the blanks that a reply has lost or gained, so that its edit is only what it meant.
 
+use regex::regex;
 use similar::DiffTag;
 
-use crate::domain::text::{diff, indent_of, regex};
+use crate::domain::text::{diff, indent_of};
 
 pub fn shift(line: &str, from: &str, to: &str) -> String {
     match line.strip_prefix(from) {

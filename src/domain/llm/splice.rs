@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use regex::regex;
+
 use super::align;
 use super::reply::Parts;
 use super::respace::{self, shift};
@@ -9,7 +11,7 @@ use super::window::{Scope, Window};
 use crate::domain::language::syntax::{self, Language, Syntax};
 use crate::domain::language::{imports, outline};
 use crate::domain::signal::Kind;
-use crate::domain::text::{RepoPath, Text, indent_of, regex};
+use crate::domain::text::{RepoPath, Text, indent_of};
 
 #[derive(Debug)]
 pub struct Spliced {

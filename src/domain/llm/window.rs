@@ -2,11 +2,12 @@
 
 use std::{ops::Range, sync::Arc};
 
+use regex::regex;
 use tree_sitter::Node;
 
 use crate::domain::language::syntax::{self, Language, Syntax};
 use crate::domain::signal::{Kind, Signal};
-use crate::domain::text::{Text, regex};
+use crate::domain::text::Text;
 
 /// A longer function gives way to the statement around the finding.
 const MOST_LINES: usize = 30;

@@ -5,8 +5,9 @@ use std::{
     sync::Arc,
 };
 
+use regex::regex;
+
 use crate::domain::signal::{Kind, Remarks, Signal};
-use crate::domain::text::regex;
 
 /// Tools differ on which line of a call or an import they report.
 const NEAR_LINES: usize = 4;

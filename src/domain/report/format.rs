@@ -3,12 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use super::formats::{cargo_test, lines, pydocstyle, pytest, rustfmt, unified};
 use super::json::Records;
 use super::{Report, saved, text_lines, xml};
-use crate::domain::text::{clip, regex};
+use crate::domain::text::clip;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]

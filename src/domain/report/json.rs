@@ -6,6 +6,7 @@ use std::{
     ops::Range,
 };
 
+use regex::{bytes, regex};
 use serde::de::IgnoredAny;
 
 use super::formats::{
@@ -13,7 +14,6 @@ use super::formats::{
     shellcheck,
 };
 use super::{Format, MOST_NESTING, Report};
-use crate::domain::text::bytes_regex;
 
 const RECORDS_AT_ONCE: usize = 4096;
 
@@ -36,8 +36,8 @@ enum Broken {
 impl Records {
     /// Takes the JSON out of `rest`. Without a format, each value's keys tell which it is.
     pub fn take(rest: &mut Vec<u8>, format: Option<Format>) -> Result<Self, String> {
-        let opening = bytes_regex!(r#"(?mR-u)^[ \t]*(\{\s*("|\}|\z)|\[\s*([{\[\]]|\z))"#);
-        let ours = bytes_regex!(
+        let opening = bytes::regex!(r#"(?mR-u)^[ \t]*(\{\s*("|\}|\z)|\[\s*([{\[\]]|\z))"#);
+        let ours = bytes::regex!(
             r#"(?i)"(end_location|severity|results|runs|diagnostics|check_name|filePath|message-?id|comments|endColumn|dependencies|vulns|RuleName|reason|generated_at)"\s*:"#
         );
         let (mut out, mut left) = (Self::default(), Vec::new());
@@ -98,7 +98,7 @@ impl Records {
         for (format, range) in &self.records {
             let record = &self.bytes[range.clone()];
             // A ruff report may be too large to read twice.
-            let code = bytes_regex!(r#""code"\s*:\s*"[A-Z]+\d+""#);
+            let code = bytes::regex!(r#""code"\s*:\s*"[A-Z]+\d+""#);
             if let Some(code) = code.find(record).filter(|_| *format == Format::Ruff) {
                 let code = code.as_bytes().rsplit(|&byte| byte == b'"').nth(1);
                 let code = String::from_utf8_lossy(code.unwrap_or_default());
@@ -268,7 +268,7 @@ fn sniff(record: &[u8]) -> Option<Format> {
     {
         Ok(object) => object.into_keys().map(|key| key.to_lowercase()).collect(),
         // Its reader will say what is wrong with it.
-        Err(_) => crate::domain::text::regex!(r#""([\w-]+)"\s*:"#)
+        Err(_) => regex!(r#""([\w-]+)"\s*:"#)
             .captures_iter(&record)
             .map(|key| key[1].to_lowercase())
             .collect(),

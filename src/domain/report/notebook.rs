@@ -5,13 +5,14 @@
 
 use std::ops::Range;
 
+use regex::regex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::locate::{Located, locate};
 use super::{Finding, Position, RawEdits, RawFix};
 use crate::domain::edit::Replacement;
-use crate::domain::text::{RepoPath, Text, regex};
+use crate::domain::text::{RepoPath, Text};
 
 #[derive(Deserialize)]
 struct Document<'a> {

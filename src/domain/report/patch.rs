@@ -1,14 +1,16 @@
 //! Applies the hunks of a report's diff to the file that it is about.
 
+use regex::bytes;
+
 use super::{Breaks, Hunk};
-use crate::domain::text::{Text, bytes_regex};
+use crate::domain::text::Text;
 
 /// With its line end.
 pub fn first_line(bytes: &[u8], breaks: Breaks) -> &[u8] {
     let end = match breaks {
         Breaks::Plain => memchr::memchr2(b'\n', b'\r', bytes)
             .map(|at| at + 1 + usize::from(bytes[at..].starts_with(b"\r\n"))),
-        Breaks::Python => bytes_regex!(r"\r\n|[\n\r\x0b\x0c\x1c-\x1e\u{85}\u{2028}\u{2029}]")
+        Breaks::Python => bytes::regex!(r"\r\n|[\n\r\x0b\x0c\x1c-\x1e\u{85}\u{2028}\u{2029}]")
             .find(bytes)
             .map(|found| found.end()),
     };
@@ -37,7 +39,7 @@ pub fn exact(text: &Text, hunks: &[Hunk<Vec<u8>>], breaks: Breaks) -> Option<Tex
     }
     let with_ends = |end: &'static [u8]| {
         let convert = |lines: &[Vec<u8>]| {
-            let ends = bytes_regex!(r"\r?\n\z|\r\z");
+            let ends = bytes::regex!(r"\r?\n\z|\r\z");
             lines
                 .iter()
                 .map(|line| ends.replace(line, end).into_owned())

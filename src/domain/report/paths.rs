@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::domain::text::{RepoPath, regex, some_of};
+use regex::regex;
+
+use crate::domain::text::{RepoPath, some_of};
 
 pub struct Resolver<'a> {
     files: &'a BTreeSet<RepoPath>,

@@ -1,10 +1,12 @@
 //! What we know of a tool when its findings come in a format that many tools share, so that one
 //! finding is one signal in whichever form it was saved.
 
+use regex::regex;
+
 use super::formats::{mypy, pylint, ruff, shellcheck};
 use super::{Finding, Position};
 use crate::domain::signal::{Kind, Severity};
-use crate::domain::text::{Column, regex};
+use crate::domain::text::Column;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Producer {

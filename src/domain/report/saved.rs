@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-
-use crate::domain::text::bytes_regex;
+use regex::bytes;
 
 /// A saved file as UTF-8, without a BOM or colour codes. PowerShell's `>` writes UTF-16.
 pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
@@ -25,7 +24,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
         None => plain,
         Some(_) => {
             let codes =
-                bytes_regex!(r"(?-u)\x1b(\[[0-9;:?]*[A-Za-z]|\(B|\][^\x07\x1b\n]*(\x07|\x1b\\))");
+                bytes::regex!(r"(?-u)\x1b(\[[0-9;:?]*[A-Za-z]|\(B|\][^\x07\x1b\n]*(\x07|\x1b\\))");
             Cow::Owned(codes.replace_all(&plain, b"").into_owned())
         }
     }
@@ -43,7 +42,7 @@ pub fn decoded(mut bytes: Vec<u8>) -> Vec<u8> {
 
 /// Decoded, and without what a CI log puts before each line.
 pub fn plain(bytes: Vec<u8>) -> Vec<u8> {
-    let prefix = bytes_regex!(
+    let prefix = bytes::regex!(
         r"(?mx-u)^(?:
             # GitHub and Azure, also as `gh run view --log` prints them; GitLab
             (?:[^\t\n]*\t[^\t\n]*\t)? (?:\xef\xbb\xbf)? \d{4}-\d\d-\d\dT[\d:.]+Z (?:\ \d\d[OE][\ +] | \ )?
@@ -51,10 +50,14 @@ pub fn plain(bytes: Vec<u8>) -> Vec<u8> {
           | \[(?:\d{4}-\d\d-\d\d[T\ ])?\d\d:\d\d:\d\d[\d.]*Z?\]\ ? | \#\d+\ \d+\.\d+\ ? | \w[\w-]*[-_]\d+\ +\|\ ?
         )"
     );
-    let marker = bytes_regex!(r"(?m-u)^##\[(?:error|warning|notice)\]");
+    let marker = bytes::regex!(r"(?m-u)^##\[(?:error|warning|notice)\]");
     let mut bytes = decoded(bytes);
     // The last undoes a conversion to CRLF of lines that already ended so.
-    for (pattern, with) in [(prefix, ""), (marker, ""), (bytes_regex!("\r\r\n"), "\r\n")] {
+    for (pattern, with) in [
+        (prefix, ""),
+        (marker, ""),
+        (bytes::regex!("\r\r\n"), "\r\n"),
+    ] {
         if pattern.is_match(&bytes[..bytes.len().min(1 << 20)]) {
             bytes = pattern.replace_all(&bytes, with.as_bytes()).into_owned();
         }

@@ -1,8 +1,10 @@
 //! Places a failed test by its stack trace.
 
+use regex::regex;
+
 use super::{Finding, Position};
 use crate::domain::signal::{Kind, Severity};
-use crate::domain::text::{Column, regex};
+use crate::domain::text::Column;
 
 /// The files and lines that a trace names, in its order, without those of libraries.
 pub fn frames(trace: &str) -> impl Iterator<Item = (&str, usize)> {

@@ -2,10 +2,10 @@
 //! standard ones is expanded, and nothing is fetched.
 
 use quick_xml::events::{BytesStart, Event};
+use regex::bytes;
 
 use super::formats::{checkstyle, junit, nunit};
 use super::{MOST_NESTING, Report};
-use crate::domain::text::bytes_regex;
 
 #[derive(Default)]
 pub struct Element {
@@ -52,15 +52,15 @@ fn unescaped(raw: &str) -> String {
 }
 
 pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
-    let root = bytes_regex!(
+    let root = bytes::regex!(
         r"(?imR-u)^(?:\xef\xbb\xbf)?(?:[ \t]*<\?xml[^>]*>\s*(?:<[?!][^>]*>\s*)*)?<(testsuites?|test-results|test-run|checkstyle)[\s>/]"
     );
     // Searching for the tag alone is much quicker, and most reports have none.
-    if !bytes_regex!("(?i-u)<(test|checkstyle)").is_match(rest) || !root.is_match(rest) {
+    if !bytes::regex!("(?i-u)<(test|checkstyle)").is_match(rest) || !root.is_match(rest) {
         return Ok(false);
     }
     let (bytes, mut at) = (std::mem::take(rest), 0);
-    let declared = bytes_regex!(r#"(?-u)<\?xml[^>]*encoding=["']([\w-]+)"#).captures(&bytes);
+    let declared = bytes::regex!(r#"(?-u)<\?xml[^>]*encoding=["']([\w-]+)"#).captures(&bytes);
     let encoding = declared
         .and_then(|found| encoding_rs::Encoding::for_label(&found[1]))
         .filter(|encoding| encoding.is_ascii_compatible() && std::str::from_utf8(&bytes).is_err());

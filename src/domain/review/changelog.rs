@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use regex::regex;
+
 use super::reply;
 use crate::domain::text::escape::one_line;
-use crate::domain::text::{Text, clip, regex};
+use crate::domain::text::{Text, clip};
 
 pub const NAMES: [&str; 8] = [
     "CHANGELOG.md",

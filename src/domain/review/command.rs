@@ -2,9 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use regex::regex;
 use serde::{Deserialize, Serialize};
-
-use crate::domain::text::regex;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use regex::regex;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::markdown::{fenced, fitted, folded, inert, inline, paragraphs};
 use super::reply::{first_text, items, list, text};
 use super::{Change, LeftOut};
+use crate::domain::text::clip;
 use crate::domain::text::escape::{code_span, one_line};
-use crate::domain::text::{clip, regex};
 
 const BLOCK: &str = "description";
 const PARTS: [&str; 4] = ["type", "summary", "diagram", "walkthrough"];

@@ -2,10 +2,11 @@
 
 use std::ops::RangeInclusive;
 
+use regex::regex;
 use similar::DiffTag;
 
 use crate::domain::text::escape::unquoted;
-use crate::domain::text::{RepoPath, Text, diff, regex};
+use crate::domain::text::{RepoPath, Text, diff};
 
 /// No real file has a line beyond this, and a hunk that says so would cost memory.
 const LAST_LINE: usize = 5_000_000;

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use regex::regex;
 use serde::Serialize;
 
-use crate::domain::text::{clip, regex};
+use crate::domain::text::clip;
 
 const LONGEST_SECTION: usize = 4_000;
 

@@ -1,12 +1,13 @@
 //! Documentation for the definitions that a change adds. The model writes the words, and we place
 //! them, so that an edit adds a doc comment and nothing else.
 
+use regex::regex;
 use serde::Serialize;
 
 use super::{File, Note, Sort};
 use crate::domain::language::outline;
 use crate::domain::language::syntax::{self, Language, Syntax};
-use crate::domain::text::{clip, indent_of, regex};
+use crate::domain::text::{clip, indent_of};
 
 /// A definition with no documentation.
 #[derive(Clone, Debug, Serialize)]

@@ -2,9 +2,11 @@
 
 use std::fmt::Write;
 
+use regex::regex;
+
 use super::{LeftOut, Note};
+use crate::domain::text::clip;
 use crate::domain::text::escape::{code_span, one_line, visible};
-use crate::domain::text::{clip, regex};
 
 /// A model's Markdown with nothing in it that acts: no slash command, mention, image or HTML, and
 /// no keyword that closes an issue. Code stays as it is, but for a line that starts like a command.

@@ -18,9 +18,10 @@ pub mod suggest;
 
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
+use regex::regex;
 use serde::Serialize;
 
-use crate::domain::text::{RepoPath, Text, regex};
+use crate::domain::text::{RepoPath, Text};
 use diff::{Fate, FileDiff, Hunk};
 
 pub use note::{Note, Sort};

@@ -1,9 +1,10 @@
 //! Reads a model's YAML or JSON reply. Code in it is taken exactly, or the reply is refused.
 
+use regex::regex;
 use serde_json::Value;
 
 use crate::domain::text::escape::one_line;
-use crate::domain::text::{clip, indent_of, regex};
+use crate::domain::text::{clip, indent_of};
 
 /// A line that starts a field: what leads it, its name, and the rest.
 fn field(line: &str) -> Option<(&str, &str, &str)> {

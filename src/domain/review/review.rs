@@ -1,5 +1,6 @@
 //! A review: the model's assessment, with its line ranges checked, and our own scan for TODOs.
 
+use regex::regex;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -7,8 +8,8 @@ use super::labels::Labelling;
 use super::markdown::{inert, inline, paragraphs};
 use super::reply::{self, first_text, items, list, number, says_no, text};
 use super::{Change, Note, Sort};
+use crate::domain::text::clip;
 use crate::domain::text::escape::code_span;
-use crate::domain::text::{clip, regex};
 
 const SECURITY_LABEL: &str = "Possible security concern";
 

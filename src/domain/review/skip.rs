@@ -1,11 +1,11 @@
 //! Which changed files are not for a model to read, and why.
 
 use globset::{Glob, GlobSet};
-use regex::RegexSet;
+use regex::{RegexSet, regex};
 
 use super::File;
 use super::diff::{Fate, FileDiff};
-use crate::domain::text::{Text, regex};
+use crate::domain::text::Text;
 
 pub const SECRET: &str = "may hold secrets";
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use regex::regex;
 use serde_json::Value;
 
 use super::reply::{self, first_text, number, text};
@@ -10,7 +11,7 @@ use crate::domain::language::syntax::Syntax;
 use crate::domain::llm::reply::Score;
 use crate::domain::text::escape::one_line;
 use crate::domain::text::secret::Masker;
-use crate::domain::text::{Text, clip, indent_of, regex};
+use crate::domain::text::{Text, clip, indent_of};
 
 /// The suggestion as a note with its edit, or why it is dropped.
 pub fn note(

@@ -1,7 +1,9 @@
 //! A rule in words, for readers who do not know its code.
 
+use regex::regex;
+
 use crate::domain::signal::Signal;
-use crate::domain::text::{clip, regex};
+use crate::domain::text::clip;
 
 const MAX_CHARS: usize = 48;
 

@@ -8,6 +8,7 @@ use std::{
     sync::Arc,
 };
 
+use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::edit::{Basis, Replacement};
@@ -227,7 +228,7 @@ impl Signal {
         let Some(fix) = self.fix.as_ref().filter(|fix| fix.safety == Safety::Safe) else {
             return false;
         };
-        let tidies = crate::domain::text::regex!(
+        let tidies = regex!(
             r"(?x) ^ (
                 F401 | I00[12] | W29[123] | W391 | E[23]\d\d | COM81[29] | Q00\d | RUF100 | unused_imports
                 | prettier/prettier | import(-x)?/order | (simple-import-sort|@stylistic|unused-imports)/.*

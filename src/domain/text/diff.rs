@@ -2,9 +2,10 @@
 
 use std::{fmt::Write, hash::Hash, ops::Range};
 
+use regex::regex;
 use similar::{Algorithm, DiffTag};
 
-use super::{RepoPath, Text, regex};
+use super::{RepoPath, Text};
 
 pub type Op = (DiffTag, Range<usize>, Range<usize>);
 

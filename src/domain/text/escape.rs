@@ -1,6 +1,6 @@
 //! Keeps outside text inert, in a terminal and in Markdown.
 
-use super::{bytes_regex, regex};
+use regex::{bytes, regex};
 
 /// The visible stand-in for a character that would move the cursor, recolour or reorder text.
 pub fn visible_char(c: char) -> char {
@@ -80,7 +80,7 @@ pub fn unquoted(name: &str) -> String {
             .iter()
             .fold(0, |byte, digit| byte << 3 | (digit - b'0'))],
     };
-    let bytes = bytes_regex!(r"(?-u)\\([0-3][0-7]{2}|.)").replace_all(inner.as_bytes(), byte);
+    let bytes = bytes::regex!(r"(?-u)\\([0-3][0-7]{2}|.)").replace_all(inner.as_bytes(), byte);
     String::from_utf8_lossy(&bytes).into_owned()
 }
 

@@ -250,24 +250,3 @@ pub fn clip(text: &str, most: usize) -> String {
         .chain(['…'])
         .collect()
 }
-
-/// Compiles one of our own patterns, once.
-macro_rules! regex {
-    ($pattern:expr) => {{
-        static REGEX: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
-        &*REGEX
-    }};
-}
-pub(crate) use regex;
-
-/// As `regex`, for input that need not be UTF-8.
-macro_rules! bytes_regex {
-    ($pattern:expr) => {{
-        static REGEX: std::sync::LazyLock<regex::bytes::Regex> = std::sync::LazyLock::new(|| {
-            regex::bytes::Regex::new($pattern).expect("a valid pattern")
-        });
-        &*REGEX
-    }};
-}
-pub(crate) use bytes_regex;

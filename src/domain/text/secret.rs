@@ -1,6 +1,8 @@
 //! Replaces secrets with placeholders in text that leaves the machine, and puts them back.
 
-use super::{RepoPath, Text, regex};
+use regex::regex;
+
+use super::{RepoPath, Text};
 
 /// Below this length a value is replaced only where it stands in quotes, or `pass` as a password
 /// would rewrite the keyword too.

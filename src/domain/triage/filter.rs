@@ -6,13 +6,13 @@ use nucleo_matcher::{
     Config, Matcher, Utf32Str,
     pattern::{Atom, AtomKind, CaseMatching, Normalization},
 };
+use regex::regex;
 
 use super::index::{Catalogue, Entry, Rule};
 use super::names_rule;
 use crate::domain::backlog::{Deck, Status};
 use crate::domain::edit::{EditId, Source};
 use crate::domain::signal::{Safety, Signal};
-use crate::domain::text::regex;
 
 pub const FIELDS: &str = "rule: path: tool: type: severity: verdict: score: fix: is:";
 

@@ -6,9 +6,10 @@ use std::{
     sync::Arc,
 };
 
+use regex::regex;
+
 use crate::domain::edit::Composed;
 use crate::domain::signal::{Kind, Signal};
-use crate::domain::text::regex;
 
 /// One tool's findings in one version of a file.
 #[derive(Clone, Copy)]

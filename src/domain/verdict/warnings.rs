@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
+use regex::regex;
+
 use super::hiding::Comparison;
 use crate::domain::language::outline::{self, Definition};
 use crate::domain::language::syntax::{self, Language, Syntax};
-use crate::domain::text::{count, regex};
+use crate::domain::text::count;
 
 pub fn warnings(comparison: &Comparison) -> Vec<String> {
     let Some((before, after)) = &comparison.syntax else {

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
+use regex::regex;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -9,7 +10,7 @@ use super::{ATTEMPTS, Bundle, FINAL_FILES, METADATA, Manifest, ORIGINALS, RESOLV
 use crate::domain::escalation::machine::QUARANTINE;
 use crate::domain::escalation::report::Report;
 use crate::domain::escalation::{Attempt, FORMAT_VERSION, Metadata, Run, Stage};
-use crate::domain::text::{RepoPath, Text, regex};
+use crate::domain::text::{RepoPath, Text};
 use crate::infra::scratch::without_links;
 
 const MOST_FILE_BYTES: u64 = 256 << 20;

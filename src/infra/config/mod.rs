@@ -10,10 +10,11 @@ pub mod trust;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
+use regex::regex;
 use toml::{Table, Value};
 
 use crate::domain::id::digest;
-use crate::domain::text::{regex, some_of};
+use crate::domain::text::some_of;
 
 pub use schema::*;
 pub use tool::*;

@@ -1,5 +1,6 @@
 //! PR-Agent's settings, in our words: `.pr_agent.toml`, and `--section.key=value`.
 
+use regex::regex;
 use toml::{Table, Value};
 
 pub const FILE_NAME: &str = ".pr_agent.toml";
@@ -229,10 +230,8 @@ fn ours(
 /// A model's name without the prefix by which LiteLLM picks a provider.
 fn model(name: &Value) -> Value {
     let bare = |name| {
-        crate::domain::text::regex!(
-            "^(openai|ollama|ollama_chat|openrouter|azure|anthropic|gemini|groq)/"
-        )
-        .replace(name, "")
+        regex!("^(openai|ollama|ollama_chat|openrouter|azure|anthropic|gemini|groq)/")
+            .replace(name, "")
     };
     name.as_str()
         .map_or_else(|| name.clone(), |name| bare(name).as_ref().into())

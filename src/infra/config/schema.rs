@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use regex::regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -283,7 +284,7 @@ impl Config {
     pub fn masker(&self) -> crate::domain::text::secret::Masker {
         let (ours, like_a_key) = (
             self.secret_variables(),
-            crate::domain::text::regex!(r"(?i)(^|_)(KEY|TOKEN|SECRET|PASSWORD)$"),
+            regex!(r"(?i)(^|_)(KEY|TOKEN|SECRET|PASSWORD)$"),
         );
         let inherited = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));

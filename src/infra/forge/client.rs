@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use axum::http::{HeaderMap, Method, Request};
-use octocrab::{Octocrab, service::middleware::retry::RetryConfig};
+use octocrab::Octocrab;
 use serde_json::Value;
 
 use super::Site;
@@ -62,8 +62,7 @@ impl Client {
             .connect_timeout(Duration::from_secs(15))
             .timeout(Duration::from_secs(60))
             .build()?;
-        // The default would replay a POST that may have worked.
-        let mut builder = Octocrab::builder().add_retry_config(RetryConfig::None);
+        let mut builder = Octocrab::builder();
         if let Some(token) = site.token.clone() {
             if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
                 bail!(

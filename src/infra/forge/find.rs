@@ -3,8 +3,8 @@
 use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result, bail};
+use regex::regex;
 
-use crate::domain::text::regex;
 use crate::infra::config::{self, ForgeKind};
 use crate::infra::git::remote::Address;
 use crate::infra::process::Job;

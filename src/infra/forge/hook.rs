@@ -1,10 +1,10 @@
 //! What a forge's event asks of us. GitHub's and Gitea's payloads have one shape, and GitLab's another.
 
+use regex::regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::domain::review::command::{Order, Selected};
-use crate::domain::text::regex;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trigger {

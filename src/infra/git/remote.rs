@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result, bail};
+use regex::regex;
 
 use super::{Repo, line, run};
-use crate::domain::text::regex;
 use crate::infra::process::Job;
 
 #[derive(Clone, Debug)]

@@ -4,11 +4,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use regex::regex;
 use walkdir::WalkDir;
 
 use super::Checkout;
 use super::mirror::Mirror;
-use crate::domain::text::{RepoPath, regex};
+use crate::domain::text::RepoPath;
 use crate::infra::git::{self, Repo};
 
 /// An ignored file or folder that is larger than this is taken for data, or for a build.

@@ -6,12 +6,14 @@ use std::{
     time::Duration,
 };
 
+use regex::regex;
+
 use super::roots::{self, Root};
 use super::{Tool, python, test_command};
 use crate::domain::report::formats::test_summary;
 use crate::domain::report::{Format, Reading, Report};
 use crate::domain::signal::TestOutcome;
-use crate::domain::text::{RepoPath, regex};
+use crate::domain::text::RepoPath;
 use crate::infra::process::{Job, Output};
 use crate::infra::scratch::Checkout;
 

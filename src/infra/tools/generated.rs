@@ -1,8 +1,9 @@
 //! Files that a program writes, and that no formatter should touch.
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use regex::{bytes, regex};
 
-use crate::domain::text::{RepoPath, Text, bytes_regex, regex};
+use crate::domain::text::{RepoPath, Text};
 use crate::infra::scratch::Checkout;
 
 pub fn is_named_so(path: &RepoPath) -> bool {
@@ -16,7 +17,7 @@ pub fn is_named_so(path: &RepoPath) -> bool {
 /// Whether a comment at the top says so.
 pub fn says_so(text: &Text) -> bool {
     let top = &text.bytes()[..text.line_start(6)];
-    bytes_regex!(
+    bytes::regex!(
         r#"(?mix) ^ \s* (\#|//|/?\*+|<!--|""") .* (
             @generated | generated .* do\ not\ (edit|modify) | do\ not\ (edit|modify) .* generated
             | (file|code|module)\ (is|was)\ (auto-?|automatically\ )generated

@@ -20,11 +20,12 @@ use std::{
 };
 
 use globset::{Glob, GlobSet};
+use regex::regex;
 use serde::Serialize;
 
 use crate::domain::report::Format;
 use crate::domain::report::formats::pattern::Pattern;
-use crate::domain::text::{RepoPath, regex};
+use crate::domain::text::RepoPath;
 use crate::infra::config::{Scope, ToolSpec};
 use crate::infra::scratch::Checkout;
 use roots::Root;
@@ -178,7 +179,7 @@ impl Tool {
     pub async fn explain(&self, rule: &str) -> Option<String> {
         // A rule's name comes from a report, and must not pass for an option.
         let rule = Some(rule.trim_start_matches("clippy::"))
-            .filter(|rule| crate::domain::text::regex!(r"^\w[\w./-]*$").is_match(rule))?;
+            .filter(|rule| regex!(r"^\w[\w./-]*$").is_match(rule))?;
         let (name, args) = self.spec.explain.split_first()?;
         let program = match self.spec.command.first() == Some(name) {
             true => self.program.clone()?,

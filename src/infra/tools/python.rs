@@ -7,8 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use regex::regex;
+
 use crate::domain::id::digest;
-use crate::domain::text::{RepoPath, regex};
+use crate::domain::text::RepoPath;
 use crate::infra::process::Job;
 use crate::infra::scratch::Checkout;
 

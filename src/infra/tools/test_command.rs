@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use regex::regex;
 
 use crate::domain::report::Format;
-use crate::domain::text::regex;
 use crate::infra::config::{CommandLine, Config, Scope, ToolSpec};
 use crate::infra::process::Output;
 

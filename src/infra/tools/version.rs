@@ -8,13 +8,13 @@ use std::{
     time::Duration,
 };
 
+use regex::regex;
 use rusqlite::{Connection, OpenFlags};
 
 use super::Tool;
 use super::discover::Use;
 use crate::domain::id::digest;
 use crate::domain::report::Format;
-use crate::domain::text::regex;
 use crate::infra::config::{self, trust};
 use crate::infra::scratch::Checkout;
 

@@ -4,6 +4,7 @@ use std::{ffi::OsString, io::IsTerminal, net::SocketAddr, path::PathBuf, process
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
+use regex::regex;
 
 use super::common::{Common, Format};
 use super::progress::Progress;
@@ -12,7 +13,6 @@ use crate::app::review::respond::Responder;
 use crate::app::review::{Place, Target};
 use crate::app::workspace::Setup;
 use crate::domain::review::command::{Order, Pipeline, Selected};
-use crate::domain::text::regex;
 use crate::infra::config::{self, ForgeKind};
 use crate::infra::forge::{Site, hook};
 use crate::ui::{tui, webhook};

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
 use ratatui::style::Color;
+use regex::regex;
 use syntect::{
     easy::HighlightLines,
     highlighting::{self, StyleModifier, ThemeItem},
@@ -101,10 +102,8 @@ impl Painter {
                 .is_none_or(|(_, next)| line > next + LOOK_BACK)
             {
                 let at_rest = |index: &usize| {
-                    crate::domain::text::regex!(
-                        r"^\s{0,4}(async |pub |export )?(def|class|fn|impl|func|function) \w"
-                    )
-                    .is_match(&text.line(*index))
+                    regex!(r"^\s{0,4}(async |pub |export )?(def|class|fn|impl|func|function) \w")
+                        .is_match(&text.line(*index))
                 };
                 let start = (line.saturating_sub(LOOK_BACK)..=line)
                     .rev()

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Result, bail};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use regex::regex;
 
 use super::action::{self, Action};
-use crate::domain::text::regex;
 use crate::infra::config::{self, Keys};
 
 const NAMED: [&str; 15] = [

@@ -1,8 +1,9 @@
 //! The outcome of each test in the text that `cargo test` prints.
 
+use regex::regex;
+
 use crate::domain::report::Report;
 use crate::domain::signal::TestOutcome;
-use crate::domain::text::regex;
 
 pub fn parse(text: &str, stderr: &str) -> Report {
     let mut report = Report::default();

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
+use regex::regex;
 use serde::Deserialize;
 
 use crate::domain::report::{Finding, Position, RawEdits, RawFix, Report};
 use crate::domain::signal::{Kind, Safety, Severity};
-use crate::domain::text::regex;
 
 #[derive(Deserialize)]
 struct Line {

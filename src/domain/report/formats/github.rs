@@ -1,9 +1,11 @@
 //! GitHub's workflow commands: `::error file=a.py,line=1,col=2,title=Rule::message`.
 
+use regex::regex;
+
 use super::ruff;
 use crate::domain::report::Finding;
 use crate::domain::report::producer::{Entry, Producer};
-use crate::domain::text::{Column, regex};
+use crate::domain::text::Column;
 
 /// `None` for any other line, and for an annotation of no file.
 pub fn finding(line: &str) -> Option<Finding> {

@@ -1,11 +1,12 @@
 //! GitLab Code Quality, and the Code Climate issues that it is a part of.
 
+use regex::regex;
 use serde::Deserialize;
 
 use crate::domain::report::producer::{Entry, Place, Producer};
 use crate::domain::report::{Report, json};
 use crate::domain::signal::Kind;
-use crate::domain::text::{Column, regex};
+use crate::domain::text::Column;
 
 #[derive(Deserialize)]
 struct Issue {

@@ -1,10 +1,12 @@
 //! JUnit XML: each test's outcome, and a finding for each failure.
 
+use regex::regex;
+
 use crate::domain::report::producer::{Entry, Producer};
 use crate::domain::report::xml::Element;
 use crate::domain::report::{Report, trace};
 use crate::domain::signal::TestOutcome;
-use crate::domain::text::{Column, regex};
+use crate::domain::text::Column;
 
 pub fn read(root: &Element, report: &mut Report) {
     let names = [Some(root), root.child("testsuite")].map(|suite| suite?.get("name"));

@@ -1,12 +1,12 @@
 //! Text with a finding on each line: plain `file:line:column: message`, and the dialects of ruff,
 //! flake8, mypy, pylint, tsc, shellcheck and eslint. One log may mix them.
 
-use regex::Captures;
+use regex::{Captures, regex};
 
 use super::{github, ruff};
 use crate::domain::report::producer::{Entry, Place, Producer};
 use crate::domain::report::{Finding, Position, Report, as_typed, leave, text_lines};
-use crate::domain::text::{Column, regex};
+use crate::domain::text::Column;
 
 /// A line's place, and all that follows it.
 struct Line<'a> {

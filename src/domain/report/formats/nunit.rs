@@ -1,9 +1,10 @@
 //! NUnit 2.5 and 3 XML, as Pester and NUnit write it. A test's line is only in its trace.
 
+use regex::regex;
+
 use crate::domain::report::xml::Element;
 use crate::domain::report::{Report, trace};
 use crate::domain::signal::TestOutcome;
-use crate::domain::text::regex;
 
 /// What a test takes from the suites around it.
 #[derive(Clone, Copy, Default)]

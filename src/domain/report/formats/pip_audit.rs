@@ -1,11 +1,12 @@
 //! `pip-audit --format json`. It names packages and no files, so each finding is placed on the
 //! requirement that asks for the package.
 
+use regex::{bytes, regex};
 use serde::Deserialize;
 
 use crate::domain::report::{Finding, Position, RawFix, Report, json};
 use crate::domain::signal::{Kind, Severity};
-use crate::domain::text::{RepoPath, Text, regex};
+use crate::domain::text::{RepoPath, Text};
 
 pub const TOOL: &str = "pip-audit";
 
@@ -128,7 +129,7 @@ impl Advisory {
 
     fn in_file(&self, path: &RepoPath, text: &Text) -> Vec<Finding> {
         let normal = |name: &str| regex!("[-_.]+").replace_all(name, "-").to_lowercase();
-        let requirement = crate::domain::text::bytes_regex!(
+        let requirement = bytes::regex!(
             r#"(?mR-u)(?:^(?:\xef\xbb\xbf)?[ \t]*|["'])(?<all>(?<name>[A-Za-z0-9][\w.-]*)(?:[ \t]*\[[^\]\n]*\])?(?:[ \t]*(?<operator>===?|>=|~=|<=?|>|!=)[ \t]*(?<version>[\w.!+*-]+))?)[ \t]*(?<next>[,;"'\\#]|--hash|$)"#
         );
         // One bump that mends them all is one edit, which they share.

@@ -1,11 +1,12 @@
 //! PSScriptAnalyzer's records through `ConvertTo-Json`, whole or after `Select-Object`. Columns
 //! are 1-based UTF-16 units, and as everywhere in PowerShell, names have any letter case.
 
+use regex::regex;
 use serde_json::Value;
 
 use crate::domain::report::{Finding, Position, RawFix, Report};
 use crate::domain::signal::{Kind, Severity};
-use crate::domain::text::{Column, regex};
+use crate::domain::text::Column;
 
 fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
     let mut fields = object.as_object().into_iter().flatten();

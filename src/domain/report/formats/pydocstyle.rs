@@ -1,11 +1,13 @@
 //! pydocstyle's text: a line for the place, then an indented line for the rule.
 
+use regex::{bytes, regex};
+
 use crate::domain::report::{Finding, Position, Report, as_typed, leave, text_lines};
 use crate::domain::signal::Kind;
-use crate::domain::text::{Column, bytes_regex, regex};
+use crate::domain::text::Column;
 
 pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
-    if !bytes_regex!(r":\d+\s(at\smodule\slevel|in\s(public|private)\s)").is_match(rest) {
+    if !bytes::regex!(r":\d+\s(at\smodule\slevel|in\s(public|private)\s)").is_match(rest) {
         return Ok(false);
     }
     let (bytes, before) = (std::mem::take(rest), report.findings.len());

@@ -1,11 +1,12 @@
 //! What pytest prints: the summary names the failures, and the sections above it place them.
 
+use regex::{bytes, regex};
+
 use crate::domain::report::{Report, leave, text_lines, trace};
 use crate::domain::signal::TestOutcome;
-use crate::domain::text::{bytes_regex, regex};
 
 pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
-    let sign = bytes_regex!(
+    let sign = bytes::regex!(
         r"= (FAILURES|ERRORS|short test summary info) =| (passed|skipped|warnings?) in \d+\.\d+s"
     );
     if !sign.is_match(rest) {

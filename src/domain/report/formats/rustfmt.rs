@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use regex::{bytes, regex};
+
 use crate::domain::report::{Finding, Hunk, RawEdits, Report, leave, text_lines};
-use crate::domain::text::{bytes_regex, regex};
 
 pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
-    let sign = bytes_regex!(r"Diff in .+(:| at line )\d+:|Incorrect newline style in ");
+    let sign = bytes::regex!(r"Diff in .+(:| at line )\d+:|Incorrect newline style in ");
     if !sign.is_match(rest) {
         return Ok(false);
     }

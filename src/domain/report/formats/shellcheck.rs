@@ -1,10 +1,11 @@
 //! `shellcheck -f json1` and `json`. Columns are 1-based characters; in `json`, tabs have stops.
 
+use regex::regex;
 use serde::Deserialize;
 
 use crate::domain::report::producer::{Entry, Producer};
 use crate::domain::report::{Finding, Position, RawFix, Report, json};
-use crate::domain::text::{Column, regex};
+use crate::domain::text::Column;
 
 #[derive(Deserialize)]
 struct Comment {

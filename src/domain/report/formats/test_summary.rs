@@ -1,8 +1,9 @@
 //! What test runners say of themselves, in the output of a command that may run several.
 
+use regex::regex;
+
 use crate::domain::signal::TestSummary;
 use crate::domain::text::escape::without_colour;
-use crate::domain::text::regex;
 
 pub fn read(output: &str) -> TestSummary {
     let output = without_colour(output).replace("\r\n", "\n");

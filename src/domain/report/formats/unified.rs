@@ -1,10 +1,11 @@
 //! A formatter's unified diff. Hunks are read by their line counts, since `--- x` and `@@` also
 //! occur as source lines.
 
+use regex::{bytes, regex};
+
 use crate::domain::report::patch::first_line;
 use crate::domain::report::{Breaks, Finding, Hunk, RawEdits, Report};
 use crate::domain::signal::{Kind, Safety};
-use crate::domain::text::{bytes_regex, regex};
 
 struct Cursor<'a> {
     rest: &'a [u8],
@@ -29,12 +30,12 @@ impl<'a> Cursor<'a> {
 /// With `saved`, nobody has told us which tool wrote it.
 pub fn read(rest: &mut Vec<u8>, saved: bool, report: &mut Report) -> Result<bool, String> {
     // black writes each file's diff in that file's encoding, BOM and all.
-    let opening = bytes_regex!(r"(?-u)\A(\xef\xbb\xbf)?--- [^\r\n]+(\r\n?|\n)\+\+\+ ");
-    if !bytes_regex!(r"[\r\n]\+\+\+ ").is_match(rest) {
+    let opening = bytes::regex!(r"(?-u)\A(\xef\xbb\xbf)?--- [^\r\n]+(\r\n?|\n)\+\+\+ ");
+    if !bytes::regex!(r"[\r\n]\+\+\+ ").is_match(rest) {
         return Ok(false);
     }
     let bytes = std::mem::take(rest);
-    let summary = bytes_regex!(r"(?m)^Would fix \d+ error.*")
+    let summary = bytes::regex!(r"(?m)^Would fix \d+ error.*")
         .find(&bytes)
         .map(|line| String::from_utf8_lossy(line.as_bytes()));
     let (mut found, mut at) = (
@@ -47,7 +48,7 @@ pub fn read(rest: &mut Vec<u8>, saved: bool, report: &mut Report) -> Result<bool
     while !at.rest.is_empty() {
         if !opening.is_match(at.rest) {
             let line = at.take(Breaks::Plain);
-            if bytes_regex!(r"(?-u)\A(@@ -\d|--- [^\r\n]+\s*\z)").is_match(line)
+            if bytes::regex!(r"(?-u)\A(@@ -\d|--- [^\r\n]+\s*\z)").is_match(line)
                 && (line[0] == b'@' || at.rest.trim_ascii().is_empty())
             {
                 return Err(format!(
@@ -55,7 +56,7 @@ pub fn read(rest: &mut Vec<u8>, saved: bool, report: &mut Report) -> Result<bool
                     at.line
                 ));
             }
-            if !bytes_regex!(r"\A(diff |index |(old|new) mode )").is_match(line) {
+            if !bytes::regex!(r"\A(diff |index |(old|new) mode )").is_match(line) {
                 rest.extend_from_slice(line);
             }
             continue;

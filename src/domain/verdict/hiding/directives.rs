@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use regex::regex;
 use similar::DiffTag;
 
 use super::Comparison;
 use crate::domain::language::syntax::{self, Syntax};
-use crate::domain::text::{Text, clip, diff, regex};
+use crate::domain::text::{Text, clip, diff};
 
 /// One thing that one directive silences.
 struct Directive {

@@ -2,14 +2,13 @@
 
 use std::collections::HashSet;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use super::loss::quote;
 use super::rewrite::{content, is_dispensable};
 use crate::domain::language::outline::{self, Definition, Statement};
 use crate::domain::language::syntax::{self, Language, Syntax};
 use crate::domain::signal::{Kind, Signal};
-use crate::domain::text::regex;
 
 pub fn evades(
     before: &Syntax,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use regex::regex;
 use tree_sitter::Node;
 
 use super::rewrite::Rewrite;
@@ -9,7 +10,7 @@ use super::{Comparison, Latitude, evasion};
 use crate::domain::language::outline::{self, Definition, Statement};
 use crate::domain::language::syntax::{self, Language, Syntax};
 use crate::domain::signal::Signal;
-use crate::domain::text::{clip, diff, regex};
+use crate::domain::text::{clip, diff};
 
 /// Rules whose honest fix is to delete what they point at.
 pub fn asks_for_deletion(target: &Signal) -> bool {

@@ -5,10 +5,12 @@ pub mod evasion;
 pub mod loss;
 pub mod rewrite;
 
+use regex::regex;
+
 use crate::domain::language::outline;
 use crate::domain::language::syntax::{Language, Syntax};
 use crate::domain::signal::{Kind, Signal};
-use crate::domain::text::{RepoPath, Text, regex};
+use crate::domain::text::{RepoPath, Text};
 
 /// How freely an edit may rewrite the statements that hold no finding.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use regex::regex;
 use tree_sitter::Node;
 
 use super::loss::{
@@ -10,7 +11,6 @@ use super::loss::{
 use crate::domain::language::outline::{self, Statement};
 use crate::domain::language::syntax::{self, Syntax};
 use crate::domain::signal::Signal;
-use crate::domain::text::regex;
 
 pub struct Rewrite<'a> {
     pub before: &'a Syntax,

@@ -9,14 +9,15 @@ use async_openai::{
     Client, config::OpenAIConfig, error::OpenAIError, middleware::HttpRequestFactory,
 };
 use futures::StreamExt;
+use regex::regex;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use serde_json::{Value, json};
 
 use super::budget::Claim;
 use super::{Endpoint, Request, estimate_tokens};
 use crate::domain::llm::reply::Reply;
+use crate::domain::text::clip;
 use crate::domain::text::escape::one_line;
-use crate::domain::text::{clip, regex};
 use crate::infra::config;
 use limit::{Limit, MOST_REPLY_BYTES, TOO_LARGE};
 

@@ -3,9 +3,11 @@
 
 use std::collections::BTreeSet;
 
+use regex::regex;
+
 use super::known::Known;
 use super::shell;
-use crate::domain::text::{RepoPath, regex};
+use crate::domain::text::RepoPath;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Arguments {

@@ -13,9 +13,10 @@ mod workflow;
 use anyhow::Result;
 use fancy_regex::Regex;
 use globset::GlobBuilder;
+use regex::regex;
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::domain::text::{RepoPath, regex};
+use crate::domain::text::RepoPath;
 use crate::infra::config;
 use known::Known;
 use reader::Reader;

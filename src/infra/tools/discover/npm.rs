@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use regex::regex;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Reader, known};
-use crate::domain::text::{RepoPath, regex};
+use crate::domain::text::RepoPath;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

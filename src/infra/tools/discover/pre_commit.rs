@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use fancy_regex::Regex;
+use regex::regex;
 use serde::Deserialize;
 
 use super::{Hook, Reader, Use, known, shell};
-use crate::domain::text::{RepoPath, regex};
+use crate::domain::text::RepoPath;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

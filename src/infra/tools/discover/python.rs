@@ -1,10 +1,11 @@
 //! Reads a Python project's development dependencies, task runners and lock files.
 
 use anyhow::Result;
+use regex::regex;
 use toml::{Table, Value};
 
 use super::{Reader, tox};
-use crate::domain::text::{RepoPath, regex};
+use crate::domain::text::RepoPath;
 
 /// Where a `pyproject.toml` lists what its developers install.
 const DEPENDENCIES: [&str; 6] = [

@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 use globset::{Glob, GlobSet};
+use regex::regex;
 
 use super::{
     Arguments, Pin, ProjectTools, Sign, TestCommand, Use, known, npm, pre_commit, python, shell,
     tox, workflow,
 };
+use crate::domain::text::RepoPath;
 use crate::domain::text::escape::one_line;
-use crate::domain::text::{RepoPath, regex};
 use crate::infra::config::{self, ConfigFile};
 use crate::infra::scratch::Checkout;
 use crate::infra::tools::roots;

@@ -1,6 +1,6 @@
 //! Finds the plain commands in a shell script, without running any of it.
 
-use crate::domain::text::regex;
+use regex::regex;
 
 #[derive(Debug, PartialEq)]
 pub struct Command {

@@ -2,10 +2,11 @@
 
 use anyhow::{Result, anyhow};
 use configparser::ini::Ini;
+use regex::regex;
 use toml::{Table, Value};
 
 use super::{Reader, shell};
-use crate::domain::text::{RepoPath, regex};
+use crate::domain::text::RepoPath;
 
 /// As Python's configparser reads it.
 pub fn parse_ini(text: &str) -> Result<Ini> {

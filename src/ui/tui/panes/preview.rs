@@ -7,13 +7,14 @@ use ratatui::{
     text::Line,
     widgets::Paragraph,
 };
+use regex::regex;
 
 use super::widgets::{bold, pane, phase, plain, span, text_pane, wrap};
 use crate::app::publish::gate::Culprit;
 use crate::app::verify::final_check::{Cause, FinalCheck};
 use crate::domain::backlog::Status;
+use crate::domain::text::count;
 use crate::domain::text::escape::one_line;
-use crate::domain::text::{count, regex};
 use crate::ui::tui::reviewing::Destination;
 use crate::ui::tui::state::{Mode, PreviewPane, Push, State};
 

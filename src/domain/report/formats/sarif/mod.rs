@@ -5,11 +5,13 @@ mod write;
 
 use std::{collections::HashMap, sync::Arc};
 
+use regex::{bytes, regex};
+
 use super::ruff;
 use crate::domain::report::producer::{self, Entry, Producer};
 use crate::domain::report::{Finding, Position, RawFix, Report};
 use crate::domain::signal::{Kind, Severity};
-use crate::domain::text::{Column, bytes_regex, count, regex};
+use crate::domain::text::{Column, count};
 use model::{ArtifactLocation, Log, Message, Notification, Outcome, Region, Rule, Run};
 
 pub use write::write;
@@ -289,7 +291,7 @@ impl<'a> Reader<'a> {
         let byte = |escape: &regex::bytes::Captures| {
             [u8::from_str_radix(&String::from_utf8_lossy(&escape[1]), 16).unwrap_or(b'%')]
         };
-        let bytes = bytes_regex!("%([0-9A-Fa-f]{2})").replace_all(path.as_bytes(), byte);
+        let bytes = bytes::regex!("%([0-9A-Fa-f]{2})").replace_all(path.as_bytes(), byte);
         String::from_utf8_lossy(&bytes).into_owned()
     }
 

@@ -11,14 +11,14 @@ use crate::app::events::Events;
 use crate::app::verify;
 use crate::app::verify::recheck::recheck;
 use crate::app::workspace::Workspace;
-use crate::domain::backlog::{Deck, Recheck, Record, Status};
-use crate::domain::edit::{Claims, EditId, FileEdit, Source, Stack, tool_fix};
+use crate::domain::backlog::{Backlog, Recheck, Record, Status};
+use crate::domain::edit::{ClaimedRanges, EditId, EditedFile, FileEdit, Source, tool_fix};
 use crate::domain::signal::{Kind, Safety, Signal, SignalId};
 use crate::domain::text::{ContentId, RepoPath};
 use crate::domain::verdict::{Evidence, Verdict, judge};
 
 /// As many passes as `ruff check --fix` allows itself.
-const MOST_ROUNDS: usize = 100;
+const MAX_ROUNDS: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Policy {
@@ -28,9 +28,9 @@ pub enum Policy {
     Safe,
 }
 
-/// What a bulk approval came to. Nothing is decided until a deck takes it in.
+/// What a bulk approval came to. Nothing is decided until a backlog takes it in.
 #[derive(Debug, Default)]
-pub struct Settlement {
+pub struct BulkApproval {
     pub approved: Vec<Arc<FileEdit>>,
     /// Edits that were held back because of what they do together with others, and why.
     pub held_back: Vec<(Arc<FileEdit>, String)>,
@@ -40,23 +40,23 @@ pub struct Settlement {
     rechecks: Vec<Arc<Recheck>>,
 }
 
-impl Settlement {
+impl BulkApproval {
     /// One step, so that one undo takes all of it back.
-    pub fn apply(&self, deck: &mut Deck) -> Option<Record> {
+    pub fn apply(&self, backlog: &mut Backlog) -> Option<Record> {
         self.approved
             .iter()
-            .for_each(|edit| deck.add_edit(edit.clone()));
-        deck.evidence.extend(self.evidence.iter().cloned());
-        let record = deck.exchange(&self.withdrawn, &self.approved);
+            .for_each(|edit| backlog.add_edit(edit.clone()));
+        backlog.evidence.extend(self.evidence.iter().cloned());
+        let record = backlog.exchange(&self.withdrawn, &self.approved);
         self.rechecks
             .iter()
-            .for_each(|recheck| deck.set_recheck(recheck.clone()));
+            .for_each(|recheck| backlog.set_recheck(recheck.clone()));
         record
     }
 }
 
 #[derive(Default)]
-struct File {
+struct FileProgress {
     signals: Vec<Arc<Signal>>,
     /// After a failed round, how many edits the next may take.
     stride: Option<usize>,
@@ -66,103 +66,110 @@ struct File {
     texts_seen: HashSet<ContentId>,
 }
 
-struct Settling<'a> {
+struct BulkApprover<'a> {
     workspace: &'a Workspace,
-    deck: Deck,
+    backlog: Backlog,
     policy: Policy,
     chosen: HashSet<SignalId>,
     banned: HashSet<SignalId>,
-    result: Settlement,
+    result: BulkApproval,
 }
 
 /// Withdraws these approvals, each for its reason. Follow-ups have to go with them, so the tools' own
 /// are made again on what is left. `held_back` names all that is no longer approved.
 pub async fn withdraw(
     workspace: &Workspace,
-    mut deck: Deck,
+    mut backlog: Backlog,
     edits: &[(Arc<FileEdit>, String)],
     events: &Events,
-) -> Result<Settlement> {
-    let withdrawn = deck.with_follow_ups(edits.iter().map(|(edit, _)| edit));
-    deck.exchange(&withdrawn, &[]);
+) -> Result<BulkApproval> {
+    let withdrawn = backlog.with_follow_ups(edits.iter().map(|(edit, _)| edit));
+    backlog.exchange(&withdrawn, &[]);
     let banned: HashSet<SignalId> = edits
         .iter()
         .flat_map(|(edit, _)| &edit.targets)
         .map(|target| target.id)
         .collect();
     let mut follow_ups = withdrawn.clone();
-    follow_ups.retain(|edit| !banned.contains(&edit.lead().id));
+    follow_ups.retain(|edit| !banned.contains(&edit.first_target().id));
     let by_tools = follow_ups
         .iter()
         .filter(|edit| edit.plan.source == Source::Tool);
-    let signals: Vec<SignalId> = by_tools.map(|edit| edit.lead().id).collect();
-    let mut settlement = Settlement::default();
+    let signals: Vec<SignalId> = by_tools.map(|edit| edit.first_target().id).collect();
+    let mut approval = BulkApproval::default();
     if !signals.is_empty() {
-        settlement =
-            settle_without(workspace, deck, &signals, banned, Policy::Verified, events).await?;
+        approval = bulk_approve_except(
+            workspace,
+            backlog,
+            &signals,
+            banned,
+            Policy::Verified,
+            events,
+        )
+        .await?;
     }
 
-    let again: HashSet<SignalId> = settlement
+    let again: HashSet<SignalId> = approval
         .approved
         .iter()
         .flat_map(|edit| &edit.targets)
         .map(|target| target.id)
         .collect();
-    settlement.held_back = edits.to_vec();
+    approval.held_back = edits.to_vec();
     for edit in follow_ups
         .into_iter()
-        .filter(|edit| !again.contains(&edit.lead().id))
+        .filter(|edit| !again.contains(&edit.first_target().id))
     {
-        settlement.held_back.push((
+        approval.held_back.push((
             edit,
             "it was made on top of an edit that is left out".to_owned(),
         ));
     }
     for (edit, reason) in edits {
         let mut evidence = Evidence::default();
-        evidence.object(Verdict::Regressed, reason.clone());
-        settlement.evidence.push((edit.id, evidence));
+        evidence.downgrade(Verdict::Regressed, reason.clone());
+        approval.evidence.push((edit.id, evidence));
     }
-    settlement.withdrawn = withdrawn;
-    Ok(settlement)
+    approval.withdrawn = withdrawn;
+    Ok(approval)
 }
 
-/// Works on a copy of the deck.
-pub async fn settle(
+/// Works on a copy of the backlog.
+pub async fn bulk_approve(
     workspace: &Workspace,
-    deck: Deck,
+    backlog: Backlog,
     signals: &[SignalId],
     policy: Policy,
     events: &Events,
-) -> Result<Settlement> {
-    settle_without(workspace, deck, signals, HashSet::new(), policy, events).await
+) -> Result<BulkApproval> {
+    bulk_approve_except(workspace, backlog, signals, HashSet::new(), policy, events).await
 }
 
-async fn settle_without(
+async fn bulk_approve_except(
     workspace: &Workspace,
-    deck: Deck,
+    backlog: Backlog,
     signals: &[SignalId],
     banned: HashSet<SignalId>,
     policy: Policy,
     events: &Events,
-) -> Result<Settlement> {
-    let mut files: BTreeMap<RepoPath, File> = BTreeMap::new();
-    for signal in signals.iter().filter_map(|id| deck.signal(*id)) {
+) -> Result<BulkApproval> {
+    let mut files: BTreeMap<RepoPath, FileProgress> = BTreeMap::new();
+    for signal in signals.iter().filter_map(|id| backlog.signal(*id)) {
         files
             .entry(signal.path.clone())
             .or_default()
             .signals
             .push(signal.clone());
     }
-    let mut work = Settling {
+    let mut work = BulkApprover {
         workspace,
-        deck,
+        backlog,
         policy,
         chosen: signals.iter().copied().collect(),
         banned,
-        result: Settlement::default(),
+        result: BulkApproval::default(),
     };
-    refresh(workspace, &mut work.deck).await?;
+    refresh(workspace, &mut work.backlog).await?;
     let project_tools = workspace
         .checker
         .tools
@@ -191,7 +198,7 @@ async fn settle_without(
             ),
             None,
         );
-        let rechecks = work.try_out(&picks).await?;
+        let rechecks = work.recheck_picks(&picks).await?;
         let faults: HashMap<_, _> = rechecks
             .iter()
             .filter_map(|r| {
@@ -214,7 +221,7 @@ async fn settle_without(
                     (file.stride, file.solo, file.rounds) =
                         (file.stride.map(|stride| stride * 2), false, file.rounds + 1);
                     file.texts_seen.insert(recheck.composed.text.id());
-                    if file.rounds >= MOST_ROUNDS {
+                    if file.rounds >= MAX_ROUNDS {
                         active.remove(path);
                     }
                     work.accept(edits, recheck);
@@ -233,19 +240,19 @@ async fn settle_without(
     }
     work.result.rechecks = files
         .keys()
-        .filter_map(|path| work.deck.recheck(path).cloned())
+        .filter_map(|path| work.backlog.recheck(path).cloned())
         .collect();
     Ok(work.result)
 }
 
 /// Rechecks the files whose approvals have changed.
-pub async fn refresh(workspace: &Workspace, deck: &mut Deck) -> Result<()> {
-    let paths = deck.unchecked_paths();
+pub async fn refresh(workspace: &Workspace, backlog: &mut Backlog) -> Result<()> {
+    let paths = backlog.unchecked_paths();
     if !paths.is_empty() {
-        recheck(&workspace.checker, &deck.approved_stacks(), &paths)
+        recheck(&workspace.checker, &backlog.approved_stacks(), &paths)
             .await?
             .into_iter()
-            .for_each(|done| deck.set_recheck(done));
+            .for_each(|done| backlog.set_recheck(done));
     }
     Ok(())
 }
@@ -253,28 +260,28 @@ pub async fn refresh(workspace: &Workspace, deck: &mut Deck) -> Result<()> {
 /// Gives a verdict to each of these edits that has none.
 pub async fn verify_missing(
     workspace: &Workspace,
-    deck: &mut Deck,
+    backlog: &mut Backlog,
     edits: &[Arc<FileEdit>],
     events: &Events,
 ) -> Result<Vec<(EditId, Evidence)>> {
     let candidates = edits
         .iter()
-        .filter(|edit| !deck.evidence.contains_key(&edit.id))
-        .filter_map(|edit| deck.candidate(edit));
+        .filter(|edit| !backlog.evidence.contains_key(&edit.id))
+        .filter_map(|edit| backlog.candidate(edit));
     let verdicts = verify::verify(workspace, candidates.collect(), events).await?;
-    deck.evidence.extend(verdicts.iter().cloned());
+    backlog.evidence.extend(verdicts.iter().cloned());
     Ok(verdicts)
 }
 
 type Picks = BTreeMap<RepoPath, Vec<Arc<FileEdit>>>;
 
-impl Settling<'_> {
+impl BulkApprover<'_> {
     async fn pick(
         &mut self,
-        files: impl Iterator<Item = (&RepoPath, &File)>,
+        files: impl Iterator<Item = (&RepoPath, &FileProgress)>,
         events: &Events,
     ) -> Result<Picks> {
-        let offers = |(path, file): (&RepoPath, &File)| match self.policy {
+        let offers = |(path, file): (&RepoPath, &FileProgress)| match self.policy {
             Policy::Safe => (path.clone(), file.stride, self.safe_fixes(path, file)),
             Policy::Verified => (path.clone(), file.stride, self.open_edits(path, file)),
         };
@@ -286,19 +293,19 @@ impl Settling<'_> {
                 .collect();
             self.result
                 .evidence
-                .extend(verify_missing(self.workspace, &mut self.deck, &all, events).await?);
+                .extend(verify_missing(self.workspace, &mut self.backlog, &all, events).await?);
         }
         let mut picks = Picks::new();
         for (path, stride, mut edits) in offers {
-            let mut claims = Claims::default();
+            let mut claims = ClaimedRanges::default();
             let approved = self
-                .deck
+                .backlog
                 .approved_stack(&path)
                 .map(|stack| stack.plain().edits)
                 .unwrap_or_default();
             approved.iter().for_each(|edit| drop(claims.take(edit)));
             let verified = |edit: &FileEdit| {
-                self.deck
+                self.backlog
                     .evidence
                     .get(&edit.id)
                     .is_some_and(|e| e.verdict == Verdict::Verified)
@@ -314,12 +321,12 @@ impl Settling<'_> {
     }
 
     fn is_free(&self, signal: &Signal) -> bool {
-        !self.banned.contains(&signal.id) && self.deck.status(signal.id) != Status::Rejected
+        !self.banned.contains(&signal.id) && self.backlog.status(signal.id) != Status::Rejected
     }
 
     /// The open edits of the chosen signals, and the safe fixes of what they uncovered.
-    fn open_edits(&self, path: &RepoPath, file: &File) -> Vec<Arc<FileEdit>> {
-        let recheck = self.deck.recheck(path).filter(|_| file.rounds > 0);
+    fn open_edits(&self, path: &RepoPath, file: &FileProgress) -> Vec<Arc<FileEdit>> {
+        let recheck = self.backlog.recheck(path).filter(|_| file.rounds > 0);
         let uncovered = recheck.into_iter().flat_map(|r| {
             r.in_order()
                 .into_iter()
@@ -329,25 +336,27 @@ impl Settling<'_> {
             .signals
             .iter()
             .chain(uncovered)
-            .filter(|s| self.is_free(s) && self.deck.status(s.id) == Status::Open);
-        self.deck.current_edits(open.map(|signal| signal.id))
+            .filter(|s| self.is_free(s) && self.backlog.status(s.id) == Status::Open);
+        self.backlog.current_edits(open.map(|signal| signal.id))
     }
 
-    fn safe_fixes(&self, path: &RepoPath, file: &File) -> Vec<Arc<FileEdit>> {
-        let deck = &self.deck;
+    fn safe_fixes(&self, path: &RepoPath, file: &FileProgress) -> Vec<Arc<FileEdit>> {
+        let backlog = &self.backlog;
         let runs_last = |s: &Signal| {
-            deck.current(s.id)
-                .is_some_and(|edit| edit.runs_last && deck.is_approved(edit))
+            backlog
+                .current(s.id)
+                .is_some_and(|edit| edit.runs_last && backlog.is_approved(edit))
         };
         let by_others = |s: &Signal| {
-            deck.current(s.id)
+            backlog
+                .current(s.id)
                 .is_some_and(|edit| edit.plan.source != Source::Tool)
         };
         let wanted = |s: &&Arc<Signal>| {
-            self.is_free(s) && deck.offers_fix(s) && !runs_last(s) && !by_others(s)
+            self.is_free(s) && backlog.offers_fix(s) && !runs_last(s) && !by_others(s)
         };
         let mut edits = Vec::new();
-        if let Some(recheck) = deck
+        if let Some(recheck) = backlog
             .recheck(path)
             .filter(|recheck| recheck.broken.is_none())
         {
@@ -368,28 +377,32 @@ impl Settling<'_> {
         let unseen = file
             .signals
             .iter()
-            .filter(|s| deck.now(s).is_none() && deck.status(s.id) == Status::Open)
+            .filter(|s| backlog.rechecked(s).is_none() && backlog.status(s.id) == Status::Open)
             .filter(wanted);
         let mut unseen: Vec<_> = unseen.collect();
         unseen.sort_by_key(|signal| (signal.span.start, signal.kind == Kind::Format));
-        if let Some(Ok(base)) = deck
+        if let Some(Ok(base)) = backlog
             .base(path)
-            .map(|base| Stack::bare(path, base).compose())
+            .map(|base| EditedFile::bare(path, base).compose())
         {
             edits.extend(tool_fix::safe_pass(&base, unseen));
         }
         edits
     }
 
-    async fn try_out(&self, picks: &Picks) -> Result<Vec<Arc<Recheck>>> {
-        let mut stacks: Vec<Stack> = self
-            .deck
+    async fn recheck_picks(&self, picks: &Picks) -> Result<Vec<Arc<Recheck>>> {
+        let mut stacks: Vec<EditedFile> = self
+            .backlog
             .approved_stacks()
             .into_iter()
             .filter(|stack| !picks.contains_key(&stack.path))
             .collect();
         stacks.extend(picks.iter().filter_map(|(path, edits)| {
-            Some(self.deck.approved_stack(path)?.with(edits.iter().cloned()))
+            Some(
+                self.backlog
+                    .approved_stack(path)?
+                    .with(edits.iter().cloned()),
+            )
         }));
         recheck(
             &self.workspace.checker,
@@ -399,8 +412,8 @@ impl Settling<'_> {
         .await
     }
 
-    fn fault(&self, recheck: &Recheck, file: &File) -> Option<String> {
-        let earlier = self.deck.recheck(&recheck.composed.path);
+    fn fault(&self, recheck: &Recheck, file: &FileProgress) -> Option<String> {
+        let earlier = self.backlog.recheck(&recheck.composed.path);
         let unchanged = earlier.is_some_and(|earlier| earlier.basis == recheck.basis)
             || recheck.basis.is_empty();
         let unfixable = |recheck: &Recheck| {
@@ -408,7 +421,7 @@ impl Settling<'_> {
                 .in_order()
                 .into_iter()
                 .filter(|s| recheck.new.contains(&s.id) && s.safety() != Some(Safety::Safe));
-            new.map(|signal| signal.words()).collect::<Vec<_>>()
+            new.map(|signal| signal.describe()).collect::<Vec<_>>()
         };
         if unchanged {
             return None;
@@ -441,7 +454,7 @@ impl Settling<'_> {
         recheck: &Recheck,
         edits: &'e [Arc<FileEdit>],
     ) -> Option<&'e Arc<FileEdit>> {
-        let earlier = self.deck.recheck(&recheck.composed.path);
+        let earlier = self.backlog.recheck(&recheck.composed.path);
         let mut brought = recheck.in_order().into_iter().filter(|s| {
             let known = earlier.is_some_and(|earlier| earlier.new.contains(&s.id));
             recheck.new.contains(&s.id) && !known && s.safety() != Some(Safety::Safe)
@@ -467,9 +480,9 @@ impl Settling<'_> {
     fn accept(&mut self, edits: Vec<Arc<FileEdit>>, recheck: Arc<Recheck>) {
         edits
             .iter()
-            .for_each(|edit| self.deck.add_edit(edit.clone()));
-        self.deck.approve_all(&edits);
-        self.deck.set_recheck(recheck);
+            .for_each(|edit| self.backlog.add_edit(edit.clone()));
+        self.backlog.approve_all(&edits);
+        self.backlog.set_recheck(recheck);
         self.result.approved.extend(edits);
     }
 }

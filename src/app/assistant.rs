@@ -7,12 +7,14 @@ use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
 
 use crate::app::escalation::begin;
-use crate::app::escalation::check::{Examined, Examiner, Targets};
+use crate::app::escalation::check::{CheckResult, RunChecker, Targets};
 use crate::app::events::Events;
 use crate::app::workspace::{Project, Workspace};
 use crate::app::{publish, verify};
-use crate::domain::edit::{Candidate, FileEdit, FixPlan, Proposal, Replacement, Source, Stack};
-use crate::domain::escalation::report::Report;
+use crate::domain::edit::{
+    Candidate, EditedFile, FileEdit, FixPlan, Proposal, Replacement, Source,
+};
+use crate::domain::escalation::report::IssueReport;
 use crate::domain::escalation::{Files, Run};
 use crate::domain::language::syntax::Syntax;
 use crate::domain::signal::{Signal, SignalId};
@@ -23,7 +25,7 @@ use crate::infra::scratch::{Overlay, write_file};
 use crate::infra::store::Store;
 
 /// An answer goes into a model's context, so a long list is cut, and says so.
-const MOST_LISTED: usize = 200;
+const MAX_LISTED: usize = 200;
 
 pub struct Assistant {
     workspace: Workspace,
@@ -59,7 +61,7 @@ impl Assistant {
                 events,
             });
         };
-        let (run, cursor) = begin::recall(&Store::open(&project.repo.common_dir)?, run_id)?;
+        let (run, cursor) = begin::cached(&Store::open(&project.repo.common_dir)?, run_id)?;
         if !folder.canonicalize().is_ok_and(|folder| {
             crate::infra::config::cache_dir()
                 .canonicalize()
@@ -87,13 +89,13 @@ impl Assistant {
             .is_ok_and(|now| now == *base)
     }
 
-    fn examiner(&self) -> Result<Examiner<'_>> {
+    fn checker(&self) -> Result<RunChecker<'_>> {
         let targets = self
             .attempt
             .as_ref()
             .map(|(run, _)| Targets::of(&run.metadata))
             .unwrap_or_default();
-        Examiner::new(&self.workspace, targets, &self.events)
+        RunChecker::new(&self.workspace, targets, &self.events)
     }
 
     async fn files(&self) -> Result<(Files, Vec<String>)> {
@@ -107,8 +109,8 @@ impl Assistant {
         }
     }
 
-    async fn examine(&self, overlay: &Overlay) -> Result<Examined> {
-        self.examiner()?
+    async fn examine(&self, overlay: &Overlay) -> Result<CheckResult> {
+        self.checker()?
             .examine(overlay, &self.events)
             .await?
             .map_err(|cause| anyhow!("with these files, {cause}"))
@@ -161,7 +163,7 @@ impl Assistant {
                 .is_some_and(|(run, _)| run.metadata.policy.strict);
             if let Some(best) = self.attempt.as_ref().and_then(|(run, _)| run.best()) {
                 violations.extend(
-                    self.examiner()?
+                    self.checker()?
                         .violations(
                             (&best.files, &self.examine(&best.files.texts).await?),
                             (&files, Some(&examined)),
@@ -200,13 +202,13 @@ impl Assistant {
             }
         }
         issues.sort_by_key(|issue| !issue.is_hard());
-        let summary = Report::of(issues.clone()).summary;
-        let not_listed = issues.split_off(issues.len().min(MOST_LISTED)).len();
+        let summary = IssueReport::of(issues.clone()).summary;
+        let not_listed = issues.split_off(issues.len().min(MAX_LISTED)).len();
         Ok(json!({
             "passes": passes && violations.is_empty(),
             "violations": violations,
             "summary": summary,
-            "files": Report::of(issues).files,
+            "files": IssueReport::of(issues).files,
             "issues_not_listed": not_listed,
             "only_parsed_since_no_tool_applies": only_parsed,
         }))
@@ -231,7 +233,7 @@ impl Assistant {
         let mut masker = self.workspace.config.masker();
         let describe = |s: &Arc<Signal>| json!({"id": s.id, "path": s.path, "line": s.line, "column": s.column, "tool": s.tool, "type": s.kind, "rule": s.rule, "severity": s.severity, "message": masker.mask(&s.message), "fix": s.safety()});
         Ok(
-            json!({"total": signals.len(), "signals": signals.iter().take(MOST_LISTED).map(describe).collect::<Vec<_>>()}),
+            json!({"total": signals.len(), "signals": signals.iter().take(MAX_LISTED).map(describe).collect::<Vec<_>>()}),
         )
     }
 
@@ -273,7 +275,7 @@ impl Assistant {
             bail!("files can be written only in a run's clone; use propose_edit")
         };
         let path = path_of(change.path)?;
-        if self.examiner()?.is_protected(&path) {
+        if self.checker()?.is_protected(&path) {
             bail!("{path} is protected");
         }
         write_file(
@@ -290,11 +292,11 @@ impl Assistant {
         let files = match &self.attempt {
             Some(_) => self.files().await?.0.texts,
             None => {
-                let mut deck = self.workspace.empty_deck()?;
-                let displaced = self.workspace.restore(&mut deck, &[])?;
-                crate::app::carry::carry(&self.workspace, &mut deck, displaced, &self.events)
+                let mut backlog = self.workspace.empty_backlog()?;
+                let displaced = self.workspace.restore(&mut backlog, &[])?;
+                crate::app::carry::carry(&self.workspace, &mut backlog, displaced, &self.events)
                     .await?;
-                publish::finish::finish(&self.workspace, &deck.approved_stacks())
+                publish::finish::finish(&self.workspace, &backlog.approved_stacks())
                     .await?
                     .files
             }
@@ -320,7 +322,7 @@ impl Assistant {
     ) -> Result<Value> {
         let path = path_of(change.path)?;
         crate::infra::scratch::without_links(&self.workspace.checker.checkout.root, &path)?;
-        let under = Stack::bare(&path, &self.workspace.checker.checkout.base(&path)?);
+        let under = EditedFile::bare(&path, &self.workspace.checker.checkout.base(&path)?);
         let after = self.changed(&path, &under.base, change)?;
         let replacements = Replacement::between(&under.base, &after);
         if replacements.is_empty() {

@@ -15,16 +15,16 @@ use crate::domain::text::{ContentId, RepoPath};
 use crate::domain::triage::Selection;
 use crate::infra::config::Config;
 use crate::infra::git::Repo;
-use crate::infra::scratch::{Checkout, Laid, Overlay};
-use crate::infra::tools::{Aim, ExtraRules, Finder, Programs, Role, Selected, Tool};
+use crate::infra::scratch::{Checkout, Overlay, OverlayGuard};
+use crate::infra::tools::{ExtraRules, Finder, Programs, Role, RunScope, Selected, Tool};
 
 /// Results for edited text are forgotten once there are this many findings in them.
-const MOST_REMEMBERED: usize = 200_000;
+const MAX_CACHED_FINDINGS: usize = 200_000;
 
 /// The error reads on from the tool's name.
-pub type Outcome = Result<Arc<Findings>, String>;
+pub type ToolResult = Result<Arc<Findings>, String>;
 
-type Done<'a> = dyn Fn(&Tool, &Outcome) + Sync + 'a;
+type Done<'a> = dyn Fn(&Tool, &ToolResult) + Sync + 'a;
 
 pub struct Checker {
     pub checkout: Checkout,
@@ -37,15 +37,15 @@ pub struct Checker {
     /// Names the tree and the tools, for which a stored verdict holds.
     pub context: String,
     /// Why no tool may be run, if none may.
-    pub withheld: Option<&'static str>,
-    memory: Mutex<Memory>,
+    pub tools_disabled: Option<&'static str>,
+    cache: Mutex<Cache>,
 }
 
 /// By each tool's key.
 #[derive(Default)]
-struct Memory {
+struct Cache {
     /// Whole runs on the base, failed ones too.
-    on_base: HashMap<u64, Outcome>,
+    on_base: HashMap<u64, ToolResult>,
     whole: HashMap<(u64, u64), Arc<Findings>>,
     files: HashMap<(u64, RepoPath, ContentId), Arc<FileFindings>>,
     size: usize,
@@ -58,19 +58,22 @@ impl Checker {
         config: &Config,
         selection: &Selection,
         extra_rules: &ExtraRules,
-        withheld: Option<&'static str>,
+        tools_disabled: Option<&'static str>,
     ) -> Result<Self> {
         let (checkout, programs) =
             tokio::try_join!(Checkout::open(repo, tree), Programs::find(repo))?;
         let finder = Finder::new(config, selection, programs, &checkout);
         let mut selected = Selected::default();
-        if withheld.is_none() {
+        if tools_disabled.is_none() {
             selected = finder.selected(extra_rules, &checkout).await?;
         }
-        let parts = [env!("CARGO_PKG_VERSION"), withheld.unwrap_or_default()]
-            .map(String::from)
-            .into_iter()
-            .chain(selected.tools.iter().map(Tool::identity));
+        let parts = [
+            env!("CARGO_PKG_VERSION"),
+            tools_disabled.unwrap_or_default(),
+        ]
+        .map(String::from)
+        .into_iter()
+        .chain(selected.tools.iter().map(Tool::identity));
         Ok(Self {
             context: format!("{tree}:{:016x}", digest(parts)),
             checkout,
@@ -78,8 +81,8 @@ impl Checker {
             left_out: selected.left_out,
             finder,
             all_tools: Default::default(),
-            withheld,
-            memory: Mutex::default(),
+            tools_disabled,
+            cache: Mutex::default(),
         })
     }
 
@@ -92,7 +95,7 @@ impl Checker {
         let find = async || {
             let mut tools = self.finder.all(&self.checkout)?;
             // Even to ask for a version is to run a program in the checkout.
-            if self.withheld.is_none() {
+            if self.tools_disabled.is_none() {
                 join_all(
                     tools
                         .iter_mut()
@@ -121,7 +124,7 @@ impl Checker {
 
     /// A tool that an edit came from, though it may not be selected now.
     pub async fn any_tool(&self, name: &str) -> Result<Option<&Tool>> {
-        if self.withheld.is_some() || self.tool(name).is_some() {
+        if self.tools_disabled.is_some() || self.tool(name).is_some() {
             return Ok(self.tool(name));
         }
         Ok(self
@@ -148,18 +151,18 @@ impl Checker {
     }
 
     pub fn forget(&self) {
-        *self.memory() = Memory::default();
+        *self.cache() = Cache::default();
     }
 
-    fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    fn cache(&self) -> MutexGuard<'_, Cache> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Each tool's findings: a file tool's in the overlay's files, a project tool's in all.
-    pub async fn check(&self, tools: &[&Tool], overlay: &Overlay) -> Result<Vec<Outcome>> {
-        let known: Option<Vec<Outcome>> = tools
+    pub async fn check(&self, tools: &[&Tool], overlay: &Overlay) -> Result<Vec<ToolResult>> {
+        let known: Option<Vec<ToolResult>> = tools
             .iter()
-            .map(|tool| self.recall(tool, overlay))
+            .map(|tool| self.cached(tool, overlay))
             .collect();
         if let Some(known) = known {
             return Ok(known);
@@ -167,7 +170,7 @@ impl Checker {
         self.run_all(tools, overlay, false, &|_, _| {}).await
     }
 
-    pub async fn check_one(&self, tool: &Tool, overlay: &Overlay) -> Result<Outcome> {
+    pub async fn check_one(&self, tool: &Tool, overlay: &Overlay) -> Result<ToolResult> {
         Ok(self.check(&[tool], overlay).await?.remove(0))
     }
 
@@ -177,7 +180,7 @@ impl Checker {
         tools: &[&Tool],
         overlay: &Overlay,
         done: &Done<'_>,
-    ) -> Result<Vec<Outcome>> {
+    ) -> Result<Vec<ToolResult>> {
         self.run_all(tools, overlay, true, done).await
     }
 
@@ -189,11 +192,11 @@ impl Checker {
         overlay: &Overlay,
         whole: bool,
         done: &Done<'_>,
-    ) -> Result<Vec<Outcome>> {
-        let one = async |tool: &Tool, laid: Option<&Laid<'_>>| {
+    ) -> Result<Vec<ToolResult>> {
+        let one = async |tool: &Tool, applied: Option<&OverlayGuard<'_>>| {
             let outcome = match whole || !tool.checks_files_alone() {
-                true => self.on_whole(tool, laid, overlay).await,
-                false => self.on_files(tool, laid, overlay).await,
+                true => self.on_whole(tool, applied, overlay).await,
+                false => self.on_files(tool, applied, overlay).await,
             };
             done(tool, &outcome);
             outcome
@@ -205,20 +208,20 @@ impl Checker {
         let mut linters = tools.to_vec();
         linters.retain(|tool| tool.format != Format::Rewrite && !tool.runs_tests());
         if !linters.is_empty() {
-            let laid = self.checkout.lay(overlay).await?;
-            let results = join_all(linters.iter().map(|tool| one(tool, Some(&laid)))).await;
+            let applied = self.checkout.apply_overlay(overlay).await?;
+            let results = join_all(linters.iter().map(|tool| one(tool, Some(&applied)))).await;
             outcomes.extend(linters.iter().map(|tool| tool.key).zip(results));
         }
         for tool in tools.iter().filter(|tool| tool.runs_tests()) {
-            let laid = self.checkout.lay(overlay).await?;
-            if self.recall(tool, overlay).is_none() {
+            let applied = self.checkout.apply_overlay(overlay).await?;
+            if self.cached(tool, overlay).is_none() {
                 if tool.format == Format::ExitCode {
                     self.checkout.commit_for_command(overlay).await?;
                 }
-                laid.expect_changes();
+                applied.expect_changes();
             }
-            outcomes.insert(tool.key, one(tool, Some(&laid)).await);
-            laid.repair().await?;
+            outcomes.insert(tool.key, one(tool, Some(&applied)).await);
+            applied.repair().await?;
         }
         if let Err(error) = self.checkout.ensure_present() {
             self.forget();
@@ -233,14 +236,14 @@ impl Checker {
     async fn run(
         &self,
         tool: &Tool,
-        laid: Option<&Laid<'_>>,
+        applied: Option<&OverlayGuard<'_>>,
         overlay: &Overlay,
-        aim: Aim<'_>,
+        scope: RunScope<'_>,
     ) -> Result<Findings, String> {
-        match laid {
-            Some(laid) => tool.run(&self.checkout, laid, overlay, aim).await,
+        match applied {
+            Some(applied) => tool.run(&self.checkout, applied, overlay, scope).await,
             None => tool
-                .rewrite(&self.checkout, overlay, aim)
+                .rewrite(&self.checkout, overlay, scope)
                 .await
                 .unwrap_or_else(|error| Err(format!("could not run: {error:#}"))),
         }
@@ -257,30 +260,30 @@ impl Checker {
         (!parts.is_empty()).then(|| digest(parts))
     }
 
-    fn recall(&self, tool: &Tool, overlay: &Overlay) -> Option<Outcome> {
+    fn cached(&self, tool: &Tool, overlay: &Overlay) -> Option<ToolResult> {
         if tool.program.is_none() {
             return Some(Err("is not installed".into()));
         }
         if !tool.checks_files_alone() {
-            return self.recall_whole(tool, overlay);
+            return self.cached_whole(tool, overlay);
         }
-        if let Some(Err(cause)) = self.memory().on_base.get(&tool.key) {
+        if let Some(Err(cause)) = self.cache().on_base.get(&tool.key) {
             return Some(Err(cause.clone()));
         }
-        let (known, unknown) = self.recall_files(tool, overlay);
+        let (known, unknown) = self.cached_files(tool, overlay);
         unknown.is_empty().then(|| Ok(Arc::new(known)))
     }
 
-    fn recall_whole(&self, tool: &Tool, overlay: &Overlay) -> Option<Outcome> {
+    fn cached_whole(&self, tool: &Tool, overlay: &Overlay) -> Option<ToolResult> {
         match self.key(overlay) {
-            None => self.memory().on_base.get(&tool.key).cloned(),
-            Some(key) => self.memory().whole.get(&(tool.key, key)).cloned().map(Ok),
+            None => self.cache().on_base.get(&tool.key).cloned(),
+            Some(key) => self.cache().whole.get(&(tool.key, key)).cloned().map(Ok),
         }
     }
 
-    fn recall_files(&self, tool: &Tool, overlay: &Overlay) -> (Findings, Vec<RepoPath>) {
-        let memory = self.memory();
-        let scanned = memory
+    fn cached_files(&self, tool: &Tool, overlay: &Overlay) -> (Findings, Vec<RepoPath>) {
+        let cache = self.cache();
+        let scanned = cache
             .on_base
             .get(&tool.key)
             .and_then(|outcome| outcome.as_ref().ok());
@@ -296,7 +299,7 @@ impl Checker {
                     .get(path)
                     .filter(|_| self.checkout.base(path).is_ok_and(|base| base == *text))
             };
-            match memory
+            match cache
                 .files
                 .get(&(tool.key, path.clone(), text.id()))
                 .or_else(from_scan)
@@ -308,18 +311,23 @@ impl Checker {
         (known, unknown)
     }
 
-    async fn on_whole(&self, tool: &Tool, laid: Option<&Laid<'_>>, overlay: &Overlay) -> Outcome {
-        if let Some(known) = self.recall_whole(tool, overlay) {
+    async fn on_whole(
+        &self,
+        tool: &Tool,
+        applied: Option<&OverlayGuard<'_>>,
+        overlay: &Overlay,
+    ) -> ToolResult {
+        if let Some(known) = self.cached_whole(tool, overlay) {
             return known;
         }
         let outcome = self
-            .run(tool, laid, overlay, Aim::Whole)
+            .run(tool, applied, overlay, RunScope::Whole)
             .await
             .map(Arc::new);
         match (self.key(overlay), &outcome) {
-            (None, _) => drop(self.memory().on_base.insert(tool.key, outcome.clone())),
+            (None, _) => drop(self.cache().on_base.insert(tool.key, outcome.clone())),
             (Some(key), Ok(findings)) => drop(
-                self.room_for(findings)
+                self.cache_with_room(findings)
                     .whole
                     .insert((tool.key, key), findings.clone()),
             ),
@@ -328,20 +336,27 @@ impl Checker {
         outcome
     }
 
-    async fn on_files(&self, tool: &Tool, laid: Option<&Laid<'_>>, overlay: &Overlay) -> Outcome {
-        if let Some(known) = self.recall(tool, overlay) {
+    async fn on_files(
+        &self,
+        tool: &Tool,
+        applied: Option<&OverlayGuard<'_>>,
+        overlay: &Overlay,
+    ) -> ToolResult {
+        if let Some(known) = self.cached(tool, overlay) {
             return known;
         }
-        let (mut known, unknown) = self.recall_files(tool, overlay);
-        let fresh = self.run(tool, laid, overlay, Aim::Files(&unknown)).await?;
+        let (mut known, unknown) = self.cached_files(tool, overlay);
+        let fresh = self
+            .run(tool, applied, overlay, RunScope::Files(&unknown))
+            .await?;
         if let Some(note) = fresh.notes.first().filter(|_| fresh.left_out > 0) {
             // Silence about a file must mean that it is clean.
             return Err(format!("gave findings that could not be placed: {note}"));
         }
-        let mut memory = self.room_for(&fresh);
+        let mut cache = self.cache_with_room(&fresh);
         for path in unknown {
             let file = fresh.files.get(&path).cloned().unwrap_or_default();
-            memory
+            cache
                 .files
                 .insert((tool.key, path.clone(), overlay[&path].id()), file.clone());
             known.files.insert(path, file);
@@ -349,15 +364,15 @@ impl Checker {
         Ok(Arc::new(known))
     }
 
-    fn room_for(&self, findings: &Findings) -> MutexGuard<'_, Memory> {
-        let mut memory = self.memory();
-        if memory.size > MOST_REMEMBERED {
-            *memory = Memory {
-                on_base: std::mem::take(&mut memory.on_base),
-                ..Memory::default()
+    fn cache_with_room(&self, findings: &Findings) -> MutexGuard<'_, Cache> {
+        let mut cache = self.cache();
+        if cache.size > MAX_CACHED_FINDINGS {
+            *cache = Cache {
+                on_base: std::mem::take(&mut cache.on_base),
+                ..Cache::default()
             };
         }
-        memory.size += findings.signals().count() + findings.tests.len() + 1;
-        memory
+        cache.size += findings.signals().count() + findings.tests.len() + 1;
+        cache
     }
 }

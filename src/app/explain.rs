@@ -6,13 +6,13 @@ use crate::domain::signal::Signal;
 
 /// The report's own help, or else the tool's, or else our hint for the rule; and its page.
 pub async fn explain(workspace: &Workspace, signal: &Signal) -> String {
-    let mut words = signal.help().map(String::from);
+    let mut message = signal.help().map(String::from);
     if let Some(tool) = workspace
         .checker
         .tool(&signal.tool)
-        .filter(|_| words.is_none())
+        .filter(|_| message.is_none())
     {
-        words = tool.explain(&signal.rule).await;
+        message = tool.explain(&signal.rule).await;
     }
     let hint = || {
         Some(
@@ -24,11 +24,14 @@ pub async fn explain(workspace: &Workspace, signal: &Signal) -> String {
                 .to_owned(),
         )
     };
-    let words = words.or_else(hint).unwrap_or_else(|| {
+    let message = message.or_else(hint).unwrap_or_else(|| {
         format!(
             "{} gives no explanation of {} beyond its message:\n\n{}",
             signal.tool, signal.rule, signal.message
         )
     });
-    paragraphs([words, signal.url.as_deref().unwrap_or_default().to_owned()])
+    paragraphs([
+        message,
+        signal.url.as_deref().unwrap_or_default().to_owned(),
+    ])
 }

@@ -6,13 +6,13 @@ use anyhow::Result;
 
 use crate::app::approve::{self, Policy};
 use crate::app::events::Events;
-use crate::app::plan::{self, Job, Planned};
+use crate::app::plan::{self, PlanRequest, Planned};
 use crate::app::verify;
 use crate::app::workspace::Workspace;
-use crate::domain::backlog::{Deck, Status};
+use crate::domain::backlog::{Backlog, Status};
 use crate::domain::edit::FileEdit;
 use crate::domain::signal::{Signal, SignalId};
-use crate::domain::text::{count, some_of};
+use crate::domain::text::{count, list_some};
 use crate::infra::llm::Failure;
 
 #[derive(Default)]
@@ -27,27 +27,27 @@ pub struct Fixed {
 
 pub async fn fix(
     workspace: &Workspace,
-    deck: &mut Deck,
+    backlog: &mut Backlog,
     policy: Option<Policy>,
     use_model: bool,
     events: &Events,
 ) -> Result<Fixed> {
     let mut fixed = Fixed::default();
-    let queued: Vec<SignalId> = deck.queued().map(|signal| signal.id).collect();
+    let queued: Vec<SignalId> = backlog.queued().map(|signal| signal.id).collect();
     if !queued.is_empty() {
         events.phase("Trying the commands on the base", None);
         for problem in verify::commands::problems(&workspace.checker).await? {
             events.warn(problem);
         }
     }
-    approve::refresh(workspace, deck).await?;
+    approve::refresh(workspace, backlog).await?;
     // The tools go first: they are free, and may take other findings with them.
-    approve(workspace, deck, &queued, policy, events).await?;
+    approve(workspace, backlog, &queued, policy, events).await?;
     let has_model = workspace.config.llm.model.is_some();
-    if use_model && has_model && ask_model(workspace, deck, &mut fixed, events).await? {
+    if use_model && has_model && ask_model(workspace, backlog, &mut fixed, events).await? {
         approve(
             workspace,
-            deck,
+            backlog,
             &queued,
             policy.filter(|policy| *policy == Policy::Verified),
             events,
@@ -55,22 +55,27 @@ pub async fn fix(
         .await?;
     }
     let in_scope = |signal: &&Arc<Signal>| {
-        deck.status(signal.id) == Status::Approved || workspace.selection.admits(signal)
+        backlog.status(signal.id) == Status::Approved || workspace.selection.admits(signal)
     };
     let signals: Vec<SignalId> = queued
         .iter()
         .copied()
-        .chain(deck.follow_ups().filter(in_scope).map(|signal| signal.id))
+        .chain(
+            backlog
+                .follow_ups()
+                .filter(in_scope)
+                .map(|signal| signal.id),
+        )
         .collect();
     let mut seen = std::collections::HashSet::new();
     for id in signals
         .into_iter()
-        .filter(|id| deck.status(*id) != Status::FixedAlong)
+        .filter(|id| backlog.status(*id) != Status::FixedAlong)
     {
-        let edits = deck
+        let edits = backlog
             .attempts(id)
-            .filter(|edit| deck.is_approved(edit))
-            .chain(deck.current(id));
+            .filter(|edit| backlog.is_approved(edit))
+            .chain(backlog.current(id));
         fixed
             .edits
             .extend(edits.filter(|edit| seen.insert(edit.id)).cloned());
@@ -79,20 +84,20 @@ pub async fn fix(
         &fixed
             .edits
             .iter()
-            .filter(|edit| !deck.is_approved(edit))
+            .filter(|edit| !backlog.is_approved(edit))
             .cloned()
             .collect::<Vec<_>>(),
     )?;
-    approve::verify_missing(workspace, deck, &fixed.edits, events).await?;
+    approve::verify_missing(workspace, backlog, &fixed.edits, events).await?;
     let told: std::collections::HashSet<SignalId> = fixed
         .failures
         .iter()
         .flat_map(|(ids, _)| ids.iter().copied())
         .collect();
-    for group in deck.groups.iter() {
+    for group in backlog.groups.iter() {
         let left = group.signals.iter().filter(|s| {
-            deck.status(s.id) == Status::Open
-                && deck.current(s.id).is_none()
+            backlog.status(s.id) == Status::Open
+                && backlog.current(s.id).is_none()
                 && !told.contains(&s.id)
         });
         for run in left
@@ -110,18 +115,22 @@ pub async fn fix(
             ));
         }
     }
-    advise(workspace, &fixed, events);
+    next_steps(workspace, &fixed, events);
     Ok(fixed)
 }
 
 /// Says which edits the project did not ask for, and offers its tests.
-fn advise(workspace: &Workspace, fixed: &Fixed, events: &Events) {
+fn next_steps(workspace: &Workspace, fixed: &Fixed, events: &Events) {
     let checker = &workspace.checker;
-    let mut extras: Vec<&str> = fixed.edits.iter().map(|edit| &*edit.lead().tool).collect();
+    let mut extras: Vec<&str> = fixed
+        .edits
+        .iter()
+        .map(|edit| &*edit.first_target().tool)
+        .collect();
     extras.retain(|tool| checker.is_extra(tool));
     if !extras.is_empty() {
         let edits = count(extras.len(), "edit");
-        let tools = some_of(BTreeSet::from_iter(extras), 9);
+        let tools = list_some(BTreeSet::from_iter(extras), 9);
         events.warn(format!("{edits} from extras, which this project does not use: {tools}; --no-extras leaves them out"));
     }
     if let Some(tests) = checker.finder.test_command_to_offer()
@@ -133,7 +142,7 @@ fn advise(workspace: &Workspace, fixed: &Fixed, events: &Events) {
 
 async fn approve(
     workspace: &Workspace,
-    deck: &mut Deck,
+    backlog: &mut Backlog,
     signals: &[SignalId],
     policy: Option<Policy>,
     events: &Events,
@@ -143,48 +152,53 @@ async fn approve(
         .iter()
         .copied()
         .chain(
-            deck.follow_ups()
+            backlog
+                .follow_ups()
                 .filter(|s| workspace.selection.admits(s))
                 .map(|s| s.id),
         )
         .collect();
-    let settlement = approve::settle(workspace, deck.clone(), &waiting, policy, events).await?;
-    for (edit, cause) in &settlement.held_back {
+    let approval =
+        approve::bulk_approve(workspace, backlog.clone(), &waiting, policy, events).await?;
+    for (edit, cause) in &approval.held_back {
         events.warn(format!(
             "{} at {} is left for you to decide: {cause}",
-            edit.lead().rule,
-            edit.lead().place()
+            edit.first_target().rule,
+            edit.first_target().place()
         ));
     }
-    settlement
-        .apply(deck)
+    approval
+        .apply(backlog)
         .map_or(Ok(()), |record| workspace.store.append(&record))
 }
 
 /// A job for those of the signals that have no fix yet.
-pub fn job<'a>(deck: &Deck, signals: impl IntoIterator<Item = &'a Arc<Signal>>) -> Job {
-    Job {
+pub fn job<'a>(
+    backlog: &Backlog,
+    signals: impl IntoIterator<Item = &'a Arc<Signal>>,
+) -> PlanRequest {
+    PlanRequest {
         signals: signals
             .into_iter()
-            .filter(|signal| deck.needs_fix(signal))
-            .filter_map(|signal| deck.footing(signal))
+            .filter(|signal| backlog.needs_fix(signal))
+            .filter_map(|signal| backlog.fix_base(signal))
             .collect(),
-        ..Job::default()
+        ..PlanRequest::default()
     }
 }
 
 /// Whether any edit came of it.
 async fn ask_model(
     workspace: &Workspace,
-    deck: &mut Deck,
+    backlog: &mut Backlog,
     fixed: &mut Fixed,
     events: &Events,
 ) -> Result<bool> {
     let mut tasks = Vec::new();
-    for job in deck
+    for job in backlog
         .groups
         .iter()
-        .map(|group| job(deck, &group.signals))
+        .map(|group| job(backlog, &group.signals))
         .filter(|job| !job.signals.is_empty())
     {
         tasks.extend(plan::tasks(workspace, &job)?);
@@ -219,10 +233,10 @@ async fn ask_model(
     for planned in all {
         fixed.failures.extend(
             planned
-                .lack()
+                .failure()
                 .map(|cause| (planned.signals.to_vec(), cause)),
         );
-        deck.scores.extend(
+        backlog.scores.extend(
             planned
                 .attempts
                 .last()
@@ -230,8 +244,8 @@ async fn ask_model(
                 .zip(planned.score),
         );
         for (edit, evidence) in planned.attempts {
-            deck.evidence.insert(edit.id, evidence);
-            deck.add_edit(edit);
+            backlog.evidence.insert(edit.id, evidence);
+            backlog.add_edit(edit);
         }
     }
     Ok(any)

@@ -10,10 +10,10 @@ use anyhow::{Result, anyhow};
 
 use crate::app::checker::Checker;
 use crate::app::events::Events;
-use crate::app::verify::Queue;
-use crate::domain::backlog::Deck;
+use crate::app::verify::VerifyQueue;
+use crate::domain::backlog::Backlog;
 use crate::domain::edit::{EditId, FileEdit, Source};
-use crate::domain::text::{RepoPath, count, some_of};
+use crate::domain::text::{RepoPath, count, list_some};
 use crate::domain::triage::{Extras, Selection};
 use crate::infra::config::{self, Config, Overrides};
 use crate::infra::git::{Base, Repo};
@@ -23,7 +23,7 @@ use crate::infra::store::Store;
 
 /// What the command line says of where and how to work.
 #[derive(Clone, Debug, Default)]
-pub struct Setup {
+pub struct RunOptions {
     pub folder: PathBuf,
     pub overrides: Overrides,
     pub selection: Selection,
@@ -34,7 +34,7 @@ pub struct Setup {
     pub notice: Option<&'static str>,
 }
 
-impl Setup {
+impl RunOptions {
     /// For a command to which `--rule`, `--path`, `--since` and `--limit` mean nothing.
     pub fn refuse_narrowing(&self, instead: &str) -> Result<()> {
         let Selection {
@@ -60,10 +60,10 @@ impl Setup {
 pub struct Project {
     pub repo: Repo,
     pub config: Config,
-    pub setup: Setup,
+    pub setup: RunOptions,
     pub warnings: Vec<String>,
     /// Why no tool may be run, if none may.
-    pub withheld: Option<&'static str>,
+    pub tools_disabled: Option<&'static str>,
 }
 
 pub struct Workspace {
@@ -74,7 +74,7 @@ pub struct Workspace {
     pub store: Store,
     pub base: Base,
     pub checker: Checker,
-    pub waiting: Queue,
+    pub waiting: VerifyQueue,
     /// What a scan should have checked and could not, so that an empty queue proves nothing.
     pub gaps: Vec<String>,
     /// Whether the base was taken from `HEAD`, and so must still be on it when it is pushed.
@@ -99,7 +99,7 @@ impl Model {
 pub use crate::infra::tools::ExtraRules;
 
 impl Project {
-    pub async fn find(setup: Setup) -> Result<Self> {
+    pub async fn find(setup: RunOptions) -> Result<Self> {
         let repo = Repo::discover(&setup.folder).await?;
         let (config, mut warnings) = config::load(&repo.root, &setup.overrides)?;
         warnings.extend(setup.notice.map(String::from));
@@ -109,7 +109,7 @@ impl Project {
             config,
             setup,
             warnings,
-            withheld: None,
+            tools_disabled: None,
         })
     }
 
@@ -136,7 +136,7 @@ impl Project {
             .filter(|path| !path.as_str().contains("venv/"))
             .collect();
         if !dirty.is_empty() {
-            let (how_many, names) = (count(dirty.len(), "dirty file"), some_of(dirty, 3));
+            let (how_many, names) = (count(dirty.len(), "dirty file"), list_some(dirty, 3));
             events.warn(format!(
                 "working on HEAD: {how_many} left out ({names}); --worktree takes the files on disk"
             ));
@@ -188,24 +188,27 @@ impl Project {
             config,
             setup,
             warnings,
-            withheld,
+            tools_disabled,
         } = self;
         warnings
             .into_iter()
             .for_each(|warning| events.warn(warning));
         events.phase("Checking out the base", None);
         let store = Store::open(&repo.common_dir)?;
-        store.news()?.into_iter().for_each(|news| events.warn(news));
+        store
+            .take_warning()?
+            .into_iter()
+            .for_each(|warning| events.warn(warning));
         let checker = Checker::open(
             &repo,
             &base.tree,
             &config,
             &setup.selection,
             extra_rules,
-            withheld,
+            tools_disabled,
         )
         .await?;
-        if withheld.is_none() {
+        if tools_disabled.is_none() {
             for warning in checker.finder.warnings(&checker.tools) {
                 events.warn(warning);
             }
@@ -218,7 +221,7 @@ impl Project {
             store,
             base,
             checker,
-            waiting: Queue::default(),
+            waiting: VerifyQueue::default(),
             gaps: Vec::new(),
             follows_head: false,
             model: OnceLock::new(),
@@ -290,16 +293,16 @@ impl Workspace {
         Ok(Vec::from_iter(last.map(|base| base.tree)))
     }
 
-    pub fn empty_deck(&self) -> Result<Deck> {
-        Ok(Deck::new(
-            self.store.ledger()?,
+    pub fn empty_backlog(&self) -> Result<Backlog> {
+        Ok(Backlog::new(
+            self.store.decision_log()?,
             self.config.plan.auto_apply_format_fixes,
         ))
     }
 
     /// Adds the stored edits whose files are unchanged, with their verdicts and scores. A tool's
     /// undecided fix is dropped if that tool has just had its say.
-    pub fn restore(&self, deck: &mut Deck, tools_run: &[String]) -> Result<Displaced> {
+    pub fn restore(&self, backlog: &mut Backlog, tools_run: &[String]) -> Result<Displaced> {
         let mut displaced = Displaced::default();
         let left_behind: HashSet<EditId> = self
             .store
@@ -307,31 +310,31 @@ impl Workspace {
             .iter()
             .map(|entry| entry.edit)
             .collect();
-        for (settled, edit) in self.store.edits()? {
+        for (delivered, edit) in self.store.edits()? {
             displaced.stored.insert(edit.id, edit.clone());
             let base = self.checker.checkout.base(&edit.path)?;
             let is_in_place = base.id() == edit.base;
-            if deck.was_approved(edit.id) && (!is_in_place || left_behind.contains(&edit.id)) {
-                if settled {
+            if backlog.was_approved(edit.id) && (!is_in_place || left_behind.contains(&edit.id)) {
+                if delivered {
                     displaced.delivered.insert(edit.id);
                 }
                 displaced.approved.push(edit);
                 continue;
             }
-            let tool = &*edit.lead().tool;
+            let tool = &*edit.first_target().tool;
             let superseded =
                 edit.plan.safety.is_some() && tools_run.iter().any(|name| name == tool);
             let is_unasked = edit.plan.source == Source::Tool
                 && self.checker.left_out.iter().any(|name| name == tool);
-            let is_wanted = !superseded && !is_unasked || deck.is_in_history(edit.id);
-            if is_in_place && is_wanted && !deck.adopt(&edit) {
-                deck.add_file(&edit.path, &base, &[]);
-                deck.add_edit(edit);
+            let is_wanted = !superseded && !is_unasked || backlog.is_in_history(edit.id);
+            if is_in_place && is_wanted && !backlog.adopt(&edit) {
+                backlog.add_file(&edit.path, &base, &[]);
+                backlog.add_edit(edit);
             }
         }
-        deck.evidence = self.store.evidence(&self.checker.context)?;
-        deck.evidence.retain(|_, evidence| evidence.is_final());
-        deck.scores = self.store.scores()?;
+        backlog.evidence = self.store.evidence(&self.checker.context)?;
+        backlog.evidence.retain(|_, evidence| evidence.is_final());
+        backlog.scores = self.store.scores()?;
         Ok(displaced)
     }
 }

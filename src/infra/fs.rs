@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 
 use crate::domain::text::{RepoPath, Text};
 
-const MOST_FILE_BYTES: u64 = 64 << 20;
+const MAX_FILE_BYTES: u64 = 64 << 20;
 
 /// Where a path is below a folder, unless a symbolic link would lead it elsewhere.
 pub fn without_links(root: &Path, path: &RepoPath) -> Result<PathBuf> {
@@ -33,7 +33,7 @@ pub fn read_file(root: &Path, path: &RepoPath) -> Result<Text> {
     let file = without_links(root, path)?;
     let cannot = || format!("cannot read {}", file.display());
     match file.metadata() {
-        Ok(meta) if meta.len() > MOST_FILE_BYTES => bail!(
+        Ok(meta) if meta.len() > MAX_FILE_BYTES => bail!(
             "{path} is past the limit of 64 MiB for a file; exclude it in the tool's own config"
         ),
         Ok(meta) if meta.is_file() => Ok(Text::new(fs::read(&file).with_context(cannot)?)),

@@ -16,7 +16,7 @@ use crate::domain::text::escape::one_line;
 use crate::domain::text::secret::Masker;
 
 const KEPT_LINES: usize = 1000;
-const LONGEST_LINE: usize = 2000;
+const MAX_LINE_LENGTH: usize = 2000;
 
 struct Log {
     lines: VecDeque<String>,
@@ -52,12 +52,12 @@ pub fn hide(masker: Masker) {
 pub fn note(line: &str) {
     let log = &mut *log();
     let line = one_line(line);
-    let line = clip(&line, 4 * LONGEST_LINE);
+    let line = clip(&line, 4 * MAX_LINE_LENGTH);
     let now = jiff::Timestamp::now().strftime("%FT%TZ");
     if let Some(file) = &mut log.file {
         let masked = log.masker.get_or_insert_default().mask(&line);
         // A log that cannot be written must not stop the work.
-        let _ = writeln!(file, "{now} {}", clip(&masked, LONGEST_LINE));
+        let _ = writeln!(file, "{now} {}", clip(&masked, MAX_LINE_LENGTH));
     }
     if log.lines.len() == KEPT_LINES {
         log.lines.pop_front();

@@ -138,7 +138,7 @@ impl Server {
                 slot.insert(assistant)
             }))
         };
-        open.await.map_err(words)
+        open.await.map_err(error_text)
     }
 
     async fn check(&self, paths: &[String], extensions: &[&str]) -> Answer {
@@ -147,11 +147,11 @@ impl Server {
             .check(paths, extensions)
             .await
             .map(pretty)
-            .map_err(words)
+            .map_err(error_text)
     }
 }
 
-fn words(error: anyhow::Error) -> String {
+fn error_text(error: anyhow::Error) -> String {
     format!("{error:#}")
 }
 
@@ -187,14 +187,14 @@ impl Server {
             .signals(path.as_deref(), rule.as_deref())
             .await
             .map(pretty)
-            .map_err(words)
+            .map_err(error_text)
     }
 
     #[tool(
         description = "Read a file. Secrets are replaced by placeholders; keep those as they are."
     )]
     async fn read_file(&self, Parameters(File { path }): Parameters<File>) -> Answer {
-        self.ready().await?.read(&path).map_err(words)
+        self.ready().await?.read(&path).map_err(error_text)
     }
 
     #[tool(description = "Write a file in the run's private clone.")]
@@ -206,14 +206,14 @@ impl Server {
                 old_text: None,
                 new_text: &content,
             })
-            .map_err(words)
+            .map_err(error_text)
     }
 
     #[tool(
         description = "Show the changes in the run's clone, or in a repository the edits that the maintainer has approved."
     )]
     async fn show_diff(&self) -> Answer {
-        self.ready().await?.diff().await.map_err(words)
+        self.ready().await?.diff().await.map_err(error_text)
     }
 
     #[tool(
@@ -238,7 +238,7 @@ impl Server {
             .propose(&change, &edit.signals, edit.summary.as_deref(), &author)
             .await
             .map(pretty)
-            .map_err(words)
+            .map_err(error_text)
     }
 }
 

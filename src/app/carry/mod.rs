@@ -13,11 +13,11 @@ use anyhow::Result;
 use crate::app::events::{Event, Events};
 use crate::app::verify;
 use crate::app::workspace::{Displaced, Workspace};
-use crate::domain::backlog::{Deck, Record, Status};
+use crate::domain::backlog::{Backlog, Record, Status};
 use crate::domain::edit::{EditId, FileEdit};
-use crate::domain::text::{count, some_of};
+use crate::domain::text::{count, list_some};
 use crate::infra::store::LeftBehind;
-use rebase::{Moved, Outcome};
+use rebase::{Moved, Rebased};
 
 /// What became of the approvals whose files have changed. None of it is stored until `save`.
 #[derive(Default)]
@@ -32,10 +32,10 @@ pub struct Carried {
     has_changed: bool,
 }
 
-/// Merges each displaced edit with its file's changes, verifies it again, and approves it in the deck.
+/// Merges each displaced edit with its file's changes, verifies it again, and approves it in the backlog.
 pub async fn carry(
     workspace: &Workspace,
-    deck: &mut Deck,
+    backlog: &mut Backlog,
     displaced: Displaced,
     events: &Events,
 ) -> Result<Carried> {
@@ -63,7 +63,7 @@ pub async fn carry(
     let mut refused: HashMap<EditId, String> = HashMap::new();
     // An edit that now fails takes its place out from under its follow-ups, so they are merged again.
     let moved = loop {
-        let moved = rebase::all(workspace, deck, &displaced, &waiting, &files, &refused).await?;
+        let moved = rebase::all(workspace, backlog, &displaced, &waiting, &files, &refused).await?;
         let candidates = moved.iter().filter_map(Moved::candidate).cloned().collect();
         let evidence = verify::verify_unknown(workspace, candidates, events).await?;
         let so_far = refused.len();
@@ -75,7 +75,7 @@ pub async fn carry(
                 .get(&one.old.id)
                 .is_some_and(|old| old.verdict.is_failure());
             let now = &evidence[&new.id];
-            deck.evidence.insert(new.id, now.clone());
+            backlog.evidence.insert(new.id, now.clone());
             if now.verdict.is_failure() && !had_failed && !new.is_suppression() {
                 let reason = format!(
                     "it merges, but is now {}: {}",
@@ -90,7 +90,7 @@ pub async fn carry(
             break moved;
         }
     };
-    carried.take_in(workspace, deck, moved, &displaced.delivered, events)?;
+    carried.take_in(workspace, backlog, moved, &displaced.delivered, events)?;
     Ok(carried)
 }
 
@@ -98,7 +98,7 @@ impl Carried {
     fn take_in(
         &mut self,
         workspace: &Workspace,
-        deck: &mut Deck,
+        backlog: &mut Backlog,
         moved: Vec<Moved>,
         delivered: &HashSet<EditId>,
         events: &Events,
@@ -109,38 +109,38 @@ impl Carried {
             .filter_map(Moved::candidate)
             .map(|candidate| &candidate.edit);
         for edit in self.reopened.iter().chain(merged) {
-            deck.add_file(&edit.path, &checkout.base(&edit.path)?, &[]);
-            deck.add_edit(edit.clone());
+            backlog.add_file(&edit.path, &checkout.base(&edit.path)?, &[]);
+            backlog.add_edit(edit.clone());
         }
         let (mut successors, mut needless) = (Vec::new(), Vec::new());
         for Moved { old, diff, outcome } in moved {
             let was_delivered = delivered.contains(&old.id);
             let reason = match outcome {
-                Outcome::Merged(candidate) => {
+                Rebased::Merged(candidate) => {
                     successors.push((old.id, Some(candidate.edit.id)));
                     if was_delivered {
                         self.delivered.push(candidate.edit.id);
                     }
                     continue;
                 }
-                Outcome::NotNeeded | Outcome::NoEarlierVersion if was_delivered => {
+                Rebased::NotNeeded | Rebased::NoEarlierVersion if was_delivered => {
                     successors.push((old.id, None));
                     continue;
                 }
-                Outcome::NotNeeded => {
+                Rebased::NotNeeded => {
                     needless.push(old.label());
                     None
                 }
-                Outcome::NoEarlierVersion => Some(
+                Rebased::NoEarlierVersion => Some(
                     "git no longer has the version of the file that it was made for".to_owned(),
                 ),
-                Outcome::Stuck(reason) => Some(reason),
+                Rebased::Stuck(reason) => Some(reason),
             };
             // It stays approved, in case the file changes back.
             self.left_behind.push(LeftBehind {
                 edit: old.id,
                 tried_on: checkout.base(&old.path)?.id(),
-                signal: old.lead().id,
+                signal: old.first_target().id,
                 label: old.label(),
                 path: old.path.clone(),
                 reason,
@@ -158,41 +158,41 @@ impl Carried {
         if !needless.is_empty() {
             let (edits, names) = (
                 count(needless.len(), "approved edit"),
-                some_of(&needless, 3),
+                list_some(&needless, 3),
             );
             events.send(Event::Notice(format!(
                 "{edits} no longer needed, since the finding is gone: {names}"
             )));
         }
-        self.record = deck.carry(successors);
+        self.record = backlog.carry(successors);
         Ok(())
     }
 
     /// The approved edits that could not be carried, unless their finding has been decided anew.
-    pub fn stranded(&self, deck: &Deck) -> Vec<LeftBehind> {
+    pub fn stranded(&self, backlog: &Backlog) -> Vec<LeftBehind> {
         let mut stranded = self.left_behind.clone();
         stranded
-            .retain(|entry| entry.reason.is_some() && deck.status(entry.signal) == Status::Open);
+            .retain(|entry| entry.reason.is_some() && backlog.status(entry.signal) == Status::Open);
         stranded
     }
 
     /// Those of them that no workbench and no `fix` has told of.
-    pub fn untold(&self, deck: &Deck) -> Vec<LeftBehind> {
-        let mut untold = self.stranded(deck);
-        untold.retain(|entry| !entry.is_told);
-        untold
+    pub fn unreported(&self, backlog: &Backlog) -> Vec<LeftBehind> {
+        let mut unreported = self.stranded(backlog);
+        unreported.retain(|entry| !entry.is_told);
+        unreported
     }
 
-    pub fn warn(&self, deck: &Deck, events: &Events) {
-        let untold = self.untold(deck);
-        if untold.is_empty() {
+    pub fn warn(&self, backlog: &Backlog, events: &Events) {
+        let unreported = self.unreported(backlog);
+        if unreported.is_empty() {
             return;
         }
         let mut warning = format!(
             "{} left out, since the files changed after the approval; `fixdeck diff --left-behind` shows each",
-            count(untold.len(), "approved edit")
+            count(unreported.len(), "approved edit")
         );
-        for entry in untold.iter().take(20) {
+        for entry in unreported.iter().take(20) {
             warning += &format!(
                 "\n  {}: {}",
                 entry.label,
@@ -213,7 +213,7 @@ impl Carried {
         if let Some(record) = &self.record {
             store.append(record)?;
         }
-        store.mark_settled(self.delivered.iter().copied())?;
+        store.mark_delivered(self.delivered.iter().copied())?;
         workspace.remember_base()
     }
 
@@ -221,10 +221,10 @@ impl Carried {
     pub fn begin_deciding(
         &mut self,
         workspace: &Workspace,
-        deck: &Deck,
+        backlog: &Backlog,
         events: &Events,
     ) -> Result<()> {
-        self.warn(deck, events);
+        self.warn(backlog, events);
         for entry in &mut self.left_behind {
             self.has_changed |= !entry.is_told;
             entry.is_told = true;

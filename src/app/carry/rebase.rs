@@ -10,10 +10,10 @@ use anyhow::Result;
 use super::earlier::Versions;
 use crate::app::checker::Checker;
 use crate::app::workspace::{Displaced, Workspace};
-use crate::domain::backlog::Deck;
+use crate::domain::backlog::Backlog;
 use crate::domain::edit::{
-    Candidate, Claims, Composed, Drift, EditId, FileEdit, Proposal, Replacement, Source, Stack,
-    tool_fix,
+    Candidate, ClaimedRanges, Composed, Drift, EditId, EditedFile, FileEdit, Proposal, Replacement,
+    Source, tool_fix,
 };
 use crate::domain::signal::{Findings, Kind, Signal};
 use crate::domain::text::{RepoPath, Text};
@@ -24,10 +24,10 @@ pub struct Moved {
     pub old: Arc<FileEdit>,
     /// What it did, for a person to read.
     pub diff: String,
-    pub outcome: Outcome,
+    pub outcome: Rebased,
 }
 
-pub enum Outcome {
+pub enum Rebased {
     Merged(Candidate),
     /// The file has the change already, or the tool no longer reports the finding.
     NotNeeded,
@@ -38,24 +38,24 @@ pub enum Outcome {
 impl Moved {
     pub fn candidate(&self) -> Option<&Candidate> {
         match &self.outcome {
-            Outcome::Merged(candidate) => Some(candidate),
+            Rebased::Merged(candidate) => Some(candidate),
             _ => None,
         }
     }
 }
 
 /// A file as it is now, with the edits that are approved for it so far.
-struct File {
-    stack: Stack,
-    claims: Claims,
+struct RebasedFile {
+    stack: EditedFile,
+    claims: ClaimedRanges,
 }
 
 /// What each tool says of some texts, by its name.
 type Reports = HashMap<Arc<str>, Arc<Findings>>;
 
 struct Rebasing<'a> {
-    deck: &'a Deck,
-    files: BTreeMap<RepoPath, File>,
+    backlog: &'a Backlog,
+    files: BTreeMap<RepoPath, RebasedFile>,
     successors: HashMap<EditId, EditId>,
     on_the_base: Reports,
 }
@@ -63,7 +63,7 @@ struct Rebasing<'a> {
 /// `refused` are the edits that were merged once already, and failed.
 pub async fn all(
     workspace: &Workspace,
-    deck: &Deck,
+    backlog: &Backlog,
     displaced: &Displaced,
     edits: &[Arc<FileEdit>],
     versions: &Versions,
@@ -87,21 +87,21 @@ pub async fn all(
             moved.push(Moved {
                 old: edit.clone(),
                 diff,
-                outcome: Outcome::NoEarlierVersion,
+                outcome: Rebased::NoEarlierVersion,
             });
             continue;
         };
         let path = &version.path;
         if !files.contains_key(path) {
-            let bare = Stack::bare(path, &checker.checkout.base(path)?);
-            let stack = deck.approved_stack(path).unwrap_or(bare).plain();
-            let mut claims = Claims::default();
+            let bare = EditedFile::bare(path, &checker.checkout.base(path)?);
+            let stack = backlog.approved_stack(path).unwrap_or(bare).plain();
+            let mut claims = ClaimedRanges::default();
             for approved in &stack.edits {
                 let _ = claims.take(approved);
             }
-            files.insert(path.clone(), File { stack, claims });
+            files.insert(path.clone(), RebasedFile { stack, claims });
         }
-        let under = Stack::bare(&edit.path, &version.text).with(basis);
+        let under = EditedFile::bare(&edit.path, &version.text).with(basis);
         waiting.push((
             path,
             Candidate {
@@ -117,7 +117,7 @@ pub async fn all(
         .map(|(path, file)| (path.clone(), file.stack.base.clone()));
     let on_the_base = reports(checker, edits, &bases.collect()).await?;
     let mut rebasing = Rebasing {
-        deck,
+        backlog,
         files,
         successors: HashMap::new(),
         on_the_base,
@@ -125,7 +125,7 @@ pub async fn all(
     let mut on_the_edits = None;
     for (path, old) in waiting {
         let outcome = if let Some(reason) = refused.get(&old.edit.id) {
-            Outcome::Stuck(reason.clone())
+            Rebased::Stuck(reason.clone())
         } else if old.edit.runs_last && !old.edit.basis.is_empty() {
             // All other edits have been merged by now.
             if on_the_edits.is_none() {
@@ -151,7 +151,7 @@ pub async fn all(
 }
 
 async fn reports(checker: &Checker, edits: &[Arc<FileEdit>], texts: &Overlay) -> Result<Reports> {
-    let names: BTreeSet<&Arc<str>> = edits.iter().map(|edit| &edit.lead().tool).collect();
+    let names: BTreeSet<&Arc<str>> = edits.iter().map(|edit| &edit.first_target().tool).collect();
     let mut reports = Reports::new();
     for name in names {
         if let Some(tool) = checker.any_tool(name).await?
@@ -173,11 +173,11 @@ impl Rebasing<'_> {
     }
 
     /// The file with what has become of the edits that this one was made on top of.
-    fn basis_of(&self, path: &RepoPath, old: &FileEdit) -> Stack {
+    fn basis_of(&self, path: &RepoPath, old: &FileEdit) -> EditedFile {
         let mut stack = self.files[path].stack.clone();
         let mut wanted = BTreeSet::new();
         for &id in old.basis.iter() {
-            let id = self.deck.successor(id).unwrap_or(id);
+            let id = self.backlog.successor(id).unwrap_or(id);
             wanted.insert(self.successors.get(&id).copied().unwrap_or(id));
         }
         for edit in stack.edits.iter().rev() {
@@ -189,16 +189,16 @@ impl Rebasing<'_> {
         stack
     }
 
-    async fn merge(&self, checker: &Checker, path: &RepoPath, old: &Candidate) -> Result<Outcome> {
+    async fn merge(&self, checker: &Checker, path: &RepoPath, old: &Candidate) -> Result<Rebased> {
         let (edit, under) = (&old.edit, self.basis_of(path, &old.edit));
         if old.under.base.exists() && !under.base.exists() {
             return Ok(if edit.file.removes {
-                Outcome::NotNeeded
+                Rebased::NotNeeded
             } else {
-                Outcome::Stuck(format!("{path} is gone"))
+                Rebased::Stuck(format!("{path} is gone"))
             });
         }
-        if edit.runs_last && self.on_the_base.contains_key(&edit.lead().tool) {
+        if edit.runs_last && self.on_the_base.contains_key(&edit.first_target().tool) {
             return self.remake(old, under, &self.on_the_base);
         }
         let (before, now) = (old.under.compose()?, under.compose()?);
@@ -207,18 +207,18 @@ impl Rebasing<'_> {
         let smallest =
             Replacement::between(&before.text, &Replacement::apply(&before.text, &exact));
         if drift.includes(&smallest) {
-            return Ok(Outcome::NotNeeded);
+            return Ok(Rebased::NotNeeded);
         }
 
         let reported = self
             .on_the_base
-            .get(&edit.lead().tool)
+            .get(&edit.first_target().tool)
             .map(|findings| findings.in_file(path));
         let mut targets = Vec::new();
         for target in &edit.targets {
             let moved = moved_to(target, &drift, &now);
-            let fresh =
-                reported.filter(|_| now.basis.is_empty() && target.tool == edit.lead().tool);
+            let fresh = reported
+                .filter(|_| now.basis.is_empty() && target.tool == edit.first_target().tool);
             let fresh = fresh.and_then(|fresh| Some(fresh[matching::find(&moved, fresh)?].clone()));
             targets.push(fresh.unwrap_or(Arc::new(moved)));
         }
@@ -229,11 +229,11 @@ impl Rebasing<'_> {
             && is_gone(old, &drift, &now, reported, parts.is_some())
             && was_reported(checker, old, &before.text).await?
         {
-            return Ok(Outcome::NotNeeded);
+            return Ok(Rebased::NotNeeded);
         }
         let Some(replacements) = parts.filter(|parts| !parts.is_empty() || edit.changes.is_empty())
         else {
-            return Ok(Outcome::Stuck("the same lines were changed".to_owned()));
+            return Ok(Rebased::Stuck("the same lines were changed".to_owned()));
         };
         let proposal = Proposal {
             replacements,
@@ -242,17 +242,17 @@ impl Rebasing<'_> {
             file: edit.file,
             ..Proposal::new(targets, edit.plan.clone())
         };
-        Ok(Outcome::Merged(Candidate {
+        Ok(Rebased::Merged(Candidate {
             edit: FileEdit::new(&now, proposal),
             under,
         }))
     }
 
     /// To approve a formatter's or a sorter's edit is to approve that it runs on the file.
-    fn remake(&self, old: &Candidate, under: Stack, reports: &Reports) -> Result<Outcome> {
-        let lead = old.edit.lead();
+    fn remake(&self, old: &Candidate, under: EditedFile, reports: &Reports) -> Result<Rebased> {
+        let lead = old.edit.first_target();
         let Some(findings) = reports.get(&lead.tool) else {
-            return Ok(Outcome::Stuck(format!("{} cannot be run here", lead.tool)));
+            return Ok(Rebased::Stuck(format!("{} cannot be run here", lead.tool)));
         };
         let now = under.compose()?;
         let mut signals = Vec::new();
@@ -273,18 +273,18 @@ impl Rebasing<'_> {
             }));
         }
         Ok(match tool_fix::edits(&now, &signals).pop() {
-            Some(edit) => Outcome::Merged(Candidate { under, edit }),
-            None => Outcome::NotNeeded,
+            Some(edit) => Rebased::Merged(Candidate { under, edit }),
+            None => Rebased::NotNeeded,
         })
     }
 
-    fn claim(&mut self, old: &FileEdit, outcome: Outcome) -> Outcome {
-        if let Outcome::Merged(Candidate { edit, .. }) = &outcome
+    fn claim(&mut self, old: &FileEdit, outcome: Rebased) -> Rebased {
+        if let Rebased::Merged(Candidate { edit, .. }) = &outcome
             && let Some(file) = self.files.get_mut(&edit.path)
         {
             if !edit.runs_last && file.stack.edits.iter().all(|other| other.id != edit.id) {
                 if file.claims.take(edit).is_err() {
-                    return Outcome::Stuck("it overlaps another approved edit".to_owned());
+                    return Rebased::Stuck("it overlaps another approved edit".to_owned());
                 }
                 file.stack.edits.push(edit.clone());
             }
@@ -332,7 +332,7 @@ fn is_gone(
 
 /// A saved report can bring a rule that the project has not switched on. Then silence proves nothing.
 async fn was_reported(checker: &Checker, old: &Candidate, text: &Text) -> Result<bool> {
-    let lead = old.edit.lead();
+    let lead = old.edit.first_target();
     let Some(tool) = checker.any_tool(&lead.tool).await? else {
         return Ok(false);
     };

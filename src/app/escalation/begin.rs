@@ -10,7 +10,7 @@ use crate::app::workspace::{Project, Workspace};
 use crate::domain::escalation::machine::{Policy, State, Tier};
 use crate::domain::escalation::{FORMAT_VERSION, Metadata, Run, Shard};
 use crate::domain::id::digest;
-use crate::domain::text::some_of;
+use crate::domain::text::list_some;
 use crate::infra::config::{self, Config};
 use crate::infra::git::{Base, Repo};
 use crate::infra::store::{Cursor, Store};
@@ -137,12 +137,12 @@ async fn targets(repo: &Repo, base: &Base, paths: &[PathBuf]) -> Result<Vec<Stri
 }
 
 /// A run by its id, or by the start of it.
-pub fn recall(store: &Store, id: &str) -> Result<(Run, Cursor)> {
+pub fn cached(store: &Store, id: &str) -> Result<(Run, Cursor)> {
     let mut found = store.runs(id)?;
     if found.len() > 1 {
         bail!(
             "{id} could be {}; give more of the id",
-            some_of(found.iter().map(|(run, _)| &run.metadata.run_id), 3)
+            list_some(found.iter().map(|(run, _)| &run.metadata.run_id), 3)
         );
     }
     match found.pop() {

@@ -7,11 +7,11 @@ use globset::{Glob, GlobSet};
 
 use crate::app::events::{Event, Events, ToolState};
 use crate::app::workspace::Workspace;
-use crate::domain::escalation::report::{self, Issue, Report};
+use crate::domain::escalation::report::{self, Issue, IssueReport};
 use crate::domain::escalation::violations::{Rules, is_test_file};
 use crate::domain::escalation::{Files, Metadata, Shard};
 use crate::domain::signal::{Findings, Kind, Safety, Signal};
-use crate::domain::text::{RepoPath, some_of};
+use crate::domain::text::{RepoPath, list_some};
 use crate::domain::verdict::tests;
 use crate::infra::scratch::{Checkout, Overlay};
 use crate::infra::tools::Tool;
@@ -49,22 +49,22 @@ pub fn broken(cause: String) -> anyhow::Error {
     anyhow!("a checker is broken, so the run stops here: {cause}")
 }
 
-pub struct Examiner<'a> {
+pub struct RunChecker<'a> {
     pub workspace: &'a Workspace,
     pub tools: Vec<&'a Tool>,
     pub targets: Targets,
     protected: GlobSet,
 }
 
-pub struct Examined {
-    pub report: Report,
+pub struct CheckResult {
+    pub report: IssueReport,
     /// The signals among the report's issues.
     pub signals: Vec<Arc<Signal>>,
     pub hard_in_other_shards: bool,
     findings: Vec<Arc<Findings>>,
 }
 
-impl Examined {
+impl CheckResult {
     pub fn has_safe_fix(&self) -> bool {
         self.signals
             .iter()
@@ -72,7 +72,7 @@ impl Examined {
     }
 }
 
-impl<'a> Examiner<'a> {
+impl<'a> RunChecker<'a> {
     pub fn new(workspace: &'a Workspace, targets: Targets, events: &Events) -> Result<Self> {
         let checker = &workspace.checker;
         let concerned = |tool: &&Tool| {
@@ -98,7 +98,7 @@ impl<'a> Examiner<'a> {
                 tool.name
             );
         }
-        let names = some_of(missing.iter().map(|tool| &tool.name), 9);
+        let names = list_some(missing.iter().map(|tool| &tool.name), 9);
         if tools.is_empty() {
             bail!(
                 "no installed tool checks these files{}; install one, or name other files",
@@ -119,7 +119,7 @@ impl<'a> Examiner<'a> {
         if !unchecked.is_empty() {
             events.warn(format!(
                 "no installed tool checks {}, so the result says nothing of that",
-                some_of(unchecked, 5)
+                list_some(unchecked, 5)
             ));
         }
         let patterns = workspace
@@ -186,7 +186,7 @@ impl<'a> Examiner<'a> {
         &self,
         overlay: &Overlay,
         events: &Events,
-    ) -> Result<Result<Examined, String>> {
+    ) -> Result<Result<CheckResult, String>> {
         let on_base = self
             .findings(&Overlay::new(), events)
             .await?
@@ -220,7 +220,7 @@ impl<'a> Examiner<'a> {
                 .collect::<Vec<_>>()
         };
         let (old_foreign, new_foreign) = (foreign(&old), foreign(&new));
-        let introduced = report::movement(&old_foreign, &new_foreign).introduced;
+        let introduced = report::issue_delta(&old_foreign, &new_foreign).introduced;
         let hard_in_other_shards = new_foreign
             .iter()
             .any(|issue| issue.is_hard() && owns(issue, None));
@@ -228,14 +228,14 @@ impl<'a> Examiner<'a> {
             .into_iter()
             .filter(|(issue, _)| owns(issue, self.targets.shard) || introduced.contains(&issue))
             .unzip();
-        let mut report = Report::of(issues);
+        let mut report = IssueReport::of(issues);
         report.tool_seconds = self
             .tools
             .iter()
             .zip(&findings)
             .map(|(tool, found)| (tool.name.clone(), (found.seconds * 1e3).round() / 1e3))
             .collect();
-        Ok(Ok(Examined {
+        Ok(Ok(CheckResult {
             report,
             signals: signals.into_iter().flatten().collect(),
             hard_in_other_shards,
@@ -287,27 +287,24 @@ impl<'a> Examiner<'a> {
     /// The rules that were broken on the way from some files to others.
     pub async fn violations(
         &self,
-        start: (&Files, &Examined),
-        end: (&Files, Option<&Examined>),
+        start: (&Files, &CheckResult),
+        end: (&Files, Option<&CheckResult>),
     ) -> Result<Vec<String>> {
         let mut found = self.broken_rules(start, end)?;
         if found.is_empty()
             && let Some(examined) = end.1
         {
-            found.extend(
-                self.leans_on_changed_tests(start, (end.0, examined))
-                    .await?,
-            );
+            found.extend(self.needs_changed_tests(start, (end.0, examined)).await?);
         }
         Ok(found)
     }
 
     /// Runs the tests as they were against the code as it is now. A test file that had a hard issue
     /// of its own had to change, and is left as it is.
-    async fn leans_on_changed_tests(
+    async fn needs_changed_tests(
         &self,
-        start: (&Files, &Examined),
-        end: (&Files, &Examined),
+        start: (&Files, &CheckResult),
+        end: (&Files, &CheckResult),
     ) -> Result<Option<String>> {
         let (checker, mut overlay, mut changed) =
             (&self.workspace.checker, end.0.texts.clone(), Vec::new());
@@ -342,7 +339,7 @@ impl<'a> Examiner<'a> {
             {
                 return Ok(Some(format!(
                     "{name} passes only because it changes {}",
-                    some_of(changed, 3)
+                    list_some(changed, 3)
                 )));
             }
         }
@@ -351,8 +348,8 @@ impl<'a> Examiner<'a> {
 
     fn broken_rules(
         &self,
-        start: (&Files, &Examined),
-        end: (&Files, Option<&Examined>),
+        start: (&Files, &CheckResult),
+        end: (&Files, Option<&CheckResult>),
     ) -> Result<Vec<String>> {
         let checkout = &self.workspace.checker.checkout;
         let before: Vec<&Findings> = start.1.findings.iter().map(|found| &**found).collect();

@@ -4,21 +4,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 
-use super::check::{Examiner, Targets};
+use super::check::{RunChecker, Targets};
 use crate::app::events::Events;
 use crate::app::publish::finish::finish;
 use crate::app::workspace::Workspace;
 use crate::domain::backlog::Refusal;
-use crate::domain::edit::{Candidate, Stack};
-use crate::domain::escalation::report::Report;
+use crate::domain::edit::{Candidate, EditedFile};
+use crate::domain::escalation::report::IssueReport;
 use crate::domain::escalation::{Run, Stage, edits};
-use crate::domain::text::{count, some_of};
+use crate::domain::text::{count, list_some};
 use crate::infra::bundle::{self, Bundle};
 
 /// How deep `import` looks. A CI job's artifacts, or another clone's `.git`, are within it.
 const IMPORT_DEPTH: usize = 7;
 
-pub struct Concluded {
+pub struct FinishedRun {
     pub quarantine: Option<PathBuf>,
     /// The folder that `import` takes, if one was written.
     pub result: Option<PathBuf>,
@@ -31,7 +31,7 @@ pub fn conclude(
     run: &Run,
     output: Option<&Path>,
     events: &Events,
-) -> Result<Concluded> {
+) -> Result<FinishedRun> {
     let home = workspace.config.quarantine_dir(&workspace.repo);
     let quarantine = (!run.succeeded())
         .then(|| bundle::write(&home, run))
@@ -53,7 +53,7 @@ pub fn conclude(
         .transpose()?
         .unwrap_or_default();
     workspace.remember_base()?;
-    Ok(Concluded {
+    Ok(FinishedRun {
         quarantine,
         result,
         edits,
@@ -75,7 +75,7 @@ pub fn queue(
         }
     }
     if !moved_on.is_empty() {
-        let (edits, paths) = (count(moved_on.len(), "edit"), some_of(moved_on, 3));
+        let (edits, paths) = (count(moved_on.len(), "edit"), list_some(moved_on, 3));
         events.warn(format!("{edits} of run {} left out: {paths} is not as the run found it (--worktree takes the files on disk)", run.metadata.run_id));
     }
     workspace.store.save_edits(
@@ -107,11 +107,11 @@ pub fn take(
 /// Approves the edits of one run, which were checked as a whole: all of them, or none.
 pub fn approve(workspace: &Workspace, edits: &[Candidate]) -> Result<()> {
     let _lock = workspace.store.lock("decide", "approving a run's edits")?;
-    let mut deck = workspace.empty_deck()?;
-    workspace.restore(&mut deck, &[])?;
+    let mut backlog = workspace.empty_backlog()?;
+    workspace.restore(&mut backlog, &[])?;
     let mut records = Vec::new();
     for Candidate { edit, .. } in edits {
-        match deck.approve(edit) {
+        match backlog.approve(edit) {
             Ok(record) => records.push(record),
             Err(Refusal::AlreadyApproved) => {}
             Err(Refusal::Conflict) => {
@@ -129,19 +129,19 @@ pub fn approve(workspace: &Workspace, edits: &[Candidate]) -> Result<()> {
 pub async fn recheck(
     workspace: &Workspace,
     run: &Run,
-    stacks: &[Stack],
+    stacks: &[EditedFile],
     events: &Events,
-) -> Result<Report> {
+) -> Result<IssueReport> {
     let files = finish(workspace, stacks).await?.files;
-    let mut examiner = Examiner::new(workspace, Targets::of(&run.metadata), events)?;
+    let mut checker = RunChecker::new(workspace, Targets::of(&run.metadata), events)?;
     // A tool that the run left out would hold the edits to more than the run was held to.
     let took_part = |name: &String| run.metadata.tool_versions.contains_key(name);
-    if examiner.tools.iter().any(|tool| took_part(&tool.name)) {
-        examiner
+    if checker.tools.iter().any(|tool| took_part(&tool.name)) {
+        checker
             .tools
             .retain(|tool| tool.evidence_only || took_part(&tool.name));
     }
-    let examined = examiner.examine(&files, events).await?;
+    let examined = checker.examine(&files, events).await?;
     Ok(examined
         .map_err(|cause| anyhow!("with the approved edits, {cause}"))?
         .report)
@@ -196,7 +196,7 @@ pub fn import(
     if !absent.is_empty() {
         events.warn(format!(
             "no result here for shard {} of {}",
-            some_of(absent, 9),
+            list_some(absent, 9),
             shards[0].of
         ));
     }

@@ -12,16 +12,16 @@ use anyhow::{Context, Result, anyhow};
 
 use crate::app::events::{Event, Events};
 use crate::app::workspace::Workspace;
-use crate::domain::escalation::machine::{self, Outcome, Standing, State};
-use crate::domain::escalation::report::{Delta, Issue, Report};
+use crate::domain::escalation::machine::{self, IssueCounts, StageResult, State};
+use crate::domain::escalation::report::{Delta, Issue, IssueReport};
 use crate::domain::escalation::{Attempt, Files, Run, Skipped, Stage};
-use crate::domain::text::{RepoPath, Text, count, some_of};
+use crate::domain::text::{RepoPath, Text, count, list_some};
 use crate::infra::store::Cursor;
-use check::{Examined, Examiner, Targets};
+use check::{CheckResult, RunChecker, Targets};
 use tiers::{Start, Work};
 
 struct Driver<'a> {
-    examiner: Examiner<'a>,
+    checker: RunChecker<'a>,
     run: Run,
     cursor: Cursor,
     events: &'a Events,
@@ -37,7 +37,7 @@ pub async fn drive(
     let id = run.metadata.run_id.clone();
     let _lock = workspace.store.lock(&format!("run-{id}"), "that run")?;
     let mut driver = Driver {
-        examiner: Examiner::new(workspace, Targets::of(&run.metadata), events)?,
+        checker: RunChecker::new(workspace, Targets::of(&run.metadata), events)?,
         run,
         cursor,
         events,
@@ -66,7 +66,7 @@ pub async fn drive(
         .flat_map(|stage| stage.report.files.keys())
         .filter_map(|path| RepoPath::new(path).ok());
     let paths: Vec<_> = with_issues
-        .chain(driver.examiner.targets.files(&workspace.checker.checkout))
+        .chain(driver.checker.targets.files(&workspace.checker.checkout))
         .chain(
             run.stages
                 .iter()
@@ -83,7 +83,7 @@ pub async fn drive(
 
 impl Driver<'_> {
     fn save(&self, events: &[(&str, String)]) -> Result<()> {
-        self.examiner
+        self.checker
             .workspace
             .store
             .save_run(&self.run, Some(&self.cursor), events)
@@ -99,12 +99,12 @@ impl Driver<'_> {
             .map(|best| best.files.clone())
             .unwrap_or_default();
         let examined = self
-            .examiner
+            .checker
             .examine(&files.texts, self.events)
             .await?
             .map_err(check::broken)?;
         let (outcome, event) = if state == State::Baseline {
-            self.run.metadata.tool_versions = self.examiner.versions().await;
+            self.run.metadata.tool_versions = self.checker.versions().await;
             self.add(
                 Stage {
                     label: "0".into(),
@@ -113,7 +113,7 @@ impl Driver<'_> {
                 },
                 true,
             );
-            (Outcome::Checked(standing(&examined, true)), "checked")
+            (StageResult::Checked(standing(&examined, true)), "checked")
         } else {
             self.events.phase(&name, None);
             self.attempt(state, &files, &examined).await?
@@ -123,7 +123,7 @@ impl Driver<'_> {
             self.run.metadata.skipped.last(),
             self.run.stages.last(),
         ) {
-            (Outcome::Skipped, Some(skipped), _) => {
+            (StageResult::Skipped, Some(skipped), _) => {
                 format!("{} is skipped: {}", skipped.ai_agent, skipped.reason)
             }
             (.., last) => last
@@ -150,11 +150,11 @@ impl Driver<'_> {
         &mut self,
         state: State,
         files: &Files,
-        before: &Examined,
-    ) -> Result<(Outcome, &'static str)> {
-        let (workspace, began) = (self.examiner.workspace, Instant::now());
+        before: &CheckResult,
+    ) -> Result<(StageResult, &'static str)> {
+        let (workspace, began) = (self.checker.workspace, Instant::now());
         let start = Start {
-            examiner: &self.examiner,
+            checker: &self.checker,
             run: &self.run,
             files,
             examined: before,
@@ -187,7 +187,7 @@ impl Driver<'_> {
                     ai_agent: tier.unwrap_or_default(),
                     reason,
                 });
-                return Ok((Outcome::Skipped, "skipped"));
+                return Ok((StageResult::Skipped, "skipped"));
             }
         };
         let seconds = (began.elapsed().as_secs_f64() * 10.0).round() / 10.0;
@@ -195,10 +195,7 @@ impl Driver<'_> {
             format!("{}: checking", state.name(&self.run.metadata.policy)),
             None,
         );
-        let after = self
-            .examiner
-            .examine(&work.files.texts, self.events)
-            .await?;
+        let after = self.checker.examine(&work.files.texts, self.events).await?;
         let mut violations = std::mem::take(&mut work.refused);
         violations.extend(
             after
@@ -209,13 +206,13 @@ impl Driver<'_> {
         // The tools' fixes hide nothing, and the planner's have had their verdicts.
         if tier.as_deref().is_some_and(|name| name != "llm") {
             violations.extend(
-                self.examiner
+                self.checker
                     .violations((files, before), (&work.files, after.as_ref().ok()))
                     .await?,
             );
         }
         let report = after.as_ref().map_or_else(
-            |_| Report::of(before.report.issues().cloned().collect::<Vec<Issue>>()),
+            |_| IssueReport::of(before.report.issues().cloned().collect::<Vec<Issue>>()),
             |after| after.report.clone(),
         );
         let stage = self.stage(tier, work, report, violations, seconds)?;
@@ -223,7 +220,7 @@ impl Driver<'_> {
         self.run.metadata.mechanical_fix_applied |= better && stage.is_mechanical();
         self.add(stage, better);
         Ok((
-            Outcome::Checked(
+            StageResult::Checked(
                 after
                     .as_ref()
                     .ok()
@@ -239,11 +236,11 @@ impl Driver<'_> {
         &self,
         tier: Option<String>,
         mut work: Work,
-        mut report: Report,
+        mut report: IssueReport,
         mut violations: Vec<String>,
         seconds: f64,
     ) -> Result<Stage> {
-        let workspace = self.examiner.workspace;
+        let workspace = self.checker.workspace;
         let best = self.run.best().context("the run has no baseline")?;
         let keys = workspace.config.masker();
         let mut masker = keys.clone();
@@ -276,14 +273,14 @@ impl Driver<'_> {
             ai_agent: report.ai_agent.clone(),
             delta: report.summary.delta,
             started_from: best.label.clone(),
-            mishap: work.mishap,
+            exit_error: work.exit_error,
             violations: violations.iter().map(|how| masker.mask(how)).collect(),
             input_summary: best.report.summary.label(),
             output_summary: format!(
                 "changed {}{}{}",
                 count(changed.len(), "file"),
                 if changed.is_empty() { "" } else { ": " },
-                some_of(&changed, 5)
+                list_some(&changed, 5)
             ),
             changed_files: changed,
             seconds,
@@ -315,9 +312,9 @@ impl Driver<'_> {
     }
 }
 
-fn standing(examined: &Examined, files_are_new: bool) -> Standing {
+fn standing(examined: &CheckResult, files_are_new: bool) -> IssueCounts {
     let summary = &examined.report.summary;
-    Standing {
+    IssueCounts {
         hard: summary.total_hard_errors,
         style: summary.style(),
         fixable: files_are_new && examined.has_safe_fix(),

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::check::{Examined, Examiner};
+use super::check::{CheckResult, RunChecker};
 use crate::app::approve::{self, Policy};
 use crate::app::events::{Event, Events};
 use crate::app::publish::finish::finish;
 use crate::app::workspace::Workspace;
 use crate::app::{fix, plan};
-use crate::domain::backlog::{Deck, Ledger};
+use crate::domain::backlog::{Backlog, DecisionLog};
 use crate::domain::escalation::report::Issue;
 use crate::domain::escalation::{Files, Run};
 use crate::domain::llm::usage::Usage;
@@ -23,15 +23,15 @@ use crate::infra::config::assets::Folder;
 use crate::infra::llm::prompts::Prompts;
 
 /// A longer list would crowd out the code. The rest comes in the next attempt.
-const MOST_ISSUES_IN_PROMPT: usize = 150;
-const MOST_FILES_NAMED: usize = 30;
+const MAX_ISSUES_IN_PROMPT: usize = 150;
+const MAX_FILES_NAMED: usize = 30;
 
 /// What a tier is given.
 pub struct Start<'a> {
-    pub examiner: &'a Examiner<'a>,
+    pub checker: &'a RunChecker<'a>,
     pub run: &'a Run,
     pub files: &'a Files,
-    pub examined: &'a Examined,
+    pub examined: &'a CheckResult,
 }
 
 #[derive(Default)]
@@ -39,7 +39,7 @@ pub struct Work {
     pub files: Files,
     pub prompt: String,
     pub log: String,
-    pub mishap: Option<String>,
+    pub exit_error: Option<String>,
     /// Changes that could not even be read as files.
     pub refused: Vec<String>,
     pub usage: Usage,
@@ -50,23 +50,23 @@ pub type Tried = Result<Work, String>;
 
 impl Start<'_> {
     fn workspace(&self) -> &Workspace {
-        self.examiner.workspace
+        self.checker.workspace
     }
 
     fn blocks(&self, issue: &Issue) -> bool {
         self.run.metadata.policy.strict || issue.is_hard()
     }
 
-    /// A deck whose base is the run's files so far.
-    fn deck(&self, wanted: impl Fn(&Signal) -> bool) -> Result<Deck> {
+    /// A backlog whose base is the run's files so far.
+    fn backlog(&self, wanted: impl Fn(&Signal) -> bool) -> Result<Backlog> {
         let free = |signal: &&Arc<Signal>| {
-            signal.kind != Kind::Test && !self.examiner.is_protected(&signal.path) && wanted(signal)
+            signal.kind != Kind::Test && !self.checker.is_protected(&signal.path) && wanted(signal)
         };
         let mut signals: Vec<_> = self.examined.signals.iter().filter(free).cloned().collect();
         signals.sort_by(|a, b| a.path.cmp(&b.path));
-        let mut deck = Deck::new(Ledger::default(), true);
+        let mut backlog = Backlog::new(DecisionLog::default(), true);
         for file in signals.chunk_by(|a, b| a.path == b.path) {
-            deck.add_file(
+            backlog.add_file(
                 &file[0].path,
                 &self
                     .workspace()
@@ -76,47 +76,52 @@ impl Start<'_> {
                 file,
             );
         }
-        deck.groups = crate::domain::triage::prioritize(
+        backlog.groups = crate::domain::triage::prioritize(
             signals,
             self.workspace().config.plan.group_size.get(),
         )
         .into();
-        Ok(deck)
+        Ok(backlog)
     }
 
     /// Approves by the policy, and gives the files that come of it.
-    async fn settle(&self, mut deck: Deck, policy: Policy, events: &Events) -> Result<Work> {
+    async fn approve_all(
+        &self,
+        mut backlog: Backlog,
+        policy: Policy,
+        events: &Events,
+    ) -> Result<Work> {
         let (workspace, signals) = (
             self.workspace(),
-            deck.queued().map(|signal| signal.id).collect::<Vec<_>>(),
+            backlog.queued().map(|signal| signal.id).collect::<Vec<_>>(),
         );
-        let settlement = approve::settle(
+        let approval = approve::bulk_approve(
             workspace,
-            deck.clone(),
+            backlog.clone(),
             &signals,
             policy,
             &events.without_progress(),
         )
         .await?;
-        settlement.apply(&mut deck);
+        approval.apply(&mut backlog);
         let mut work = Work {
             files: self.files.clone(),
             ..Work::default()
         };
-        for (path, text) in finish(workspace, &deck.approved_stacks()).await?.files {
+        for (path, text) in finish(workspace, &backlog.approved_stacks()).await?.files {
             match text == workspace.checker.checkout.base(&path)? {
                 true => work.files.texts.remove(&path),
                 false => work.files.texts.insert(path, text),
             };
         }
-        work.log = settlement
+        work.log = approval
             .approved
             .iter()
             .map(|edit| {
                 format!(
                     "applied {} {}, by {}\n",
-                    edit.lead().place(),
-                    edit.lead().rule,
+                    edit.first_target().place(),
+                    edit.first_target().rule,
                     edit.plan.credit()
                 )
             })
@@ -125,7 +130,7 @@ impl Start<'_> {
     }
 
     pub async fn mechanical(&self, events: &Events) -> Result<Work> {
-        self.settle(self.deck(|_| true)?, Policy::Safe, events)
+        self.approve_all(self.backlog(|_| true)?, Policy::Safe, events)
             .await
     }
 
@@ -135,19 +140,19 @@ impl Start<'_> {
         if workspace.config.llm.model.is_none() {
             return Ok(Err(plan::NO_MODEL.to_owned()));
         }
-        let (mut deck, spent) = (
-            self.deck(|signal| self.blocks(&signal.into()))?,
+        let (mut backlog, spent) = (
+            self.backlog(|signal| self.blocks(&signal.into()))?,
             workspace.usage(),
         );
         let again = self.run.attempts().any(|attempt| attempt.ai_agent == "llm");
         let mut tasks = Vec::new();
-        for group in deck.groups.iter() {
+        for group in backlog.groups.iter() {
             tasks.extend(plan::tasks(
                 workspace,
-                &plan::Job {
+                &plan::PlanRequest {
                     fresh: again,
                     unattended: true,
-                    ..fix::job(&deck, &group.signals)
+                    ..fix::job(&backlog, &group.signals)
                 },
             )?);
         }
@@ -168,21 +173,21 @@ impl Start<'_> {
             let lead = planned
                 .signals
                 .first()
-                .and_then(|id| deck.signal(*id))
+                .and_then(|id| backlog.signal(*id))
                 .map(|s| format!("{} {}", s.place(), s.rule))
                 .unwrap_or_default();
-            log.extend(planned.lack().map(|cause| format!("{lead}: {cause}\n")));
+            log.extend(planned.failure().map(|cause| format!("{lead}: {cause}\n")));
             for (edit, evidence) in planned.attempts {
                 log += &format!(
                     "{lead}: {}: {}\n",
                     evidence.verdict.label(),
                     evidence.summary()
                 );
-                deck.evidence.insert(edit.id, evidence);
-                deck.add_edit(edit);
+                backlog.evidence.insert(edit.id, evidence);
+                backlog.add_edit(edit);
             }
         }
-        let work = self.settle(deck, Policy::Verified, events).await?;
+        let work = self.approve_all(backlog, Policy::Verified, events).await?;
         Ok(Ok(Work {
             prompt,
             log: log + &work.log,
@@ -220,12 +225,12 @@ impl Start<'_> {
         let prompt = self.prompt(name, spec, &issues)?;
         let with_issues = issues
             .iter()
-            .take(MOST_ISSUES_IN_PROMPT)
+            .take(MAX_ISSUES_IN_PROMPT)
             .filter_map(|issue| RepoPath::new(&issue.path).ok());
         // A failing test says nothing of where the fault is, so files that the user named go along.
-        let named = self.examiner.targets.files(checkout);
+        let named = self.checker.targets.files(checkout);
         let files: std::collections::BTreeSet<RepoPath> = with_issues.chain(named).collect();
-        let files: Vec<RepoPath> = files.into_iter().take(MOST_FILES_NAMED).collect();
+        let files: Vec<RepoPath> = files.into_iter().take(MAX_FILES_NAMED).collect();
         let task = agent::Task {
             spec,
             program: &program,
@@ -253,7 +258,7 @@ impl Start<'_> {
                 files,
                 prompt,
                 log: ended.log,
-                mishap: ended.mishap,
+                exit_error: ended.exit_error,
                 refused,
                 usage: ended.usage,
             }),
@@ -270,7 +275,7 @@ impl Start<'_> {
         let last_failure = last.map(|stage| {
             let kept = std::iter::successors(self.run.best(), |stage| self.run.before(stage))
                 .any(|kept| kept.label == stage.label);
-            let fate = if kept {
+            let status = if kept {
                 "Its changes are in your files."
             } else {
                 "Its changes were discarded."
@@ -281,25 +286,25 @@ impl Start<'_> {
                 .into_iter()
                 .flat_map(|before| before.report.issues());
             let introduced =
-                crate::domain::escalation::report::movement(before, stage.report.issues())
+                crate::domain::escalation::report::issue_delta(before, stage.report.issues())
                     .introduced;
             let brought = introduced.first().map(|issue| {
                 format!(
                     " It introduced {}, such as {}.",
                     count(introduced.len(), "issue"),
-                    issue.words()
+                    issue.describe()
                 )
             });
             format!(
-                "{} left {}.{} {fate}",
+                "{} left {}.{} {status}",
                 stage.actor(),
                 stage.outcome(),
                 brought.unwrap_or_default()
             )
         });
         let mut variables = json!({
-            "issues": issues.iter().take(MOST_ISSUES_IN_PROMPT).map(|issue| issue.words()).collect::<Vec<_>>(),
-            "more": issues.len().saturating_sub(MOST_ISSUES_IN_PROMPT),
+            "issues": issues.iter().take(MAX_ISSUES_IN_PROMPT).map(|issue| issue.describe()).collect::<Vec<_>>(),
+            "more": issues.len().saturating_sub(MAX_ISSUES_IN_PROMPT),
             "protected": config.escalate.protected.join(", "),
             "conventions": config.plan.conventions,
             "last_failure": last_failure,

@@ -19,7 +19,7 @@ use crate::domain::text::escape::one_line;
 use crate::domain::verdict::Evidence;
 use crate::infra::llm::{Answer, Failure, Message, Request, Role};
 
-pub use prompt::{Job, Task, estimate, tasks};
+pub use prompt::{PlanRequest, Task, estimate, tasks};
 
 /// Said wherever a finding needs a model and none is set.
 pub const NO_MODEL: &str =
@@ -39,7 +39,7 @@ pub struct Planned {
 
 impl Planned {
     /// Why there is no edit, if there is none.
-    pub fn lack(&self) -> Option<String> {
+    pub fn failure(&self) -> Option<String> {
         let failure = self
             .failure
             .as_ref()
@@ -170,7 +170,7 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
         events.send(Event::Score(edit.id, score.clone()));
         planned.score = Some(score);
     }
-    stage(Stage::Done(planned.lack()));
+    stage(Stage::Done(planned.failure()));
     Ok(planned)
 }
 

@@ -7,7 +7,7 @@ use regex::regex;
 use serde::Serialize;
 
 use crate::app::workspace::Workspace;
-use crate::domain::edit::{Composed, Stack};
+use crate::domain::edit::{Composed, EditedFile};
 use crate::domain::language::syntax::{Language, Syntax};
 use crate::domain::llm::context;
 use crate::domain::llm::reply::Parts;
@@ -21,8 +21,8 @@ use crate::infra::llm::{Message, Role, estimate_tokens};
 
 /// Signals of one group, each with the text that it is to be fixed on.
 #[derive(Clone, Debug, Default)]
-pub struct Job {
-    pub signals: Vec<(Stack, Arc<Signal>)>,
+pub struct PlanRequest {
+    pub signals: Vec<(EditedFile, Arc<Signal>)>,
     pub instruction: Option<String>,
     /// The user has seen the cached answer, and wants another.
     pub fresh: bool,
@@ -31,7 +31,7 @@ pub struct Job {
 }
 
 pub struct Task {
-    pub stack: Stack,
+    pub stack: EditedFile,
     pub composed: Composed,
     pub window: Window,
     pub role: Role,
@@ -87,9 +87,9 @@ struct Finding {
     source: String,
 }
 
-pub fn tasks(workspace: &Workspace, job: &Job) -> Result<Vec<Task>> {
+pub fn tasks(workspace: &Workspace, job: &PlanRequest) -> Result<Vec<Task>> {
     let prompts = &workspace.model()?.prompts;
-    let mut files: BTreeMap<_, (&Stack, Vec<Arc<Signal>>)> = BTreeMap::new();
+    let mut files: BTreeMap<_, (&EditedFile, Vec<Arc<Signal>>)> = BTreeMap::new();
     for (stack, signal) in &job.signals {
         files
             .entry((&stack.path, stack.basis()))
@@ -160,7 +160,7 @@ fn variables(
     );
     let code = text.lines(window.lines.clone()).join("\n");
     let reference = syntax
-        .map(|syntax| context::reference(syntax, window))
+        .map(|syntax| context::read_only_code(syntax, window))
         .unwrap_or_default();
     let longest_run = code
         .split(|c| c != '`')

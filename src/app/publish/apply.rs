@@ -11,7 +11,7 @@ use tempfile::TempPath;
 
 use super::Checked;
 use crate::app::workspace::Workspace;
-use crate::domain::text::{ContentId, RepoPath, Text, some_of};
+use crate::domain::text::{ContentId, RepoPath, Text, list_some};
 use crate::infra::scratch::{inherit, is_executable, read_file, set_executable};
 
 /// One file's way from what is on disk to what is wanted.
@@ -60,7 +60,7 @@ pub fn apply(workspace: &Workspace, checked: &Checked, force: bool) -> Result<Ve
     if !refused.is_empty() {
         bail!(
             "{} changed since the edits were made, so nothing was written; commit or stash your changes, or decide again with `fixdeck --worktree`",
-            some_of(refused, 5)
+            list_some(refused, 5)
         );
     }
     // Every new file is complete before the first takes an old one's place. They wait in git's
@@ -85,7 +85,7 @@ pub fn apply(workspace: &Workspace, checked: &Checked, force: bool) -> Result<Ve
             )
         })?;
     }
-    store.mark_settled(preview.edits.iter().map(|edit| edit.id))?;
+    store.mark_delivered(preview.edits.iter().map(|edit| edit.id))?;
     Ok(rewrites
         .iter()
         .map(|rewrite| rewrite.path.clone())

@@ -13,7 +13,7 @@ use super::gate::{Culprit, Gate};
 use crate::app::events::Events;
 use crate::app::verify::final_check::{Cause, Fault, final_check};
 use crate::app::workspace::Workspace;
-use crate::domain::edit::{EditId, FileEdit, Stack};
+use crate::domain::edit::{EditId, EditedFile, FileEdit};
 use crate::domain::text::{RepoPath, count};
 
 type Edits = Vec<Arc<FileEdit>>;
@@ -148,16 +148,16 @@ impl Trial<'_> {
             format!("Looking for the edits at fault ({runs} so far)"),
             None,
         );
-        let mut stacks: BTreeMap<RepoPath, Stack> = BTreeMap::new();
+        let mut stacks: BTreeMap<RepoPath, EditedFile> = BTreeMap::new();
         for edit in edits {
             let base = self.workspace.checker.checkout.base(&edit.path)?;
             let stack = stacks.entry(edit.path.clone());
             stack
-                .or_insert_with(|| Stack::bare(&edit.path, &base))
+                .or_insert_with(|| EditedFile::bare(&edit.path, &base))
                 .edits
                 .push(edit);
         }
-        let stacks: Vec<Stack> = stacks.into_values().collect();
+        let stacks: Vec<EditedFile> = stacks.into_values().collect();
         let files = finish(self.workspace, &stacks).await?.files;
 
         let mut checks = self.gate.checks(&self.preview.edits).await?;

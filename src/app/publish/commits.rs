@@ -9,10 +9,10 @@ use anyhow::Result;
 
 use super::describe::{self, rule_in_words};
 use super::finish::Finished;
-use super::summary::Deeds;
-use crate::domain::edit::{Deed, FileEdit, Stack};
+use super::summary::ChangeSummary;
+use crate::domain::edit::{ChangeKind, EditedFile, FileEdit};
 use crate::domain::signal::Kind;
-use crate::domain::text::escape::inert_line;
+use crate::domain::text::escape::sanitize_line;
 use crate::domain::text::{Text, clip, count};
 use crate::infra::config::Commits;
 use crate::infra::scratch::Overlay;
@@ -26,7 +26,7 @@ pub struct Commit {
 
 pub fn divide(
     by: Commits,
-    stacks: &[Stack],
+    stacks: &[EditedFile],
     finished: &Finished,
     title: &str,
 ) -> Result<Vec<Commit>> {
@@ -43,9 +43,13 @@ pub fn divide(
             let changed = stacks
                 .iter()
                 .filter_map(|stack| Some((stack, finished.files.get(&stack.path)?)));
-            let commit = |(stack, text): (&Stack, &Text)| Commit {
+            let commit = |(stack, text): (&EditedFile, &Text)| Commit {
                 message: message(
-                    &format!("{} in {}", Deeds::of(&stack.edits).as_order(), stack.path),
+                    &format!(
+                        "{} in {}",
+                        ChangeSummary::of(&stack.edits).as_order(),
+                        stack.path
+                    ),
                     &stack.edits,
                 ),
                 files: Overlay::from([(stack.path.clone(), text.clone())]),
@@ -67,11 +71,15 @@ pub fn divide(
 
 /// Rules that are mostly follow-ups come later. An edit inside another edit's new text waits for
 /// the commit that brings that text.
-fn by_rule(stacks: &[Stack], all: &[Arc<FileEdit>]) -> Result<Vec<Commit>> {
+fn by_rule(stacks: &[EditedFile], all: &[Arc<FileEdit>]) -> Result<Vec<Commit>> {
     let mut rules: BTreeMap<_, Vec<Arc<FileEdit>>> = BTreeMap::new();
     for edit in all.iter().filter(|edit| !edit.runs_last) {
         rules
-            .entry((edit.is_suppression(), &edit.lead().tool, &edit.lead().rule))
+            .entry((
+                edit.is_suppression(),
+                &edit.first_target().tool,
+                &edit.first_target().rule,
+            ))
             .or_default()
             .push(edit.clone());
     }
@@ -80,8 +88,8 @@ fn by_rule(stacks: &[Stack], all: &[Arc<FileEdit>]) -> Result<Vec<Commit>> {
         let follow_ups = edits.iter().filter(|edit| !edit.basis.is_empty()).count();
         (
             follow_ups * 4 / edits.len(),
-            edits[0].lead().kind,
-            edits[0].lead().severity,
+            edits[0].first_target().kind,
+            edits[0].first_target().severity,
         )
     });
     let (mut due, mut taken) = (HashSet::new(), HashSet::new());
@@ -132,7 +140,7 @@ fn clean_up(finished: &Finished) -> Option<Commit> {
     for signal in &finished.clean_ups {
         lines.insert(format!(
             "- {}\n",
-            inert_line(&rule_in_words(signal, str::to_owned))
+            sanitize_line(&rule_in_words(signal, str::to_owned))
         ));
         if let Some(text) = finished.files.get(&signal.path) {
             files.insert(signal.path.clone(), text.clone());
@@ -146,7 +154,7 @@ fn clean_up(finished: &Finished) -> Option<Commit> {
 }
 
 fn subject(edits: &[Arc<FileEdit>]) -> String {
-    let lead = edits[0].lead();
+    let lead = edits[0].first_target();
     let files: HashSet<_> = edits.iter().map(|edit| &edit.path).collect();
     // A subject should fit a line of a log.
     let is_short = lead.path.as_str().len() + lead.rule_name().len() + lead.short_rule().len() < 56;
@@ -160,23 +168,23 @@ fn subject(edits: &[Arc<FileEdit>]) -> String {
         .flat_map(|edit| &edit.targets)
         .all(|target| target.rule == lead.rule);
     let rule = rule_in_words(lead, str::to_owned);
-    match Deed::of(&edits[0], lead) {
-        Deed::Change => format!("Change {place}"),
-        Deed::Suppression if one_rule => format!("Suppress {rule} in {place}"),
-        Deed::Fix if one_rule && lead.kind == Kind::Format => {
+    match ChangeKind::of(&edits[0], lead) {
+        ChangeKind::Change => format!("Change {place}"),
+        ChangeKind::Suppression if one_rule => format!("Suppress {rule} in {place}"),
+        ChangeKind::Fix if one_rule && lead.kind == Kind::Format => {
             format!("Format {place} with {}", lead.tool)
         }
-        Deed::Fix if one_rule => format!("Fix {rule} in {place}"),
-        _ => format!("{} in {place}", Deeds::of(edits).as_order()),
+        ChangeKind::Fix if one_rule => format!("Fix {rule} in {place}"),
+        _ => format!("{} in {place}", ChangeSummary::of(edits).as_order()),
     }
 }
 
 fn message(subject: &str, edits: &[Arc<FileEdit>]) -> String {
-    let mut message = format!("{}\n\n", clip(&inert_line(subject), 100));
+    let mut message = format!("{}\n\n", clip(&sanitize_line(subject), 100));
     for row in describe::tally(edits, &Default::default()) {
         let rule = rule_in_words(&row.signal, str::to_owned);
-        let findings = count(row.findings, row.deed.noun());
-        let line = inert_line(&format!("{rule}: {findings}, by {}", row.credit));
+        let findings = count(row.findings, row.kind.noun());
+        let line = sanitize_line(&format!("{rule}: {findings}, by {}", row.credit));
         message += &format!("- {}\n", clip(&line, 200));
     }
     message

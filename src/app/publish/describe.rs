@@ -9,15 +9,15 @@ use std::{
 
 use regex::regex;
 
-use super::summary::Deeds;
+use super::summary::ChangeSummary;
 use crate::app::verify::final_check::FinalCheck;
-use crate::domain::edit::{Deed, EditId, FileEdit, Source};
+use crate::domain::edit::{ChangeKind, EditId, FileEdit, Source};
 use crate::domain::signal::{Kind, Signal};
-use crate::domain::text::escape::{code_span, inert_line, plain_words};
+use crate::domain::text::escape::{code_span, plain_words, sanitize_line};
 use crate::domain::text::secret::Masker;
-use crate::domain::text::{clip, count, some_of};
+use crate::domain::text::{clip, count, list_some};
 use crate::domain::verdict::{Evidence, Verdict};
-use crate::infra::forge::MOST_BODY;
+use crate::infra::forge::MAX_BODY;
 
 /// Our part of a body lies between these, so that what people write around it stays.
 const START: &str = "<!-- fixdeck:start -->";
@@ -31,7 +31,7 @@ const MAX_FOLD_BYTES: usize = 2_500;
 pub struct Row {
     /// One of its findings.
     pub signal: Arc<Signal>,
-    pub deed: Deed,
+    pub kind: ChangeKind,
     pub credit: String,
     pub findings: usize,
     verdicts: BTreeMap<Option<Verdict>, usize>,
@@ -46,7 +46,7 @@ pub fn tally(edits: &[Arc<FileEdit>], evidence: &HashMap<EditId, Evidence>) -> V
             let key = (target.tool.clone(), target.rule.clone(), edit.plan.credit());
             let row = rows.entry(key).or_insert_with(|| Row {
                 signal: target.clone(),
-                deed: Deed::of(edit, target),
+                kind: ChangeKind::of(edit, target),
                 credit: edit.plan.credit(),
                 findings: 0,
                 verdicts: BTreeMap::new(),
@@ -78,7 +78,7 @@ pub fn rule_in_words(signal: &Signal, quote: impl FnOnce(&str) -> String) -> Str
 pub fn title(edits: &[Arc<FileEdit>], files: usize) -> String {
     let targets = || edits.iter().flat_map(|edit| &edit.targets);
     let tools: BTreeSet<&str> = targets().map(|target| &*target.tool).collect();
-    let mut about = some_of(tools.iter().map(|tool| clip(tool, 30)), 3);
+    let mut about = list_some(tools.iter().map(|tool| clip(tool, 30)), 3);
     if let Some(first) = targets().next()
         && first.is_finding()
         && first.kind != Kind::Format
@@ -87,9 +87,9 @@ pub fn title(edits: &[Arc<FileEdit>], files: usize) -> String {
         about = format!("{about}: {}", plain_words(&first.rule_name()));
     }
     let about = about.trim_end_matches([':', ' ']);
-    inert_line(&format!(
+    sanitize_line(&format!(
         "{} in {} ({about})",
-        Deeds::of(edits).as_order(),
+        ChangeSummary::of(edits).as_order(),
         count(files, "file")
     ))
 }
@@ -109,7 +109,7 @@ pub fn body(facts: &Facts, masker: &mut Masker) -> String {
         masker,
     };
     let (done, files) = (
-        Deeds::of(facts.edits).as_report(),
+        ChangeSummary::of(facts.edits).as_report(),
         count(facts.files, "file"),
     );
     body.text += &format!("{START}\n{done} in {files}.\n");
@@ -148,8 +148,8 @@ impl Body<'_> {
         for row in tally(facts.edits, facts.evidence) {
             let mut verdicts = Vec::new();
             for (verdict, number) in &row.verdicts {
-                let label = match row.deed {
-                    Deed::Suppression => "suppressed on purpose",
+                let label = match row.kind {
+                    ChangeKind::Suppression => "suppressed on purpose",
                     _ => verdict.map_or("not checked alone", Verdict::label),
                 };
                 verdicts.push(format!("{number} {label}"));
@@ -173,7 +173,7 @@ impl Body<'_> {
         if !rules.is_empty() {
             self.text += &format!(
                 "\nWith the clean-up that they need: {}.\n",
-                some_of(rules, 4)
+                list_some(rules, 4)
             );
         }
     }
@@ -194,7 +194,7 @@ impl Body<'_> {
         let new = check
             .new
             .iter()
-            .map(|signal| self.item(&signal.words()))
+            .map(|signal| self.item(&signal.describe()))
             .collect();
         self.list("New findings", new);
     }
@@ -224,7 +224,7 @@ impl Body<'_> {
             );
             said.extend(evidence.warnings.iter().cloned());
             if !said.is_empty() {
-                let place = self.quote(&edit.lead().place());
+                let place = self.quote(&edit.first_target().place());
                 lines.push(format!("- {place} {}", self.quote(&said.join("; "))));
             }
         }
@@ -237,7 +237,11 @@ impl Body<'_> {
         edits.sort_by_key(|edit| edit.plan.source == Source::Tool);
         let mut lines = Vec::new();
         for edit in edits {
-            let place = self.quote(&format!("{} {}", edit.lead().place(), edit.lead().rule));
+            let place = self.quote(&format!(
+                "{} {}",
+                edit.first_target().place(),
+                edit.first_target().rule
+            ));
             lines.push(format!("- {place} {}", self.quote(&edit.plan.summary)));
         }
         let mut opening = "An edit is *verified* when the real tools, run on the edited text, no longer report its finding, and report nothing new that has no safe fix.\n\n".to_owned();
@@ -284,7 +288,7 @@ pub fn merged(existing: &str, ours: &str) -> String {
         .and_then(|(above, rest)| Some((above.to_owned(), rest.split_once(END)?.1)));
     let (above, below) =
         around.unwrap_or_else(|| (format!("{existing}\n\n").trim_start().to_owned(), ""));
-    let room = MOST_BODY.saturating_sub(above.chars().count() + below.chars().count());
+    let room = MAX_BODY.saturating_sub(above.chars().count() + below.chars().count());
     let short =
         format!("{START}\nSee the commits: there is no room here for the list of fixes.\n{END}");
     format!(

@@ -11,14 +11,14 @@ use anyhow::{Result, bail};
 use crate::app::verify::clean_up;
 use crate::app::workspace::Workspace;
 use crate::domain::backlog::{Decision, Subject};
-use crate::domain::edit::{FileEdit, Replacement, Stack};
+use crate::domain::edit::{EditedFile, FileEdit, Replacement};
 use crate::domain::signal::{Kind, Signal};
-use crate::domain::text::{RepoPath, some_of};
+use crate::domain::text::{RepoPath, list_some};
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Role;
 
 /// A formatter's output is nearly always stable at once.
-const MOST_PASSES: usize = 3;
+const MAX_PASSES: usize = 3;
 
 pub struct Finished {
     /// Each sorter's or formatter's edits, with the files as it left them.
@@ -29,14 +29,14 @@ pub struct Finished {
     pub files: Overlay,
 }
 
-pub async fn finish(workspace: &Workspace, stacks: &[Stack]) -> Result<Finished> {
+pub async fn finish(workspace: &Workspace, stacks: &[EditedFile]) -> Result<Finished> {
     let checker = &workspace.checker;
     let mut files = Overlay::new();
-    let mut last: BTreeMap<_, Vec<(&Stack, &Arc<FileEdit>)>> = BTreeMap::new();
+    let mut last: BTreeMap<_, Vec<(&EditedFile, &Arc<FileEdit>)>> = BTreeMap::new();
     for stack in stacks {
         files.insert(stack.path.clone(), stack.plain().compose()?.text);
         for edit in stack.edits.iter().filter(|edit| edit.runs_last) {
-            let lead = edit.lead();
+            let lead = edit.first_target();
             last.entry((lead.kind == Kind::Format, &lead.tool, &lead.rule))
                 .or_default()
                 .push((stack, edit));
@@ -59,7 +59,7 @@ pub async fn finish(workspace: &Workspace, stacks: &[Stack]) -> Result<Finished>
                 _ => again.insert(stack.path.clone(), files[&stack.path].clone()),
             };
         }
-        for _ in 0..MOST_PASSES {
+        for _ in 0..MAX_PASSES {
             if again.is_empty() {
                 break;
             }
@@ -71,7 +71,7 @@ pub async fn finish(workspace: &Workspace, stacks: &[Stack]) -> Result<Finished>
                 Ok(findings) => findings,
                 Err(cause) => bail!(
                     "{tool} has to run on the edited {}, but it {cause}; mend that, or reject its edit",
-                    some_of(again.keys(), 3)
+                    list_some(again.keys(), 3)
                 ),
             };
             again.retain(|path, text| {
@@ -112,17 +112,17 @@ pub async fn finish(workspace: &Workspace, stacks: &[Stack]) -> Result<Finished>
 
 async fn clean(
     workspace: &Workspace,
-    stacks: &[Stack],
+    stacks: &[EditedFile],
     files: &mut Overlay,
 ) -> Result<Vec<Arc<Signal>>> {
     let checker = &workspace.checker;
-    if files.is_empty() || checker.withheld.is_some() {
+    if files.is_empty() || checker.tools_disabled.is_some() {
         return Ok(Vec::new());
     }
     let mut sources = BTreeSet::new();
     let mut laid_out = HashSet::new();
     for edit in stacks.iter().flat_map(|stack| &stack.edits) {
-        let target = edit.lead();
+        let target = edit.first_target();
         sources.insert(&*target.tool);
         if let Some(layout) = target.layout() {
             laid_out.insert((&edit.path, layout, &*target.tool));
@@ -138,7 +138,7 @@ async fn clean(
     // A tool that merely is installed has no say in edits that are not its own.
     tools.retain(|tool| tool.role != Role::Assumed || programs.contains(&&tool.spec.command[0]));
 
-    let ledger = workspace.store.ledger()?;
+    let decision_log = workspace.store.decision_log()?;
     let is_refused = |signal: &Signal| {
         // One sorter or formatter would undo the approved work of another.
         if let Some(layout) = signal.layout() {
@@ -148,7 +148,7 @@ async fn clean(
                 }
             }
         }
-        ledger.get(Subject::Signal(signal.id.uncovered())) == Decision::Rejected
+        decision_log.get(Subject::Signal(signal.id.uncovered())) == Decision::Rejected
     };
     let paths: Vec<RepoPath> = files.keys().cloned().collect();
     clean_up::clean_up(checker, &tools, files, &paths, &is_refused).await

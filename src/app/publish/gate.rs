@@ -10,9 +10,9 @@ use crate::app::checker::Checker;
 use crate::app::events::Events;
 use crate::app::verify::final_check::{Cause, Checks, FinalCheck, final_check};
 use crate::app::workspace::Workspace;
-use crate::domain::backlog::Deck;
-use crate::domain::edit::{FileEdit, Stack};
-use crate::domain::text::{count, some_of};
+use crate::domain::backlog::Backlog;
+use crate::domain::edit::{EditedFile, FileEdit};
+use crate::domain::text::{count, list_some};
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::{Role, Tool};
 
@@ -58,7 +58,7 @@ impl Checked {
         self.check.faults.is_empty()
     }
 
-    /// Whether leaving out edits could mend some fault.
+    /// Whether leaving out edits could fix some fault.
     pub fn blames_edits(&self) -> bool {
         self.check
             .faults
@@ -112,7 +112,7 @@ impl<'a> Gate<'a> {
         let mut head = None;
         if target == Target::Commit && !workspace.base.uncommitted.is_empty() {
             let (config, selection) = (&workspace.config, &workspace.selection);
-            let (tree, withheld) = (&workspace.base.head, workspace.checker.withheld);
+            let (tree, tools_disabled) = (&workspace.base.head, workspace.checker.tools_disabled);
             head = Some(
                 Checker::open(
                     &workspace.repo,
@@ -120,7 +120,7 @@ impl<'a> Gate<'a> {
                     config,
                     selection,
                     &Default::default(),
-                    withheld,
+                    tools_disabled,
                 )
                 .await?,
             );
@@ -182,7 +182,7 @@ pub async fn check(
     if !others.is_empty() && checks.commands.is_empty() {
         check
             .unchecked
-            .push(format!("not run: {}", some_of(&others, 3)));
+            .push(format!("not run: {}", list_some(&others, 3)));
     }
     if target == Target::Commit {
         preview.verify_missing(workspace, events).await?;
@@ -235,15 +235,21 @@ pub struct Passed {
 /// Takes the approved edits through the gate, for a command that nobody attends.
 pub async fn pass(
     workspace: &Workspace,
-    deck: &mut Deck,
+    backlog: &mut Backlog,
     target: Target,
     options: Options,
     events: &Events,
 ) -> Result<Passed> {
     let mut dropped: Vec<Culprit> = Vec::new();
     loop {
-        let checked =
-            check_stacks(workspace, &deck.approved_stacks(), target, options, events).await?;
+        let checked = check_stacks(
+            workspace,
+            &backlog.approved_stacks(),
+            target,
+            options,
+            events,
+        )
+        .await?;
         if checked.passes() || options.force && !options.drop_failing {
             checked.warn_of_notes(events);
             return Ok(Passed { checked, dropped });
@@ -262,9 +268,14 @@ pub async fn pass(
         if !options.drop_failing || culprits.is_empty() || is_stuck && !options.force {
             bail!(checked.refusal(&culprits));
         }
-        let withdrawal =
-            approve::withdraw(workspace, deck.clone(), &culprit_reasons(&culprits), events).await?;
-        if let Some(record) = withdrawal.apply(deck)
+        let withdrawal = approve::withdraw(
+            workspace,
+            backlog.clone(),
+            &culprit_reasons(&culprits),
+            events,
+        )
+        .await?;
+        if let Some(record) = withdrawal.apply(backlog)
             && !options.dry_run
         {
             let _lock = workspace
@@ -290,7 +301,7 @@ pub fn culprit_reasons(culprits: &[Culprit]) -> Vec<(Arc<FileEdit>, String)> {
 /// As `pass`, for edits that nobody has approved, so that there is nothing to withdraw.
 pub async fn pass_stacks(
     workspace: &Workspace,
-    stacks: &[Stack],
+    stacks: &[EditedFile],
     target: Target,
     options: Options,
     events: &Events,
@@ -298,7 +309,7 @@ pub async fn pass_stacks(
     let checked = check_stacks(workspace, stacks, target, options, events).await?;
     if !checked.passes() && !options.force {
         let culprits = culprits(workspace, &checked, events).await?;
-        let at_fault = some_of(culprits.iter().map(|culprit| culprit.edit.label()), 20);
+        let at_fault = list_some(culprits.iter().map(|culprit| culprit.edit.label()), 20);
         if at_fault.is_empty() {
             bail!(checked.refusal(&[]));
         }
@@ -313,7 +324,7 @@ pub async fn pass_stacks(
 
 async fn check_stacks(
     workspace: &Workspace,
-    stacks: &[Stack],
+    stacks: &[EditedFile],
     target: Target,
     options: Options,
     events: &Events,
@@ -323,7 +334,7 @@ async fn check_stacks(
     if target == Target::Commit && !preview.uncommitted.is_empty() && !options.worktree {
         bail!(
             "the edits build on uncommitted work in {}; commit it first, or pass --worktree to push it too",
-            some_of(&preview.uncommitted, 5)
+            list_some(&preview.uncommitted, 5)
         );
     }
     check(workspace, preview, target, events).await

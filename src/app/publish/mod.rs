@@ -23,11 +23,11 @@ use crate::app::events::Events;
 use crate::app::verify;
 use crate::app::verify::final_check::FinalCheck;
 use crate::app::workspace::Workspace;
-use crate::domain::backlog::Deck;
-use crate::domain::edit::{Candidate, EditId, FileEdit, Stack};
+use crate::domain::backlog::Backlog;
+use crate::domain::edit::{Candidate, EditId, EditedFile, FileEdit};
 use crate::domain::signal::Signal;
 use crate::domain::text::escape::one_line;
-use crate::domain::text::{RepoPath, Text, count, some_of};
+use crate::domain::text::{RepoPath, Text, count, list_some};
 use crate::domain::verdict::Evidence;
 use crate::infra::git::TreeBuilder;
 use crate::infra::scratch::Overlay;
@@ -62,9 +62,9 @@ pub struct Preview {
 
 /// The approved edits, on the files as they are now. While a workbench is deciding on an older
 /// base, they are carried across for this command alone.
-pub async fn approved(workspace: &Workspace, events: &Events) -> Result<(Deck, Carried)> {
-    let mut deck = workspace.empty_deck()?;
-    let displaced = workspace.restore(&mut deck, &[])?;
+pub async fn approved(workspace: &Workspace, events: &Events) -> Result<(Backlog, Carried)> {
+    let mut backlog = workspace.empty_backlog()?;
+    let displaced = workspace.restore(&mut backlog, &[])?;
     let mut lock = None;
     if !displaced.approved.is_empty() {
         lock = workspace
@@ -72,15 +72,15 @@ pub async fn approved(workspace: &Workspace, events: &Events) -> Result<(Deck, C
             .lock("decide", "carrying approvals across")
             .ok();
     }
-    let carried = carry::carry(workspace, &mut deck, displaced, events).await?;
+    let carried = carry::carry(workspace, &mut backlog, displaced, events).await?;
     if lock.is_some() {
         carried.save(workspace)?;
     }
-    Ok((deck, carried))
+    Ok((backlog, carried))
 }
 
 /// The approved edits as a patch for `git apply`.
-pub async fn patch(workspace: &Workspace, stacks: &[Stack]) -> Result<Vec<u8>> {
+pub async fn patch(workspace: &Workspace, stacks: &[EditedFile]) -> Result<Vec<u8>> {
     let finished = finish::finish(workspace, stacks).await?;
     let tree = TreeBuilder::from(&workspace.repo, &workspace.base.tree, modes(stacks))
         .await?
@@ -89,14 +89,14 @@ pub async fn patch(workspace: &Workspace, stacks: &[Stack]) -> Result<Vec<u8>> {
     workspace.repo.patch(&workspace.base.tree, &tree).await
 }
 
-fn modes(stacks: &[Stack]) -> BTreeMap<RepoPath, bool> {
+fn modes(stacks: &[EditedFile]) -> BTreeMap<RepoPath, bool> {
     stacks
         .iter()
         .filter_map(|stack| Some((stack.path.clone(), stack.executable()?)))
         .collect()
 }
 
-pub async fn preview(workspace: &Workspace, stacks: &[Stack]) -> Result<Preview> {
+pub async fn preview(workspace: &Workspace, stacks: &[EditedFile]) -> Result<Preview> {
     let finished = finish::finish(workspace, stacks).await?;
     if finished.files.is_empty() {
         bail!(
@@ -107,7 +107,13 @@ pub async fn preview(workspace: &Workspace, stacks: &[Stack]) -> Result<Preview>
         .iter()
         .flat_map(|stack| stack.edits.iter().cloned())
         .collect();
-    edits.sort_by_key(|edit| (edit.path.clone(), edit.basis.len(), edit.lead().span.start));
+    edits.sort_by_key(|edit| {
+        (
+            edit.path.clone(),
+            edit.basis.len(),
+            edit.first_target().span.start,
+        )
+    });
     let mut masker = workspace.config.masker();
     let title = workspace
         .config
@@ -135,7 +141,7 @@ pub async fn preview(workspace: &Workspace, stacks: &[Stack]) -> Result<Preview>
     if !dirty.is_empty() {
         notes.push(format!(
             "The first commit holds your uncommitted work in {}",
-            some_of(&uncommitted, 5)
+            list_some(&uncommitted, 5)
         ));
         commits.insert(
             0,
@@ -183,7 +189,10 @@ pub async fn preview(workspace: &Workspace, stacks: &[Stack]) -> Result<Preview>
 
 /// The extras whose findings these edits are about.
 pub async fn extras(workspace: &Workspace, edits: &[Arc<FileEdit>]) -> Result<Vec<String>> {
-    let names: BTreeSet<&str> = edits.iter().map(|edit| &*edit.lead().tool).collect();
+    let names: BTreeSet<&str> = edits
+        .iter()
+        .map(|edit| &*edit.first_target().tool)
+        .collect();
     let mut extras = Vec::new();
     for name in names {
         let tool = workspace.checker.any_tool(name).await?;
@@ -227,7 +236,7 @@ impl Preview {
                 .filter_map(|id| by_id.get(id).copied().cloned());
             let base = workspace.checker.checkout.base(&edit.path)?;
             candidates.push(Candidate {
-                under: Stack::bare(&edit.path, &base).with(basis),
+                under: EditedFile::bare(&edit.path, &base).with(basis),
                 edit: edit.clone(),
             });
         }

@@ -6,11 +6,11 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::Preview;
-use super::remote::Route;
+use super::remote::PushTarget;
 use crate::app::workspace::Workspace;
 use crate::domain::edit::{EditId, FileEdit};
 use crate::domain::signal::SignalId;
-use crate::domain::text::{count, some_of};
+use crate::domain::text::{count, list_some};
 use crate::infra::forge::Forge;
 use crate::infra::git::remote::Remote;
 use crate::infra::git::{self, Repo};
@@ -43,7 +43,7 @@ impl Pushed {
     pub fn new(edit: &FileEdit) -> Self {
         Self {
             edit: edit.id,
-            signal: edit.lead().id,
+            signal: edit.first_target().id,
             label: edit.label(),
         }
     }
@@ -112,14 +112,14 @@ pub async fn leaving(
             git::paths(&listing).filter(|path| preview.files.iter().all(|(kept, ..)| kept != path));
         return Ok(gone.map(|path| format!("the edits of {path}")).collect());
     }
-    let ledger = workspace.store.ledger()?;
+    let decision_log = workspace.store.decision_log()?;
     let edits: HashSet<EditId> = preview.edits.iter().map(|edit| edit.id).collect();
     let targets = preview.edits.iter().flat_map(|edit| &edit.targets);
     let mut signals: HashSet<SignalId> = targets.map(|target| target.id).collect();
     signals.extend(preview.clean_ups.iter().map(|signal| signal.id.uncovered()));
     let mut gone = Vec::new();
     for pushed in &known.edits {
-        let stays = ledger
+        let stays = decision_log
             .successor(pushed.edit)
             .is_none_or(|now| edits.contains(&now));
         if !stays && !signals.contains(&pushed.signal) {
@@ -137,13 +137,13 @@ pub fn describe_leaving(known: &Publication, gone: &[String], most: usize) -> Op
     Some(format!(
         "{} loses {edits} that it had: {}",
         known.branch,
-        some_of(gone, most)
+        list_some(gone, most)
     ))
 }
 
 /// Asks no forge, so that the preview can say it at once.
 pub async fn leaving_here(workspace: &Workspace, preview: &Preview) -> Result<Option<String>> {
-    let Ok(route) = Route::find(&workspace.repo, &workspace.config).await else {
+    let Ok(route) = PushTarget::find(&workspace.repo, &workspace.config).await else {
         return Ok(None);
     };
     let stored = workspace

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
 use super::publication::{self, Publication, Pushed};
-use super::remote::Route;
+use super::remote::PushTarget;
 use super::{Checked, Preview, describe};
 use crate::app::events::Events;
 use crate::app::workspace::Workspace;
@@ -72,7 +72,7 @@ pub async fn publish(
         );
     }
     let _lock = store.lock("publish", "publishing")?;
-    let mut route = Route::find(repo, &workspace.config).await?;
+    let mut route = PushTarget::find(repo, &workspace.config).await?;
     (route.base.attended, route.push.attended) = (options.attended, options.attended);
     let site = match options.no_forge || options.dry_run {
         true => None,
@@ -118,7 +118,7 @@ pub async fn publish(
     push(repo, remote, &known, &published.commit).await?;
     known.edits = preview.edits.iter().map(|edit| Pushed::new(edit)).collect();
     store.set_meta(&key, &known)?;
-    store.mark_settled(preview.edits.iter().map(|edit| edit.id))?;
+    store.mark_delivered(preview.edits.iter().map(|edit| edit.id))?;
     let Some((forge, base)) = forge.zip(base) else {
         return Ok(published);
     };

@@ -6,18 +6,18 @@ use crate::app::events::Events;
 use crate::app::workspace::Workspace;
 use crate::domain::text::count;
 use crate::infra::config::Config;
-use crate::infra::forge::{self, Site};
+use crate::infra::forge::{self, ForgeConfig};
 use crate::infra::git::Repo;
 use crate::infra::git::remote::Remote;
 
-pub struct Route {
+pub struct PushTarget {
     /// Holds the branch to merge into.
     pub base: Remote,
     /// The same remote, or a fork of it.
     pub push: Remote,
 }
 
-impl Route {
+impl PushTarget {
     pub async fn find(repo: &Repo, config: &Config) -> Result<Self> {
         let named = config.pr.remote.as_deref();
         Ok(Self {
@@ -27,7 +27,7 @@ impl Route {
     }
 
     /// The base's forge, whose token the remotes on its host then get.
-    pub async fn site(&mut self, repo: &Repo, config: &Config) -> Result<Option<Site>> {
+    pub async fn site(&mut self, repo: &Repo, config: &Config) -> Result<Option<ForgeConfig>> {
         let Some(mut site) =
             forge::find(&config.forge, self.base.address.as_ref(), &repo.root).await?
         else {

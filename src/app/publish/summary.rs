@@ -5,61 +5,61 @@ use std::{
     sync::Arc,
 };
 
-use crate::domain::edit::{Deed, FileEdit};
+use crate::domain::edit::{ChangeKind, FileEdit};
 use crate::domain::text::count;
 
-impl Deed {
+impl ChangeKind {
     pub fn noun(self) -> &'static str {
         match self {
-            Deed::Fix | Deed::Suppression => "finding",
-            Deed::Suggestion => "suggestion",
-            Deed::Change => "change",
+            ChangeKind::Fix | ChangeKind::Suppression => "finding",
+            ChangeKind::Suggestion => "suggestion",
+            ChangeKind::Change => "change",
         }
     }
 
     /// As an order, and as a report.
     fn verbs(self) -> (&'static str, &'static str) {
         match self {
-            Deed::Fix => ("fix", "fixes"),
-            Deed::Suppression => ("suppress", "suppresses"),
-            Deed::Suggestion => ("apply", "applies"),
-            Deed::Change => ("make", "makes"),
+            ChangeKind::Fix => ("fix", "fixes"),
+            ChangeKind::Suppression => ("suppress", "suppresses"),
+            ChangeKind::Suggestion => ("apply", "applies"),
+            ChangeKind::Change => ("make", "makes"),
         }
     }
 }
 
-pub struct Deeds(BTreeMap<Deed, usize>);
+pub struct ChangeSummary(BTreeMap<ChangeKind, usize>);
 
-impl Deeds {
+impl ChangeSummary {
     pub fn of(edits: &[Arc<FileEdit>]) -> Self {
-        let (mut deeds, mut seen) = (BTreeMap::new(), HashSet::new());
+        let (mut changes, mut seen) = (BTreeMap::new(), HashSet::new());
         for edit in edits {
             for target in edit.targets.iter().filter(|target| seen.insert(target.id)) {
-                *deeds.entry(Deed::of(edit, target)).or_default() += 1;
+                *changes.entry(ChangeKind::of(edit, target)).or_default() += 1;
             }
         }
-        Self(deeds)
+        Self(changes)
     }
 
     /// "Fix 3 findings and suppress 1 finding".
     pub fn as_order(&self) -> String {
-        self.sentence(|deed| deed.verbs().0)
+        self.sentence(|kind| kind.verbs().0)
     }
 
     /// "Fixes 3 findings and suppresses 1 finding".
     pub fn as_report(&self) -> String {
-        self.sentence(|deed| deed.verbs().1)
+        self.sentence(|kind| kind.verbs().1)
     }
 
-    fn sentence(&self, verb: impl Fn(Deed) -> &'static str) -> String {
+    fn sentence(&self, verb: impl Fn(ChangeKind) -> &'static str) -> String {
         let mut out = String::new();
-        for (index, (&deed, &n)) in self.0.iter().enumerate() {
-            out += &match (index, verb(deed)) {
+        for (index, (&kind, &n)) in self.0.iter().enumerate() {
+            out += &match (index, verb(kind)) {
                 (0, verb) => verb[..1].to_uppercase() + &verb[1..],
                 (_, verb) if index + 1 == self.0.len() => format!(" and {verb}"),
                 (_, verb) => format!(", {verb}"),
             };
-            out += &format!(" {}", count(n, deed.noun()));
+            out += &format!(" {}", count(n, kind.noun()));
         }
         out
     }
@@ -67,21 +67,21 @@ impl Deeds {
 
 #[cfg(test)]
 mod tests {
-    use super::{Deed, Deeds};
+    use super::{ChangeKind, ChangeSummary};
 
     #[test]
     fn each_kind_is_counted_apart() {
         let all = [
-            (Deed::Fix, 3),
-            (Deed::Suppression, 1),
-            (Deed::Suggestion, 2),
+            (ChangeKind::Fix, 3),
+            (ChangeKind::Suppression, 1),
+            (ChangeKind::Suggestion, 2),
         ];
         assert_eq!(
-            Deeds(all.into()).as_order(),
+            ChangeSummary(all.into()).as_order(),
             "Fix 3 findings, suppress 1 finding and apply 2 suggestions"
         );
         assert_eq!(
-            Deeds([(Deed::Change, 1)].into()).as_report(),
+            ChangeSummary([(ChangeKind::Change, 1)].into()).as_report(),
             "Makes 1 change"
         );
     }

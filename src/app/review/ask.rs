@@ -10,7 +10,7 @@ use crate::app::events::{Event, Events};
 use crate::domain::llm::reply::Reply;
 use crate::domain::review::LeftOut;
 use crate::domain::review::layout::{self, Chunk};
-use crate::domain::review::outcome::Outcome;
+use crate::domain::review::outcome::PipelineResult;
 use crate::domain::text::clip;
 use crate::domain::text::escape::one_line;
 use crate::domain::text::secret::Masker;
@@ -27,7 +27,7 @@ pub struct Question<'a, T> {
     pub read: &'a (dyn Fn(&str) -> Result<T, String> + Sync),
 }
 
-pub struct Said<T> {
+pub struct Parsed<T> {
     pub value: T,
     pub model: String,
     /// Secrets in the value are still masked. Only code gets them back.
@@ -84,7 +84,7 @@ impl Session {
         diff: &str,
         nth: usize,
         events: &Events,
-    ) -> Result<Result<Said<T>, Failure>> {
+    ) -> Result<Result<Parsed<T>, Failure>> {
         let (llm, mut masker) = (&self.model.llm, self.masker.clone());
         let prompt = masker.mask(&self.prompt(question, diff)?);
         let watch = |reply: &Reply| events.send(Event::Reply(nth, Some(reply.clone())));
@@ -109,7 +109,7 @@ impl Session {
             };
             let problem = match (question.read)(&answer.reply.parts().answer) {
                 Ok(value) => {
-                    break Ok(Said {
+                    break Ok(Parsed {
                         value,
                         model: answer.model,
                         masker,
@@ -142,7 +142,7 @@ impl Session {
         question: &Question<'_, T>,
         diff: &str,
         events: &Events,
-    ) -> Result<Said<T>> {
+    ) -> Result<Parsed<T>> {
         self.ask(question, diff, 0, events)
             .await?
             .map_err(|failure| unusable(&failure))
@@ -153,9 +153,9 @@ impl Session {
     pub(super) async fn ask_chunks<T>(
         &self,
         question: &Question<'_, T>,
-        outcome: &mut Outcome,
+        outcome: &mut PipelineResult,
         events: &Events,
-    ) -> Result<Vec<(Chunk, Said<T>)>> {
+    ) -> Result<Vec<(Chunk, Parsed<T>)>> {
         self.ask_first_chunks(question, self.config.pull.max_chunks.get(), outcome, events)
             .await
     }
@@ -164,9 +164,9 @@ impl Session {
         &self,
         question: &Question<'_, T>,
         most: usize,
-        outcome: &mut Outcome,
+        outcome: &mut PipelineResult,
         events: &Events,
-    ) -> Result<Vec<(Chunk, Said<T>)>> {
+    ) -> Result<Vec<(Chunk, Parsed<T>)>> {
         let (chunks, left_out) = layout::chunks(&self.change, self.room(question)?, most);
         outcome.left_out.extend(left_out);
         events.phase("Asking the model", Some(chunks.len()));

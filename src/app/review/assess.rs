@@ -9,16 +9,16 @@ use crate::app::events::Events;
 use crate::domain::edit::Composed;
 use crate::domain::review::describe::{self, Description};
 use crate::domain::review::labels::{self, Labelling};
-use crate::domain::review::outcome::Outcome;
+use crate::domain::review::outcome::PipelineResult;
 use crate::domain::review::review::{self, Review};
-use crate::domain::review::{Note, Sort, reply};
+use crate::domain::review::{Note, NoteKind, reply};
 use crate::domain::verdict::matching::{self, Side};
 use crate::infra::llm::Role;
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Tool;
 
 impl Session {
-    pub(super) async fn review(&self, outcome: &mut Outcome, events: &Events) -> Result<()> {
+    pub(super) async fn review(&self, outcome: &mut PipelineResult, events: &Events) -> Result<()> {
         let (wanted, change) = (&self.config.review, &self.change);
         let split = wanted.split && change.files.len() > 2;
         let mut question = Question {
@@ -160,7 +160,12 @@ impl Session {
                     .map(|index| &signals[*index])
                     .filter(|signal| signal.cell.is_none() && added.contains(&signal.line));
                 notes.extend(fresh.map(|signal| {
-                    Note::of(Sort::Finding, signal.clone(), signal.line..=signal.line, "")
+                    Note::of(
+                        NoteKind::Finding,
+                        signal.clone(),
+                        signal.line..=signal.line,
+                        "",
+                    )
                 }));
             }
         }
@@ -168,7 +173,11 @@ impl Session {
         Ok(notes)
     }
 
-    pub(super) async fn describe(&self, outcome: &mut Outcome, events: &Events) -> Result<()> {
+    pub(super) async fn describe(
+        &self,
+        outcome: &mut PipelineResult,
+        events: &Events,
+    ) -> Result<()> {
         let (wanted, offered) = (
             &self.config.describe,
             labels::offered(&self.config.labels.custom),
@@ -225,7 +234,7 @@ impl Session {
         Ok(())
     }
 
-    pub(super) async fn labels(&self, outcome: &mut Outcome, events: &Events) -> Result<()> {
+    pub(super) async fn labels(&self, outcome: &mut PipelineResult, events: &Events) -> Result<()> {
         let offered = labels::offered(&self.config.labels.custom);
         let question = Question {
             template: "labels",

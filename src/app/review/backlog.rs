@@ -1,4 +1,4 @@
-//! An outcome as a deck, for the user to step through and decide on.
+//! An outcome as a backlog, for the user to step through and decide on.
 
 use std::sync::Arc;
 
@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 
 use super::Session;
 use crate::app::workspace::Workspace;
-use crate::domain::backlog::{Deck, Status};
-use crate::domain::review::outcome::Outcome;
-use crate::domain::review::{Note, Sort};
+use crate::domain::backlog::{Backlog, Status};
+use crate::domain::review::outcome::PipelineResult;
+use crate::domain::review::{Note, NoteKind};
 use crate::domain::signal::SignalId;
 use crate::domain::text::{RepoPath, Text};
 use crate::domain::triage::SignalGroup;
@@ -25,8 +25,8 @@ impl Session {
     }
 
     /// The notes, with the summary first and with the words that the user gave them before, and a
-    /// deck with their edits and the decisions so far.
-    pub fn deal(&self, outcome: &Outcome) -> Result<(Vec<Note>, Deck)> {
+    /// backlog with their edits and the decisions so far.
+    pub fn load_backlog(&self, outcome: &PipelineResult) -> Result<(Vec<Note>, Backlog)> {
         let workspace = self.checkout()?;
         let summary = outcome
             .description
@@ -36,7 +36,7 @@ impl Session {
         if !summary.is_empty() && outcome.idle.is_none() {
             let nowhere = RepoPath::new(&outcome.title()).map_err(anyhow::Error::msg)?;
             let note = Note::new(
-                Sort::Summary,
+                NoteKind::Summary,
                 (&nowhere, &Text::absent()),
                 1..=1,
                 outcome.pipeline.name(),
@@ -49,53 +49,55 @@ impl Session {
             });
         }
         notes.extend(outcome.notes.iter().cloned());
-        let mut deck = workspace.empty_deck()?;
+        let mut backlog = workspace.empty_backlog()?;
         for note in &mut notes {
             note.body = workspace
                 .store
                 .meta(&key(note.signal.id))?
                 .unwrap_or_else(|| note.body.clone());
-            deck.add_file(
+            backlog.add_file(
                 note.path(),
                 &workspace.checker.checkout.base(note.path())?,
                 std::slice::from_ref(&note.signal),
             );
             note.edit
                 .iter()
-                .for_each(|candidate| deck.add_edit(candidate.edit.clone()));
+                .for_each(|candidate| backlog.add_edit(candidate.edit.clone()));
         }
-        workspace.restore(&mut deck, &[])?;
-        deck.groups = notes
+        workspace.restore(&mut backlog, &[])?;
+        backlog.groups = notes
             .iter()
             .map(|note| SignalGroup {
                 signals: vec![note.signal.clone()],
             })
             .collect();
         workspace.remember_base()?;
-        Ok((notes, deck))
+        Ok((notes, backlog))
     }
 
-    pub fn keep_words(&self, note: SignalId, words: &str) -> Result<()> {
+    pub fn save_comment(&self, note: SignalId, words: &str) -> Result<()> {
         self.checkout()?.store.set_meta(&key(note), &words)
     }
 }
 
 /// The approved notes, each with the edit that was approved for it, if any.
-pub fn approved(notes: &[Note], deck: &Deck) -> Vec<Note> {
+pub fn approved(notes: &[Note], backlog: &Backlog) -> Vec<Note> {
     let with_edit = |note: &Note| {
-        let edit = deck
+        let edit = backlog
             .current(note.signal.id)
-            .filter(|edit| deck.is_approved(edit));
+            .filter(|edit| backlog.is_approved(edit));
         Note {
-            edit: edit.and_then(|edit| deck.candidate(edit)),
-            score: edit.and_then(|edit| deck.scores.get(&edit.id)).cloned(),
-            evidence: edit.and_then(|edit| deck.evidence.get(&edit.id)).cloned(),
+            edit: edit.and_then(|edit| backlog.candidate(edit)),
+            score: edit.and_then(|edit| backlog.scores.get(&edit.id)).cloned(),
+            evidence: edit
+                .and_then(|edit| backlog.evidence.get(&edit.id))
+                .cloned(),
             ..note.clone()
         }
     };
     notes
         .iter()
-        .filter(|note| deck.status(note.signal.id) == Status::Approved)
+        .filter(|note| backlog.status(note.signal.id) == Status::Approved)
         .map(with_edit)
         .collect()
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::load::{self, Origin};
-use super::{Place, Session};
+use super::{ReviewContext, Session};
 use crate::app::events::Events;
 use crate::app::workspace::Project;
 use crate::domain::id::digest;
@@ -13,7 +13,11 @@ use crate::infra::config;
 use crate::infra::git::{Base, Repo, TreeBuilder};
 use crate::infra::store::Store;
 
-pub async fn lay(place: &Place, session: &mut Session, events: &Events) -> Result<()> {
+pub async fn check_out(
+    place: &ReviewContext,
+    session: &mut Session,
+    events: &Events,
+) -> Result<()> {
     let name = session
         .pull
         .as_ref()
@@ -56,7 +60,7 @@ pub async fn lay(place: &Place, session: &mut Session, events: &Events) -> Resul
         config,
         setup: place.setup.clone(),
         warnings: Vec::new(),
-        withheld: session.withheld,
+        tools_disabled: session.tools_disabled,
     };
     let mut workspace = project.open_at(base, &Default::default(), events).await?;
     workspace.share_model(session.model.clone());

@@ -9,18 +9,18 @@ use super::Session;
 use super::ask::Question;
 use super::load::Origin;
 use crate::app::events::Events;
-use crate::domain::review::command::Order;
+use crate::domain::review::command::PipelineRequest;
 use crate::domain::review::doc_search::{self, Section};
-use crate::domain::review::outcome::{Answer, Outcome};
+use crate::domain::review::outcome::{Answer, PipelineResult};
 use crate::domain::review::{Change, layout};
 use crate::domain::text::{RepoPath, clip};
 use crate::infra::git::Repo;
 use crate::infra::llm::Role;
 
 static OWN_DOCS: Dir = include_dir!("$CARGO_MANIFEST_DIR/docs");
-const MOST_PAGES: usize = 2_000;
+const MAX_PAGES: usize = 2_000;
 /// From a forge, each page costs a request.
-const MOST_FETCHED_PAGES: usize = 60;
+const MAX_FETCHED_PAGES: usize = 60;
 
 fn prose(answer: &str) -> Result<String, String> {
     Some(answer.trim().to_owned())
@@ -31,8 +31,8 @@ fn prose(answer: &str) -> Result<String, String> {
 impl Session {
     pub(super) async fn answer(
         &self,
-        order: &Order,
-        outcome: &mut Outcome,
+        order: &PipelineRequest,
+        outcome: &mut PipelineResult,
         events: &Events,
     ) -> Result<()> {
         let mut question = Question {
@@ -111,8 +111,8 @@ impl Session {
 
     pub(super) async fn help_docs(
         &self,
-        order: &Order,
-        outcome: &mut Outcome,
+        order: &PipelineRequest,
+        outcome: &mut PipelineResult,
         events: &Events,
     ) -> Result<()> {
         let about_us = order.own_docs || order.question.to_lowercase().contains("fixdeck");
@@ -182,12 +182,11 @@ impl Session {
     /// The README, and the pages in the docs folder.
     async fn repository_docs(&self, events: &Events) -> Result<Vec<Section>> {
         let (all, most): (Vec<RepoPath>, _) = match (&self.origin, &self.pull) {
-            (Origin::Git { repo, to, .. }, _) => (
-                repo.files(&to.tree).await?.into_iter().collect(),
-                MOST_PAGES,
-            ),
+            (Origin::Git { repo, to, .. }, _) => {
+                (repo.files(&to.tree).await?.into_iter().collect(), MAX_PAGES)
+            }
             (Origin::Forge, Some((forge, pull))) => {
-                (forge.tree(&pull.head.commit).await?, MOST_FETCHED_PAGES)
+                (forge.tree(&pull.head.commit).await?, MAX_FETCHED_PAGES)
             }
             (Origin::Disk(root), _) => match Repo::discover(root).await {
                 Ok(repo) => (
@@ -200,7 +199,7 @@ impl Session {
                         .await?,
                     )
                     .collect(),
-                    MOST_PAGES,
+                    MAX_PAGES,
                 ),
                 Err(_) => (Vec::new(), 0),
             },

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::load::Origin;
 use super::{Session, post};
 use crate::app::events::Events;
-use crate::domain::review::File;
+use crate::domain::review::ChangedFile;
 use crate::domain::review::outcome::short;
 use crate::domain::text::RepoPath;
 
@@ -69,7 +69,7 @@ impl Session {
             .change
             .files
             .iter()
-            .map(File::path)
+            .map(ChangedFile::path)
             .take(self.origin.most_files())
             .collect();
         let earlier = self.read(&paths, Some(&last)).await?;

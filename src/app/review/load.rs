@@ -6,12 +6,12 @@ use anyhow::{Context, Result, anyhow};
 use futures::{StreamExt, TryStreamExt};
 use regex::regex;
 
-use super::{Place, Session, Target, target};
+use super::{ReviewContext, Session, Target, target};
 use crate::app::events::Events;
 use crate::app::workspace::Model;
 use crate::domain::id::digest;
-use crate::domain::review::diff::{self, Fate, FileDiff};
-use crate::domain::review::{self, Change, File, LeftOut, describe, skip};
+use crate::domain::review::diff::{self, FileDiff, FileStatus};
+use crate::domain::review::{self, Change, ChangedFile, LeftOut, describe, skip};
 use crate::domain::text::{RepoPath, Text, count};
 use crate::infra::config;
 use crate::infra::forge::{Forge, PullRequest};
@@ -46,7 +46,7 @@ impl Origin {
     }
 }
 
-pub async fn gather(place: &Place, target: Target, events: &Events) -> Result<Session> {
+pub async fn gather(place: &ReviewContext, target: Target, events: &Events) -> Result<Session> {
     let store = place
         .repo
         .as_ref()
@@ -64,7 +64,7 @@ pub async fn gather(place: &Place, target: Target, events: &Events) -> Result<Se
         workspace: None,
         checked_out: false,
         origin: Origin::Disk(root.clone()),
-        withheld: (!place.run_tools).then_some(NOT_YOURS),
+        tools_disabled: (!place.run_tools).then_some(NOT_YOURS),
         since: None,
         model: Model::new(&place.config, store.clone())?,
         store,
@@ -74,8 +74,8 @@ pub async fn gather(place: &Place, target: Target, events: &Events) -> Result<Se
         Target::Nothing => return Ok(session),
         Target::Diff { name, files } => {
             session.name = name;
-            session.withheld = session
-                .withheld
+            session.tools_disabled = session
+                .tools_disabled
                 .or(place.repo.is_none().then_some(NO_CLONE));
             files
         }
@@ -83,7 +83,7 @@ pub async fn gather(place: &Place, target: Target, events: &Events) -> Result<Se
             let repo = place.repo.clone().context("this is not a git repository; go to one, or give a pull request's URL or --diff-file")?;
             let range = target::range(place, &repo, name.as_deref(), events).await?;
             if repo.has_locally(&range.to.head).await {
-                session.withheld = None;
+                session.tools_disabled = None;
             }
             (session.name, session.change.branch) = (range.name, range.branch);
             let diffs = session
@@ -131,7 +131,7 @@ impl Session {
 
     async fn take_pull(
         &mut self,
-        place: &Place,
+        place: &ReviewContext,
         forge: Forge,
         number: u64,
         events: &Events,
@@ -162,7 +162,7 @@ impl Session {
                     tokio::try_join!(forge.files(&pull), forge.commits(number))?;
                 (self.origin, self.change.commits) = (Origin::Forge, commits);
                 self.change.commit = Some(pull.head.commit.clone());
-                self.withheld = self.withheld.or(Some(NO_CLONE));
+                self.tools_disabled = self.tools_disabled.or(Some(NO_CLONE));
                 let incomplete = "the forge's list of files is incomplete; run fixdeck in a clone";
                 self.change.left_out.extend(
                     (unlisted > 0).then(|| LeftOut::new(count(unlisted, "more file"), incomplete)),
@@ -185,12 +185,12 @@ impl Session {
         Ok(diffs)
     }
 
-    async fn take_files(&mut self, place: &Place, diffs: Vec<FileDiff>) -> Result<()> {
+    async fn take_files(&mut self, place: &ReviewContext, diffs: Vec<FileDiff>) -> Result<()> {
         // A change must not be able to hide itself, so the attributes are the ones from before it.
         let name = RepoPath::new(".gitattributes").map_err(anyhow::Error::msg)?;
         let mut attributes = self.read(&[&name], None).await?.remove(0);
         if let Some(diff) = diffs.iter().find(|diff| diff.path == name) {
-            attributes = File::new(diff.clone(), attributes).before();
+            attributes = ChangedFile::new(diff.clone(), attributes).before();
         }
         let attributes = attributes
             .map(|text| text.all_lines().join("\n"))
@@ -218,7 +218,7 @@ impl Session {
             }
         }
         let on_forge = matches!(self.origin, Origin::Forge);
-        let needs_text = |diff: &&FileDiff| diff.fate != Fate::Added || !on_forge;
+        let needs_text = |diff: &&FileDiff| diff.status != FileStatus::Added || !on_forge;
         let paths: Vec<&RepoPath> = kept
             .iter()
             .filter(needs_text)
@@ -232,10 +232,10 @@ impl Session {
             .collect();
         for diff in kept {
             let text = texts.remove(&diff.path).flatten();
-            let mut file = File::new(diff, text.clone());
+            let mut file = ChangedFile::new(diff, text.clone());
             if let Some(before) = text.filter(|_| !file.whole) {
                 // A diff file may not have been applied yet.
-                file = File::new(file.diff.clone(), review::applied(&file.diff, &before));
+                file = ChangedFile::new(file.diff.clone(), review::applied(&file.diff, &before));
             }
             self.learn_secrets(&file.diff);
             self.masker.learn_file(file.path(), &file.text);
@@ -304,7 +304,7 @@ pub fn clone_folder(name: &str) -> PathBuf {
 /// A repository that has the pull request's commits, their remote, and where they forked: the
 /// user's own if it is a clone of that repository, or else ours if tools are to run.
 async fn cloned(
-    place: &Place,
+    place: &ReviewContext,
     forge: &Forge,
     pull: &PullRequest,
 ) -> Result<Option<(Repo, Remote, String)>> {

@@ -19,11 +19,11 @@ use anyhow::{Result, bail};
 
 use crate::app::events::Events;
 use crate::app::plan::NO_MODEL;
-use crate::app::workspace::{Model, Setup, Workspace};
+use crate::app::workspace::{Model, RunOptions, Workspace};
 use crate::domain::llm::usage::Usage;
-use crate::domain::review::command::{Order, Pipeline};
-use crate::domain::review::outcome::Outcome;
-use crate::domain::review::{Change, File, Note};
+use crate::domain::review::command::{Pipeline, PipelineRequest};
+use crate::domain::review::outcome::PipelineResult;
+use crate::domain::review::{Change, ChangedFile, Note};
 use crate::domain::text::secret::Masker;
 use crate::infra::config::Config;
 use crate::infra::forge::{Forge, PullRequest};
@@ -35,10 +35,10 @@ pub use target::Target;
 
 /// Where a command stands, which need not be in a repository.
 #[derive(Clone)]
-pub struct Place {
+pub struct ReviewContext {
     pub repo: Option<Repo>,
     pub config: Config,
-    pub setup: Setup,
+    pub setup: RunOptions,
     /// Whether the user lets tools run on code that is not theirs.
     pub run_tools: bool,
 }
@@ -56,7 +56,7 @@ pub struct Session {
     pub checked_out: bool,
     origin: Origin,
     /// Why no tool may run, if none may.
-    withheld: Option<&'static str>,
+    tools_disabled: Option<&'static str>,
     /// The commit that an incremental review starts from.
     since: Option<String>,
     store: Option<Store>,
@@ -64,8 +64,8 @@ pub struct Session {
     masker: Masker,
 }
 
-impl Place {
-    pub async fn find(setup: Setup, run_tools: bool, events: &Events) -> Result<Self> {
+impl ReviewContext {
+    pub async fn find(setup: RunOptions, run_tools: bool, events: &Events) -> Result<Self> {
         let repo = match Repo::discover(&setup.folder).await {
             Err(error) if !setup.folder.is_dir() => return Err(error),
             found => found.ok(),
@@ -88,7 +88,7 @@ impl Place {
     pub async fn open(
         self,
         target: Target,
-        order: &Order,
+        order: &PipelineRequest,
         deciding: bool,
         events: &Events,
     ) -> Result<Session> {
@@ -103,16 +103,16 @@ impl Place {
                 .await?;
         }
         let uses_tools = order.pipeline == Pipeline::Review || order.pipeline.makes_edits();
-        if deciding || (uses_tools && session.withheld.is_none()) {
-            checkout::lay(&self, &mut session, events).await?;
+        if deciding || (uses_tools && session.tools_disabled.is_none()) {
+            checkout::check_out(&self, &mut session, events).await?;
         }
         Ok(session)
     }
 }
 
 impl Session {
-    pub async fn run(&self, order: &Order, events: &Events) -> Result<Outcome> {
-        let mut outcome = Outcome::new(order.pipeline);
+    pub async fn run(&self, order: &PipelineRequest, events: &Events) -> Result<PipelineResult> {
+        let mut outcome = PipelineResult::new(order.pipeline);
         outcome.since = self.since.clone();
         outcome.left_out = self.change.left_out.clone();
         if self.change.files.is_empty() && order.pipeline != Pipeline::HelpDocs {
@@ -140,7 +140,7 @@ impl Session {
         self.model.llm.budget.usage()
     }
 
-    pub fn file_of(&self, note: &Note) -> Option<&File> {
+    pub fn file_of(&self, note: &Note) -> Option<&ChangedFile> {
         self.change
             .files
             .iter()

@@ -7,20 +7,20 @@ use anyhow::{Context, Result};
 use super::Session;
 use crate::app::events::Events;
 use crate::domain::id::digest;
-use crate::domain::review::command::{Order, Pipeline};
+use crate::domain::review::command::{Pipeline, PipelineRequest};
 use crate::domain::review::labels::Labelling;
 use crate::domain::review::markdown::{self, fenced, fitted, folded, marker, markers, paragraphs};
-use crate::domain::review::outcome::{Outcome, short};
-use crate::domain::review::{File, Note, Sort, describe};
+use crate::domain::review::outcome::{PipelineResult, short};
+use crate::domain::review::{ChangedFile, Note, NoteKind, describe};
 use crate::domain::text::count;
 use crate::infra::config::review::Placement;
-use crate::infra::forge::{Forge, Inline, MOST_BODY, PullRequest};
+use crate::infra::forge::{Forge, Inline, MAX_BODY, PullRequest};
 
 const PREPARING: &str = "preparing";
 /// Marks what has been said on some lines.
 const SAID: &str = "said";
 /// More comments than this on one review would bury the diff. The rest go in its summary.
-const MOST_INLINE: usize = 30;
+const MAX_INLINE: usize = 30;
 
 /// The commit that our last review was of.
 pub async fn last_reviewed(forge: &Forge, number: u64) -> Result<Option<String>> {
@@ -71,10 +71,10 @@ impl Session {
     /// The unattended form: says that it is at work, runs the pipeline, and posts the outcome.
     pub async fn run_and_publish(
         &self,
-        order: &Order,
+        order: &PipelineRequest,
         thread: Option<&str>,
         events: &Events,
-    ) -> Result<Outcome> {
+    ) -> Result<PipelineResult> {
         let _preparing = self.preparing(order.pipeline).await?;
         let outcome = self.run(order, events).await?;
         events.phase("Posting", None);
@@ -102,7 +102,7 @@ impl Session {
     }
 
     /// Posts an outcome as the settings say. `thread` is where a question was asked.
-    async fn publish(&self, outcome: &Outcome, thread: Option<&str>) -> Result<()> {
+    async fn publish(&self, outcome: &PipelineResult, thread: Option<&str>) -> Result<()> {
         let (forge, pull) = self.forge()?;
         let (config, pipeline) = (&self.config, outcome.pipeline);
         let wanted_inline = |note: &Note| match (pipeline, config.improve.publish) {
@@ -147,7 +147,7 @@ impl Session {
         self.post_review(
             outcome.notes.iter().filter(|note| goes_inline(note)),
             "",
-            Note::line_prints,
+            Note::line_fingerprints,
         )
         .await?;
         if let Some(labels) = &outcome.labels {
@@ -158,10 +158,11 @@ impl Session {
 
     /// Posts what the user approved as one review, and says what it did. A summary's text is the
     /// user's, as they left it.
-    pub async fn post_approved(&self, outcome: &Outcome, notes: &[Note]) -> Result<String> {
+    pub async fn post_approved(&self, outcome: &PipelineResult, notes: &[Note]) -> Result<String> {
         let (_, pull) = self.forge()?;
-        let (summaries, on_lines): (Vec<&Note>, Vec<&Note>) =
-            notes.iter().partition(|note| note.sort == Sort::Summary);
+        let (summaries, on_lines): (Vec<&Note>, Vec<&Note>) = notes
+            .iter()
+            .partition(|note| note.kind == NoteKind::Summary);
         let summary = summaries.first().map(|note| note.body.as_str());
         let mut did = Vec::new();
         if summary.is_some() && outcome.description.is_some() {
@@ -196,7 +197,7 @@ impl Session {
             .post_review(
                 on_lines.into_iter(),
                 &summary.unwrap_or_default(),
-                |note, _| vec![note.print()],
+                |note, _| vec![note.fingerprint()],
             )
             .await?
         {
@@ -209,7 +210,7 @@ impl Session {
     }
 
     /// Updates our comment of this kind, or makes it.
-    async fn keep_comment(&self, outcome: &Outcome, body: String) -> Result<()> {
+    async fn keep_comment(&self, outcome: &PipelineResult, body: String) -> Result<()> {
         let (forge, pull) = self.forge()?;
         let (kind, commit) = (outcome.pipeline.name(), &pull.head.commit);
         let persistent = match outcome.pipeline {
@@ -242,7 +243,7 @@ impl Session {
             .and_then(|old| old.body.split_once('\n'))
         {
             // What an incremental review does not look at again still stands.
-            let room = MOST_BODY.saturating_sub(body.len() + 200);
+            let room = MAX_BODY.saturating_sub(body.len() + 200);
             body += &format!(
                 "\n\n{}",
                 folded(
@@ -261,9 +262,12 @@ impl Session {
     fn said(&self, note: &Note) -> String {
         marker(
             SAID,
-            &[vec![note.print()], note.line_prints(self.file_of(note))]
-                .concat()
-                .join(","),
+            &[
+                vec![note.fingerprint()],
+                note.line_fingerprints(self.file_of(note)),
+            ]
+            .concat()
+            .join(","),
         )
     }
 
@@ -303,7 +307,7 @@ impl Session {
         &self,
         notes: impl Iterator<Item = &Note>,
         summary: &str,
-        prints: fn(&Note, Option<&File>) -> Vec<String>,
+        prints: fn(&Note, Option<&ChangedFile>) -> Vec<String>,
     ) -> Result<Option<usize>> {
         let (forge, pull) = self.forge()?;
         let mut notes: Vec<&Note> = notes.collect();
@@ -331,7 +335,7 @@ impl Session {
             .iter()
             .enumerate()
             .filter_map(|(index, note)| Some((index, self.inline(forge, note)?)))
-            .take(MOST_INLINE)
+            .take(MAX_INLINE)
             .collect();
         let body = |refused: &[usize]| {
             let stands = |index: usize| {
@@ -355,7 +359,7 @@ impl Session {
             };
             self.masked(&paragraphs([
                 lead.clone(),
-                fitted(rest, "\n\n", MOST_BODY.saturating_sub(lead.len() + 500)),
+                fitted(rest, "\n\n", MAX_BODY.saturating_sub(lead.len() + 500)),
             ]))
         };
         let inline: Vec<Inline> = placed.iter().map(|(_, inline)| inline.clone()).collect();
@@ -366,7 +370,11 @@ impl Session {
     }
 
     /// `by_hand` is the text as the user left it in the workbench, with its title on the first line.
-    async fn post_description(&self, outcome: &Outcome, by_hand: Option<&str>) -> Result<()> {
+    async fn post_description(
+        &self,
+        outcome: &PipelineResult,
+        by_hand: Option<&str>,
+    ) -> Result<()> {
         let (forge, pull) = self.forge()?;
         let Some(description) = &outcome.description else {
             return Ok(());
@@ -379,7 +387,7 @@ impl Session {
         let title = self.masked(&if retitled {
             title
         } else {
-            markdown::inert_title(&title)
+            markdown::sanitize_title(&title)
         });
         if self.config.describe.as_comment {
             let block = by_hand.map_or_else(
@@ -396,7 +404,7 @@ impl Session {
             .fill_markers(&old_body)
             .filter(|_| block == description.markdown());
         let body = filled.unwrap_or_else(|| describe::with_block(&old_body, &self.masked(&block)));
-        if body.chars().count() > MOST_BODY {
+        if body.chars().count() > MAX_BODY {
             return self
                 .keep_comment(outcome, self.masked(&outcome.markdown(&|_| false)))
                 .await;

@@ -2,23 +2,23 @@
 
 use anyhow::{Result, anyhow, bail};
 
-use super::{Place, Target};
+use super::{ReviewContext, Target};
 use crate::app::events::{Event, Events};
-use crate::app::workspace::Setup;
-use crate::domain::review::command::{self, Order};
-use crate::domain::review::markdown::{inert, marker};
+use crate::app::workspace::RunOptions;
+use crate::domain::review::command::{self, PipelineRequest};
+use crate::domain::review::markdown::{marker, sanitize};
 use crate::domain::text::RepoPath;
 use crate::infra::config::{self, Config, Overrides, RepoFiles};
 use crate::infra::forge::hook::{Cause, Comment, Trigger};
-use crate::infra::forge::{Forge, PullRequest, Site};
+use crate::infra::forge::{Forge, ForgeConfig, PullRequest};
 
 pub struct Responder {
-    pub setup: Setup,
+    pub setup: RunOptions,
     pub run_tools: bool,
 }
 
 /// One pull request, for one event.
-struct Job<'a> {
+struct Response<'a> {
     responder: &'a Responder,
     forge: Forge,
     pull: PullRequest,
@@ -28,11 +28,16 @@ struct Job<'a> {
 
 impl Responder {
     /// Runs every command that the event stands for. One that fails does not stop the next.
-    pub async fn respond(&self, site: Site, trigger: &Trigger, events: &Events) -> Result<()> {
+    pub async fn respond(
+        &self,
+        site: ForgeConfig,
+        trigger: &Trigger,
+        events: &Events,
+    ) -> Result<()> {
         let forge = Forge::open(site)?;
         forge.may_write()?;
         let name = format!("{}#{}", trigger.repo, trigger.number);
-        let tell = |words: &str| events.send(Event::Notice(format!("{name}: {words}")));
+        let tell = |message: &str| events.send(Event::Notice(format!("{name}: {message}")));
         if let Cause::Comment(comment) = &trigger.cause
             && let Some(why) = refusal(&forge, comment).await?
         {
@@ -60,7 +65,7 @@ impl Responder {
             trusted: false,
             personal: None,
         };
-        let job = Job {
+        let job = Response {
             responder: self,
             forge,
             pull,
@@ -101,7 +106,7 @@ impl Responder {
                             .forge
                             .comment(
                                 trigger.number,
-                                &format!("{}\n{}", marker("answer", ""), inert(told)),
+                                &format!("{}\n{}", marker("answer", ""), sanitize(told)),
                             )
                             .await;
                         told.err()
@@ -143,7 +148,7 @@ impl std::fmt::Display for Misuse {
     }
 }
 
-impl Job<'_> {
+impl Response<'_> {
     fn settings(&self, more: &[String]) -> Result<(Config, Vec<String>)> {
         let own = &self.responder.setup.overrides;
         config::load_with(
@@ -156,8 +161,8 @@ impl Job<'_> {
     }
 
     async fn run(&self, command: &str, comment: Option<&Comment>) -> Result<()> {
-        let misuse = |words: String| anyhow!(Misuse(words));
-        let mut order = Order::parse(command)
+        let misuse = |message: String| anyhow!(Misuse(message));
+        let mut order = PipelineRequest::parse(command)
             .unwrap_or_else(|| Err("there is no such command".to_owned()))
             .map_err(misuse)?;
         for (key, value) in order
@@ -176,7 +181,7 @@ impl Job<'_> {
             }
         }
         order.selected = comment.and_then(|comment| comment.selected.clone());
-        let place = Place {
+        let place = ReviewContext {
             repo: None,
             config: self
                 .settings(&order.overrides)

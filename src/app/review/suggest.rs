@@ -5,28 +5,32 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use super::Session;
-use super::ask::{Question, Said, unusable};
+use super::ask::{Parsed, Question, unusable};
 use crate::app::events::Events;
 use crate::app::verify;
 use crate::domain::llm::reply::Score;
-use crate::domain::review::changelog::{self, Entry};
-use crate::domain::review::docs::{self, Bare};
+use crate::domain::review::changelog::{self, ChangelogEntry};
+use crate::domain::review::docs::{self, Undocumented};
 use crate::domain::review::layout::Chunk;
-use crate::domain::review::outcome::Outcome;
-use crate::domain::review::{LeftOut, Note, Sort, reply, suggest};
+use crate::domain::review::outcome::PipelineResult;
+use crate::domain::review::{LeftOut, Note, NoteKind, reply, suggest};
 use crate::domain::text::escape::one_line;
 use crate::domain::text::{RepoPath, Text, clip};
 use crate::infra::llm::Role;
 
 /// Definitions in one request.
-const DOCS_AT_ONCE: usize = 8;
+const DOCS_BATCH: usize = 8;
 
 fn listed(answer: &str, name: &str) -> Result<Vec<Value>, String> {
     reply::main_list(&reply::read(answer)?, name).map(<[Value]>::to_vec)
 }
 
 impl Session {
-    pub(super) async fn improve(&self, outcome: &mut Outcome, events: &Events) -> Result<()> {
+    pub(super) async fn improve(
+        &self,
+        outcome: &mut PipelineResult,
+        events: &Events,
+    ) -> Result<()> {
         let wanted = &self.config.improve;
         let question = Question {
             template: "improve",
@@ -57,7 +61,7 @@ impl Session {
         &self,
         nth: usize,
         chunk: &Chunk,
-        said: &Said<Vec<Value>>,
+        said: &Parsed<Vec<Value>>,
         events: &Events,
     ) -> Result<Vec<Result<Note, String>>> {
         let mut notes: Vec<_> = said
@@ -120,7 +124,7 @@ impl Session {
     }
 
     /// Gives each edit its verdict. Those for what is checked out wait in the user's backlog.
-    async fn judge(&self, outcome: &mut Outcome, events: &Events) -> Result<()> {
+    async fn judge(&self, outcome: &mut PipelineResult, events: &Events) -> Result<()> {
         let candidates: Vec<_> = outcome
             .notes
             .iter()
@@ -151,7 +155,7 @@ impl Session {
             None => candidates
                 .into_iter()
                 .map(|candidate| {
-                    verify::without_tools(candidate, self.withheld.unwrap_or_default())
+                    verify::without_tools(candidate, self.tools_disabled.unwrap_or_default())
                 })
                 .collect::<Result<Vec<_>>>()?,
         };
@@ -162,8 +166,12 @@ impl Session {
         Ok(())
     }
 
-    pub(super) async fn add_docs(&self, outcome: &mut Outcome, events: &Events) -> Result<()> {
-        let mut bare: Vec<Bare> = Vec::new();
+    pub(super) async fn add_docs(
+        &self,
+        outcome: &mut PipelineResult,
+        events: &Events,
+    ) -> Result<()> {
+        let mut bare: Vec<Undocumented> = Vec::new();
         for file in &self.change.files {
             match docs::undocumented(file) {
                 Ok(found) => bare.extend(found),
@@ -172,7 +180,7 @@ impl Session {
         }
         let over = bare.split_off(
             bare.len()
-                .min(DOCS_AT_ONCE * self.config.pull.max_chunks.get()),
+                .min(DOCS_BATCH * self.config.pull.max_chunks.get()),
         );
         outcome.left_out.extend(over.iter().map(|bare| {
             LeftOut::new(
@@ -186,7 +194,7 @@ impl Session {
             return Ok(());
         }
         events.phase("Asking the model", None);
-        let one = async |(nth, batch): (usize, &[Bare])| {
+        let one = async |(nth, batch): (usize, &[Undocumented])| {
             let question = Question {
                 template: "add_docs",
                 role: Role::Main,
@@ -196,7 +204,7 @@ impl Session {
             };
             self.ask(&question, "", nth, events).await
         };
-        let asked: Vec<_> = bare.chunks(DOCS_AT_ONCE).enumerate().map(one).collect();
+        let asked: Vec<_> = bare.chunks(DOCS_BATCH).enumerate().map(one).collect();
         let answers = join_all(asked)
             .await
             .into_iter()
@@ -207,7 +215,7 @@ impl Session {
         {
             return Err(unusable(failure));
         }
-        for (batch, answer) in bare.chunks(DOCS_AT_ONCE).zip(&answers) {
+        for (batch, answer) in bare.chunks(DOCS_BATCH).zip(&answers) {
             for (index, bare) in batch.iter().enumerate() {
                 let note = answer
                     .as_ref()
@@ -242,7 +250,11 @@ impl Session {
         self.judge(outcome, events).await
     }
 
-    pub(super) async fn changelog(&self, outcome: &mut Outcome, events: &Events) -> Result<()> {
+    pub(super) async fn changelog(
+        &self,
+        outcome: &mut PipelineResult,
+        events: &Events,
+    ) -> Result<()> {
         let wanted = &self.config.changelog;
         let names = wanted
             .file
@@ -310,11 +322,11 @@ impl Session {
             .value
             .into_iter()
             .filter(|entry| !changelog::mentions(&before, &entry.text));
-        let worded = |entry: Entry| Entry {
+        let worded = |entry: ChangelogEntry| ChangelogEntry {
             text: self.masked(&one_line(&entry.text)) + link.as_ref().map_or("", |(link, _)| link),
             ..entry
         };
-        let entries: Vec<Entry> = fresh.map(worded).collect();
+        let entries: Vec<ChangelogEntry> = fresh.map(worded).collect();
         if entries.is_empty() {
             outcome.idle = done;
             return Ok(());
@@ -323,7 +335,7 @@ impl Session {
             .map_err(|cause| anyhow!("{path}: {cause}; save it as UTF-8"))?;
         let line = line.min(before.line_count());
         let note = Note::new(
-            Sort::Suggestion,
+            NoteKind::Suggestion,
             (path, &before),
             line..=line,
             "changelog",

@@ -5,14 +5,14 @@ use std::{io::Read, path::Path};
 use anyhow::{Context, Result, bail};
 use regex::regex;
 
-use super::Place;
+use super::ReviewContext;
 use crate::app::events::Events;
 use crate::domain::review::diff::{self, FileDiff};
 use crate::domain::text::count;
 use crate::infra::forge::{self, Forge, Link};
 use crate::infra::git::{Base, Repo};
 
-const MOST_DIFF_BYTES: u64 = 256 << 20;
+const MAX_DIFF_BYTES: u64 = 256 << 20;
 
 pub enum Target {
     /// A branch or a range. `None` is this branch against its base.
@@ -42,9 +42,9 @@ impl Target {
         };
         let mut bytes = Vec::new();
         source
-            .and_then(|source| source.take(MOST_DIFF_BYTES + 1).read_to_end(&mut bytes))
+            .and_then(|source| source.take(MAX_DIFF_BYTES + 1).read_to_end(&mut bytes))
             .with_context(|| format!("{name}: cannot read this diff; check the path"))?;
-        if bytes.len() as u64 > MOST_DIFF_BYTES {
+        if bytes.len() as u64 > MAX_DIFF_BYTES {
             bail!("{name}: the diff is larger than 256 MiB; give a part of it");
         }
         let bytes = crate::domain::report::decode(&bytes);
@@ -58,7 +58,7 @@ impl Target {
     }
 
     /// A pull request's URL or number, or else something that git knows.
-    pub async fn named(place: &Place, name: &str) -> Result<Self> {
+    pub async fn named(place: &ReviewContext, name: &str) -> Result<Self> {
         if let Some(link) = Link::parse(name) {
             let remotes = match &place.repo {
                 Some(repo) => repo
@@ -89,7 +89,7 @@ impl Target {
     }
 
     /// The pull request to post on: this one, or the open one from the branch.
-    pub async fn for_posting(self, place: &Place) -> Result<Self> {
+    pub async fn for_posting(self, place: &ReviewContext) -> Result<Self> {
         let branch = match (&self, &place.repo) {
             (Self::Pull(forge, _), _) => return forge.may_write().map(|()| self),
             (Self::Local(None) | Self::Nothing, Some(repo)) => repo.branch().await,
@@ -107,7 +107,7 @@ impl Target {
     }
 }
 
-async fn own_forge(place: &Place) -> Result<Forge> {
+async fn own_forge(place: &ReviewContext) -> Result<Forge> {
     let remote = match &place.repo {
         Some(repo) => repo.remote(place.config.pr.remote.as_deref()).await.ok(),
         None => None,
@@ -132,7 +132,7 @@ pub struct Range {
 /// A range is taken from where its ends forked, as a pull request is. A lone name is the base to
 /// compare with if this branch builds on it, and otherwise the branch to look at.
 pub async fn range(
-    place: &Place,
+    place: &ReviewContext,
     repo: &Repo,
     name: Option<&str>,
     events: &Events,

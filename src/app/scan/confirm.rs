@@ -13,10 +13,10 @@ use crate::domain::signal::{Findings, Kind, Safety, Signal};
 use crate::domain::text::RepoPath;
 use crate::domain::verdict::matching;
 use crate::infra::scratch::Overlay;
-use crate::infra::tools::{Aim, Tool};
+use crate::infra::tools::{RunScope, Tool};
 
 /// One run takes files with about this many findings, so that a large report is not held twice.
-const FINDINGS_AT_ONCE: usize = 40_000;
+const FINDINGS_BATCH: usize = 40_000;
 
 pub type ByFile = BTreeMap<RepoPath, Vec<Arc<Signal>>>;
 
@@ -40,8 +40,11 @@ pub async fn all(checker: &Checker, lists: &mut [List], events: &Events) -> Resu
                 .flat_map(|list| paths.iter().filter_map(|path| list.files.get(path)));
             let in_doubt = files.flatten().any(|signal| !signal.is_quoted());
             if let Some(own) = tool.filter(|_| in_doubt) {
-                let laid = checkout.lay(&base).await?;
-                match own.run(checkout, &laid, &base, Aim::Confirm(&paths)).await {
+                let applied = checkout.apply_overlay(&base).await?;
+                match own
+                    .run(checkout, &applied, &base, RunScope::Confirm(&paths))
+                    .await
+                {
                     Ok(findings) => fresh = Some(findings),
                     Err(cause) => {
                         let report = &lists[0].report;
@@ -81,7 +84,7 @@ fn portions(lists: &[List]) -> Vec<Vec<RepoPath>> {
     for (path, size) in sizes {
         open.push(path.clone());
         total += size;
-        if total >= FINDINGS_AT_ONCE {
+        if total >= FINDINGS_BATCH {
             portions.push(std::mem::take(&mut open));
             total = 0;
         }
@@ -140,14 +143,14 @@ fn confirm(signals: &[Arc<Signal>], now: Option<(&Tool, &Findings)>) -> Vec<Arc<
                     return signal.clone();
                 }
                 // The format did not say that its fix is safe, so it stays as the report has it.
-                let unvouched =
+                let unsafe_fix =
                     signal.safety() == Some(Safety::Unsafe) && now.safety() == Some(Safety::Safe);
-                if unvouched || signal.remarks.is_some() {
+                if unsafe_fix || signal.details.is_some() {
                     let own = Arc::make_mut(&mut now);
-                    own.remarks.clone_from(&signal.remarks);
+                    own.details.clone_from(&signal.details);
                     own.fix
                         .iter_mut()
-                        .filter(|_| unvouched)
+                        .filter(|_| unsafe_fix)
                         .for_each(|fix| fix.safety = Safety::Unsafe);
                 }
                 now

@@ -1,4 +1,4 @@
-//! Fills a deck: from a run of the repository's tools, or from saved reports.
+//! Fills a backlog: from a run of the repository's tools, or from saved reports.
 
 mod confirm;
 mod saved;
@@ -11,10 +11,10 @@ use anyhow::{Result, bail};
 use crate::app::carry::{self, Carried};
 use crate::app::events::{Event, Events, ToolState};
 use crate::app::workspace::{ExtraRules, Project, Workspace};
-use crate::domain::backlog::Deck;
+use crate::domain::backlog::Backlog;
 use crate::domain::report::dedup;
 use crate::domain::signal::{Findings, Signal};
-use crate::domain::text::{RepoPath, some_of};
+use crate::domain::text::{RepoPath, list_some};
 use crate::domain::triage::names_rule;
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Tool;
@@ -23,7 +23,7 @@ pub use saved::{Saved, read_reports};
 
 pub struct Scanned {
     pub workspace: Workspace,
-    pub deck: Deck,
+    pub backlog: Backlog,
     pub carried: Carried,
 }
 
@@ -65,7 +65,7 @@ pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Res
     }
     let ran = found.iter().filter(|found| found.ran);
     let tools_run: Vec<String> = ran.map(|found| found.tool.to_string()).collect();
-    let (mut deck, mut queued) = (workspace.empty_deck()?, Vec::new());
+    let (mut backlog, mut queued) = (workspace.empty_backlog()?, Vec::new());
     for (path, lists) in by_file(found) {
         // What the user asked for is merged apart, so that it is never lost in what they did not.
         let (mut asked, mut others) = (Vec::new(), Vec::new());
@@ -79,20 +79,20 @@ pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Res
         let mut signals = dedup::merge(asked);
         queued.extend(signals.iter().cloned());
         signals.extend(dedup::merge(others));
-        deck.add_scanned(&path, &workspace.checker.checkout.base(&path)?, &signals);
+        backlog.add_scanned(&path, &workspace.checker.checkout.base(&path)?, &signals);
     }
-    let displaced = workspace.restore(&mut deck, &tools_run)?;
-    let carried = carry::carry(&workspace, &mut deck, displaced, events).await?;
+    let displaced = workspace.restore(&mut backlog, &tools_run)?;
+    let carried = carry::carry(&workspace, &mut backlog, displaced, events).await?;
     // Edits that wait from an earlier session bring their signals along, unless reports or a
     // revision say what to work on.
     if !from_reports && since.is_none() {
-        queued.extend(deck.restored_signals().cloned());
+        queued.extend(backlog.restored_signals().cloned());
     }
     let size = workspace.config.plan.group_size.get();
-    deck.groups = workspace.selection.queue(queued.into_iter(), size).into();
+    backlog.groups = workspace.selection.queue(queued.into_iter(), size).into();
     Ok(Scanned {
         workspace,
-        deck,
+        backlog,
         carried,
     })
 }
@@ -155,7 +155,7 @@ async fn run_tools(workspace: &mut Workspace, events: &Events) -> Result<Vec<Fou
         .filter(|tool| !tool.evidence_only);
     let (tools, missing): (Vec<&Tool>, Vec<&Tool>) =
         fitting.partition(|tool| tool.program.is_some());
-    let names = |tools: &[&Tool]| some_of(tools.iter().map(|tool| &tool.name), 9);
+    let names = |tools: &[&Tool]| list_some(tools.iter().map(|tool| &tool.name), 9);
     if tools.is_empty() && missing.is_empty() {
         bail!(
             "no enabled tool has files to check in {}; fixdeck knows Python, Rust, JavaScript, TypeScript, shell and PowerShell, runs any other tool that fixdeck.toml names, and takes saved reports as arguments",
@@ -178,7 +178,7 @@ async fn run_tools(workspace: &mut Workspace, events: &Events) -> Result<Vec<Fou
     missing
         .iter()
         .for_each(|tool| events.send(Event::Tool(tool.name.clone(), ToolState::Missing)));
-    let done = |tool: &Tool, outcome: &crate::app::checker::Outcome| {
+    let done = |tool: &Tool, outcome: &crate::app::checker::ToolResult| {
         let state = outcome.as_ref().map_or(ToolState::Failed, |findings| {
             ToolState::Found(findings.signals().count())
         });
@@ -199,7 +199,7 @@ async fn run_tools(workspace: &mut Workspace, events: &Events) -> Result<Vec<Fou
     for (tool, outcome) in tools.iter().zip(outcomes) {
         match outcome {
             Ok(findings) => {
-                gaps.extend(tell_of_gaps(&tool.name, &findings, events));
+                gaps.extend(warn_of_gaps(&tool.name, &findings, events));
                 let blocker = findings
                     .signals()
                     .find(|signal| signal.blocker)
@@ -232,7 +232,7 @@ async fn run_tools(workspace: &mut Workspace, events: &Events) -> Result<Vec<Fou
 }
 
 /// Warns of all that is missing from the findings, and returns what the tool could not read.
-fn tell_of_gaps(source: &str, findings: &Findings, events: &Events) -> Option<String> {
+fn warn_of_gaps(source: &str, findings: &Findings, events: &Events) -> Option<String> {
     for note in &findings.notes {
         events.warn(format!("{source}: {note}"));
     }
@@ -244,9 +244,9 @@ fn tell_of_gaps(source: &str, findings: &Findings, events: &Events) -> Option<St
     }
     let unread = causes
         .iter()
-        .map(|(cause, paths)| format!("{} ({cause})", some_of(paths, 3)));
-    let gap =
-        (!causes.is_empty()).then(|| format!("{source}: could not read {}", some_of(unread, 3)))?;
+        .map(|(cause, paths)| format!("{} ({cause})", list_some(paths, 3)));
+    let gap = (!causes.is_empty())
+        .then(|| format!("{source}: could not read {}", list_some(unread, 3)))?;
     events.warn(&gap);
     Some(gap)
 }

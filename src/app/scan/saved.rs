@@ -10,16 +10,16 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::confirm::{self, ByFile, List};
-use super::{Found, tell_of_gaps};
+use super::{Found, warn_of_gaps};
 use crate::app::events::Events;
 use crate::app::workspace::Workspace;
 use crate::domain::report::archive::{Member, Unpacker};
 use crate::domain::report::paths::Resolver;
-use crate::domain::report::{MOST_BYTES, Reading};
+use crate::domain::report::{MAX_BYTES, Reading};
 use crate::domain::signal::Signal;
-use crate::domain::text::{count, some_of};
+use crate::domain::text::{count, list_some};
 use crate::infra::scratch::Overlay;
-use crate::infra::tools::{Placer, parallel};
+use crate::infra::tools::{Locator, parallel};
 
 /// A report as the user named it. Only stdin has been read yet.
 pub struct Saved {
@@ -65,7 +65,7 @@ pub fn read_reports(folder: &Path, paths: &[PathBuf]) -> Result<Vec<Saved>> {
 fn capped(source: impl Read, size: u64) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(size as usize)?;
-    source.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -161,11 +161,11 @@ pub fn open(reports: Vec<Saved>, events: &Events) -> Result<Vec<Imported>> {
                 bail!("{name}: it holds no files; check that the reports were saved there")
             }
             [] => {}
-            _ if !said_something => bail!("{}: {UNKNOWN}", some_of(&unknown, 3)),
+            _ if !said_something => bail!("{}: {UNKNOWN}", list_some(&unknown, 3)),
             _ => events.warn(format!(
                 "{} skipped, not being a report that fixdeck knows: {}",
                 count(unknown.len(), "file"),
-                some_of(&unknown, 5)
+                list_some(&unknown, 5)
             )),
         }
     }
@@ -191,11 +191,11 @@ pub async fn locate(
     } in imported
     {
         let resolver = Resolver::foreign(&checkout.files, &root, folder);
-        let mut placer = Placer::new(None, resolver, checkout, &base);
+        let mut locator = Locator::new(None, resolver, checkout, &base);
         for part in parallel::ahead(reading) {
-            placer.add(part.map_err(|cause| unreadable(&name, &cause))?);
+            locator.add(part.map_err(|cause| unreadable(&name, &cause))?);
         }
-        let findings = placer.finish();
+        let findings = locator.finish();
         if findings.left_out > 0 && findings.signals().next().is_none() {
             let error = anyhow!(
                 "{name}: {}; run fixdeck in the repository that the report is about, with --worktree for uncommitted files",
@@ -208,7 +208,7 @@ pub async fn locate(
         }
         workspace
             .gaps
-            .extend(tell_of_gaps(&name, &findings, events));
+            .extend(warn_of_gaps(&name, &findings, events));
         let mut by_tool: BTreeMap<Arc<str>, ByFile> = BTreeMap::new();
         for signal in findings.signals() {
             let files = by_tool.entry(signal.tool.clone()).or_default();

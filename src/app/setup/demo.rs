@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use include_dir::{Dir, include_dir};
 
 use crate::app::checker::Checker;
-use crate::app::workspace::{Project, Setup};
+use crate::app::workspace::{Project, RunOptions};
 use crate::infra::git;
 
 static SAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo");
@@ -75,7 +75,7 @@ pub async fn create(folder: Option<&Path>) -> Result<PathBuf> {
 }
 
 /// The built-in reports, if no tool that fits the sample is installed. Otherwise none.
-pub async fn reports_in_place_of_tools(setup: &mut Setup) -> Result<Vec<PathBuf>> {
+pub async fn reports_in_place_of_tools(setup: &mut RunOptions) -> Result<Vec<PathBuf>> {
     let Project { repo, config, .. } = Project::find(setup.clone()).await?;
     let tree = repo.head().await?.tree;
     let checker = Checker::open(

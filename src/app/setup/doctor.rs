@@ -1,13 +1,13 @@
-//! Checks all that fixdeck depends on, and says how to mend what is wrong. It pushes nothing,
+//! Checks all that fixdeck depends on, and says how to fix what is wrong. It pushes nothing,
 //! posts nothing and starts no agent.
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::tools;
-use crate::app::publish::remote::Route;
-use crate::app::workspace::{Project, Setup};
-use crate::domain::text::some_of;
+use crate::app::publish::remote::PushTarget;
+use crate::app::workspace::{Project, RunOptions};
+use crate::domain::text::list_some;
 use crate::infra::config::{self, Config};
 use crate::infra::forge::Forge;
 use crate::infra::git::Repo;
@@ -64,7 +64,7 @@ impl Checks {
     }
 }
 
-pub async fn examine(setup: Setup) -> Vec<Check> {
+pub async fn examine(setup: RunOptions) -> Vec<Check> {
     let (mut place, mut settings) = (Checks::about("repository"), Checks::about("settings"));
     let repo = place.passes(Repo::discover(&setup.folder).await);
     if let Some(repo) = &repo {
@@ -113,7 +113,7 @@ async fn repository(repo: &Repo, checks: &mut Checks) {
         checks.add(Health::Ok, format!("{}, on {place}", repo.root.display()));
         let submodules = checks
             .passes(repo.listing(&head.tree).await)
-            .map(|all| some_of(all.submodules(), 3));
+            .map(|all| list_some(all.submodules(), 3));
         if let Some(paths) = submodules.filter(|paths| !paths.is_empty()) {
             checks.add(
                 Health::Note,
@@ -127,9 +127,9 @@ async fn repository(repo: &Repo, checks: &mut Checks) {
             "git does not know who commits; set user.name and user.email with `git config`",
         );
     }
-    let news = Store::open(&repo.common_dir).and_then(|store| store.news());
-    if let Some(news) = checks.passes(news).flatten() {
-        checks.add(Health::Note, news);
+    let warning = Store::open(&repo.common_dir).and_then(|store| store.take_warning());
+    if let Some(warning) = checks.passes(warning).flatten() {
+        checks.add(Health::Note, warning);
     }
 }
 
@@ -180,7 +180,7 @@ async fn tools(project: &Project) -> Checks {
         checks.add(Health::Note, warning);
     }
     if !survey.not_built_in.is_empty() && project.config.verify.ci_commands.is_empty() {
-        let names = some_of(&survey.not_built_in, 6);
+        let names = list_some(&survey.not_built_in, 6);
         let advice = "to hold edits to them, put the project's command in verify.ci_commands";
         checks.add(
             Health::Note,
@@ -217,7 +217,7 @@ async fn model(config: &Config) -> Checks {
 
 async fn forge(project: &Project) -> Checks {
     let (mut checks, repo) = (Checks::about("forge"), &project.repo);
-    let mut route = match Route::find(repo, &project.config).await {
+    let mut route = match PushTarget::find(repo, &project.config).await {
         Ok(route) => route,
         Err(error) => {
             checks.add(Health::Note, format!("{error:#}"));

@@ -10,14 +10,14 @@ use super::tools::{self, Found, Survey};
 use crate::app::events::Events;
 use crate::app::workspace::Project;
 use crate::domain::text::escape::one_line;
-use crate::domain::text::some_of;
+use crate::domain::text::list_some;
 use crate::infra::config::{self, FILE_NAME};
 use crate::infra::llm::Llm;
 use crate::infra::tools::Role;
 use crate::infra::tools::discover::TestCommand;
 
 const OPENAI: &str = "https://api.openai.com/v1";
-const MOST_MODELS_NAMED: usize = 12;
+const MAX_MODELS_NAMED: usize = 12;
 
 /// What was found, and is not written yet.
 pub struct Offer {
@@ -160,7 +160,7 @@ impl Offer {
             None => writeln!(out, "# test_command = \"pytest\""),
         };
         if !self.survey.not_built_in.is_empty() {
-            let names = one_line(&some_of(&self.survey.not_built_in, 4));
+            let names = one_line(&list_some(&self.survey.not_built_in, 4));
             let _ = writeln!(
                 out,
                 "# The project also uses {names}. Commands here must pass before a push."
@@ -188,7 +188,7 @@ impl Offer {
             let _ = writeln!(out, "api_key_env = {}", Value::from(&*llm.api_key_env));
         }
         if !self.models.is_empty() {
-            let names = some_of(&self.models, MOST_MODELS_NAMED);
+            let names = list_some(&self.models, MAX_MODELS_NAMED);
             let _ = writeln!(out, "# The endpoint offers {names}");
         }
         let _ = match model {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::app::checker::Checker;
 use crate::app::workspace::Project;
-use crate::domain::text::{RepoPath, count, some_of};
+use crate::domain::text::{RepoPath, count, list_some};
 use crate::domain::triage::Extras;
 use crate::infra::tools::discover::{TestCommand, known};
 use crate::infra::tools::{Role, Tool};
@@ -45,7 +45,7 @@ impl Found {
         if self.role == Role::Extra {
             parts.push("an extra: the project does not use it".to_owned());
         } else if !self.sources.is_empty() {
-            parts.push(format!("found in {}", some_of(&self.sources, 3)));
+            parts.push(format!("found in {}", list_some(&self.sources, 3)));
         }
         parts.extend(
             self.pinned
@@ -63,7 +63,7 @@ impl Found {
 }
 
 /// A checker on `HEAD`, or on the files on disk where there is no commit yet.
-pub async fn open(project: &Project, withheld: Option<&'static str>) -> Result<Checker> {
+pub async fn open(project: &Project, tools_disabled: Option<&'static str>) -> Result<Checker> {
     let repo = &project.repo;
     let tree = match repo.head().await {
         Ok(head) if !project.setup.worktree => head.tree,
@@ -77,7 +77,7 @@ pub async fn open(project: &Project, withheld: Option<&'static str>) -> Result<C
         &project.config,
         &selection,
         &Default::default(),
-        withheld,
+        tools_disabled,
     )
     .await
 }

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::tools;
-use crate::app::workspace::{Project, Setup};
+use crate::app::workspace::{Project, RunOptions};
 use crate::infra::config::{self, FILE_NAME, trust};
 use crate::infra::git::Repo;
 
@@ -18,7 +18,7 @@ pub struct Granted {
     pub allowed: Vec<String>,
 }
 
-pub async fn grant(setup: Setup) -> Result<Granted> {
+pub async fn grant(setup: RunOptions) -> Result<Granted> {
     let root = Repo::discover(&setup.folder).await?.root;
     let file = root.join(FILE_NAME);
     let mut granted = Granted::default();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::Case;
-use crate::domain::edit::{Basis, Claims, Source};
+use crate::domain::edit::{Basis, ClaimedRanges, Source};
 use crate::domain::text::RepoPath;
 
 /// Indices of cases. Those in one file have one basis and do not overlap.
@@ -12,7 +12,7 @@ pub type Batch = Vec<usize>;
 #[derive(Default)]
 struct Packing<'a> {
     batch: Batch,
-    claims: Claims,
+    claims: ClaimedRanges,
     /// The signals that its edits aim at, and the functions that those of them not by a tool touch.
     aims: HashSet<crate::domain::signal::SignalId>,
     symbols: HashSet<&'a str>,

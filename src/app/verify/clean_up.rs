@@ -5,7 +5,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Result;
 
-use crate::app::checker::{Checker, Outcome};
+use crate::app::checker::{Checker, ToolResult};
 use crate::domain::edit::{Composed, Replacement};
 use crate::domain::report::Format;
 use crate::domain::signal::{FileFindings, Findings, Kind, Safety, Signal};
@@ -163,7 +163,7 @@ fn apply(text: &Text, signals: &mut Vec<Arc<Signal>>) -> Text {
 pub struct Compared<'a> {
     pub tools: &'a [&'a Tool],
     pub before: (&'a Overlay, &'a [&'a Arc<Findings>]),
-    pub after: (&'a Overlay, Vec<Outcome>),
+    pub after: (&'a Overlay, Vec<ToolResult>),
 }
 
 /// The results after the edits, without the new findings that their clean-up will take away: a long
@@ -171,7 +171,7 @@ pub struct Compared<'a> {
 pub async fn judged_with_clean_up(
     checker: &Checker,
     compared: Compared<'_>,
-) -> Result<Vec<Outcome>> {
+) -> Result<Vec<ToolResult>> {
     let Compared {
         tools,
         before,

@@ -4,7 +4,7 @@ use anyhow::Result;
 use regex::regex;
 
 use crate::app::checker::Checker;
-use crate::domain::text::some_of;
+use crate::domain::text::list_some;
 use crate::domain::verdict::tests;
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Role;
@@ -26,7 +26,7 @@ pub async fn problems(checker: &Checker) -> Result<Vec<String>> {
             Ok(findings) => {
                 let failures = tests::failures(&findings);
                 if let Some((_, words)) = failures.first_key_value() {
-                    let names = some_of(failures.keys(), 2);
+                    let names = list_some(failures.keys(), 2);
                     let words = words.lines().next().unwrap_or_default();
                     let problem = format!("the tests already fail on the base, and those that fail prove nothing: {names}: {words}");
                     problems.push(problem.trim_end_matches([':', ' ']).to_owned());

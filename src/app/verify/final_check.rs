@@ -4,12 +4,12 @@ use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Result;
 
-use crate::app::checker::{Checker, Outcome};
+use crate::app::checker::{Checker, ToolResult};
 use crate::app::events::Events;
 use crate::domain::edit::Composed;
 use crate::domain::language::syntax::Syntax;
 use crate::domain::signal::{Findings, Severity, Signal};
-use crate::domain::text::{RepoPath, count, some_of};
+use crate::domain::text::{RepoPath, count, list_some};
 use crate::domain::verdict::hiding::is_tool_config;
 use crate::domain::verdict::judge::{self, FileTrial};
 use crate::domain::verdict::tests;
@@ -88,9 +88,9 @@ impl FinalCheck {
     }
 
     pub fn lines(&self) -> Vec<String> {
-        let tools = some_of(self.counts.iter().map(|(tool, ..)| tool), 9);
+        let tools = list_some(self.counts.iter().map(|(tool, ..)| tool), 9);
         let has_failed = |tool: &&String| self.faults.iter().any(|fault| fault.check == **tool);
-        let failed = some_of(
+        let failed = list_some(
             self.counts.iter().map(|(tool, ..)| tool).filter(has_failed),
             9,
         );
@@ -161,7 +161,7 @@ pub async fn final_check(
     };
     let mut tools = checks.tools.clone();
     tools.retain(|tool| checking.everywhere || overlay.keys().any(|path| tool.may_notice(path)));
-    if let Some(reason) = checker.withheld {
+    if let Some(reason) = checker.tools_disabled {
         if tools
             .iter()
             .chain(&checks.commands)
@@ -197,7 +197,7 @@ pub async fn final_check(
 }
 
 impl Checking<'_> {
-    async fn outcomes(&self, tools: &[&Tool], overlay: &Overlay) -> Result<Vec<Outcome>> {
+    async fn outcomes(&self, tools: &[&Tool], overlay: &Overlay) -> Result<Vec<ToolResult>> {
         if self.everywhere {
             self.checker.check_whole(tools, overlay, &|_, _| {}).await
         } else {
@@ -313,7 +313,7 @@ impl Checking<'_> {
         let failing = self.lowest_failing_severity(tool, &new).await?;
         let result = &mut self.result;
         for signal in &new {
-            let words = signal.words();
+            let words = signal.describe();
             let message = if signal.blocker {
                 words
             } else if tool.role == Role::Assumed && signal.is_clean_up() {
@@ -386,7 +386,7 @@ impl Checking<'_> {
         if new.is_empty() || tool.role == Role::Extra {
             return Ok(None);
         }
-        let whole = async |overlay: &Overlay| -> Result<Outcome> {
+        let whole = async |overlay: &Overlay| -> Result<ToolResult> {
             Ok(self
                 .checker
                 .check_whole(&[tool], overlay, &|_, _| {})

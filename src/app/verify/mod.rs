@@ -21,12 +21,12 @@ use crate::app::workspace::Workspace;
 use crate::domain::edit::{Candidate, Composed, EditId, Source};
 use crate::domain::language::outline;
 use crate::domain::signal::{NO_TOOL, REVIEW};
-use crate::domain::verdict::hiding::{Comparison, Latitude};
+use crate::domain::verdict::hiding::{Comparison, RewriteLimit};
 use crate::domain::verdict::warnings::warnings;
 use crate::domain::verdict::{Evidence, Verdict};
 use crate::infra::tools::Tool;
 
-pub use queue::{Queue, verify_in_turn};
+pub use queue::{VerifyQueue, verify_in_turn};
 
 /// An edit on its way to a verdict.
 struct Case {
@@ -82,7 +82,12 @@ pub async fn verify(
     }
     let verdicts: Vec<_> = cases
         .into_iter()
-        .map(|case| (case.candidate.edit.id, conclude(case, checker.withheld)))
+        .map(|case| {
+            (
+                case.candidate.edit.id,
+                conclude(case, checker.tools_disabled),
+            )
+        })
         .collect();
     workspace.store.save_evidence(
         &checker.context,
@@ -138,15 +143,15 @@ fn examine(candidate: Candidate, before: Arc<Composed>) -> Result<Case> {
             .map(|target| &**target)
             .collect(),
     );
-    let latitude = match edit.plan.source {
-        _ if !edit.lead().is_finding() => Latitude::Wide,
-        Source::Agent => Latitude::Locals,
-        _ => Latitude::None,
+    let limit = match edit.plan.source {
+        _ if !edit.first_target().is_finding() => RewriteLimit::Wide,
+        Source::Agent => RewriteLimit::Locals,
+        _ => RewriteLimit::None,
     };
-    if let Some(how) = comparison.hides(latitude) {
-        case.evidence.object(Verdict::Suppressed, how);
+    if let Some(how) = comparison.hides(limit) {
+        case.evidence.downgrade(Verdict::Suppressed, how);
     } else if comparison.strays_from_docstrings() && !comparison.stops_parsing() {
-        case.evidence.object(
+        case.evidence.downgrade(
             Verdict::Regressed,
             "it changes code, where only a docstring was asked for".into(),
         );
@@ -164,25 +169,25 @@ fn examine(candidate: Candidate, before: Arc<Composed>) -> Result<Case> {
     Ok(case)
 }
 
-fn conclude(case: Case, withheld: Option<&str>) -> Evidence {
+fn conclude(case: Case, tools_disabled: Option<&str>) -> Evidence {
     let mut evidence = case.evidence;
-    evidence.aimless = *case.candidate.edit.lead().tool == *REVIEW;
-    if evidence.aimless && evidence.checked.is_empty() {
+    evidence.no_target = *case.candidate.edit.first_target().tool == *REVIEW;
+    if evidence.no_target && evidence.checked.is_empty() {
         match case.may_not_parse {
-            true => evidence.object(Verdict::Regressed, "the file no longer parses".into()),
-            false => evidence.object(
+            true => evidence.downgrade(Verdict::Regressed, "the file no longer parses".into()),
+            false => evidence.downgrade(
                 Verdict::Unverified,
-                withheld.unwrap_or("no tool checks this file").into(),
+                tools_disabled.unwrap_or("no tool checks this file").into(),
             ),
         }
     }
-    if *case.candidate.edit.lead().tool == *NO_TOOL {
+    if *case.candidate.edit.first_target().tool == *NO_TOOL {
         let shown = if evidence.checked.is_empty() {
             "no tool checks this file".to_owned()
         } else {
             format!("{}: nothing new", evidence.checked.join(", "))
         };
-        evidence.object(
+        evidence.downgrade(
             Verdict::Unverified,
             format!("it aims at no finding; {shown}"),
         );
@@ -195,7 +200,7 @@ fn conclude(case: Case, withheld: Option<&str>) -> Evidence {
         .filter(|target| *target.tool != *REVIEW)
         .find(|target| !evidence.checked.iter().any(|tool| **tool == *target.tool))
     {
-        evidence.object(
+        evidence.downgrade(
             Verdict::Unverified,
             format!(
                 "{} is not enabled for {}, so the target was not looked for",
@@ -204,7 +209,7 @@ fn conclude(case: Case, withheld: Option<&str>) -> Evidence {
         );
     }
     if case.may_not_parse {
-        evidence.object(
+        evidence.downgrade(
             Verdict::Unverified,
             "the file may no longer parse, though no tool objects".into(),
         );

@@ -11,7 +11,7 @@ use crate::domain::edit::Candidate;
 use crate::domain::verdict::Evidence;
 
 #[derive(Default)]
-pub struct Queue {
+pub struct VerifyQueue {
     waiting: Mutex<Vec<(Candidate, oneshot::Sender<Evidence>)>>,
     turn: tokio::sync::Mutex<()>,
 }

@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::clean_up::{Compared, judged_with_clean_up};
 use crate::app::checker::Checker;
 use crate::domain::backlog::Recheck;
-use crate::domain::edit::{Composed, FileEdit, Source, Stack};
+use crate::domain::edit::{Composed, EditedFile, FileEdit, Source};
 use crate::domain::language::syntax::Syntax;
 use crate::domain::signal::{Findings, Signal, SignalId};
 use crate::domain::text::RepoPath;
@@ -19,18 +19,18 @@ use crate::domain::verdict::matching::{self, Side};
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Tool;
 
-struct File {
+struct RecheckedFile {
     base: Composed,
     /// The edit that stands for each fixed finding.
     targets: HashMap<SignalId, Arc<FileEdit>>,
     recheck: Recheck,
-    heard: bool,
+    checked: bool,
 }
 
 /// Rechecks `paths`. Project tools see the other stacks' edits too.
 pub async fn recheck(
     checker: &Checker,
-    stacks: &[Stack],
+    stacks: &[EditedFile],
     paths: &[RepoPath],
 ) -> Result<Vec<Arc<Recheck>>> {
     let wanted: HashSet<&RepoPath> = paths.iter().collect();
@@ -45,7 +45,7 @@ pub async fn recheck(
     for stack in stacks
         .iter()
         .filter(|stack| !slow.is_empty() || wanted.contains(&stack.path))
-        .map(Stack::plain)
+        .map(EditedFile::plain)
     {
         let composed = stack.compose()?;
         everything.insert(stack.path.clone(), composed.text.clone());
@@ -63,11 +63,11 @@ pub async fn recheck(
                 .iter()
                 .flat_map(|edit| edit.targets.iter().map(|target| (target.id, edit.clone())))
                 .collect();
-            files.push(File {
-                base: Stack::bare(&stack.path, &stack.base).compose()?,
+            files.push(RecheckedFile {
+                base: EditedFile::bare(&stack.path, &stack.base).compose()?,
                 targets,
                 recheck,
-                heard: false,
+                checked: false,
             });
         }
     }
@@ -93,10 +93,10 @@ pub async fn recheck(
         };
         let after = judged_with_clean_up(checker, compared).await?;
         for ((tool, before), after) in tools.into_iter().zip(before).zip(after) {
-            hear(tool, &before, after.as_deref(), &mut files);
+            record_result(tool, &before, after.as_deref(), &mut files);
         }
     }
-    for file in files.iter_mut().filter(|file| !file.heard) {
+    for file in files.iter_mut().filter(|file| !file.checked) {
         let fails = |composed: &Composed| {
             Syntax::parse(&composed.path, &composed.text).is_some_and(|syntax| syntax.has_error())
         };
@@ -112,8 +112,13 @@ pub async fn recheck(
         .collect())
 }
 
-fn hear(tool: &Tool, before: &Findings, after: Result<&Findings, &String>, files: &mut [File]) {
-    let mut files: Vec<&mut File> = files
+fn record_result(
+    tool: &Tool,
+    before: &Findings,
+    after: Result<&Findings, &String>,
+    files: &mut [RecheckedFile],
+) {
+    let mut files: Vec<&mut RecheckedFile> = files
         .iter_mut()
         .filter(|file| tool.applies_to(&file.base.path))
         .collect();
@@ -155,7 +160,7 @@ fn hear(tool: &Tool, before: &Findings, after: Result<&Findings, &String>, files
     }
     for file in &mut files {
         let (path, recheck) = (&file.base.path, &mut file.recheck);
-        file.heard = true;
+        file.checked = true;
         if let Some(cause) = new_blocker(path) {
             recheck.broken.get_or_insert(cause);
             continue;

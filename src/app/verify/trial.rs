@@ -10,11 +10,11 @@ use anyhow::Result;
 use super::Case;
 use super::batch::{self, Batch};
 use super::clean_up::{Compared, judged_with_clean_up};
-use crate::app::checker::{Checker, Outcome};
+use crate::app::checker::{Checker, ToolResult};
 use crate::app::events::{Event, Events};
 use crate::domain::edit::{Composed, EditId};
 use crate::domain::signal::{FileFindings, Findings, Signal};
-use crate::domain::text::{RepoPath, some_of};
+use crate::domain::text::{RepoPath, list_some};
 use crate::domain::verdict::judge::{self, FileTrial};
 use crate::domain::verdict::{Verdict, tests};
 use crate::infra::scratch::Overlay;
@@ -22,7 +22,7 @@ use crate::infra::tools::Tool;
 
 /// What a round showed of one batch.
 #[derive(Default)]
-struct Ruling<'a> {
+struct BatchResult<'a> {
     fault: Option<(Verdict, String)>,
     suspects: HashSet<EditId>,
     /// Edits that need no run of their own to be found at fault, and why they are.
@@ -35,7 +35,7 @@ struct Ruling<'a> {
     blockers: HashMap<(&'a str, RepoPath), String>,
     tests: Option<String>,
     /// Each tool, with what it said before the edits, or why it cannot judge them.
-    heard: Vec<(&'a Tool, Result<&'a Findings, String>)>,
+    baselines: Vec<(&'a Tool, Result<&'a Findings, String>)>,
 }
 
 /// The tools are either all that check files alone, or one that checks the project.
@@ -62,7 +62,7 @@ pub async fn run_stage(
         .filter(|tool| tool.program.is_some())
         .map(|tool| &tool.name);
     events.phase(
-        format!("Verifying with {}", some_of(installed, 9)),
+        format!("Verifying with {}", list_some(installed, 9)),
         Some(live.len()),
     );
     let mut waiting: VecDeque<Batch> = batch::pack(cases, live, whole_project).into();
@@ -109,31 +109,31 @@ pub async fn run_stage(
         }
         width = width.saturating_mul(2).min(widest);
         for (batch, trials) in round.into_iter().zip(&trials) {
-            let mut ruling = Ruling::default();
-            ruling.heard.extend(
+            let mut result = BatchResult::default();
+            result.baselines.extend(
                 tools.iter().zip(&before).filter_map(|(tool, outcome)| {
                     Some((*tool, Err(outcome.as_ref().err()?.clone())))
                 }),
             );
             for ((tool, before), after) in working.iter().zip(&before_ok).zip(&after) {
-                hear(tool, trials, before, after, &mut ruling);
+                record_result(tool, trials, before, after, &mut result);
             }
             let (alone, mut in_doubt) = (batch.len() == 1, Batch::new());
             for index in batch {
-                let fault = match ruling.blamed.get(&cases[index].candidate.edit.id) {
-                    _ if alone => ruling.fault.clone(),
+                let fault = match result.blamed.get(&cases[index].candidate.edit.id) {
+                    _ if alone => result.fault.clone(),
                     Some(reason) => Some((Verdict::Regressed, reason.clone())),
-                    None if ruling.unexplained => {
+                    None if result.unexplained => {
                         in_doubt.push(index);
                         continue;
                     }
                     None => None,
                 };
-                record(&mut cases[index], &ruling, fault);
+                record(&mut cases[index], &result, fault);
                 events.send(Event::Advance(1));
             }
             if !in_doubt.is_empty() {
-                waiting.extend(split(in_doubt, &ruling.suspects, cases));
+                waiting.extend(split(in_doubt, &result.suspects, cases));
             }
         }
     }
@@ -176,12 +176,12 @@ fn blocker<'a>((path, file): (&'a RepoPath, &Arc<FileFindings>)) -> Option<(&'a 
     Some((path, file.blocker()?))
 }
 
-fn hear<'a>(
+fn record_result<'a>(
     tool: &'a Tool,
     trials: &[FileTrial],
     before: &'a Findings,
-    after: &Outcome,
-    ruling: &mut Ruling<'a>,
+    after: &ToolResult,
+    result: &mut BatchResult<'a>,
 ) {
     let trials: Vec<&FileTrial> = trials
         .iter()
@@ -204,7 +204,7 @@ fn hear<'a>(
             false => tool.share_a_project(other, path),
         };
         if let Some((_, cause)) = blocked.iter().find(stops_it) {
-            ruling
+            result
                 .blockers
                 .insert((&tool.name, path.clone()), cause.clone());
         }
@@ -223,7 +223,7 @@ fn hear<'a>(
                 .map(|t| &**t)
                 .collect();
             tests::judge(before, after, &targets)
-                .map(|shown| ruling.tests = Some(shown))
+                .map(|shown| result.tests = Some(shown))
                 .err()
         }
         Ok(after) => {
@@ -234,9 +234,9 @@ fn hear<'a>(
                 after,
                 !tool.checks_files_alone(),
             );
-            ruling.suspects.extend(judgement.suspects);
+            result.suspects.extend(judgement.suspects);
             for (edit, new) in &judgement.blamed {
-                ruling
+                result
                     .blamed
                     .entry(*edit)
                     .or_insert_with(|| judge::regression(new));
@@ -244,20 +244,20 @@ fn hear<'a>(
             explained = judgement.all_blamed;
             for follow_up in judgement.follow_ups {
                 for edit in follow_up.causes {
-                    let rules = ruling.follow_ups.entry(edit).or_default();
+                    let rules = result.follow_ups.entry(edit).or_default();
                     rules.insert(follow_up.signal.rule.clone());
                 }
             }
             judgement.fault
         }
     };
-    ruling.unexplained |= fault.is_some() && !explained;
+    result.unexplained |= fault.is_some() && !explained;
     if fault.as_ref().map(|(verdict, _)| verdict)
-        > ruling.fault.as_ref().map(|(verdict, _)| verdict)
+        > result.fault.as_ref().map(|(verdict, _)| verdict)
     {
-        ruling.fault = fault;
+        result.fault = fault;
     }
-    ruling.heard.push((tool, Ok(before)));
+    result.baselines.push((tool, Ok(before)));
 }
 
 /// Parts suspects that share a line, so that the next run can blame one. Failing that, sets the
@@ -274,7 +274,7 @@ fn split(batch: Batch, suspects: &HashSet<EditId>, cases: &[Case]) -> Vec<Batch>
     }
     let (mut layers, mut on_line): (Vec<Batch>, HashMap<_, usize>) = Default::default();
     for &index in &suspected {
-        let lead = cases[index].candidate.edit.lead();
+        let lead = cases[index].candidate.edit.first_target();
         let nth = on_line.entry((&lead.path, lead.line)).or_default();
         layers.resize(layers.len().max(*nth + 1), Batch::new());
         layers[*nth].push(index);
@@ -291,10 +291,10 @@ fn split(batch: Batch, suspects: &HashSet<EditId>, cases: &[Case]) -> Vec<Batch>
         .collect()
 }
 
-fn record(case: &mut Case, ruling: &Ruling, fault: Option<(Verdict, String)>) {
+fn record(case: &mut Case, result: &BatchResult, fault: Option<(Verdict, String)>) {
     let (edit, evidence) = (&case.candidate.edit, &mut case.evidence);
-    for (tool, before) in ruling
-        .heard
+    for (tool, before) in result
+        .baselines
         .iter()
         .filter(|(tool, _)| tool.applies_to(&edit.path))
     {
@@ -304,7 +304,7 @@ fn record(case: &mut Case, ruling: &Ruling, fault: Option<(Verdict, String)>) {
             .filter(|target| *target.tool == *tool.name)
             .peekable();
         let reported_it = targets.peek().is_some();
-        let blocker = ruling.blockers.get(&(&*tool.name, edit.path.clone()));
+        let blocker = result.blockers.get(&(&*tool.name, edit.path.clone()));
         let gap = match before {
             Err(_) if tool.program.is_none() && !reported_it => {
                 Some(format!("{} not installed", tool.label()))
@@ -327,17 +327,17 @@ fn record(case: &mut Case, ruling: &Ruling, fault: Option<(Verdict, String)>) {
             },
         };
         match gap {
-            Some(gap) if reported_it => evidence.object(Verdict::Unverified, gap),
+            Some(gap) if reported_it => evidence.downgrade(Verdict::Unverified, gap),
             Some(gap) => evidence.unchecked.push(gap),
             None if tool.runs_tests() && !reported_it => {}
             None => evidence.checked.push(tool.name.clone()),
         }
     }
     if let Some((verdict, reason)) = fault {
-        evidence.object(verdict, reason);
+        evidence.downgrade(verdict, reason);
     }
-    evidence.tests = ruling.tests.clone().or(evidence.tests.take());
-    let rules = ruling.follow_ups.get(&edit.id).into_iter().flatten();
+    evidence.tests = result.tests.clone().or(evidence.tests.take());
+    let rules = result.follow_ups.get(&edit.id).into_iter().flatten();
     evidence
         .follow_ups
         .extend(rules.map(|rule| rule.to_string()));

@@ -5,15 +5,15 @@ use std::{
     sync::Arc,
 };
 
-use super::{Decision, Deck, Entry, Status, Step, Subject};
-use crate::domain::edit::{Claims, EditId, FileEdit};
+use super::{Backlog, Decision, LogEntry, Status, Step, Subject};
+use crate::domain::edit::{ClaimedRanges, EditId, FileEdit};
 use crate::domain::signal::SignalId;
 use crate::domain::text::RepoPath;
 
 /// A log entry with the edits that it approves: what has to be stored for it to outlive us.
 #[derive(Clone, Debug)]
 pub struct Record {
-    pub entry: Entry,
+    pub entry: LogEntry,
     pub edits: Vec<Arc<FileEdit>>,
     /// What the entry changed.
     pub step: Step,
@@ -26,14 +26,14 @@ pub enum Refusal {
     Conflict,
 }
 
-impl Deck {
+impl Backlog {
     /// The approved edits of other signals that overlap this one.
     pub fn blockers(&self, edit: &FileEdit) -> Vec<Arc<FileEdit>> {
         if edit.runs_last {
             return Vec::new();
         }
-        let leaving = self.with_dependents(&edit.path, self.rivals(edit));
-        let mut claims = Claims::default();
+        let leaving = self.with_dependents(&edit.path, self.other_attempts(edit));
+        let mut claims = ClaimedRanges::default();
         let approved = self
             .approved
             .get(&edit.path)
@@ -55,7 +55,7 @@ impl Deck {
     }
 
     /// Other approved attempts at the same signals, which this edit would replace.
-    fn rivals(&self, edit: &FileEdit) -> Vec<EditId> {
+    fn other_attempts(&self, edit: &FileEdit) -> Vec<EditId> {
         let attempts = edit
             .targets
             .iter()
@@ -101,7 +101,7 @@ impl Deck {
             .blockers(edit)
             .into_iter()
             .map(|other| other.id)
-            .chain(self.rivals(edit))
+            .chain(self.other_attempts(edit))
             .collect();
         let leaving = self.with_dependents(&edit.path, in_the_way);
         let mut step: Step = leaving
@@ -111,7 +111,7 @@ impl Deck {
         if !edit.basis.iter().any(|id| leaving.contains(id)) {
             step.extend(approval(edit));
         }
-        self.record(Entry::Decide(step))
+        self.record(LogEntry::Decide(step))
     }
 
     /// Approves edits that are known to fit together and on the approved ones, as one step.
@@ -133,7 +133,7 @@ impl Deck {
         if step.is_empty() {
             return None;
         }
-        Some(self.record(Entry::Decide(step)))
+        Some(self.record(LogEntry::Decide(step)))
     }
 
     /// These edits, and the approved ones that were made on top of any of them.
@@ -155,11 +155,11 @@ impl Deck {
         if successors.is_empty() {
             return None;
         }
-        Some(self.record(Entry::Carry(successors)))
+        Some(self.record(LogEntry::Carry(successors)))
     }
 
     pub fn successor(&self, edit: EditId) -> Option<EditId> {
-        self.ledger.successor(edit)
+        self.decision_log.successor(edit)
     }
 
     /// Rejects signals, and those that share their edit.
@@ -183,13 +183,13 @@ impl Deck {
             .collect();
         step.extend(self.withdrawal(&all));
         (!step.is_empty()).then(|| match reason {
-            "" => self.record(Entry::Decide(step)),
-            reason => self.record(Entry::Explain(step, reason.to_owned())),
+            "" => self.record(LogEntry::Decide(step)),
+            reason => self.record(LogEntry::Explain(step, reason.to_owned())),
         })
     }
 
     pub fn reason(&self, signal: SignalId) -> Option<&str> {
-        self.ledger.reason(signal)
+        self.decision_log.reason(signal)
     }
 
     /// Approves a review's notes: those that are only a comment, and those whose edit has verified
@@ -197,7 +197,7 @@ impl Deck {
     pub fn approve_notes(&mut self, signals: &[SignalId]) -> Option<Record> {
         let (mut step, mut claims) = (
             Step::new(),
-            std::collections::HashMap::<RepoPath, Claims>::new(),
+            std::collections::HashMap::<RepoPath, ClaimedRanges>::new(),
         );
         for id in signals
             .iter()
@@ -224,11 +224,11 @@ impl Deck {
                 Some(_) => {}
             }
         }
-        (!step.is_empty()).then(|| self.record(Entry::Decide(step)))
+        (!step.is_empty()).then(|| self.record(LogEntry::Decide(step)))
     }
 
     pub fn is_delayed(&self, signal: SignalId) -> bool {
-        self.ledger.get(Subject::Delay(signal)) == Decision::Approved
+        self.decision_log.get(Subject::Delay(signal)) == Decision::Approved
     }
 
     /// Puts findings off until later, or takes them up again if all of them were.
@@ -241,16 +241,15 @@ impl Deck {
             .iter()
             .map(|id| (Subject::Delay(*id), decision))
             .collect();
-        (!step.is_empty()).then(|| self.record(Entry::Decide(step)))
+        (!step.is_empty()).then(|| self.record(LogEntry::Decide(step)))
     }
 
     /// Takes back the decisions on a new revision's targets, so that it is the one on offer.
     pub fn reopen(&mut self, revision: &FileEdit) -> Option<Record> {
-        let leaving = self.with_dependents(&revision.path, self.rivals(revision));
-        let rejected = revision
-            .targets
-            .iter()
-            .filter(|target| self.ledger.get(Subject::Signal(target.id)) != Decision::Pending);
+        let leaving = self.with_dependents(&revision.path, self.other_attempts(revision));
+        let rejected = revision.targets.iter().filter(|target| {
+            self.decision_log.get(Subject::Signal(target.id)) != Decision::Pending
+        });
         let subjects = leaving
             .into_iter()
             .map(Subject::Edit)
@@ -258,7 +257,7 @@ impl Deck {
         let step: Step = subjects
             .map(|subject| (subject, Decision::Pending))
             .collect();
-        (!step.is_empty()).then(|| self.record(Entry::Decide(step)))
+        (!step.is_empty()).then(|| self.record(LogEntry::Decide(step)))
     }
 
     fn withdrawal(&self, signals: &[SignalId]) -> Step {
@@ -276,15 +275,15 @@ impl Deck {
     }
 
     pub fn undo(&mut self) -> Option<Record> {
-        Some(self.record(Entry::Undo)).filter(|record| !record.step.is_empty())
+        Some(self.record(LogEntry::Undo)).filter(|record| !record.step.is_empty())
     }
 
     pub fn redo(&mut self) -> Option<Record> {
-        Some(self.record(Entry::Redo)).filter(|record| !record.step.is_empty())
+        Some(self.record(LogEntry::Redo)).filter(|record| !record.step.is_empty())
     }
 
-    fn record(&mut self, entry: Entry) -> Record {
-        let step = self.ledger.apply(&entry);
+    fn record(&mut self, entry: LogEntry) -> Record {
+        let step = self.decision_log.apply(&entry);
         let mut edits = Vec::new();
         for (subject, decision) in &step {
             let Subject::Edit(id) = subject else { continue };

@@ -1,4 +1,4 @@
-//! How a deck keeps its signals and edits. What a scan found is shared by every copy of the deck,
+//! How a backlog keeps its signals and edits. What a scan found is shared by every copy of the backlog,
 //! and a tool's fix becomes an edit only when it is first asked for.
 
 use std::{
@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
-use crate::domain::edit::{Composed, EditId, FileEdit, Stack, tool_fix};
+use crate::domain::edit::{Composed, EditId, EditedFile, FileEdit, tool_fix};
 use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::RepoPath;
 
@@ -52,7 +52,7 @@ pub struct Edits {
 
 /// One file's signals that have a tool's fix.
 struct Offer {
-    base: Stack,
+    base: EditedFile,
     signals: Vec<Arc<Signal>>,
     sorted: OnceLock<Option<Sorted>>,
 }
@@ -98,7 +98,7 @@ impl Edits {
         self.added.insert(edit.id, edit);
     }
 
-    pub fn offer(&mut self, base: Stack, signals: Vec<Arc<Signal>>) {
+    pub fn offer(&mut self, base: EditedFile, signals: Vec<Arc<Signal>>) {
         if !signals.is_empty() {
             let (path, sorted) = (base.path.clone(), OnceLock::new());
             let offer = Offer {

@@ -34,7 +34,7 @@ pub type Step = Vec<(Subject, Decision)>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Entry {
+pub enum LogEntry {
     Decide(Step),
     /// A rejection, with the user's reason for it.
     Explain(Step, String),
@@ -50,7 +50,7 @@ type Reasons = Vec<(SignalId, Option<Arc<str>>)>;
 
 /// The log, folded.
 #[derive(Clone, Debug, Default)]
-pub struct Ledger {
+pub struct DecisionLog {
     decisions: HashMap<Subject, Decision>,
     /// For each step taken or taken back, the step that reverses it.
     undo: Vec<(Step, Reasons)>,
@@ -61,7 +61,7 @@ pub struct Ledger {
     reasons: HashMap<SignalId, Arc<str>>,
 }
 
-impl Ledger {
+impl DecisionLog {
     pub fn get(&self, subject: Subject) -> Decision {
         self.decisions.get(&subject).copied().unwrap_or_default()
     }
@@ -69,7 +69,7 @@ impl Ledger {
     pub fn of_edit(&self, edit: &FileEdit) -> Decision {
         match self.get(Subject::Edit(edit.id)) {
             Decision::Pending
-                if self.get(Subject::Signal(edit.lead().id)) == Decision::Rejected =>
+                if self.get(Subject::Signal(edit.first_target().id)) == Decision::Rejected =>
             {
                 Decision::Rejected
             }
@@ -82,15 +82,15 @@ impl Ledger {
     }
 
     /// Returns what the entry changed, which is nothing for an undo with no step to take back.
-    pub fn apply(&mut self, entry: &Entry) -> Step {
+    pub fn apply(&mut self, entry: &LogEntry) -> Step {
         let step = match entry {
-            Entry::Decide(step) | Entry::Explain(step, _) => {
+            LogEntry::Decide(step) | LogEntry::Explain(step, _) => {
                 self.redo.clear();
                 Some((step.clone(), self.new_reasons(step, entry)))
             }
-            Entry::Undo => self.undo.pop(),
-            Entry::Redo => self.redo.pop(),
-            Entry::Carry(successors) => return self.carry(successors),
+            LogEntry::Undo => self.undo.pop(),
+            LogEntry::Redo => self.redo.pop(),
+            LogEntry::Carry(successors) => return self.carry(successors),
         };
         let Some((step, reasons)) = step else {
             return Step::new();
@@ -107,7 +107,7 @@ impl Ledger {
             .map(|&(subject, decision)| (subject, self.set(subject, decision)))
             .collect();
         reverse.reverse();
-        if *entry == Entry::Undo {
+        if *entry == LogEntry::Undo {
             &mut self.redo
         } else {
             &mut self.undo
@@ -151,9 +151,9 @@ impl Ledger {
     }
 
     /// A rejection with no reason takes the place of an earlier one's.
-    fn new_reasons(&self, step: &Step, entry: &Entry) -> Reasons {
+    fn new_reasons(&self, step: &Step, entry: &LogEntry) -> Reasons {
         let reason = match entry {
-            Entry::Explain(_, reason) => Some(Arc::from(reason.as_str())),
+            LogEntry::Explain(_, reason) => Some(Arc::from(reason.as_str())),
             _ => None,
         };
         let changes = |decided: &(Subject, Decision)| match decided {

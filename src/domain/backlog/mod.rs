@@ -1,4 +1,4 @@
-//! The deck: every signal, every edit proposed for it, and what has been decided.
+//! The backlog: every signal, every edit proposed for it, and what has been decided.
 
 mod decide;
 mod lazy_fixes;
@@ -13,7 +13,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::domain::edit::{Candidate, EditId, FileEdit, Source, Stack};
+use crate::domain::edit::{Candidate, EditId, EditedFile, FileEdit, Source};
 use crate::domain::llm::reply::Score;
 use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::{RepoPath, Text};
@@ -21,7 +21,7 @@ use crate::domain::triage::SignalGroup;
 use crate::domain::verdict::{Evidence, Verdict};
 
 pub use decide::{Record, Refusal};
-pub use log::{Decision, Entry, Ledger, Step, Subject};
+pub use log::{Decision, DecisionLog, LogEntry, Step, Subject};
 pub use recheck::Recheck;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ pub enum Status {
 }
 
 #[derive(Clone, Default)]
-pub struct Deck {
+pub struct Backlog {
     /// The queue, in order.
     pub groups: Arc<[SignalGroup]>,
     pub evidence: HashMap<EditId, Evidence>,
@@ -48,8 +48,8 @@ pub struct Deck {
     edits: lazy_fixes::Edits,
     /// Each signal's edits, oldest first, after the one that came with the scan.
     attempts: HashMap<SignalId, Vec<EditId>>,
-    ledger: Ledger,
-    /// The ledger's approvals of the edits that are in this deck.
+    decision_log: DecisionLog,
+    /// The log's approvals of the edits that are in this backlog.
     approved: BTreeMap<RepoPath, BTreeSet<EditId>>,
     rechecks: HashMap<RepoPath, Arc<Recheck>>,
     /// The files whose approvals have changed since their last recheck.
@@ -58,10 +58,10 @@ pub struct Deck {
     uncovered: Vec<SignalId>,
 }
 
-impl Deck {
-    pub fn new(ledger: Ledger, format_fixes: bool) -> Self {
+impl Backlog {
+    pub fn new(decision_log: DecisionLog, format_fixes: bool) -> Self {
         Self {
-            ledger,
+            decision_log,
             format_fixes,
             ..Self::default()
         }
@@ -76,7 +76,7 @@ impl Deck {
         if signals.is_empty() {
             return;
         }
-        if let Ok(composed) = Stack::bare(path, base).compose() {
+        if let Ok(composed) = EditedFile::bare(path, base).compose() {
             let offered = signals.iter().filter(|signal| self.offers_fix(signal));
             for edit in crate::domain::edit::tool_fix::edits(&composed, offered) {
                 self.add_edit(edit);
@@ -90,10 +90,10 @@ impl Deck {
         self.signals.add_scanned(signals);
         let offered = signals.iter().filter(|signal| self.offers_fix(signal));
         self.edits
-            .offer(Stack::bare(path, base), offered.cloned().collect());
+            .offer(EditedFile::bare(path, base), offered.cloned().collect());
     }
 
-    /// Whether a stored edit is in the deck already, as a fix that came with the scan may be.
+    /// Whether a stored edit is in the backlog already, as a fix that came with the scan may be.
     pub fn adopt(&mut self, stored: &FileEdit) -> bool {
         let by_a_tool = stored.plan.source == Source::Tool && stored.basis.is_empty();
         let known = (by_a_tool && self.edits.offered(&stored.path, stored.id).is_some())
@@ -173,9 +173,11 @@ impl Deck {
         let live = |signal: &&Arc<Signal>| {
             let expected = || {
                 !self.rechecks.contains_key(&signal.path)
-                    && self.stands(&signal.path, &signal.basis)
+                    && self.basis_approved(&signal.path, &signal.basis)
             };
-            self.now(signal).is_some() || self.status(signal.id) == Status::Approved || expected()
+            self.rechecked(signal).is_some()
+                || self.status(signal.id) == Status::Approved
+                || expected()
         };
         self.uncovered
             .iter()
@@ -195,14 +197,14 @@ impl Deck {
         self.texts.get(path)
     }
 
-    /// Whether the log approves an edit, which need not be in this deck.
+    /// Whether the log approves an edit, which need not be in this backlog.
     pub fn was_approved(&self, edit: EditId) -> bool {
-        self.ledger.get(Subject::Edit(edit)) == Decision::Approved
+        self.decision_log.get(Subject::Edit(edit)) == Decision::Approved
     }
 
     /// Whether the log ever approved an edit, so that an undo or a redo may bring it back.
     pub fn is_in_history(&self, edit: EditId) -> bool {
-        self.ledger.has_seen(edit)
+        self.decision_log.has_seen(edit)
     }
 
     pub fn is_approved(&self, edit: &FileEdit) -> bool {
@@ -224,10 +226,10 @@ impl Deck {
         offered
             .into_iter()
             .chain(later.iter().filter_map(|id| self.edits.get(id)))
-            .filter(|edit| self.stands(&edit.path, &edit.basis))
+            .filter(|edit| self.basis_approved(&edit.path, &edit.basis))
     }
 
-    fn stands(&self, path: &RepoPath, basis: &[EditId]) -> bool {
+    fn basis_approved(&self, path: &RepoPath, basis: &[EditId]) -> bool {
         let approved = self.approved.get(path);
         basis
             .iter()
@@ -286,16 +288,17 @@ impl Deck {
                 known(!self.approved.is_empty()).filter(|s| self.approved.contains_key(&s.path))?;
             self.edits.offered_for(signal)
         };
-        let approved = |id: &EditId| self.ledger.get(Subject::Edit(*id)) == Decision::Approved;
+        let approved =
+            |id: &EditId| self.decision_log.get(Subject::Edit(*id)) == Decision::Approved;
         if self
             .attempts
             .get(&signal)
             .is_some_and(|ids| ids.iter().any(approved))
             || offered().as_ref().is_some_and(approved)
-            || self.ledger.get(Subject::Signal(signal)) == Decision::Approved
+            || self.decision_log.get(Subject::Signal(signal)) == Decision::Approved
         {
             Status::Approved
-        } else if self.ledger.get(Subject::Signal(signal)) == Decision::Rejected {
+        } else if self.decision_log.get(Subject::Signal(signal)) == Decision::Rejected {
             Status::Rejected
         } else if gone() {
             Status::FixedAlong
@@ -305,7 +308,7 @@ impl Deck {
     }
 
     pub fn decision(&self, edit: &FileEdit) -> Decision {
-        self.ledger.of_edit(edit)
+        self.decision_log.of_edit(edit)
     }
 
     pub fn approved_edits(&self) -> impl Iterator<Item = &Arc<FileEdit>> {
@@ -320,12 +323,12 @@ impl Deck {
         &self,
         path: &RepoPath,
         edits: impl IntoIterator<Item = &'a EditId>,
-    ) -> Option<Stack> {
+    ) -> Option<EditedFile> {
         let edits = edits
             .into_iter()
             .map(|id| self.edits.get(id).cloned())
             .collect::<Option<_>>()?;
-        Some(Stack {
+        Some(EditedFile {
             path: path.clone(),
             base: self.texts.get(path)?.clone(),
             edits,
@@ -333,12 +336,12 @@ impl Deck {
     }
 
     /// A file with its approved edits.
-    pub fn approved_stack(&self, path: &RepoPath) -> Option<Stack> {
+    pub fn approved_stack(&self, path: &RepoPath) -> Option<EditedFile> {
         self.stack(path, self.approved.get(path).into_iter().flatten())
     }
 
     /// Every file that has approved edits, in path order.
-    pub fn approved_stacks(&self) -> Vec<Stack> {
+    pub fn approved_stacks(&self) -> Vec<EditedFile> {
         self.approved
             .keys()
             .filter_map(|path| self.approved_stack(path))

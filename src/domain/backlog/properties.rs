@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use proptest::{collection::vec, prelude::*, sample::Index, test_runner::RngSeed};
 
-use super::{Deck, Ledger};
+use super::{Backlog, DecisionLog};
 use crate::domain::edit::{
-    Claims, Composed, FileEdit, FixPlan, Proposal, Replacement, Source, Stack,
+    ClaimedRanges, Composed, EditedFile, FileEdit, FixPlan, Proposal, Replacement, Source,
 };
-use crate::domain::report::{Finding, locate};
+use crate::domain::report::{RawFinding, locate};
 use crate::domain::signal::SignalId;
 use crate::domain::text::{RepoPath, Text};
 
@@ -59,7 +59,7 @@ fn edit(on: &Composed, number: usize, part: Replacement, imports: Vec<String>) -
         "tool",
         &on.path,
         &on.text,
-        vec![Finding::default()],
+        vec![RawFinding::default()],
         &mut Default::default(),
     )
     .remove(0);
@@ -75,15 +75,15 @@ fn edit(on: &Composed, number: usize, part: Replacement, imports: Vec<String>) -
     )
 }
 
-fn bare(base: &Text) -> Stack {
-    Stack::bare(&RepoPath::new("a.py").unwrap(), base)
+fn bare(base: &Text) -> EditedFile {
+    EditedFile::bare(&RepoPath::new("a.py").unwrap(), base)
 }
 
 /// Adds those of the sketches that fit, all made on the stack as it is, and returns what they replace.
-fn add_round(stack: &mut Stack, sketches: &[Sketch], imports: &[&str]) -> Vec<Replacement> {
+fn add_round(stack: &mut EditedFile, sketches: &[Sketch], imports: &[&str]) -> Vec<Replacement> {
     let (on, mut claims, mut parts) = (
         stack.compose().unwrap(),
-        Claims::default(),
+        ClaimedRanges::default(),
         Vec::<Replacement>::new(),
     );
     stack
@@ -157,27 +157,27 @@ proptest! {
     #[test]
     fn any_decisions_compose_and_undo_exactly(base in file(), moves in vec((0..4, any::<Index>(), sketches()), 1..25)) {
         let path = bare(&base).path;
-        let mut deck = Deck::new(Ledger::default(), true);
-        deck.add_file(&path, &base, &[]);
-        let text = |deck: &Deck| deck.approved_stack(&path).unwrap().compose().unwrap();
+        let mut backlog = Backlog::new(DecisionLog::default(), true);
+        backlog.add_file(&path, &base, &[]);
+        let text = |backlog: &Backlog| backlog.approved_stack(&path).unwrap().compose().unwrap();
         let (mut edits, mut history, mut log) = (Vec::new(), vec![base.clone()], Vec::new());
         for (kind, pick, sketches) in moves {
-            let on = if kind == 0 { text(&deck) } else { bare(&base).compose().unwrap() };
+            let on = if kind == 0 { text(&backlog) } else { bare(&base).compose().unwrap() };
             edits.push(edit(&on, edits.len(), replacement(&on.text, &sketches[0]), Vec::new()));
-            deck.add_edit(edits[edits.len() - 1].clone());
-            let signal = edits[if kind == 0 { edits.len() - 1 } else { pick.index(edits.len()) }].lead().id;
-            let record = match (kind, deck.current(signal).cloned()) {
-                (0 | 1, Some(edit)) => deck.approve(&edit).ok(),
-                (2, Some(edit)) if !deck.is_approved(&edit) => Some(deck.swap(&edit)),
-                _ => deck.reject(&[signal], ""),
+            backlog.add_edit(edits[edits.len() - 1].clone());
+            let signal = edits[if kind == 0 { edits.len() - 1 } else { pick.index(edits.len()) }].first_target().id;
+            let record = match (kind, backlog.current(signal).cloned()) {
+                (0 | 1, Some(edit)) => backlog.approve(&edit).ok(),
+                (2, Some(edit)) if !backlog.is_approved(&edit) => Some(backlog.swap(&edit)),
+                _ => backlog.reject(&[signal], ""),
             };
-            history.extend(record.as_ref().map(|_| text(&deck).text));
+            history.extend(record.as_ref().map(|_| text(&backlog).text));
             log.extend(record.map(|record| record.entry));
-            prop_assert!(deck.approved_edits().all(|edit| edit.basis.iter().all(|id| deck.was_approved(*id))));
+            prop_assert!(backlog.approved_edits().all(|edit| edit.basis.iter().all(|id| backlog.was_approved(*id))));
         }
-        let mut replayed = Ledger::default();
+        let mut replayed = DecisionLog::default();
         log.iter().for_each(|entry| drop(replayed.apply(entry)));
-        let mut reopened = Deck::new(replayed, true);
+        let mut reopened = Backlog::new(replayed, true);
         reopened.add_file(&path, &base, &[]);
         edits.into_iter().for_each(|edit| reopened.add_edit(edit));
         for expected in history.iter().rev() {

@@ -5,8 +5,8 @@ use std::{
     sync::Arc,
 };
 
-use super::{Deck, Status};
-use crate::domain::edit::{Basis, Composed, FileEdit, Source, Stack, tool_fix};
+use super::{Backlog, Status};
+use crate::domain::edit::{Basis, Composed, EditedFile, FileEdit, Source, tool_fix};
 use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::RepoPath;
 
@@ -33,7 +33,7 @@ impl Recheck {
     }
 }
 
-impl Deck {
+impl Backlog {
     pub fn recheck(&self, path: &RepoPath) -> Option<&Arc<Recheck>> {
         self.rechecks.get(path)
     }
@@ -99,7 +99,7 @@ impl Deck {
     }
 
     /// A finding in this file that its approved suppression does not silence.
-    pub fn unsilenced(&self, path: &RepoPath) -> Option<&Arc<Signal>> {
+    pub fn failed_suppression(&self, path: &RepoPath) -> Option<&Arc<Signal>> {
         let recheck = self.rechecks.get(path)?;
         let suppressions = recheck
             .basis
@@ -112,7 +112,7 @@ impl Deck {
     }
 
     /// A signal as it stands in the latest recheck of its file.
-    pub fn now(&self, signal: &Signal) -> Option<&Arc<Signal>> {
+    pub fn rechecked(&self, signal: &Signal) -> Option<&Arc<Signal>> {
         self.rechecks
             .get(&signal.path)
             .filter(|recheck| recheck.broken.is_none())?
@@ -122,7 +122,7 @@ impl Deck {
 
     /// Where a new fix for a signal starts from: the base, unless approved edits uncovered the
     /// signal or came near it.
-    pub fn footing(&self, signal: &Arc<Signal>) -> Option<(Stack, Arc<Signal>)> {
+    pub fn fix_base(&self, signal: &Arc<Signal>) -> Option<(EditedFile, Arc<Signal>)> {
         const NEAR_LINES: usize = 15;
         let crowded = |now: &&Arc<Signal>| {
             self.rechecks.get(&signal.path).is_some_and(|recheck| {
@@ -133,7 +133,7 @@ impl Deck {
             })
         };
         let on_top = self
-            .now(signal)
+            .rechecked(signal)
             .filter(|_| self.status(signal.id) != Status::Approved)
             .filter(crowded);
         let signal = on_top
@@ -144,21 +144,21 @@ impl Deck {
                     .find(|t| t.id == signal.id)
             })
             .unwrap_or(signal);
-        self.footing_of(signal)
+        self.fix_base_of(signal)
     }
 
     /// The approved edits of a signal's file and the signal on top of them, once they are rechecked.
-    pub fn on_top(&self, signal: &Signal) -> Option<(Stack, Arc<Signal>)> {
-        self.footing_of(
-            self.now(signal)
+    pub fn on_top(&self, signal: &Signal) -> Option<(EditedFile, Arc<Signal>)> {
+        self.fix_base_of(
+            self.rechecked(signal)
                 .filter(|now| now.basis == self.plain_basis(&signal.path))?,
         )
     }
 
-    fn footing_of(&self, signal: &Arc<Signal>) -> Option<(Stack, Arc<Signal>)> {
+    fn fix_base_of(&self, signal: &Arc<Signal>) -> Option<(EditedFile, Arc<Signal>)> {
         let stack = self
             .stack(&signal.path, signal.basis.iter())
-            .filter(|_| self.stands(&signal.path, &signal.basis))?;
+            .filter(|_| self.basis_approved(&signal.path, &signal.basis))?;
         Some((stack, signal.clone()))
     }
 }

@@ -2,31 +2,31 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::domain::edit::{Deed, FileEdit};
+use crate::domain::edit::{ChangeKind, FileEdit};
 use crate::domain::signal::SignalId;
 
 /// For each finding, how many approved edits are about it.
 #[derive(Clone, Default)]
-pub struct Tally(BTreeMap<Deed, HashMap<SignalId, usize>>);
+pub struct Tally(BTreeMap<ChangeKind, HashMap<SignalId, usize>>);
 
 impl Tally {
     pub fn add(&mut self, edit: &FileEdit) {
         for target in &edit.targets {
-            let findings = self.0.entry(Deed::of(edit, target)).or_default();
+            let findings = self.0.entry(ChangeKind::of(edit, target)).or_default();
             *findings.entry(target.id).or_default() += 1;
         }
     }
 
     pub fn remove(&mut self, edit: &FileEdit) {
         for target in &edit.targets {
-            let findings = self.0.entry(Deed::of(edit, target)).or_default();
+            let findings = self.0.entry(ChangeKind::of(edit, target)).or_default();
             if let Some(edits @ 2..) = findings.remove(&target.id) {
                 findings.insert(target.id, edits - 1);
             }
         }
     }
 
-    pub fn count(&self, deed: Deed) -> usize {
-        self.0.get(&deed).map_or(0, HashMap::len)
+    pub fn count(&self, kind: ChangeKind) -> usize {
+        self.0.get(&kind).map_or(0, HashMap::len)
     }
 }

@@ -8,9 +8,9 @@ type Key = (Option<ChangeId>, usize, usize, ChangeId);
 
 /// The claims never overlap, so ordering them by start orders their ends too.
 #[derive(Default)]
-pub struct Claims(BTreeMap<Key, Vec<EditId>>);
+pub struct ClaimedRanges(BTreeMap<Key, Vec<EditId>>);
 
-impl Claims {
+impl ClaimedRanges {
     /// The edits that this one overlaps. Identical changes and changes that only touch do not;
     /// two insertions at one place do, since neither order is known to be right.
     pub fn blockers(&self, edit: &FileEdit) -> Vec<EditId> {

@@ -8,7 +8,7 @@ use std::{
     fmt,
 };
 
-use super::{Basis, Change, ChangeId, Claims, Replacement, Stack};
+use super::{Basis, Change, ChangeId, ClaimedRanges, EditedFile, Replacement};
 use crate::domain::id::digest;
 use crate::domain::language::imports;
 use crate::domain::text::{ContentId, RepoPath, Text};
@@ -55,8 +55,8 @@ pub struct Composed {
 
 type Buffers = HashMap<Option<ChangeId>, Vec<(ChangeId, Change)>>;
 
-pub(super) fn compose(stack: &Stack) -> Result<Composed, Conflict> {
-    let mut claims = Claims::default();
+pub(super) fn compose(stack: &EditedFile) -> Result<Composed, Conflict> {
+    let mut claims = ClaimedRanges::default();
     let mut buffers = Buffers::new();
     for edit in &stack.edits {
         claims
@@ -86,7 +86,7 @@ pub(super) fn compose(stack: &Stack) -> Result<Composed, Conflict> {
     Ok(render(stack, &buffers))
 }
 
-fn add_imports(stack: &Stack, statements: &[&String], changes: &mut Vec<(ChangeId, Change)>) {
+fn add_imports(stack: &EditedFile, statements: &[&String], changes: &mut Vec<(ChangeId, Change)>) {
     let mut at = imports::place(&stack.path, &stack.base);
     if let Some((_, around)) = changes.iter().find(|(_, c)| c.start < at && at < c.end) {
         at = around.start;
@@ -108,7 +108,7 @@ fn add_imports(stack: &Stack, statements: &[&String], changes: &mut Vec<(ChangeI
     changes.splice(index..index, added);
 }
 
-fn render(stack: &Stack, buffers: &Buffers) -> Composed {
+fn render(stack: &EditedFile, buffers: &Buffers) -> Composed {
     fn walk(
         buffer: Option<ChangeId>,
         bytes: &[u8],
@@ -158,7 +158,7 @@ fn render(stack: &Stack, buffers: &Buffers) -> Composed {
 impl Composed {
     /// A file's base and a rewriting of it, when the steps between them are not known.
     pub fn rewriting(path: &RepoPath, base: &Text, text: &Text) -> [Composed; 2] {
-        let stack = Stack::bare(path, base);
+        let stack = EditedFile::bare(path, base);
         let before = render(&stack, &Buffers::new());
         let changes = Replacement::between(base, text)
             .iter()

@@ -18,9 +18,9 @@ use crate::domain::signal::{Safety, Signal};
 use crate::domain::text::{ContentId, RepoPath, Text, diff};
 
 pub use change::{Change, ChangeId, Replacement};
-pub use claimed::Claims;
+pub use claimed::ClaimedRanges;
 pub use compose::{Composed, Conflict};
-pub use kind::Deed;
+pub use kind::ChangeKind;
 pub use merge::Drift;
 
 id_type!(EditId);
@@ -188,24 +188,28 @@ impl FileEdit {
 
     /// "F401 at a.py:3".
     pub fn label(&self) -> String {
-        format!("{} at {}", self.lead().short_rule(), self.lead().place())
+        format!(
+            "{} at {}",
+            self.first_target().short_rule(),
+            self.first_target().place()
+        )
     }
 
     /// The signal that it is listed and committed under.
-    pub fn lead(&self) -> &Signal {
+    pub fn first_target(&self) -> &Signal {
         &self.targets[0]
     }
 }
 
 /// A file's base, and a set of edits to it.
 #[derive(Clone, Debug)]
-pub struct Stack {
+pub struct EditedFile {
     pub path: RepoPath,
     pub base: Text,
     pub edits: Vec<Arc<FileEdit>>,
 }
 
-impl Stack {
+impl EditedFile {
     pub fn bare(path: &RepoPath, base: &Text) -> Self {
         Self {
             path: path.clone(),
@@ -250,7 +254,7 @@ impl Stack {
 /// An edit with all that is needed to show or verify it.
 #[derive(Clone, Debug)]
 pub struct Candidate {
-    pub under: Stack,
+    pub under: EditedFile,
     pub edit: Arc<FileEdit>,
 }
 

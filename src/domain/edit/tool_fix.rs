@@ -26,7 +26,7 @@ pub fn edits<'a>(
         .collect()
 }
 
-/// Signals that share a fix share the edit, and so do all that one formatter or sorter would mend.
+/// Signals that share a fix share the edit, and so do all that one formatter or sorter would fix.
 pub fn sharing<'a>(signals: impl IntoIterator<Item = &'a Arc<Signal>>) -> Vec<Vec<Fixable<'a>>> {
     let mut sharing: Vec<Vec<Fixable>> = Vec::new();
     let mut index = HashMap::new();

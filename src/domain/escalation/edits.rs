@@ -4,8 +4,10 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::report::{self, Issue};
 use super::{Run, Stage};
-use crate::domain::edit::{Candidate, FileEdit, FixPlan, Proposal, Replacement, Source, Stack};
-use crate::domain::report::{Finding, Position, locate};
+use crate::domain::edit::{
+    Candidate, EditedFile, FileEdit, FixPlan, Proposal, Replacement, Source,
+};
+use crate::domain::report::{Position, RawFinding, locate};
 use crate::domain::signal::Signal;
 use crate::domain::text::{Column, RepoPath, Text, count};
 
@@ -32,7 +34,7 @@ pub fn of(run: &Run, stage: &Stage) -> Vec<Candidate> {
         actors.join(", ")
     };
     let edit = |(path, before, after): (RepoPath, Text, Text)| {
-        let under = Stack::bare(&path, &before);
+        let under = EditedFile::bare(&path, &before);
         let issues = |stage: &'_ Stage| {
             stage
                 .report
@@ -42,7 +44,7 @@ pub fn of(run: &Run, stage: &Stage) -> Vec<Candidate> {
                 .unwrap_or_default()
         };
         let (old, new) = (issues(baseline), issues(stage));
-        let mut targets = signals(&path, &before, &old, &report::movement(&old, &new).fixed);
+        let mut targets = signals(&path, &before, &old, &report::issue_delta(&old, &new).fixed);
         let summary = match targets.len() {
             0 if !before.exists() => "Create the file".to_owned(),
             0 if !after.exists() => "Delete the file".to_owned(),
@@ -90,7 +92,7 @@ pub fn of(run: &Run, stage: &Stage) -> Vec<Candidate> {
 /// The signals for the fixed issues. All of a file's issues are located together, since that is
 /// what gives them the ids that a scan would.
 fn signals(path: &RepoPath, text: &Text, all: &[Issue], fixed: &[&Issue]) -> Vec<Arc<Signal>> {
-    let finding = |issue: &Issue| Finding {
+    let finding = |issue: &Issue| RawFinding {
         kind: issue.queue.0,
         severity: issue.queue.1,
         rule: issue.code.clone(),
@@ -100,7 +102,7 @@ fn signals(path: &RepoPath, text: &Text, all: &[Issue], fixed: &[&Issue]) -> Vec
             Column::Chars(issue.column.saturating_sub(1)),
         )),
         blocker: issue.category == "syntax",
-        ..Finding::default()
+        ..RawFinding::default()
     };
     let tools: BTreeSet<&str> = fixed.iter().map(|issue| issue.tool.as_str()).collect();
     let located = tools.into_iter().flat_map(|tool| {

@@ -53,7 +53,7 @@ pub enum State {
 
 /// What our own check found in the best files so far.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Standing {
+pub struct IssueCounts {
     pub hard: usize,
     pub style: usize,
     /// Whether the files are new since the last mechanical fix, and a tool has a safe fix for them.
@@ -63,8 +63,8 @@ pub struct Standing {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Outcome {
-    Checked(Standing),
+pub enum StageResult {
+    Checked(IssueCounts),
     /// The agent is missing or not logged in, so its other attempts would be too.
     Skipped,
 }
@@ -90,7 +90,7 @@ impl State {
     }
 }
 
-pub fn next(state: State, outcome: Outcome, policy: &Policy) -> State {
+pub fn next(state: State, outcome: StageResult, policy: &Policy) -> State {
     let from = |turn: Turn| {
         let mut left = policy.tiers.iter().enumerate().skip(turn.tier);
         left.find_map(|(tier, own)| {
@@ -100,16 +100,16 @@ pub fn next(state: State, outcome: Outcome, policy: &Policy) -> State {
         .unwrap_or(State::Quarantine)
     };
     let (standing, upcoming) = match (state, outcome) {
-        (State::Agent(turn), Outcome::Skipped) => {
+        (State::Agent(turn), StageResult::Skipped) => {
             return from(Turn {
                 tier: turn.tier + 1,
                 attempt: 0,
             });
         }
-        (State::Success | State::Quarantine, _) | (_, Outcome::Skipped) => return state,
-        (State::Baseline, Outcome::Checked(standing)) => (standing, Turn::default()),
-        (State::Mechanical(turn), Outcome::Checked(standing)) => (standing, turn),
-        (State::Agent(turn), Outcome::Checked(standing)) => (
+        (State::Success | State::Quarantine, _) | (_, StageResult::Skipped) => return state,
+        (State::Baseline, StageResult::Checked(standing)) => (standing, Turn::default()),
+        (State::Mechanical(turn), StageResult::Checked(standing)) => (standing, turn),
+        (State::Agent(turn), StageResult::Checked(standing)) => (
             standing,
             Turn {
                 attempt: turn.attempt + 1,
@@ -167,7 +167,7 @@ mod tests {
             let checked = word
                 .trim_end_matches('f')
                 .split_once('/')
-                .map(|(hard, style)| Standing {
+                .map(|(hard, style)| IssueCounts {
                     hard: hard.parse().unwrap(),
                     style: style.parse().unwrap(),
                     fixable: word.ends_with('f'),
@@ -175,7 +175,7 @@ mod tests {
                 });
             state = next(
                 state,
-                checked.map_or(Outcome::Skipped, Outcome::Checked),
+                checked.map_or(StageResult::Skipped, StageResult::Checked),
                 &policy,
             );
             state.name(&policy)

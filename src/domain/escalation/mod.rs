@@ -17,7 +17,7 @@ use crate::domain::id::digest;
 use crate::domain::llm::usage::Usage;
 use crate::domain::text::{RepoPath, Text};
 use machine::Policy;
-use report::{Delta, Report};
+use report::{Delta, IssueReport};
 
 /// Of a bundle's layout. Raise it for a change that an older reader would misread.
 pub const FORMAT_VERSION: u32 = 1;
@@ -134,7 +134,7 @@ impl Files {
 pub struct Stage {
     /// `0` for the baseline, `1` for the first attempt, and `0b` or `1b` for a mechanical fix after it.
     pub label: String,
-    pub report: Report,
+    pub report: IssueReport,
     /// `None` for the baseline.
     pub attempt: Option<Attempt>,
     pub files: Files,
@@ -152,7 +152,8 @@ pub struct Attempt {
     /// The label of the stage whose files it was given.
     pub started_from: String,
     /// How the program ended, if not well. Its changes count all the same.
-    pub mishap: Option<String>,
+    #[serde(rename = "mishap")]
+    pub exit_error: Option<String>,
     /// What it did that is not allowed. With any of these, its files are never used.
     pub violations: Vec<String>,
     pub changed_files: Vec<String>,
@@ -188,8 +189,8 @@ impl Stage {
         let delta = attempt
             .and_then(|attempt| attempt.delta)
             .map(|delta| format!(" ({})", delta.label()));
-        let remarks = attempt
-            .and_then(|attempt| attempt.mishap.clone())
+        let details = attempt
+            .and_then(|attempt| attempt.exit_error.clone())
             .into_iter()
             .chain(
                 self.violations()
@@ -198,7 +199,7 @@ impl Stage {
             );
         [self.report.summary.label() + &delta.unwrap_or_default()]
             .into_iter()
-            .chain(remarks)
+            .chain(details)
             .collect::<Vec<_>>()
             .join("; ")
     }

@@ -11,7 +11,7 @@ use crate::domain::text::count;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Report {
+pub struct IssueReport {
     pub attempt_number: usize,
     /// `none` for the baseline and for a mechanical fix.
     pub ai_agent: String,
@@ -136,7 +136,7 @@ impl Issue {
         )
     }
 
-    pub fn words(&self) -> String {
+    pub fn describe(&self) -> String {
         let message = self.message.lines().take(2).collect::<Vec<_>>().join(": ");
         format!(
             "{}:{} {} {}: {message}",
@@ -190,17 +190,17 @@ impl Summary {
 }
 
 /// What became of the issues between two reports.
-pub struct Movement<'a> {
+pub struct IssueDelta<'a> {
     pub fixed: Vec<&'a Issue>,
     pub left: Vec<&'a Issue>,
     pub introduced: Vec<&'a Issue>,
 }
 
 /// Pairs issues that are alike, the nearest first.
-pub fn movement<'a>(
+pub fn issue_delta<'a>(
     before: impl IntoIterator<Item = &'a Issue>,
     after: impl IntoIterator<Item = &'a Issue>,
-) -> Movement<'a> {
+) -> IssueDelta<'a> {
     let mut waiting: HashMap<_, Vec<&Issue>> = HashMap::new();
     before
         .into_iter()
@@ -225,14 +225,14 @@ pub fn movement<'a>(
             &issue.message,
         )
     });
-    Movement {
+    IssueDelta {
         fixed,
         left,
         introduced,
     }
 }
 
-impl Report {
+impl IssueReport {
     pub fn of(issues: Vec<Issue>) -> Self {
         let mut report = Self {
             ai_agent: "none".into(),

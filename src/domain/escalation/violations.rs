@@ -7,7 +7,7 @@ use crate::domain::language::outline;
 use crate::domain::language::syntax::Syntax;
 use crate::domain::signal::{Findings, Kind, Signal};
 use crate::domain::text::{RepoPath, Text, clip};
-use crate::domain::verdict::hiding::{Comparison, Latitude};
+use crate::domain::verdict::hiding::{Comparison, RewriteLimit};
 
 pub struct Rules<'a> {
     pub protected: &'a GlobSet,
@@ -53,10 +53,10 @@ impl Rules<'_> {
             .any(|findings| findings.failed_tests().next().is_some());
         let how = match (is_test_file(path), tests_fail) {
             (true, _) => comparison
-                .hides(Latitude::None)
+                .hides(RewriteLimit::None)
                 .or_else(|| changed_test(&comparison)),
-            (false, true) => comparison.hides(Latitude::Wide),
-            (false, false) => comparison.hides(Latitude::Locals),
+            (false, true) => comparison.hides(RewriteLimit::Wide),
+            (false, false) => comparison.hides(RewriteLimit::Locals),
         };
         how.map(|how| format!("{path}: {how}"))
     }
@@ -69,7 +69,7 @@ impl Rules<'_> {
     }
 }
 
-/// A test's statement may change only to mend a finding in it.
+/// A test's statement may change only to fix a finding in it.
 fn changed_test(comparison: &Comparison) -> Option<String> {
     let (before, after): &(Syntax, Syntax) = comparison.syntax.as_ref()?;
     if before.has_error() {

@@ -8,7 +8,7 @@ use crate::domain::language::syntax::Syntax;
 use crate::domain::text::{Column, diff};
 
 /// How many places above and below the window are tried as the reply's ends.
-const MOST_ENDS: usize = 12;
+const MAX_ENDS: usize = 12;
 
 /// The lines that are not blank, each with its index and without its blanks.
 fn keys(lines: &[String]) -> (Vec<usize>, Vec<String>) {
@@ -35,12 +35,12 @@ pub fn region(
     let mut starts: Vec<usize> = (0..window.start)
         .rev()
         .filter(|index| is(index, wanted.first()))
-        .take(MOST_ENDS)
+        .take(MAX_ENDS)
         .collect();
     let mut ends: Vec<usize> = (window.end..file.len())
         .filter(|index| is(index, wanted.last()))
         .map(|index| index + 1)
-        .take(MOST_ENDS)
+        .take(MAX_ENDS)
         .collect();
     if let Some(syntax) = syntax {
         let around = syntax.around(

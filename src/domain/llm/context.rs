@@ -10,12 +10,12 @@ use crate::domain::language::syntax::{self, Language, Syntax};
 use crate::domain::signal::Kind;
 use crate::domain::text::indent_of;
 
-const MOST_BYTES: usize = 1400;
-const MOST_BODY_BYTES: usize = 700;
+const MAX_BYTES: usize = 1400;
+const MAX_BODY_BYTES: usize = 700;
 /// A longer class shrinks to its signatures, and a longer constant to its first line.
-const MOST_DEFINITION_LINES: usize = 12;
+const MAX_DEFINITION_LINES: usize = 12;
 
-pub fn reference(syntax: &Syntax, window: &Window) -> String {
+pub fn read_only_code(syntax: &Syntax, window: &Window) -> String {
     let start = syntax
         .text
         .offset(window.lines.start, crate::domain::text::Column::Unknown)
@@ -39,7 +39,7 @@ pub fn reference(syntax: &Syntax, window: &Window) -> String {
                 Some(class) => shrunk(syntax, class),
                 None => signatures(syntax, syntax.top_level()).join("\n"),
             };
-            let body = within(body.lines().map(String::from), MOST_BODY_BYTES);
+            let body = within(body.lines().map(String::from), MAX_BODY_BYTES);
             let mut parts = used_imports(syntax, &words(&body));
             parts.push(body);
             parts
@@ -71,7 +71,7 @@ pub fn reference(syntax: &Syntax, window: &Window) -> String {
     };
     within(
         parts.iter().flat_map(|part| part.lines().map(String::from)),
-        MOST_BYTES,
+        MAX_BYTES,
     )
 }
 
@@ -187,7 +187,7 @@ fn used_definitions(
             );
         } else if syntax::is_class(node) {
             found.push(shrunk(syntax, node));
-        } else if range.len() <= MOST_DEFINITION_LINES {
+        } else if range.len() <= MAX_DEFINITION_LINES {
             found.push(lines(syntax, range));
         } else {
             found.push(format!("{first_line} ..."));
@@ -198,7 +198,7 @@ fn used_definitions(
 
 /// A class, or only its header, fields and signatures if it is long.
 fn shrunk(syntax: &Syntax, class: Node) -> String {
-    if syntax.lines(class).len() <= MOST_DEFINITION_LINES {
+    if syntax.lines(class).len() <= MAX_DEFINITION_LINES {
         return lines(syntax, syntax.lines(class));
     }
     let members = syntax::children(syntax::body(class).unwrap_or(class)).collect();

@@ -10,11 +10,11 @@ use crate::domain::signal::{Kind, Signal};
 use crate::domain::text::Text;
 
 /// A longer function gives way to the statement around the finding.
-const MOST_LINES: usize = 30;
+const MAX_LINES: usize = 30;
 /// A function up to this length is sent whole, even where one statement would do.
 const SHORT_FUNCTION: usize = 8;
 /// A formatter's changes are sent whole up to this length.
-const MOST_FORMAT_LINES: usize = 300;
+const MAX_FORMAT_LINES: usize = 300;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -83,13 +83,13 @@ fn window(text: &Text, syntax: Option<&Syntax>, signal: &Arc<Signal>) -> Window 
             let end = whole(end)
                 .or(whole(end.saturating_sub(1)))
                 .map_or(end + 3, |lines| lines.end);
-            let short = text.line_count() <= 2 * MOST_LINES;
+            let short = text.line_count() <= 2 * MAX_LINES;
             (
                 Scope::Statement,
                 if short {
                     0..text.line_count()
                 } else {
-                    start..end.min(start + MOST_FORMAT_LINES)
+                    start..end.min(start + MAX_FORMAT_LINES)
                 },
             )
         }
@@ -112,7 +112,7 @@ fn window(text: &Text, syntax: Option<&Syntax>, signal: &Arc<Signal>) -> Window 
 fn by_rule(syntax: &Syntax, signal: &Signal, line: usize) -> Option<(Scope, Range<usize>)> {
     let rule = &*signal.rule;
     let around = syntax.around(signal.span.start);
-    let fits = |node: &&Node| syntax.lines(**node).len() <= MOST_LINES;
+    let fits = |node: &&Node| syntax.lines(**node).len() <= MAX_LINES;
     if signal.kind == Kind::Docstring && syntax.language == Language::Python {
         return Some((Scope::Docstring, opening_lines(syntax, &around, rule)));
     }
@@ -220,9 +220,9 @@ fn import_block(syntax: &Syntax, import: Node, rule: &str) -> Range<usize> {
         });
     }
     let most = if matches!(rule, "E402" | "I001") {
-        2 * MOST_LINES
+        2 * MAX_LINES
     } else {
-        MOST_LINES / 3
+        MAX_LINES / 3
     };
     if block.len() <= most { block } else { own }
 }
@@ -231,7 +231,7 @@ fn code_lines(syntax: &Syntax, around: &[Node], line: usize) -> Option<Range<usi
     let inside = around.iter().position(|node| syntax::is_function(*node));
     if let Some(function) = inside.map(|index| around[index]) {
         let (lines, header) = (syntax.lines(function), syntax.header(function));
-        if lines.len() <= MOST_LINES {
+        if lines.len() <= MAX_LINES {
             return Some(lines);
         }
         if header.contains(&line) {
@@ -255,8 +255,8 @@ fn code_lines(syntax: &Syntax, around: &[Node], line: usize) -> Option<Range<usi
         .iter()
         .filter(|node| syntax::is_statement(**node));
     let spans: Vec<_> = statements.map(|node| syntax.lines(*node)).collect();
-    let largest_small = spans.iter().rfind(|lines| lines.len() <= MOST_LINES / 2);
+    let largest_small = spans.iter().rfind(|lines| lines.len() <= MAX_LINES / 2);
     largest_small
-        .or(spans.first().filter(|lines| lines.len() <= MOST_LINES))
+        .or(spans.first().filter(|lines| lines.len() <= MAX_LINES))
         .cloned()
 }

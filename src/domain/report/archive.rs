@@ -2,12 +2,12 @@
 
 use std::io::{Cursor, Read};
 
-use super::MOST_BYTES;
+use super::MAX_BYTES;
 
-pub const MOST_FILES: usize = 10_000;
-const MOST_DEPTH: usize = 3;
+pub const MAX_FILES: usize = 10_000;
+const MAX_DEPTH: usize = 3;
 /// Real reports shrink to a 50th at most. Up to `ANY_RATIO_BYTES`, the ratio is not asked about.
-const MOST_RATIO: usize = 250;
+const MAX_RATIO: usize = 250;
 const ANY_RATIO_BYTES: usize = 32 << 20;
 
 /// One file of what the user gave.
@@ -34,14 +34,14 @@ impl Unpacker {
             .bytes
             .saturating_add(size.try_into().unwrap_or(usize::MAX));
         self.files += 1;
-        if self.bytes > MOST_BYTES {
+        if self.bytes > MAX_BYTES {
             return Err(format!(
                 "{name}: the reports are larger than 1 GiB; narrow the tool's rules or paths"
             ));
         }
-        match self.files > MOST_FILES {
+        match self.files > MAX_FILES {
             true => Err(format!(
-                "{name}: that is more than {MOST_FILES} files; name the reports among them"
+                "{name}: that is more than {MAX_FILES} files; name the reports among them"
             )),
             false => Ok(()),
         }
@@ -52,9 +52,9 @@ impl Unpacker {
         let room = member
             .bytes
             .len()
-            .saturating_mul(MOST_RATIO)
+            .saturating_mul(MAX_RATIO)
             .max(ANY_RATIO_BYTES);
-        self.open(member, 0, &mut room.min(MOST_BYTES))
+        self.open(member, 0, &mut room.min(MAX_BYTES))
     }
 
     fn open(&mut self, member: Member, depth: usize, room: &mut usize) -> Result<(), String> {
@@ -70,9 +70,9 @@ impl Unpacker {
         } else if !gzip && !zip {
             self.members.push(member);
             return Ok(());
-        } else if depth == MOST_DEPTH {
+        } else if depth == MAX_DEPTH {
             return Err(format!(
-                "{name}: archives are nested more than {MOST_DEPTH} deep; unpack them first"
+                "{name}: archives are nested more than {MAX_DEPTH} deep; unpack them first"
             ));
         }
         self.bytes = self.bytes.saturating_sub(bytes.len());
@@ -149,6 +149,6 @@ fn damaged(name: &str, error: impl std::fmt::Display) -> String {
 
 fn too_large(name: &str) -> String {
     format!(
-        "{name}: it unpacks to more than 1 GiB or {MOST_RATIO} times the archive's size; if it is a report, unpack it yourself"
+        "{name}: it unpacks to more than 1 GiB or {MAX_RATIO} times the archive's size; if it is a report, unpack it yourself"
     )
 }

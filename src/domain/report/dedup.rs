@@ -7,7 +7,7 @@ use std::{
 
 use regex::regex;
 
-use crate::domain::signal::{Kind, Remarks, Signal};
+use crate::domain::signal::{Kind, Signal, SignalDetails};
 
 /// Tools differ on which line of a call or an import they report.
 const NEAR_LINES: usize = 4;
@@ -160,12 +160,12 @@ fn joined(kept: &Arc<Signal>, other: &Arc<Signal>) -> Arc<Signal> {
     also.dedup();
     let help = [best, rest]
         .iter()
-        .find_map(|s| s.remarks.as_ref()?.help.clone());
+        .find_map(|s| s.details.as_ref()?.help.clone());
     if also.is_empty() && help.is_none() {
         return best.clone();
     }
     Arc::new(Signal {
-        remarks: Some(Arc::new(Remarks {
+        details: Some(Arc::new(SignalDetails {
             help,
             also,
             quoted: best.is_quoted(),

@@ -13,9 +13,9 @@ use super::formats::{
     bandit, clippy, eslint, gitlab, mypy, pip_audit, psscriptanalyzer, pylint, rdjson, ruff, sarif,
     shellcheck,
 };
-use super::{Format, MOST_NESTING, Report};
+use super::{Format, MAX_NESTING, Report};
 
-const RECORDS_AT_ONCE: usize = 4096;
+const RECORDS_BATCH: usize = 4096;
 
 #[derive(Default)]
 pub struct Records {
@@ -48,7 +48,7 @@ impl Records {
                 Ok(end) => end,
                 Err(Broken::CutOff) => return Err("the JSON is cut off".into()),
                 Err(Broken::TooDeep) => {
-                    return Err(format!("the JSON is nested more than {MOST_NESTING} deep"));
+                    return Err(format!("the JSON is nested more than {MAX_NESTING} deep"));
                 }
                 Err(Broken::At(fault)) if ours.is_match(&bytes[start..fault]) => {
                     let line = line_number(bytes, fault);
@@ -126,7 +126,7 @@ impl Iterator for Records {
     fn next(&mut self) -> Option<Self::Item> {
         let part = self
             .records
-            .split_off(self.records.len().saturating_sub(RECORDS_AT_ONCE));
+            .split_off(self.records.len().saturating_sub(RECORDS_BATCH));
         let (start, mut report) = (part.first()?.1.start, Report::default());
         for (format, range) in part {
             let record = &self.bytes[range.clone()];
@@ -208,7 +208,7 @@ fn split(bytes: &[u8], start: usize, records: &mut Vec<Range<usize>>) -> Result<
                     _ => return Err(Broken::At(at)),
                 }
             },
-            b'{' | b'[' if depth == MOST_NESTING => return Err(Broken::TooDeep),
+            b'{' | b'[' if depth == MAX_NESTING => return Err(Broken::TooDeep),
             b'{' | b'[' => {
                 if depth == in_a_list {
                     opened = at;

@@ -3,9 +3,9 @@
 use std::{collections::HashSet, ops::Range, sync::Arc};
 
 use super::notebook::Notebook;
-use super::{Finding, Position, RawEdits, RawFix, Spans, patch};
+use super::{Position, RawEdits, RawFinding, RawFix, Spans, patch};
 use crate::domain::edit::Replacement;
-use crate::domain::signal::{Fix, Remarks, Signal, SignalId, fingerprint};
+use crate::domain::signal::{Fix, Signal, SignalDetails, SignalId, fingerprint};
 use crate::domain::text::{Column, RepoPath, Text};
 
 /// Shares the strings that thousands of signals repeat.
@@ -36,10 +36,10 @@ pub fn signals(
     tool: &str,
     path: &RepoPath,
     text: &Text,
-    findings: Vec<Finding>,
+    findings: Vec<RawFinding>,
     names: &mut Names,
 ) -> Vec<Signal> {
-    let file = File::new(path, text, false);
+    let file = ReportedFile::new(path, text, false);
     let mut signals: Vec<Signal> = findings
         .into_iter()
         .map(|finding| file.signal(tool, finding, names))
@@ -48,7 +48,7 @@ pub fn signals(
     signals
 }
 
-pub struct File {
+pub struct ReportedFile {
     path: RepoPath,
     pub text: Text,
     notebook: Option<Notebook>,
@@ -56,7 +56,7 @@ pub struct File {
     fresh: bool,
 }
 
-impl File {
+impl ReportedFile {
     pub fn new(path: &RepoPath, text: &Text, fresh: bool) -> Self {
         Self {
             notebook: Notebook::parse(path, text),
@@ -66,7 +66,7 @@ impl File {
         }
     }
 
-    fn locate(&self, finding: &Finding) -> Option<Located> {
+    fn locate(&self, finding: &RawFinding) -> Option<Located> {
         let in_cells =
             finding.cell.is_some() || matches!(finding.start, Some(Position::Joined(..)));
         match &self.notebook {
@@ -77,7 +77,7 @@ impl File {
     }
 
     /// It has no id or symbol yet: `fingerprint::assign` needs all of the file's signals.
-    pub fn signal(&self, tool: &str, mut finding: Finding, names: &mut Names) -> Signal {
+    pub fn signal(&self, tool: &str, mut finding: RawFinding, names: &mut Names) -> Signal {
         let mut located = self.locate(&finding);
         if located.is_none() && self.fresh {
             (finding.fix, finding.quotes) = (None, Vec::new());
@@ -111,8 +111,8 @@ impl File {
                 replacements,
                 runs_last: fix.runs_last,
             }),
-            remarks: (quoted || finding.help.is_some()).then(|| {
-                Arc::new(Remarks {
+            details: (quoted || finding.help.is_some()).then(|| {
+                Arc::new(SignalDetails {
                     help: finding.help,
                     also: Vec::new(),
                     quoted,
@@ -122,8 +122,8 @@ impl File {
     }
 
     /// The place that the report gives, for a finding that does not fit.
-    fn near(&self, finding: &Finding) -> Located {
-        const FARTHEST: usize = i32::MAX as usize;
+    fn near(&self, finding: &RawFinding) -> Located {
+        const MAX_DISTANCE: usize = i32::MAX as usize;
         let quoted = finding
             .quotes
             .first()
@@ -138,8 +138,8 @@ impl File {
             span: start..start,
             replacements: None,
             position: (
-                line.clamp(1, FARTHEST),
-                column.number().unwrap_or(0).min(FARTHEST) + 1,
+                line.clamp(1, MAX_DISTANCE),
+                column.number().unwrap_or(0).min(MAX_DISTANCE) + 1,
             ),
             cell: finding.cell,
         }
@@ -147,7 +147,7 @@ impl File {
 }
 
 /// `None` when the text is not what the tool saw.
-pub(super) fn locate(text: &Text, finding: &Finding, fix: Option<&RawFix>) -> Option<Located> {
+pub(super) fn locate(text: &Text, finding: &RawFinding, fix: Option<&RawFix>) -> Option<Located> {
     let still_there = |(line, quote): &(usize, String)| {
         let start = match finding.start {
             Some(Position::Script(..)) => Position::Script(*line, Column::Unknown),

@@ -24,9 +24,9 @@ pub use format::{Format, Reading};
 pub use saved::decode;
 
 /// For one report, and for all that one archive or folder holds, once unpacked.
-pub const MOST_BYTES: usize = 1 << 30;
+pub const MAX_BYTES: usize = 1 << 30;
 /// Of JSON values and of XML elements.
-pub const MOST_NESTING: usize = 100;
+pub const MAX_NESTING: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Position {
@@ -54,7 +54,7 @@ impl Position {
 
 /// A finding in the tool's own terms, before it is located in a file.
 #[derive(Debug, Default)]
-pub struct Finding {
+pub struct RawFinding {
     /// Who a saved report says found it.
     pub tool: std::borrow::Cow<'static, str>,
     pub path: String,
@@ -115,7 +115,7 @@ pub struct Hunk<Line> {
 
 #[derive(Debug, Default)]
 pub struct Report {
-    pub findings: Vec<Finding>,
+    pub findings: Vec<RawFinding>,
     /// Findings on packages, which have no place until a requirement names them.
     pub advisories: Vec<pip_audit::Advisory>,
     /// Files that the tool could not read, and why.
@@ -149,7 +149,7 @@ impl Report {
     }
 }
 
-impl Finding {
+impl RawFinding {
     pub fn unformatted(path: String, edits: Option<RawEdits>) -> Self {
         let message = "Format the file".to_owned();
         Self {
@@ -180,7 +180,7 @@ impl Finding {
 
 impl RawFix {
     /// From a format that does not say whether its fixes are safe. `None` if it is empty.
-    fn unvouched(message: Option<String>, spans: Spans) -> Option<Self> {
+    fn unsafe_fix(message: Option<String>, spans: Spans) -> Option<Self> {
         (!spans.is_empty()).then(|| Self {
             safety: Safety::Unsafe,
             message: message.unwrap_or_else(|| "Apply the suggested change".to_owned()),

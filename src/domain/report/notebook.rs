@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::locate::{Located, locate};
-use super::{Finding, Position, RawEdits, RawFix};
+use super::{Position, RawEdits, RawFinding, RawFix};
 use crate::domain::edit::Replacement;
 use crate::domain::text::{RepoPath, Text};
 
@@ -71,7 +71,7 @@ impl Notebook {
         Some(Self { cells, joined })
     }
 
-    pub fn locate(&self, finding: &Finding) -> Option<Located> {
+    pub fn locate(&self, finding: &RawFinding) -> Option<Located> {
         let own = match finding.cell {
             Some(number) => Some((number, self.cells.get(number.checked_sub(1)?)?)),
             None => None,
@@ -99,7 +99,7 @@ impl Notebook {
         }
     }
 
-    fn locate_joined(&self, finding: &Finding) -> Option<Located> {
+    fn locate_joined(&self, finding: &RawFinding) -> Option<Located> {
         let located = locate(&self.joined, finding, finding.fix.as_ref())?;
         let holder = |offset: usize| {
             let cells = self.cells.iter().enumerate();
@@ -126,7 +126,7 @@ impl Notebook {
 
 /// Ruff's JSON counts each edit's rows in that edit's own cell, and does not say which cell that
 /// is. Only a diff, a formatted cell, or one edit that covers the finding is surely in this one.
-fn is_in_own_cell(finding: &Finding, fix: &RawFix) -> bool {
+fn is_in_own_cell(finding: &RawFinding, fix: &RawFix) -> bool {
     let order = |at: Position| at.line().map(|(line, column)| (line, column.number()));
     match (finding.start, &fix.edits) {
         (Some(at), RawEdits::Spans(spans)) => {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use regex::regex;
 
-use crate::domain::text::{RepoPath, some_of};
+use crate::domain::text::{RepoPath, list_some};
 
 pub struct Resolver<'a> {
     files: &'a BTreeSet<RepoPath>,
@@ -87,7 +87,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// The files that have a path's name, however it is spelt.
-    fn namesakes(&self, path: &str) -> &[&'a RepoPath] {
+    fn same_name(&self, path: &str) -> &[&'a RepoPath] {
         let name = folded(path.rsplit('/').next().unwrap_or(path));
         let found = self
             .foreign
@@ -98,14 +98,14 @@ impl<'a> Resolver<'a> {
 
     /// Works out where a report was made from its paths together, which one alone may not tell.
     pub fn learn<'p>(&mut self, printed: impl Iterator<Item = &'p str>) {
-        const MOST_PATHS: usize = 300;
+        const MAX_PATHS: usize = 300;
         if !self.is_foreign() {
             return;
         }
         let paths: BTreeSet<&str> = printed.collect();
-        let paths = paths.into_iter().map(slashed).take(MOST_PATHS);
+        let paths = paths.into_iter().map(slashed).take(MAX_PATHS);
         let (absolute, relative): (Vec<_>, Vec<_>) = paths
-            .filter(|path| !self.namesakes(path).is_empty())
+            .filter(|path| !self.same_name(path).is_empty())
             .partition(|path| is_absolute(path));
         let holds_all = |folder: &&str| {
             relative
@@ -118,7 +118,7 @@ impl<'a> Resolver<'a> {
         {
             let ending = format!("/{}", first.trim_start_matches("./"));
             let folders = self
-                .namesakes(first)
+                .same_name(first)
                 .iter()
                 .filter_map(|file| file.as_str().strip_suffix(&ending));
             if let [only] = folders.filter(holds_all).collect::<Vec<_>>()[..] {
@@ -127,7 +127,7 @@ impl<'a> Resolver<'a> {
         }
         let mut votes: BTreeMap<(&str, &str), usize> = BTreeMap::new();
         for path in &absolute {
-            for file in self.namesakes(path).iter().map(|file| file.as_str()) {
+            for file in self.same_name(path).iter().map(|file| file.as_str()) {
                 let shared = path
                     .rsplit('/')
                     .zip(file.rsplit('/'))
@@ -207,20 +207,20 @@ impl<'a> Resolver<'a> {
                     .then(|| (0, own.ends_with(&wanted))),
             }
         };
-        let namesakes = self.namesakes(&path).iter().copied();
-        let best = namesakes
+        let same_name = self.same_name(&path).iter().copied();
+        let best = same_name
             .clone()
             .filter_map(fit)
             .max()
             .ok_or_else(missing)?;
-        match &namesakes
+        match &same_name
             .filter(|file| fit(file) == Some(best))
             .collect::<Vec<_>>()[..]
         {
             [only] => Ok((*only).clone()),
             several => Err(format!(
                 "{printed} could be {}; run fixdeck in the folder where the tool ran",
-                some_of(several, 3)
+                list_some(several, 3)
             )),
         }
     }

@@ -4,7 +4,7 @@
 use regex::regex;
 
 use super::formats::{mypy, pylint, ruff, shellcheck};
-use super::{Finding, Position};
+use super::{Position, RawFinding};
 use crate::domain::signal::{Kind, Severity};
 use crate::domain::text::Column;
 
@@ -26,18 +26,18 @@ const UNNAMED: &str = "report";
 
 /// A finding as the shared formats give it.
 #[derive(Default)]
-pub struct Entry<'a> {
+pub struct CommonFinding<'a> {
     pub path: &'a str,
     pub rule: Option<&'a str>,
     pub message: &'a str,
-    /// The format's own word for how grave it is.
+    /// The format's own word for how severe it is.
     pub level: Option<&'a str>,
-    pub start: Place,
-    pub end: Place,
+    pub start: LineColumn,
+    pub end: LineColumn,
 }
 
 /// A 1-based line and column.
-pub type Place = (Option<usize>, Option<usize>);
+pub type LineColumn = (Option<usize>, Option<usize>);
 
 impl Producer {
     pub fn named(name: &str) -> Self {
@@ -85,7 +85,7 @@ impl Producer {
     }
 
     /// A place in the tool's own unit, or in `unit` for a tool that we do not know.
-    pub fn at(&self, rule: &str, place: Place, unit: fn(usize) -> Column) -> Option<Position> {
+    pub fn at(&self, rule: &str, place: LineColumn, unit: fn(usize) -> Column) -> Option<Position> {
         let line = place.0.filter(|&line| line > 0)?;
         let unit = match self {
             Self::Ruff | Self::Shellcheck => Column::Chars,
@@ -105,16 +105,16 @@ impl Producer {
         })
     }
 
-    pub fn finding(&self, entry: Entry, unit: fn(usize) -> Column) -> Finding {
+    pub fn finding(&self, entry: CommonFinding, unit: fn(usize) -> Column) -> RawFinding {
         let rule = entry.rule.map(str::trim).filter(|rule| !rule.is_empty());
         let severity = entry.level.map_or(Severity::Medium, severity);
-        let mut finding = Finding {
+        let mut finding = RawFinding {
             tool: self.name(),
             path: entry.path.trim().to_owned(),
             rule: rule.unwrap_or("finding").to_owned(),
             message: entry.message.trim().to_owned(),
             severity,
-            ..Finding::default()
+            ..RawFinding::default()
         };
         finding.start = self.at(&finding.rule, entry.start, unit);
         let end = (entry.end.0.or(entry.start.0), entry.end.1);
@@ -138,7 +138,7 @@ impl Producer {
     }
 }
 
-/// Ranks the words that tools have for how grave a finding is.
+/// Ranks the words that tools have for how severe a finding is.
 pub fn severity(level: &str) -> Severity {
     match level.trim().to_lowercase().as_str() {
         "blocker" | "critical" | "fatal" | "fatal error" => Severity::Critical,
@@ -149,7 +149,7 @@ pub fn severity(level: &str) -> Severity {
     }
 }
 
-fn classify_eslint(finding: &mut Finding, has_rule: bool) {
+fn classify_eslint(finding: &mut RawFinding, has_rule: bool) {
     finding.blocker = !has_rule && finding.message.starts_with("Parsing error");
     // An "error" is only a rule that the project has switched on fully.
     finding.severity = match finding.severity {
@@ -169,7 +169,7 @@ fn classify_eslint(finding: &mut Finding, has_rule: bool) {
     }
 }
 
-fn classify_tsc(finding: &mut Finding) {
+fn classify_tsc(finding: &mut RawFinding) {
     let number: u32 = finding.rule.trim_start_matches("TS").parse().unwrap_or(0);
     finding.kind = Kind::TypeCheck;
     // After a syntax error, tsc checks no types anywhere.

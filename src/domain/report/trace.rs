@@ -2,7 +2,7 @@
 
 use regex::regex;
 
-use super::{Finding, Position};
+use super::{Position, RawFinding};
 use crate::domain::signal::{Kind, Severity};
 use crate::domain::text::Column;
 
@@ -46,8 +46,8 @@ pub fn failure(
     message: &str,
     path: &str,
     line: Option<usize>,
-) -> Finding {
-    Finding {
+) -> RawFinding {
+    RawFinding {
         tool: tool.into(),
         path: path.to_owned(),
         kind: Kind::Test,
@@ -55,6 +55,6 @@ pub fn failure(
         rule: "test-failure".into(),
         message: format!("{test}\n{message}"),
         start: line.map(|line| Position::At(line, Column::Unknown)),
-        ..Finding::default()
+        ..RawFinding::default()
     }
 }

@@ -5,7 +5,7 @@ use quick_xml::events::{BytesStart, Event};
 use regex::bytes;
 
 use super::formats::{checkstyle, junit, nunit};
-use super::{MOST_NESTING, Report};
+use super::{MAX_NESTING, Report};
 
 #[derive(Default)]
 pub struct Element {
@@ -94,8 +94,8 @@ fn parse(text: &str) -> Result<(Element, usize), String> {
             .map_err(|error| invalid(error.to_string()))?
         {
             Event::Start(tag) => {
-                if open.len() == MOST_NESTING {
-                    return Err(format!("the XML is nested more than {MOST_NESTING} deep"));
+                if open.len() == MAX_NESTING {
+                    return Err(format!("the XML is nested more than {MAX_NESTING} deep"));
                 }
                 open.push(Element::new(&tag).map_err(invalid)?);
                 None

@@ -20,15 +20,15 @@ pub const NAMES: [&str; 8] = [
 ];
 const NEW_FILE: [&str; 2] = ["# Changelog", ""];
 
-pub struct Entry {
+pub struct ChangelogEntry {
     /// Such as "Added" or "Fixed". It counts only in a file that has such sections.
     pub section: String,
     pub text: String,
 }
 
 /// A reply's entries: as YAML, or as the bullets of a changelog under their headings.
-pub fn entries(answer: &str) -> Result<Vec<Entry>, String> {
-    let entry = |section: &str, text: &str| Entry {
+pub fn entries(answer: &str) -> Result<Vec<ChangelogEntry>, String> {
+    let entry = |section: &str, text: &str| ChangelogEntry {
         section: regex!(r"^\p{L}[\p{L} ]{0,30}")
             .find(section)
             .map_or("Changed", |name| name.as_str().trim())
@@ -149,7 +149,7 @@ pub fn mentions(text: &Text, words: &str) -> bool {
 }
 
 /// The changelog with these entries, and the 1-based line of its Unreleased heading.
-pub fn with_entries(text: &Text, entries: &[Entry]) -> Result<(Text, usize), String> {
+pub fn with_entries(text: &Text, entries: &[ChangelogEntry]) -> Result<(Text, usize), String> {
     let fresh = text.bytes().trim_ascii().is_empty();
     let mut lines = if fresh {
         NEW_FILE.map(String::from).to_vec()
@@ -273,7 +273,7 @@ mod tests {
             ),
         ];
         for (before, expected) in cases {
-            let entry = Entry {
+            let entry = ChangelogEntry {
                 section: "Fixed".into(),
                 text: "New.".into(),
             };

@@ -75,7 +75,7 @@ impl std::str::FromStr for Selected {
 
 /// One run of a pipeline.
 #[derive(Clone, Debug)]
-pub struct Order {
+pub struct PipelineRequest {
     pub pipeline: Pipeline,
     pub question: String,
     pub selected: Option<Selected>,
@@ -86,7 +86,7 @@ pub struct Order {
     pub overrides: Vec<String>,
 }
 
-impl Order {
+impl PipelineRequest {
     pub fn new(pipeline: Pipeline) -> Self {
         Self {
             pipeline,

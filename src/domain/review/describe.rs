@@ -6,7 +6,7 @@ use regex::regex;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::markdown::{fenced, fitted, folded, inert, inline, paragraphs};
+use super::markdown::{fenced, fitted, folded, inline, paragraphs, sanitize};
 use super::reply::{first_text, items, list, text};
 use super::{Change, LeftOut};
 use crate::domain::text::clip;
@@ -129,7 +129,7 @@ impl Description {
     fn part(&self, name: &str) -> String {
         match name {
             "type" => inline(&self.types.join(", ")),
-            "summary" => inert(&clip(&self.summary, 8_000)),
+            "summary" => sanitize(&clip(&self.summary, 8_000)),
             "diagram" => self
                 .diagram
                 .as_ref()
@@ -260,7 +260,7 @@ pub fn with_block(body: &str, block: &str) -> String {
 /// Reads the nodes and arrows out of a model's flowchart, and writes them again with our own ids
 /// and quoted labels. `None` if it has no arrow.
 fn diagram(source: &str) -> Option<String> {
-    const MOST_ARROWS: usize = 40;
+    const MAX_ARROWS: usize = 40;
     let arrow = regex!(
         r#"\s*(?:--\s*"?([^">|-][^">|]*?)"?\s*)?(?:-{2,}>|-\.+->|={2,}>|-{3,}|->>?)\s*(?:\|"?([^|]*?)"?\|)?\s*"#
     );
@@ -309,7 +309,7 @@ fn diagram(source: &str) -> Option<String> {
         }
     }
     let named = |number: usize| format!("n{number}[\"{}\"]", labels[number]);
-    let lines = arrows.iter().take(MOST_ARROWS).map(|(from, label, to)| {
+    let lines = arrows.iter().take(MAX_ARROWS).map(|(from, label, to)| {
         let label = label
             .as_ref()
             .map(|label| format!("|\"{label}\"|"))

@@ -9,10 +9,10 @@ use crate::domain::text::escape::unquoted;
 use crate::domain::text::{RepoPath, Text, diff};
 
 /// No real file has a line beyond this, and a hunk that says so would cost memory.
-const LAST_LINE: usize = 5_000_000;
+const MAX_LINE: usize = 5_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum FileStatus {
     Added,
     Modified,
     Deleted,
@@ -23,7 +23,7 @@ pub struct FileDiff {
     pub path: RepoPath,
     /// Only of a file that was renamed.
     pub old_path: Option<RepoPath>,
-    pub fate: Fate,
+    pub status: FileStatus,
     pub binary: bool,
     /// A symbolic link or a submodule.
     pub special: bool,
@@ -92,11 +92,11 @@ impl Hunk {
 }
 
 impl FileDiff {
-    pub fn new(path: RepoPath, fate: Fate) -> Self {
+    pub fn new(path: RepoPath, status: FileStatus) -> Self {
         Self {
             path,
             old_path: None,
-            fate,
+            status,
             binary: false,
             special: false,
             withheld: false,
@@ -141,7 +141,7 @@ fn hunk(at: usize, header: &str, lines: &mut Lines) -> Result<Hunk, String> {
             .as_str()
             .parse()
             .ok()
-            .filter(|number| *number <= LAST_LINE),
+            .filter(|number| *number <= MAX_LINE),
         None => Some(1),
     };
     let (Some(old), Some(mut old_left), Some(new), Some(mut new_left)) =
@@ -193,7 +193,7 @@ fn hunk(at: usize, header: &str, lines: &mut Lines) -> Result<Hunk, String> {
 struct Header {
     old: Option<String>,
     new: Option<String>,
-    fate: Option<Fate>,
+    status: Option<FileStatus>,
     renamed: bool,
     binary: bool,
     special: bool,
@@ -220,7 +220,7 @@ impl Header {
             binary: self.binary,
             special: self.special,
             hunks: self.hunks,
-            ..FileDiff::new(path, self.fate.unwrap_or(Fate::Modified))
+            ..FileDiff::new(path, self.status.unwrap_or(FileStatus::Modified))
         })
     }
 }
@@ -243,10 +243,10 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<FileDiff>, String> {
             let open = headers.pop_if(|last| !last.named && !last.binary);
             let header = headers.push_mut(open.unwrap_or_default());
             let (old, new) = names(old, &decoded(&new[4..]));
-            header.fate = match (&old, &new) {
-                (None, _) => Some(Fate::Added),
-                (_, None) => Some(Fate::Deleted),
-                _ => header.fate,
+            header.status = match (&old, &new) {
+                (None, _) => Some(FileStatus::Added),
+                (_, None) => Some(FileStatus::Deleted),
+                _ => header.status,
             };
             header.named = true;
             if !header.renamed {
@@ -269,8 +269,8 @@ fn note(header: &mut Header, line: &str) {
     header.special |= regex!(r"^(index .*|.* mode) 1[26]0000$").is_match(line);
     header.binary |= line.starts_with("Binary files ") || line == "GIT binary patch";
     match regex!(r"^(new file|deleted file|(?:rename|copy) (?:from|to)) (.*)").captures(line) {
-        Some(found) if &found[1] == "new file" => header.fate = Some(Fate::Added),
-        Some(found) if &found[1] == "deleted file" => header.fate = Some(Fate::Deleted),
+        Some(found) if &found[1] == "new file" => header.status = Some(FileStatus::Added),
+        Some(found) if &found[1] == "deleted file" => header.status = Some(FileStatus::Deleted),
         Some(found) if found[1].ends_with("from") => {
             (header.old, header.renamed) = (Some(unquoted(&found[2])), true)
         }
@@ -321,7 +321,7 @@ mod tests {
             format!(
                 "{} {:?}{from}{} {spans:?}",
                 file.path,
-                file.fate,
+                file.status,
                 if file.binary { " binary" } else { "" }
             )
         };

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::domain::text::clip;
 
-const LONGEST_SECTION: usize = 4_000;
+const MAX_SECTION: usize = 4_000;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Section {
@@ -28,11 +28,7 @@ pub fn sections(path: &str, page: &str) -> Vec<Section> {
             .is_some_and(|below| regex!(r"^(={3,}|-{3,}|~{3,})$").is_match(below));
         let heads =
             !fenced && !line.trim().is_empty() && (underlined || regex!("^#+ ").is_match(line));
-        if heads
-            || all
-                .last()
-                .is_none_or(|last| last.text.len() > LONGEST_SECTION)
-        {
+        if heads || all.last().is_none_or(|last| last.text.len() > MAX_SECTION) {
             let heading = match all.last() {
                 _ if heads => line.trim_start_matches('#').trim().to_owned(),
                 last => last.map(|last| last.heading.clone()).unwrap_or_default(),

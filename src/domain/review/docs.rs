@@ -4,14 +4,14 @@
 use regex::regex;
 use serde::Serialize;
 
-use super::{File, Note, Sort};
+use super::{ChangedFile, Note, NoteKind};
 use crate::domain::language::outline;
 use crate::domain::language::syntax::{self, Language, Syntax};
 use crate::domain::text::{clip, indent_of};
 
 /// A definition with no documentation.
 #[derive(Clone, Debug, Serialize)]
-pub struct Bare {
+pub struct Undocumented {
     pub path: String,
     pub name: String,
     pub code: String,
@@ -25,7 +25,7 @@ pub struct Bare {
 }
 
 /// The functions and classes with added lines in them, and no documentation.
-pub fn undocumented(file: &File) -> Result<Vec<Bare>, &'static str> {
+pub fn undocumented(file: &ChangedFile) -> Result<Vec<Undocumented>, &'static str> {
     if super::language_of(file.path()).is_none() {
         return Ok(Vec::new());
     }
@@ -61,7 +61,7 @@ pub fn undocumented(file: &File) -> Result<Vec<Bare>, &'static str> {
             (top == 0 || !is(regex!(r"^\s*(//|#[^!]|#$)|(\*/|#>)\s*$"), &(top - 1)))
                 .then_some((top, lines.start))?
         };
-        Some(Bare {
+        Some(Undocumented {
             path: file.path().to_string(),
             name: definition.name,
             code: clip(
@@ -82,7 +82,12 @@ pub fn undocumented(file: &File) -> Result<Vec<Bare>, &'static str> {
 }
 
 /// The note whose edit gives a definition these words, in its language's form.
-pub fn note(file: &File, bare: &Bare, words: &str, model: &str) -> Result<Note, String> {
+pub fn note(
+    file: &ChangedFile,
+    bare: &Undocumented,
+    words: &str,
+    model: &str,
+) -> Result<Note, String> {
     let words =
         regex!(r#"(?s)\A\s*(?:r?"""|'''|/\*\*)?(.*?)(?:"""|'''|\*/)?\s*\z"#).replace(words, "$1");
     let lines: Vec<String> = words
@@ -131,7 +136,7 @@ pub fn note(file: &File, bare: &Bare, words: &str, model: &str) -> Result<Note, 
     all.splice(bare.before..bare.before, indented);
     let after = file.text.with_lines(&all)?;
     let note = Note::new(
-        Sort::Suggestion,
+        NoteKind::Suggestion,
         (file.path(), &file.text),
         bare.line..=bare.line,
         "documentation",

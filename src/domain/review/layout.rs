@@ -3,13 +3,13 @@
 use std::fmt::Write;
 
 use super::diff::{Hunk, Line};
-use super::{Change, File, LeftOut, language_of};
+use super::{Change, ChangedFile, LeftOut, language_of};
 use crate::domain::language::syntax::{self, Syntax};
 use crate::domain::text::{RepoPath, clip};
 
 /// How far past a hunk its function is followed.
-const MOST_CONTEXT: usize = 40;
-const LONGEST_LINE: usize = 500;
+const MAX_CONTEXT: usize = 40;
+const MAX_LINE_LENGTH: usize = 500;
 
 #[derive(Debug, Default)]
 pub struct Chunk {
@@ -20,7 +20,8 @@ pub struct Chunk {
 /// Chunks of at most `room` bytes, and what did not fit in `most` of them. Files in the main
 /// language come first. The wider context is given up before the diff is divided.
 pub fn chunks(change: &Change, room: usize, most: usize) -> (Vec<Chunk>, Vec<LeftOut>) {
-    let (mut files, main): (Vec<&File>, _) = (change.files.iter().collect(), change.language());
+    let (mut files, main): (Vec<&ChangedFile>, _) =
+        (change.files.iter().collect(), change.language());
     files.sort_by_key(|file| {
         (
             language_of(file.path()) != main,
@@ -40,7 +41,7 @@ pub fn chunks(change: &Change, room: usize, most: usize) -> (Vec<Chunk>, Vec<Lef
 }
 
 fn pack<'a>(
-    files: impl Iterator<Item = (&'a File, Vec<Hunk>)>,
+    files: impl Iterator<Item = (&'a ChangedFile, Vec<Hunk>)>,
     room: usize,
     most: usize,
 ) -> (Vec<Chunk>, Vec<LeftOut>) {
@@ -81,7 +82,7 @@ fn pack<'a>(
 }
 
 /// A file in as few pieces as fit, each with its first line.
-fn pieces(file: &File, hunks: &[Hunk], room: usize) -> Vec<(usize, String)> {
+fn pieces(file: &ChangedFile, hunks: &[Hunk], room: usize) -> Vec<(usize, String)> {
     let renamed = file
         .diff
         .old_path
@@ -115,7 +116,7 @@ fn pieces(file: &File, hunks: &[Hunk], room: usize) -> Vec<(usize, String)> {
 fn numbered(lines: &[Line]) -> String {
     let (mut new, mut old) = (String::new(), String::new());
     for line in lines {
-        let text = clip(&line.text, LONGEST_LINE);
+        let text = clip(&line.text, MAX_LINE_LENGTH);
         let _ = match (line.old, line.new) {
             (None, Some(number)) => writeln!(new, "{number} +{text}"),
             (_, Some(number)) => writeln!(new, "{number}  {text}"),
@@ -131,7 +132,7 @@ fn numbered(lines: &[Line]) -> String {
 }
 
 /// The hunks, each out to the function around its changes, and joined where they then meet.
-fn widened(file: &File) -> Vec<Hunk> {
+fn widened(file: &ChangedFile) -> Vec<Hunk> {
     let Some(syntax) = file
         .whole
         .then(|| Syntax::parse(file.path(), &file.text))
@@ -169,12 +170,11 @@ fn widened(file: &File) -> Vec<Hunk> {
         let from = function_at((first + before).min(last)).map_or(first, |lines| lines.start + 1);
         let to = function_at(last.saturating_sub(after).max(first)).map_or(last, |lines| lines.end);
         let from = from
-            .max(first.saturating_sub(MOST_CONTEXT))
+            .max(first.saturating_sub(MAX_CONTEXT))
             .max(shown + 1)
             .min(first);
         let lines = (from..first).map(context).chain(hunk.lines.clone());
-        let lines =
-            lines.chain((last + 1..=to.min(last + MOST_CONTEXT).min(next - 1)).map(context));
+        let lines = lines.chain((last + 1..=to.min(last + MAX_CONTEXT).min(next - 1)).map(context));
         match out.last_mut().filter(|_| from == shown + 1) {
             Some(previous) => previous.lines.extend(lines),
             None => out.push(Hunk {

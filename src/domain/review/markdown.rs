@@ -10,7 +10,7 @@ use crate::domain::text::escape::{code_span, one_line, visible};
 
 /// A model's Markdown with nothing in it that acts: no slash command, mention, image or HTML, and
 /// no keyword that closes an issue. Code stays as it is, but for a line that starts like a command.
-pub fn inert(text: &str) -> String {
+pub fn sanitize(text: &str) -> String {
     let (mut out, mut fence) = (Vec::new(), None::<String>);
     for line in visible(&text.replace("\r\n", "\n")).lines() {
         let mark = regex!(r"^ {0,3}(`{3,}|~{3,})([^`]*)$").captures(line);
@@ -69,7 +69,7 @@ pub fn inline(text: &str) -> String {
 }
 
 /// A title is no Markdown, so there an invisible character breaks a mention or a reference.
-pub fn inert_title(title: &str) -> String {
+pub fn sanitize_title(title: &str) -> String {
     regex!(r"(?i)(@)(\w)|(#|GH-|/issues/)(\d)")
         .replace_all(title, "$1$3\u{2060}$2$4")
         .into_owned()
@@ -182,13 +182,13 @@ impl Note {
         } else {
             format!(" {}", code_span(&self.place()))
         };
-        let label = match self.sort {
-            super::Sort::Finding => format!(
+        let label = match self.kind {
+            super::NoteKind::Finding => format!(
                 " ({} {})",
                 inline(&self.signal.tool),
                 code_span(self.signal.short_rule())
             ),
-            super::Sort::Suggestion => format!(" ({})", inline(&self.signal.rule)),
+            super::NoteKind::Suggestion => format!(" ({})", inline(&self.signal.rule)),
             _ => String::new(),
         };
         let why = self
@@ -199,7 +199,7 @@ impl Note {
         let standing = Some(self.standing()).filter(|standing| !standing.is_empty());
         paragraphs([
             format!("**{}**{label}{place}", inline(self.title())),
-            inert(&clip(&self.body, 4_000)),
+            sanitize(&clip(&self.body, 4_000)),
             code.unwrap_or_default(),
             standing
                 .map(|standing| {
@@ -257,7 +257,7 @@ mod tests {
             ("`a`@name", "`a` `@name`"),
         ];
         for (text, expected) in cases {
-            assert_eq!(inert(text), expected);
+            assert_eq!(sanitize(text), expected);
         }
     }
 }

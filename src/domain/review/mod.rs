@@ -22,9 +22,9 @@ use regex::regex;
 use serde::Serialize;
 
 use crate::domain::text::{RepoPath, Text};
-use diff::{Fate, FileDiff, Hunk};
+use diff::{FileDiff, FileStatus, Hunk};
 
-pub use note::{Note, Sort};
+pub use note::{Note, NoteKind};
 
 #[derive(Clone, Debug, Default)]
 pub struct Change {
@@ -35,7 +35,7 @@ pub struct Change {
     pub tickets: Vec<Ticket>,
     /// `None` for a diff file, and for uncommitted work.
     pub commit: Option<String>,
-    pub files: Vec<File>,
+    pub files: Vec<ChangedFile>,
     pub left_out: Vec<LeftOut>,
 }
 
@@ -76,7 +76,7 @@ impl LeftOut {
 
 /// A changed file that there is something to read in.
 #[derive(Clone, Debug)]
-pub struct File {
+pub struct ChangedFile {
     pub diff: FileDiff,
     /// The hunks under review: all of them, unless the review is incremental.
     pub hunks: Vec<Hunk>,
@@ -85,12 +85,12 @@ pub struct File {
     pub whole: bool,
 }
 
-impl File {
+impl ChangedFile {
     /// `text` is taken only if it is what the diff leads to.
     pub fn new(diff: FileDiff, text: Option<Text>) -> Self {
         let text = text.filter(|text| leads_to(&diff, text));
         Self {
-            whole: text.is_some() || diff.fate == Fate::Added,
+            whole: text.is_some() || diff.status == FileStatus::Added,
             text: text.unwrap_or_else(|| sparse(&diff)),
             hunks: diff.hunks.clone(),
             diff,
@@ -133,7 +133,7 @@ impl File {
 
     /// The file before the change, known as far as `text` is.
     pub fn before(&self) -> Option<Text> {
-        if self.diff.fate == Fate::Added {
+        if self.diff.status == FileStatus::Added {
             return Some(Text::absent());
         }
         let mut lines = self.text.all_lines();
@@ -261,7 +261,7 @@ impl Change {
     }
 
     /// The file that a model means: by its path, or by the one path that ends so.
-    pub fn file(&self, name: &str) -> Option<&File> {
+    pub fn file(&self, name: &str) -> Option<&ChangedFile> {
         let name = name
             .trim()
             .trim_matches(['`', '\'', '"'])

@@ -4,11 +4,13 @@ use std::{ops::RangeInclusive, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::File;
-use crate::domain::edit::{Candidate, FileEdit, FixPlan, Proposal, Replacement, Source, Stack};
+use super::ChangedFile;
+use crate::domain::edit::{
+    Candidate, EditedFile, FileEdit, FixPlan, Proposal, Replacement, Source,
+};
 use crate::domain::id::digest;
 use crate::domain::llm::reply::Score;
-use crate::domain::report::{Finding, Position, locate};
+use crate::domain::report::{Position, RawFinding, locate};
 use crate::domain::signal::{REVIEW, Signal, SignalId};
 use crate::domain::text::escape::one_line;
 use crate::domain::text::{RepoPath, Text, clip, diff};
@@ -16,7 +18,7 @@ use crate::domain::verdict::Evidence;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Sort {
+pub enum NoteKind {
     /// The review's overview, the description, the labels or an answer: it is about no lines.
     Summary,
     Issue,
@@ -26,7 +28,7 @@ pub enum Sort {
 
 #[derive(Clone, Debug)]
 pub struct Note {
-    pub sort: Sort,
+    pub kind: NoteKind,
     /// Its label is the signal's rule, and its title the signal's message.
     pub signal: Arc<Signal>,
     /// 1-based.
@@ -41,30 +43,35 @@ pub struct Note {
 
 impl Note {
     pub fn new(
-        sort: Sort,
+        kind: NoteKind,
         (path, text): (&RepoPath, &Text),
         lines: RangeInclusive<usize>,
         label: &str,
         title: &str,
         body: &str,
     ) -> Self {
-        let finding = Finding {
+        let finding = RawFinding {
             rule: clip(&one_line(label), 40),
             message: clip(&one_line(title), 300),
             start: Some(Position::Byte(text.line_start(lines.start() - 1))),
             end: Some(Position::Byte(text.content(lines.end() - 1).end)),
-            ..Finding::default()
+            ..RawFinding::default()
         };
         let mut signal =
             locate::signals(REVIEW, path, text, vec![finding], &mut Default::default()).remove(0);
         // Two remarks on one line are two signals, and a decision is for these very words.
         signal.id = SignalId(digest([&signal.id.to_string(), title, body]));
-        Self::of(sort, Arc::new(signal), lines, body)
+        Self::of(kind, Arc::new(signal), lines, body)
     }
 
-    pub fn of(sort: Sort, signal: Arc<Signal>, lines: RangeInclusive<usize>, body: &str) -> Self {
+    pub fn of(
+        kind: NoteKind,
+        signal: Arc<Signal>,
+        lines: RangeInclusive<usize>,
+        body: &str,
+    ) -> Self {
         Self {
-            sort,
+            kind,
             signal,
             lines,
             placed: true,
@@ -77,7 +84,7 @@ impl Note {
 
     /// With the model's edit that turns `before` into `after`.
     pub fn with_edit(mut self, before: &Text, after: &Text, model: &str) -> Self {
-        let under = Stack::bare(self.path(), before);
+        let under = EditedFile::bare(self.path(), before);
         let mut plan = FixPlan::new(Source::Model, model, self.title());
         plan.reasoning = clip(&one_line(&self.body), 1000);
         let proposal = Proposal {
@@ -139,7 +146,7 @@ impl Note {
     }
 
     /// Its edit as a diff, with as much context as is known of the file.
-    pub fn diff(&self, file: Option<&File>) -> Option<String> {
+    pub fn diff(&self, file: Option<&ChangedFile>) -> Option<String> {
         let (lines, _) = self.replacement()?;
         let known = |context: &usize| {
             let mut around = lines.start().saturating_sub(*context).max(1)..=lines.end() + context;
@@ -152,7 +159,7 @@ impl Note {
     }
 
     /// Names these very words, and this very edit.
-    pub fn print(&self) -> String {
+    pub fn fingerprint(&self) -> String {
         let edit = self
             .edit
             .as_ref()
@@ -169,13 +176,13 @@ impl Note {
 
     /// Names each line that it is about, wherever that line has moved, so that a later run does
     /// not say the same again in other words.
-    pub fn line_prints(&self, file: Option<&File>) -> Vec<String> {
+    pub fn line_fingerprints(&self, file: Option<&ChangedFile>) -> Vec<String> {
         let Some(text) = file.map(|file| &file.text).filter(|_| self.placed) else {
-            return vec![self.print()];
+            return vec![self.fingerprint()];
         };
-        let kind = match self.sort {
-            Sort::Finding => self.signal.rule.to_string(),
-            sort => format!("{sort:?}"),
+        let kind = match self.kind {
+            NoteKind::Finding => self.signal.rule.to_string(),
+            kind => format!("{kind:?}"),
         };
         let print = |line: usize| {
             let code = text.line(line - 1);

@@ -4,14 +4,14 @@ use super::command::Pipeline;
 use super::describe::Description;
 use super::doc_search::Section;
 use super::labels::Labelling;
-use super::markdown::{self, fitted, folded, inert, inline, paragraphs};
+use super::markdown::{self, fitted, folded, inline, paragraphs, sanitize};
 use super::review::Review;
-use super::{LeftOut, Note, Sort};
+use super::{LeftOut, Note, NoteKind};
 use crate::domain::text::clip;
 use crate::domain::text::escape::code_span;
 
 #[derive(Clone, Debug)]
-pub struct Outcome {
+pub struct PipelineResult {
     pub pipeline: Pipeline,
     pub notes: Vec<Note>,
     pub review: Option<Review>,
@@ -38,7 +38,7 @@ pub fn short(commit: &str) -> &str {
     commit.get(..8).unwrap_or(commit)
 }
 
-impl Outcome {
+impl PipelineResult {
     pub fn new(pipeline: Pipeline) -> Self {
         Self {
             pipeline,
@@ -86,7 +86,7 @@ impl Outcome {
             let sources = Some(fitted(sources, "\n", 2_000)).filter(|list| !list.is_empty());
             paragraphs([
                 format!("> {}", inline(&clip(&answer.question, 1_000))),
-                inert(&clip(&answer.text, 30_000)),
+                sanitize(&clip(&answer.text, 30_000)),
                 sources
                     .map(|list| format!("Sources:\n\n{list}"))
                     .unwrap_or_default(),
@@ -116,8 +116,8 @@ impl Outcome {
 
     /// The whole of it. A note for which `elsewhere` holds stands on its lines too, and is folded.
     pub fn markdown(&self, elsewhere: &dyn Fn(&Note) -> bool) -> String {
-        let of_sort = |sort: Sort| self.notes.iter().filter(move |note| note.sort == sort);
-        let section = |title: &str, sort: Sort, room: usize| {
+        let of_sort = |sort: NoteKind| self.notes.iter().filter(move |note| note.kind == sort);
+        let section = |title: &str, sort: NoteKind, room: usize| {
             let entry = |note: &Note| match elsewhere(note) {
                 true => format!(
                     "{} {}\n\n{}",
@@ -149,20 +149,26 @@ impl Outcome {
                 code_span(&note.place())
             )
         };
-        let suggestions = match of_sort(Sort::Suggestion).next() {
+        let suggestions = match of_sort(NoteKind::Suggestion).next() {
             None if self.pipeline.makes_edits() && self.idle.is_none() => {
                 "Nothing to suggest.".to_owned()
             }
             None => String::new(),
-            Some(_) if self.pipeline != Pipeline::Improve => {
-                fitted(of_sort(Sort::Suggestion).map(Note::listed), "\n\n", 45_000)
-            }
+            Some(_) if self.pipeline != Pipeline::Improve => fitted(
+                of_sort(NoteKind::Suggestion).map(Note::listed),
+                "\n\n",
+                45_000,
+            ),
             Some(_) => format!(
                 "| Kind | Suggestion | Place | Score | Verdict |\n|---|---|---|--:|---|\n{}\n\n{}",
-                fitted(of_sort(Sort::Suggestion).map(row), "\n", 10_000),
+                fitted(of_sort(NoteKind::Suggestion).map(row), "\n", 10_000),
                 folded(
                     "Each one in full",
-                    &fitted(of_sort(Sort::Suggestion).map(Note::listed), "\n\n", 35_000)
+                    &fitted(
+                        of_sort(NoteKind::Suggestion).map(Note::listed),
+                        "\n\n",
+                        35_000
+                    )
                 )
             ),
         };
@@ -174,8 +180,8 @@ impl Outcome {
         paragraphs([
             format!("## {}", title.unwrap_or_else(|| self.title())),
             self.summary(),
-            section("Key issues", Sort::Issue, 20_000),
-            section("New findings of the linters", Sort::Finding, 8_000),
+            section("Key issues", NoteKind::Issue, 20_000),
+            section("New findings of the linters", NoteKind::Finding, 8_000),
             suggestions,
             markdown::left_out(&self.left_out),
         ])

@@ -5,9 +5,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::labels::Labelling;
-use super::markdown::{inert, inline, paragraphs};
+use super::markdown::{inline, paragraphs, sanitize};
 use super::reply::{self, first_text, items, list, number, says_no, text};
-use super::{Change, Note, Sort};
+use super::{Change, Note, NoteKind};
 use crate::domain::text::clip;
 use crate::domain::text::escape::code_span;
 
@@ -231,7 +231,7 @@ impl Review {
             format!(
                 "- {}: {}",
                 inline(&part.title),
-                crate::domain::text::some_of(files, 10)
+                crate::domain::text::list_some(files, 10)
             )
         });
         paragraphs(
@@ -239,7 +239,7 @@ impl Review {
                 facts.into_iter().flatten().collect::<Vec<_>>().join("\n"),
                 section(
                     "Security concerns",
-                    inert(&clip(concerns.unwrap_or_default(), 4_000)),
+                    sanitize(&clip(concerns.unwrap_or_default(), 4_000)),
                 ),
             ]
             .into_iter()
@@ -298,7 +298,7 @@ pub fn key_issues(fields: &Value, change: &Change, dropped: &mut Vec<String>) ->
         let first = file.added().next().map_or(1, |(line, _)| line);
         let lines = if placed { lines } else { first..=first };
         let note = Note::new(
-            Sort::Issue,
+            NoteKind::Issue,
             (file.path(), &file.text),
             lines,
             &title,

@@ -3,8 +3,8 @@
 use globset::{Glob, GlobSet};
 use regex::{RegexSet, regex};
 
-use super::File;
-use super::diff::{Fate, FileDiff};
+use super::ChangedFile;
+use super::diff::{FileDiff, FileStatus};
 use crate::domain::text::Text;
 
 pub const SECRET: &str = "may hold secrets";
@@ -17,7 +17,7 @@ pub struct Rules {
 
 /// A glob with no folder in it matches in every folder, and one for a folder matches all below it.
 fn globs<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<GlobSet, globset::Error> {
-    let spelt_out = patterns.flat_map(|pattern| {
+    let normalized = patterns.flat_map(|pattern| {
         let pattern = pattern.trim_end_matches('/');
         let glob = if pattern.contains('/') {
             pattern.trim_start_matches('/').to_owned()
@@ -27,7 +27,7 @@ fn globs<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<GlobSet, globset
         [format!("{glob}/**"), glob]
     });
     GlobSet::new(
-        spelt_out
+        normalized
             .map(|glob| Glob::new(&glob))
             .collect::<Result<Vec<_>, _>>()?,
     )
@@ -72,7 +72,7 @@ impl Rules {
             }
             _ if generated.is_match(path) || self.generated.is_match(path) => "generated",
             _ if secret => SECRET,
-            _ if file.fate == Fate::Deleted => "deleted",
+            _ if file.status == FileStatus::Deleted => "deleted",
             _ if file.binary => "binary",
             _ if file.special => "a link or a submodule",
             _ if file.withheld => "too large for the forge to send; run fixdeck in a clone",
@@ -86,7 +86,7 @@ impl Rules {
 
 /// Whether a file's first lines say that a program wrote it. A change cannot make them say so of
 /// a file that people wrote.
-pub fn says_generated(file: &File) -> bool {
+pub fn says_generated(file: &ChangedFile) -> bool {
     let notice = regex!(
         r#"(?i)^\s*[#/*<;"-].*(@generated|generated.*do not edit)|^[\s#/*<;"!-]+(this (file|code) (is|was) )?auto-?generated"#
     );

@@ -6,7 +6,7 @@ use regex::regex;
 use serde_json::Value;
 
 use super::reply::{self, first_text, number, text};
-use super::{Change, File, Note, Sort};
+use super::{Change, ChangedFile, Note, NoteKind};
 use crate::domain::language::syntax::Syntax;
 use crate::domain::llm::reply::Score;
 use crate::domain::text::escape::one_line;
@@ -65,7 +65,7 @@ pub fn note(
     let label = Some(text(&suggestion["label"]).to_lowercase()).filter(|label| !label.is_empty());
     let body = if body == title { "" } else { &body };
     let note = Note::new(
-        Sort::Suggestion,
+        NoteKind::Suggestion,
         (file.path(), &file.text),
         lines.start + 1..=lines.end,
         label.as_deref().unwrap_or("general"),
@@ -77,7 +77,7 @@ pub fn note(
 
 /// The 0-based lines that `existing` quotes, and the file with `improved` in their place.
 fn rewrite(
-    file: &File,
+    file: &ChangedFile,
     existing: &str,
     improved: &str,
     hint: Option<usize>,
@@ -117,7 +117,11 @@ fn rewrite(
 }
 
 /// For a quote of a part of one added line: that line, before and after.
-fn whole_line(file: &File, old: &[String], new: &[String]) -> Option<(Vec<String>, Vec<String>)> {
+fn whole_line(
+    file: &ChangedFile,
+    old: &[String],
+    new: &[String],
+) -> Option<(Vec<String>, Vec<String>)> {
     let ([part], [with]) = (old, new) else {
         return None;
     };
@@ -158,7 +162,7 @@ fn unmarked(lines: &[String]) -> Vec<String> {
 }
 
 /// Everywhere that the file has these lines, whatever their indentation and blank lines.
-fn places(file: &File, all: &[String], quoted: &[String]) -> Vec<Range<usize>> {
+fn places(file: &ChangedFile, all: &[String], quoted: &[String]) -> Vec<Range<usize>> {
     let wanted: Vec<&str> = quoted
         .iter()
         .map(|line| line.trim())
@@ -181,7 +185,7 @@ fn places(file: &File, all: &[String], quoted: &[String]) -> Vec<Range<usize>> {
 
 /// Of several places, the one that the change added, or else shows, or else the model numbered.
 fn choose(
-    file: &File,
+    file: &ChangedFile,
     mut found: Vec<Range<usize>>,
     hint: Option<usize>,
 ) -> Result<Range<usize>, String> {

@@ -148,12 +148,12 @@ pub struct Signal {
     #[serde(skip)]
     pub fix: Option<Fix>,
     #[serde(skip)]
-    pub remarks: Option<Arc<Remarks>>,
+    pub details: Option<Arc<SignalDetails>>,
 }
 
 /// What few signals have.
 #[derive(Debug)]
-pub struct Remarks {
+pub struct SignalDetails {
     pub help: Option<Arc<str>>,
     pub also: Vec<Arc<str>>,
     /// Its fix came as a diff, which quotes the text that it applies to.
@@ -180,13 +180,13 @@ impl Signal {
         parts: &[Replacement],
         message: &str,
     ) -> Arc<Self> {
-        use crate::domain::report::{Finding, Position, locate};
+        use crate::domain::report::{Position, RawFinding, locate};
         let start = parts.first().map(|part| Position::Byte(part.range.start));
-        let finding = Finding {
+        let finding = RawFinding {
             rule: "change".into(),
             message: message.into(),
             start,
-            ..Finding::default()
+            ..RawFinding::default()
         };
         let mut signal =
             locate::signals(NO_TOOL, path, text, vec![finding], &mut Default::default()).remove(0);
@@ -206,16 +206,16 @@ impl Signal {
 
     /// The rule's explanation, if the report held one.
     pub fn help(&self) -> Option<&str> {
-        self.remarks.as_ref()?.help.as_deref()
+        self.details.as_ref()?.help.as_deref()
     }
 
     /// The other tools that reported the same finding.
     pub fn also(&self) -> &[Arc<str>] {
-        self.remarks.as_ref().map_or(&[], |remarks| &remarks.also)
+        self.details.as_ref().map_or(&[], |details| &details.also)
     }
 
     pub fn is_quoted(&self) -> bool {
-        self.remarks.as_ref().is_some_and(|remarks| remarks.quoted)
+        self.details.as_ref().is_some_and(|details| details.quoted)
     }
 
     pub fn safety(&self) -> Option<Safety> {
@@ -262,7 +262,7 @@ impl Signal {
     }
 
     /// The tool's words, on one line.
-    pub fn words(&self) -> String {
+    pub fn describe(&self) -> String {
         let message = self.message.lines().next().unwrap_or_default();
         format!(
             "{} {} at {}: {message}",
@@ -297,7 +297,7 @@ impl FileFindings {
     pub fn blocker(&self) -> Option<String> {
         let blocker = self.signals.iter().find(|signal| signal.blocker);
         blocker
-            .map(|signal| signal.words())
+            .map(|signal| signal.describe())
             .or_else(|| self.unread.clone())
     }
 }

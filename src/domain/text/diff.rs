@@ -118,9 +118,9 @@ pub fn words(text: &str) -> Vec<&str> {
 /// The byte ranges of the words that differ, in `old` and in `new`. Texts with little in common
 /// get none, since marking nearly everything helps nobody.
 pub fn changed_words(old: &str, new: &str) -> [Vec<Range<usize>>; 2] {
-    const MOST_BYTES: usize = 20_000;
+    const MAX_BYTES: usize = 20_000;
     let mut marks = [Vec::new(), Vec::new()];
-    if old.len() + new.len() > MOST_BYTES {
+    if old.len() + new.len() > MAX_BYTES {
         return marks;
     }
     let sides = [words(old), words(new)];

@@ -49,7 +49,7 @@ pub fn code_span(text: &str) -> String {
 
 /// One line for a title or a commit message, where there are no code spans. It refers to no issue,
 /// mentions nobody, and gives CI no order.
-pub fn inert_line(text: &str) -> String {
+pub fn sanitize_line(text: &str) -> String {
     let text = one_line(text);
     let text = regex!(r"(?i)([#!]|\bGH-)(\d)").replace_all(&text, "$1 $2");
     let text = regex!(r"(^|\W)@+(\w)").replace_all(&text, "$1$2");
@@ -93,7 +93,7 @@ mod tests {
         assert_eq!(visible("a\x1b[2Jb\u{202e}c\r\n"), "a␛[2Jb␦c␍\n");
         assert_eq!(code_span("`@name`\n/merge | x"), "`'@name' /merge ¦ x`");
         assert_eq!(
-            inert_line("a\ncloses #7, GH-8 !9 @me [skip ci] https://host/issues/1"),
+            sanitize_line("a\ncloses #7, GH-8 !9 @me [skip ci] https://host/issues/1"),
             "a closes # 7, GH- 8 ! 9 me (skip ci) https: //host/issues/1"
         );
         assert_eq!(

@@ -232,7 +232,7 @@ pub fn count(n: usize, noun: &str) -> String {
 }
 
 /// The first few items, and how many more there are.
-pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+pub fn list_some<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
     match items.len().checked_sub(most) {
         Some(more @ 1..) => format!("{} and {more} more", items[..most].join(", ")),

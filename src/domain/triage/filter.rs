@@ -8,25 +8,25 @@ use nucleo_matcher::{
 };
 use regex::regex;
 
-use super::index::{Catalogue, Entry, Rule};
+use super::index::{IndexEntry, Rule, SignalIndex};
 use super::names_rule;
-use crate::domain::backlog::{Deck, Status};
+use crate::domain::backlog::{Backlog, Status};
 use crate::domain::edit::{EditId, Source};
 use crate::domain::signal::{Safety, Signal};
 
 pub const FIELDS: &str = "rule: path: tool: type: severity: verdict: score: fix: is:";
 
 /// How many messages a thread takes at a time.
-const SHARE: usize = 1_000;
+const CHUNK: usize = 1_000;
 
-type Test<'a> = Box<dyn Fn(&Entry) -> bool + 'a>;
+type Test<'a> = Box<dyn Fn(&IndexEntry) -> bool + 'a>;
 
 /// A test of every term. The error says which term is not understood.
 pub fn compile<'a>(
     filter: &str,
-    all: &Catalogue,
-    deck: &Deck,
-) -> Result<impl Fn(&Entry) -> bool + use<'a>, String> {
+    all: &SignalIndex,
+    backlog: &Backlog,
+) -> Result<impl Fn(&IndexEntry) -> bool + use<'a>, String> {
     let mut terms: Vec<(bool, Vec<Test>)> = Vec::new();
     for term in filter.to_lowercase().split_whitespace() {
         let (wanted, term) = term
@@ -41,13 +41,13 @@ pub fn compile<'a>(
             Some((name, values)) => values
                 .split(',')
                 .filter(|value| !value.is_empty())
-                .map(|value| field(name, value, all, deck))
+                .map(|value| field(name, value, all, backlog))
                 .collect::<Result<_, _>>()?,
             None => Vec::from_iter((!term.is_empty()).then(|| word(term, all))),
         };
         terms.extend((!tests.is_empty()).then_some((wanted, tests)));
     }
-    Ok(move |entry: &Entry| {
+    Ok(move |entry: &IndexEntry| {
         terms
             .iter()
             .all(|(wanted, tests)| tests.iter().any(|test| test(entry)) == *wanted)
@@ -85,7 +85,7 @@ pub fn fuzzy(word: &str) -> impl FnMut(&str) -> Option<u16> + use<> {
 
 /// Which rules, paths and messages match. The messages are many, so each core takes a share.
 fn tables<M: FnMut(&str) -> bool>(
-    all: &Catalogue,
+    all: &SignalIndex,
     matcher: impl Fn() -> M + Sync,
 ) -> [Vec<bool>; 3] {
     let mut matches = matcher();
@@ -101,7 +101,7 @@ fn tables<M: FnMut(&str) -> bool>(
         .map(|(path, _)| matches(path.as_str()))
         .collect();
     let mut messages = vec![false; all.messages.len()];
-    let shares = Mutex::new(all.messages.chunks(SHARE).zip(messages.chunks_mut(SHARE)));
+    let shares = Mutex::new(all.messages.chunks(CHUNK).zip(messages.chunks_mut(CHUNK)));
     let work = || {
         let mut matches = matcher();
         while let Some((share, found)) = shares.lock().ok().and_then(|mut shares| shares.next()) {
@@ -112,7 +112,7 @@ fn tables<M: FnMut(&str) -> bool>(
     };
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     std::thread::scope(|scope| {
-        for _ in 1..cores.min(all.messages.len() / SHARE) {
+        for _ in 1..cores.min(all.messages.len() / CHUNK) {
             scope.spawn(work);
         }
         work();
@@ -121,7 +121,7 @@ fn tables<M: FnMut(&str) -> bool>(
 }
 
 /// A word in the rule, tool, type, path or message. Where nothing holds it as it is, it is fuzzy.
-fn word<'a>(word: &str, all: &Catalogue) -> Test<'a> {
+fn word<'a>(word: &str, all: &SignalIndex) -> Test<'a> {
     let mut found = tables(all, || |text: &str| holds(text, word));
     if !found.iter().flatten().any(|found| *found) {
         found = tables(all, || {
@@ -136,7 +136,12 @@ fn word<'a>(word: &str, all: &Catalogue) -> Test<'a> {
     })
 }
 
-fn field<'a>(name: &str, value: &str, all: &Catalogue, deck: &Deck) -> Result<Test<'a>, String> {
+fn field<'a>(
+    name: &str,
+    value: &str,
+    all: &SignalIndex,
+    backlog: &Backlog,
+) -> Result<Test<'a>, String> {
     let by_rule = |test: &dyn Fn(&Signal) -> bool| -> Test<'a> {
         let rules: Vec<bool> = all
             .rules
@@ -148,10 +153,10 @@ fn field<'a>(name: &str, value: &str, all: &Catalogue, deck: &Deck) -> Result<Te
     // Few edits are a model's, so the search starts from those.
     let by_edit = |edits: &mut dyn Iterator<Item = &EditId>| -> Test<'a> {
         let targets = edits
-            .filter_map(|id| deck.edit(*id))
+            .filter_map(|id| backlog.edit(*id))
             .flat_map(|edit| edit.targets.iter().map(|target| (target.id, edit.id)));
         let current: HashSet<_> = targets
-            .filter(|(signal, edit)| deck.current(*signal).is_some_and(|now| now.id == *edit))
+            .filter(|(signal, edit)| backlog.current(*signal).is_some_and(|now| now.id == *edit))
             .map(|(signal, _)| signal)
             .collect();
         Box::new(move |entry| current.contains(&entry.signal.id))
@@ -221,7 +226,7 @@ fn field<'a>(name: &str, value: &str, all: &Catalogue, deck: &Deck) -> Result<Te
         "verdict" => {
             let wanted =
                 one_of("verified, unverified, still_present, regressed, suppressed, failed, none")?;
-            let mut known = deck.verdicts();
+            let mut known = backlog.verdicts();
             known.retain(|_, verdict| {
                 wanted == "none"
                     || verdict.label().replace(' ', "_") == wanted
@@ -240,7 +245,7 @@ fn field<'a>(name: &str, value: &str, all: &Catalogue, deck: &Deck) -> Result<Te
                     || (!matches!(sign, "<" | ">") && score == bound)
             };
             by_edit(
-                &mut deck
+                &mut backlog
                     .scores
                     .iter()
                     .filter(|(_, score)| score.value.is_some_and(fits))
@@ -251,8 +256,9 @@ fn field<'a>(name: &str, value: &str, all: &Catalogue, deck: &Deck) -> Result<Te
             "safe" => Box::new(|entry| entry.safety == Some(Safety::Safe)),
             "unsafe" => Box::new(|entry| entry.safety == Some(Safety::Unsafe)),
             "tool" => Box::new(|entry| entry.safety.is_some()),
-            "model" => by_edit(&mut deck.evidence.keys().filter(|id| {
-                deck.edit(**id)
+            "model" => by_edit(&mut backlog.evidence.keys().filter(|id| {
+                backlog
+                    .edit(**id)
                     .is_some_and(|edit| edit.plan.source == Source::Model)
             })),
             wanted => Box::new(move |entry| entry.has_fix() == (wanted == "any")),

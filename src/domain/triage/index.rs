@@ -4,7 +4,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::pattern;
-use crate::domain::backlog::{Deck, Status};
+use crate::domain::backlog::{Backlog, Status};
 use crate::domain::edit::{Replacement, Source};
 use crate::domain::signal::{Kind, Safety, Severity, Signal, SignalId};
 use crate::domain::text::{RepoPath, Text};
@@ -12,7 +12,7 @@ use crate::domain::text::{RepoPath, Text};
 /// An index into one of the catalogue's lists.
 pub type Number = u32;
 
-pub struct Entry {
+pub struct IndexEntry {
     pub signal: Arc<Signal>,
     pub group: Number,
     pub rule: Number,
@@ -26,7 +26,7 @@ pub struct Entry {
     pub marked: bool,
 }
 
-impl Entry {
+impl IndexEntry {
     pub fn has_fix(&self) -> bool {
         self.safety.is_some() || self.pattern.is_some()
     }
@@ -48,9 +48,9 @@ pub struct Pattern {
 }
 
 #[derive(Default)]
-pub struct Catalogue {
+pub struct SignalIndex {
     /// In queue order, and then the follow-ups as they came.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<IndexEntry>,
     /// How many of them the scan found.
     pub scanned: usize,
     pub rules: Vec<Rule>,
@@ -69,19 +69,19 @@ fn next<T>(list: &[T]) -> Number {
     list.len() as Number
 }
 
-impl Catalogue {
-    pub fn new(deck: &Deck) -> Self {
+impl SignalIndex {
+    pub fn new(backlog: &Backlog) -> Self {
         let mut all = Self::default();
-        let total = deck.groups.iter().map(|group| group.signals.len()).sum();
+        let total = backlog.groups.iter().map(|group| group.signals.len()).sum();
         all.entries.reserve_exact(total + total / 16);
         all.by_id.reserve(total);
         let mut messages: HashMap<&str, Number> = HashMap::new();
-        for (group, signals) in (0..).zip(deck.groups.iter()) {
+        for (group, signals) in (0..).zip(backlog.groups.iter()) {
             for signal in &signals.signals {
                 let message = *messages
                     .entry(&signal.message)
                     .or_insert(next(&all.messages));
-                all.push(deck, signal, group, message);
+                all.push(backlog, signal, group, message);
             }
         }
         all.scanned = all.entries.len();
@@ -89,14 +89,15 @@ impl Catalogue {
     }
 
     /// The number of a follow-up, which is added if it is new.
-    pub fn follow_up(&mut self, deck: &Deck, signal: &Arc<Signal>) -> Number {
-        self.number(signal.id)
-            .unwrap_or_else(|| self.push(deck, signal, next(&self.entries), next(&self.messages)))
+    pub fn follow_up(&mut self, backlog: &Backlog, signal: &Arc<Signal>) -> Number {
+        self.number(signal.id).unwrap_or_else(|| {
+            self.push(backlog, signal, next(&self.entries), next(&self.messages))
+        })
     }
 
     fn push(
         &mut self,
-        deck: &Deck,
+        backlog: &Backlog,
         signal: &Arc<Signal>,
         group: Number,
         message: Number,
@@ -124,7 +125,7 @@ impl Catalogue {
         self.messages
             .extend((message == next(&self.messages)).then(|| signal.clone()));
         self.by_id.insert(signal.id, number);
-        self.entries.push(Entry {
+        self.entries.push(IndexEntry {
             signal: signal.clone(),
             group,
             rule,
@@ -132,18 +133,18 @@ impl Catalogue {
             message,
             line: signal.line as u32,
             pattern: None,
-            safety: signal.safety().filter(|_| deck.offers_fix(signal)),
-            status: deck.status(signal.id),
-            delayed: deck.is_delayed(signal.id),
+            safety: signal.safety().filter(|_| backlog.offers_fix(signal)),
+            status: backlog.status(signal.id),
+            delayed: backlog.is_delayed(signal.id),
             marked: false,
         });
-        let revised = deck.has_more_attempts(signal.id)
-            && deck
+        let revised = backlog.has_more_attempts(signal.id)
+            && backlog
                 .current(signal.id)
                 .is_some_and(|edit| edit.plan.source != Source::Tool);
-        match signal.fix.as_ref().zip(deck.base(&signal.path)) {
-            _ if revised => self.learn_pattern(deck, signal.id),
-            Some((fix, base)) if signal.basis.is_empty() && deck.offers_fix(signal) => {
+        match signal.fix.as_ref().zip(backlog.base(&signal.path)) {
+            _ if revised => self.learn_pattern(backlog, signal.id),
+            Some((fix, base)) if signal.basis.is_empty() && backlog.offers_fix(signal) => {
                 self.set_pattern(number, base, &fix.replacements)
             }
             _ => {}
@@ -152,10 +153,10 @@ impl Catalogue {
     }
 
     /// Files a signal under the pattern of its current edit.
-    pub fn learn_pattern(&mut self, deck: &Deck, signal: SignalId) {
-        let texts = deck
+    pub fn learn_pattern(&mut self, backlog: &Backlog, signal: SignalId) {
+        let texts = backlog
             .current(signal)
-            .and_then(|edit| deck.candidate(edit)?.texts().ok());
+            .and_then(|edit| backlog.candidate(edit)?.texts().ok());
         if let Some((number, (before, after))) = self.number(signal).zip(texts) {
             self.set_pattern(number, &before, &Replacement::between(&before, &after));
         }
@@ -197,7 +198,7 @@ impl Catalogue {
         self.by_id.get(&signal).copied()
     }
 
-    pub fn entry(&self, number: Number) -> &Entry {
+    pub fn entry(&self, number: Number) -> &IndexEntry {
         &self.entries[number as usize]
     }
 

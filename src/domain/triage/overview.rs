@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::index::{Catalogue, Rule};
-use crate::domain::backlog::{Deck, Status};
+use super::index::{Rule, SignalIndex};
+use crate::domain::backlog::{Backlog, Status};
 use crate::domain::verdict::Verdict;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,13 +36,13 @@ pub struct Bar {
 pub const TITLES: [&str; 3] = ["By type", "By rule", "By folder"];
 
 /// One table for each of the `TITLES`, largest first. Of the follow-ups, only those `listed` count.
-pub fn tables(all: &Catalogue, deck: &Deck, listed: &[u32]) -> [Vec<Bar>; 3] {
+pub fn tables(all: &SignalIndex, backlog: &Backlog, listed: &[u32]) -> [Vec<Bar>; 3] {
     let mut verified = vec![false; all.entries.len()];
-    let edits = deck
+    let edits = backlog
         .evidence
         .iter()
         .filter(|(_, evidence)| evidence.verdict == Verdict::Verified)
-        .filter_map(|(id, _)| deck.edit(*id));
+        .filter_map(|(id, _)| backlog.edit(*id));
     for number in edits
         .flat_map(|edit| &edit.targets)
         .filter_map(|target| all.number(target.id))

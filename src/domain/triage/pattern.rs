@@ -8,7 +8,7 @@ use crate::domain::signal::{Kind, Signal};
 use crate::domain::text::{Text, clip, diff};
 
 /// Past this an edit is a rewriting, and has no shape worth naming.
-const MOST_BYTES: usize = 1_000;
+const MAX_BYTES: usize = 1_000;
 const GAP: &str = "…";
 
 /// Words, and single other characters. Blanks are left out.
@@ -35,7 +35,7 @@ pub fn label(signal: &Signal, text: &Text, parts: &[Replacement]) -> String {
         .iter()
         .map(|part| part.range.len() + part.text.len())
         .sum::<usize>()
-        > MOST_BYTES
+        > MAX_BYTES
     {
         return "a large rewrite".to_owned();
     }
@@ -100,7 +100,7 @@ fn shape(signal: &Signal, before: &str, after: &str) -> Option<String> {
             }
         }
     }
-    let [old, new] = sides.map(|side| spelt(&side));
+    let [old, new] = sides.map(|side| normalize(&side));
     Some(match (old.as_str(), new.as_str()) {
         ("", new) => format!("add {new}"),
         // An item of a list takes a comma along, before or after it.
@@ -110,7 +110,7 @@ fn shape(signal: &Signal, before: &str, after: &str) -> Option<String> {
     })
 }
 
-fn spelt(tokens: &[&str]) -> String {
+fn normalize(tokens: &[&str]) -> String {
     let wordy = |token: &str| {
         token == GAP || token == "|" || token.starts_with(|c: char| c.is_alphanumeric() || c == '_')
     };

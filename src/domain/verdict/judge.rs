@@ -41,7 +41,7 @@ pub struct FollowUp {
 }
 
 impl Judgement {
-    fn object(&mut self, verdict: Verdict, reason: String) {
+    fn downgrade(&mut self, verdict: Verdict, reason: String) {
         if self
             .fault
             .as_ref()
@@ -90,32 +90,35 @@ pub fn judge(
         );
     }
     judgement.new.sort_by_key(|signal| signal.severity);
-    let mended_a_blocker = trials
+    let fixed_a_blocker = trials
         .iter()
         .flat_map(|t| &t.edits)
         .flat_map(|e| &e.targets)
         .any(|t| t.blocker);
     let blamed: usize = judgement.blamed.values().map(Vec::len).sum();
-    judgement.all_blamed = only_new_findings && !mended_a_blocker && blamed == judgement.new.len();
+    judgement.all_blamed = only_new_findings && !fixed_a_blocker && blamed == judgement.new.len();
     if judgement
         .new
         .first()
-        .is_some_and(|worst| !mended_a_blocker || worst.blocker)
+        .is_some_and(|worst| !fixed_a_blocker || worst.blocker)
     {
-        judgement.object(Verdict::Regressed, regression(&judgement.new));
+        judgement.downgrade(Verdict::Regressed, regression(&judgement.new));
     } else if !judgement.new.is_empty() {
         let reason = format!(
             "{tool} can read the file again, and now reports {} that may have been hidden",
             count(judgement.new.len(), "finding")
         );
-        judgement.object(Verdict::Unverified, reason);
+        judgement.downgrade(Verdict::Unverified, reason);
     }
     judgement
 }
 
 /// For new findings, of which the first is the gravest.
 pub fn regression(new: &[Arc<Signal>]) -> String {
-    let worst = new.first().map(|signal| signal.words()).unwrap_or_default();
+    let worst = new
+        .first()
+        .map(|signal| signal.describe())
+        .unwrap_or_default();
     match new.len() {
         0 | 1 => format!("new: {worst}"),
         all => format!("new: {worst} (and {} more)", all - 1),
@@ -145,7 +148,7 @@ fn judge_file(
             .and_then(|file| file.unread.clone())
     };
     if let (None, Some(cause)) = (unread(before), unread(after)) {
-        judgement.object(
+        judgement.downgrade(
             Verdict::Regressed,
             format!("{tool} can no longer read {path}: {cause}"),
         );
@@ -202,9 +205,9 @@ fn judge_file(
     for (edit, index) in targets {
         if let Some(now) = pairing.became[index] {
             judgement.suspects.insert(edit);
-            judgement.object(
+            judgement.downgrade(
                 Verdict::StillPresent,
-                format!("still there: {}", new[now].words()),
+                format!("still there: {}", new[now].describe()),
             );
         }
     }

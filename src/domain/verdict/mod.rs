@@ -8,7 +8,7 @@ pub mod warnings;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::text::some_of;
+use crate::domain::text::list_some;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -57,7 +57,8 @@ pub struct Evidence {
     pub warnings: Vec<String>,
     /// The edit is a reviewer's suggestion, so there was no finding to look for.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub aimless: bool,
+    #[serde(rename = "aimless")]
+    pub no_target: bool,
 }
 
 impl Default for Evidence {
@@ -71,14 +72,14 @@ impl Default for Evidence {
             tests: None,
             follow_ups: Vec::new(),
             warnings: Vec::new(),
-            aimless: false,
+            no_target: false,
         }
     }
 }
 
 impl Evidence {
     /// Keeps the gravest finding against the edit, and the first reason for it.
-    pub fn object(&mut self, verdict: Verdict, reason: String) {
+    pub fn downgrade(&mut self, verdict: Verdict, reason: String) {
         if self.reason.is_none() || verdict > self.verdict {
             (self.verdict, self.reason) = (verdict, Some(reason));
         }
@@ -96,13 +97,13 @@ impl Evidence {
     /// "ruff, mypy: target gone, nothing new; tests not run".
     pub fn summary(&self) -> String {
         let tools = self.checked.join(", ");
-        let gone = if self.aimless { "" } else { "target gone, " };
+        let gone = if self.no_target { "" } else { "target gone, " };
         let mut parts = vec![match (&self.reason, &self.follow_ups[..]) {
             (Some(reason), _) => reason.clone(),
             (None, []) => format!("{tools}: {gone}nothing new"),
             (None, rules) => format!(
                 "{tools}: {gone}nothing new but a safe follow-up ({})",
-                some_of(rules, 3)
+                list_some(rules, 3)
             ),
         }];
         if !self.verdict.is_failure() {

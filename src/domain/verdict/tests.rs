@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Verdict;
 use crate::domain::signal::{Findings, Kind, Signal, TestOutcome};
-use crate::domain::text::{count, some_of};
+use crate::domain::text::{count, list_some};
 
 type Tests = BTreeMap<String, (TestOutcome, String)>;
 
@@ -19,7 +19,7 @@ pub fn judge(
         .into_iter()
         .partition(|(name, _)| failed_before.contains_key(name));
     if !new.is_empty() {
-        let names = some_of(new.iter().map(|(name, _)| name), 3);
+        let names = list_some(new.iter().map(|(name, _)| name), 3);
         let words = new[0].1.lines().next().map(|line| format!(": {line}"));
         let reason = format!("tests now fail: {names}{}", words.unwrap_or_default());
         return Err((Verdict::Regressed, reason));
@@ -110,5 +110,5 @@ pub fn lost_tests(before: &Tests, after: &Tests) -> Option<String> {
         .map(|(name, _)| name)
         .filter(|name| ran(before, name) && !ran(after, name))
         .collect();
-    (!lost.is_empty()).then(|| format!("tests no longer run: {}", some_of(lost, 3)))
+    (!lost.is_empty()).then(|| format!("tests no longer run: {}", list_some(lost, 3)))
 }

@@ -12,7 +12,7 @@ use crate::infra::scratch::{
 };
 
 /// What agents leave lying about, beside the tools' own litter.
-const LITTER: [&str; 5] = ["*.pyc", ".aider*", "/.claude/", "/.codex/", "/target/"];
+const IGNORED: [&str; 5] = ["*.pyc", ".aider*", "/.claude/", "/.codex/", "/target/"];
 
 /// A folder that holds the clone as `work`, and beside it our own index of the base.
 pub struct Clone {
@@ -70,7 +70,7 @@ impl Clone {
     }
 
     /// The clone's own `.git` is the agent's to change, so it is never asked anything.
-    fn ours(&self, repo: &Repo, args: &[&str]) -> crate::infra::process::Job {
+    fn ours(&self, repo: &Repo, args: &[&str]) -> crate::infra::process::Process {
         repo.git_in(&self.root, &self.folder.join("index"), args)
     }
 
@@ -80,8 +80,8 @@ impl Clone {
 
     /// How the clone differs from the base, and the changes that no edit can stand for.
     pub async fn files(&self, repo: &Repo, checkout: &Checkout) -> Result<(Files, Vec<String>)> {
-        let folders = git::LITTER.map(|name| format!("{name}/"));
-        let litter = folders.iter().map(String::as_str).chain(LITTER);
+        let folders = git::IGNORED.map(|name| format!("{name}/"));
+        let litter = folders.iter().map(String::as_str).chain(IGNORED);
         let mut args = vec![
             "ls-files",
             "-z",

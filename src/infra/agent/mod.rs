@@ -15,11 +15,11 @@ use serde_json::Value;
 use crate::domain::llm::usage::Usage;
 use crate::domain::text::{RepoPath, escape};
 use crate::infra::config::{AgentSpec, Config};
-use crate::infra::process::Job;
+use crate::infra::process::Process;
 
 pub use clone::Clone;
 
-const MOST_LOG_BYTES: usize = 4 << 20;
+const MAX_LOG_BYTES: usize = 4 << 20;
 /// A program that cannot log in says so first. Later, the same words may be about the code.
 const OPENING_BYTES: usize = 4096;
 
@@ -38,7 +38,7 @@ pub struct Task<'a> {
 pub struct Ended {
     pub log: String,
     /// How it ended, if not well.
-    pub mishap: Option<String>,
+    pub exit_error: Option<String>,
     /// Its words, if they say that it is not logged in.
     pub login_failure: Option<String>,
     pub usage: Usage,
@@ -66,7 +66,7 @@ pub async fn run(
             word.replace(name, &path.to_string_lossy())
         })
     };
-    let mut job = Job::new(task.program, &task.clone.root);
+    let mut job = Process::new(task.program, &task.clone.root);
     let words = spec
         .command
         .iter()
@@ -111,8 +111,8 @@ pub async fn run(
             notify.notify_one();
         }
         // The end holds the usage and the last words, so it is the start that goes.
-        if log.len() > 2 * MOST_LOG_BYTES {
-            log.drain(..MOST_LOG_BYTES);
+        if log.len() > 2 * MAX_LOG_BYTES {
+            log.drain(..MAX_LOG_BYTES);
         }
         String::from_utf8_lossy(chunk)
             .lines()
@@ -125,7 +125,7 @@ pub async fn run(
         gave_up.notified().await;
         tokio::time::sleep(Duration::from_secs(10)).await;
     };
-    let mishap = tokio::select! {
+    let exit_error = tokio::select! {
         ended = job.run() => ended.map_or_else(|error| Some(error.to_string()), |output| (!output.succeeded()).then(|| output.status())),
         () = stuck => Some("was stopped, since it could not log in".to_owned()),
     };
@@ -142,7 +142,7 @@ pub async fn run(
         .map(|found| found.as_str().to_owned());
     Ok(Ended {
         log,
-        mishap,
+        exit_error,
         login_failure,
         usage,
     })

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::domain::escalation::Run;
-use crate::domain::text::{RepoPath, some_of};
+use crate::domain::text::{RepoPath, list_some};
 
 pub use write::write;
 
@@ -74,7 +74,7 @@ impl Bundle {
         if tried.is_empty() {
             left
         } else {
-            format!("{left} after {}", some_of(tried, 4))
+            format!("{left} after {}", list_some(tried, 4))
         }
     }
 }
@@ -170,7 +170,7 @@ pub fn find(wanted: &str, here: &Path, quarantine: &Path) -> Result<Bundle> {
         ),
         _ => bail!(
             "{wanted} could be {}; give more of the id",
-            some_of(
+            list_some(
                 found
                     .iter()
                     .filter_map(|f| f.file_name())

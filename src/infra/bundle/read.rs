@@ -8,12 +8,12 @@ use serde_json::Value;
 
 use super::{ATTEMPTS, Bundle, FINAL_FILES, METADATA, Manifest, ORIGINALS, RESOLVED};
 use crate::domain::escalation::machine::QUARANTINE;
-use crate::domain::escalation::report::Report;
+use crate::domain::escalation::report::IssueReport;
 use crate::domain::escalation::{Attempt, FORMAT_VERSION, Metadata, Run, Stage};
 use crate::domain::text::{RepoPath, Text};
 use crate::infra::scratch::without_links;
 
-const MOST_FILE_BYTES: u64 = 256 << 20;
+const MAX_FILE_BYTES: u64 = 256 << 20;
 
 struct Reader<'a> {
     folder: &'a Path,
@@ -84,7 +84,7 @@ impl Reader<'_> {
             )?;
             let meta = file.metadata()?;
             anyhow::ensure!(
-                meta.is_file() && meta.len() <= MOST_FILE_BYTES,
+                meta.is_file() && meta.len() <= MAX_FILE_BYTES,
                 "it is no regular file of at most 256 MiB"
             );
             Ok(Text::new(std::fs::read(file)?))
@@ -193,7 +193,7 @@ impl Reader<'_> {
     fn stage(&mut self, label: String, listed: Option<&Value>, ours: bool) -> Stage {
         let json = self.json(&format!("error_report_attempt_{label}.json"));
         let mut stage = Stage {
-            report: json.as_ref().map(Report::read).unwrap_or_default(),
+            report: json.as_ref().map(IssueReport::read).unwrap_or_default(),
             label,
             ..Stage::default()
         };

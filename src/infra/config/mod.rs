@@ -14,7 +14,7 @@ use regex::regex;
 use toml::{Table, Value};
 
 use crate::domain::id::digest;
-use crate::domain::text::some_of;
+use crate::domain::text::list_some;
 
 pub use schema::*;
 pub use tool::*;
@@ -79,7 +79,7 @@ pub fn load_with(files: &RepoFiles, overrides: &Overrides) -> Result<(Config, Ve
             if !restricted.held_back.is_empty() {
                 warnings.push(format!(
                     "{FILE_NAME} names commands or endpoints ({}); they are ignored until you read the file and run `fixdeck trust`",
-                    some_of(&restricted.held_back, 12)
+                    list_some(&restricted.held_back, 12)
                 ));
             }
             layer = restricted.allowed;
@@ -218,7 +218,7 @@ fn add_theirs(all: &mut Table, theirs: &Table, source: &str) -> Vec<String> {
     warnings.extend((!unknown.is_empty()).then(|| {
         format!(
             "{source}: these keys have no counterpart in fixdeck, and are ignored: {}",
-            some_of(&unknown, 12)
+            list_some(&unknown, 12)
         )
     }));
     warnings

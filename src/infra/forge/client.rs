@@ -7,17 +7,17 @@ use axum::http::{HeaderMap, Method, Request};
 use octocrab::Octocrab;
 use serde_json::Value;
 
-use super::Site;
+use super::ForgeConfig;
 use crate::domain::text::clip;
 use crate::domain::text::escape::one_line;
 use crate::infra::config::ForgeKind;
 
-const LONGEST_PAUSE: Duration = Duration::from_secs(90);
-const MOST_ANSWER_BYTES: usize = 64 << 20;
-const MOST_PAGES: usize = 200;
+const MAX_PAUSE: Duration = Duration::from_secs(90);
+const MAX_ANSWER_BYTES: usize = 64 << 20;
+const MAX_PAGES: usize = 200;
 
 pub struct Client {
-    pub site: Site,
+    pub site: ForgeConfig,
     http: Octocrab,
 }
 
@@ -25,12 +25,12 @@ pub struct Client {
 #[derive(Debug)]
 pub struct Refused {
     pub status: u16,
-    words: String,
+    message: String,
 }
 
 impl std::fmt::Display for Refused {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.words)
+        f.write_str(&self.message)
     }
 }
 
@@ -57,7 +57,7 @@ pub fn encode(part: &str) -> String {
 }
 
 impl Client {
-    pub fn new(site: Site) -> Result<Self> {
+    pub fn new(site: ForgeConfig) -> Result<Self> {
         let http = reqwest::Client::builder()
             .connect_timeout(Duration::from_secs(15))
             .timeout(Duration::from_secs(60))
@@ -114,7 +114,7 @@ impl Client {
                 .await
                 .map_err(|error| unusable(error.into()))?;
             let (head, bytes) = answer.into_parts();
-            let bytes = axum::body::to_bytes(axum::body::Body::new(bytes), MOST_ANSWER_BYTES);
+            let bytes = axum::body::to_bytes(axum::body::Body::new(bytes), MAX_ANSWER_BYTES);
             let bytes = bytes.await.map_err(|error| unusable(error.into()))?;
             let status = head.status.as_u16();
             crate::infra::log::note(&format!(
@@ -126,19 +126,17 @@ impl Client {
                 return Ok((head.headers, bytes.into()));
             }
             tries += 1;
-            let said = words_of(&bytes);
+            let said = error_message(&bytes);
             match pause_asked(status, &head.headers, &said) {
                 // A request that a rate limit turned away has done nothing, so it may be repeated.
-                Some(pause) if tries < 3 && pause <= LONGEST_PAUSE => {
-                    tokio::time::sleep(pause).await
-                }
+                Some(pause) if tries < 3 && pause <= MAX_PAUSE => tokio::time::sleep(pause).await,
                 pause => return Err(self.refusal(status, &said, pause).into()),
             }
         }
     }
 
     fn refusal(&self, status: u16, said: &str, pause: Option<Duration>) -> Refused {
-        let Site { api_url, repo, .. } = &self.site;
+        let ForgeConfig { api_url, repo, .. } = &self.site;
         let variable = self.site.token_variable();
         let next = match (status, pause) {
             (_, Some(pause)) => format!("try again in {} s", pause.as_secs()),
@@ -151,7 +149,7 @@ impl Client {
         };
         Refused {
             status,
-            words: format!("{api_url} answered {status} ({}); {next}", clip(said, 300)),
+            message: format!("{api_url} answered {status} ({}); {next}", clip(said, 300)),
         }
     }
 
@@ -191,7 +189,7 @@ impl Client {
         };
         let joint = if route.contains('?') { '&' } else { '?' };
         let mut all = Vec::new();
-        for page in 1..=MOST_PAGES {
+        for page in 1..=MAX_PAGES {
             let route = format!("{route}{joint}{size}&page={page}");
             let (headers, bytes) = self.exchange(Method::GET, &route, None).await?;
             let items = match self.parse(&route, &bytes)? {
@@ -210,7 +208,7 @@ impl Client {
             }
         }
         bail!(
-            "{}{} has more than {MOST_PAGES} pages, which is more than fixdeck reads",
+            "{}{} has more than {MAX_PAGES} pages, which is more than fixdeck reads",
             self.site.api_url,
             self.path(route)
         )
@@ -218,7 +216,7 @@ impl Client {
 }
 
 /// What an error's body says, in any forge's shape.
-fn words_of(body: &[u8]) -> String {
+fn error_message(body: &[u8]) -> String {
     fn gather(value: &Value, into: &mut Vec<String>) {
         match value {
             Value::String(text) => into.push(text.clone()),

@@ -7,7 +7,7 @@ use axum::http::Method;
 use serde_json::{Value, json};
 
 use super::client::{found, status_of};
-use super::{Forge, MOST_BODY, PullRequest, string};
+use super::{Forge, MAX_BODY, PullRequest, string};
 use crate::domain::text::{RepoPath, clip};
 use crate::infra::config::ForgeKind;
 
@@ -120,7 +120,7 @@ impl Forge {
         let route = self.conversation(number);
         let made = self
             .client
-            .send(Method::POST, &route, json!({"body": clip(body, MOST_BODY)}))
+            .send(Method::POST, &route, json!({"body": clip(body, MAX_BODY)}))
             .await?;
         let made = comment(&made).with_context(|| self.client.not_understood(&route))?;
         if !made.author.is_empty() {
@@ -139,7 +139,7 @@ impl Forge {
             .send(
                 method,
                 &self.one_comment(number, id),
-                json!({"body": clip(body, MOST_BODY)}),
+                json!({"body": clip(body, MAX_BODY)}),
             )
             .await
             .map(drop)
@@ -163,7 +163,7 @@ impl Forge {
             ForgeKind::Gitea => self.conversation(number),
         };
         self.client
-            .send(Method::POST, &route, json!({"body": clip(body, MOST_BODY)}))
+            .send(Method::POST, &route, json!({"body": clip(body, MAX_BODY)}))
             .await
             .map(drop)
     }
@@ -203,7 +203,7 @@ impl Forge {
         }
         let post = async |inline: &[Inline], body: String| {
             let comments: Vec<Value> = inline.iter().map(|comment| self.placed(comment)).collect();
-            let review = json!({"commit_id": pull.head.commit, "event": "COMMENT", "body": clip(&body, MOST_BODY), "comments": comments});
+            let review = json!({"commit_id": pull.head.commit, "event": "COMMENT", "body": clip(&body, MAX_BODY), "comments": comments});
             self.client
                 .send(
                     Method::POST,
@@ -224,7 +224,7 @@ impl Forge {
 
     fn placed(&self, comment: &Inline) -> Value {
         let (first, last) = (comment.lines.start(), comment.lines.end());
-        let mut placed = json!({"path": comment.path, "body": clip(&comment.body, MOST_BODY)});
+        let mut placed = json!({"path": comment.path, "body": clip(&comment.body, MAX_BODY)});
         if self.is(ForgeKind::Gitea) {
             // It takes GitHub's fields too, and then puts the comment on no line.
             placed["new_position"] = json!(last);

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::client::{encode, found};
 use super::{Forge, PullRequest, string};
 use crate::domain::review::Ticket;
-use crate::domain::review::diff::{self, Fate, FileDiff};
+use crate::domain::review::diff::{self, FileDiff, FileStatus};
 use crate::domain::text::{RepoPath, Text};
 use crate::infra::config::ForgeKind;
 
@@ -128,15 +128,15 @@ impl Forge {
 }
 
 fn github_file(file: &Value) -> Result<FileDiff, String> {
-    let fate = match file["status"].as_str() {
-        Some("added" | "copied") => Fate::Added,
-        Some("removed") => Fate::Deleted,
-        _ => Fate::Modified,
+    let status = match file["status"].as_str() {
+        Some("added" | "copied") => FileStatus::Added,
+        Some("removed") => FileStatus::Deleted,
+        _ => FileStatus::Modified,
     };
     let mut diff = listed(
         &file["filename"],
         &file["previous_filename"],
-        fate,
+        status,
         &file["patch"],
     )?;
     // A binary file has no patch and counts no lines. A large one counts its lines.
@@ -146,12 +146,12 @@ fn github_file(file: &Value) -> Result<FileDiff, String> {
 }
 
 fn gitlab_file(file: &Value) -> Result<FileDiff, String> {
-    let fate = match (file["new_file"] == true, file["deleted_file"] == true) {
-        (true, _) => Fate::Added,
-        (_, true) => Fate::Deleted,
-        _ => Fate::Modified,
+    let status = match (file["new_file"] == true, file["deleted_file"] == true) {
+        (true, _) => FileStatus::Added,
+        (_, true) => FileStatus::Deleted,
+        _ => FileStatus::Modified,
     };
-    let mut diff = listed(&file["new_path"], &file["old_path"], fate, &file["diff"])?;
+    let mut diff = listed(&file["new_path"], &file["old_path"], status, &file["diff"])?;
     diff.withheld =
         diff.hunks.is_empty() && (file["too_large"] == true || file["collapsed"] == true);
     diff.binary = file["diff"]
@@ -160,7 +160,12 @@ fn gitlab_file(file: &Value) -> Result<FileDiff, String> {
     Ok(diff)
 }
 
-fn listed(path: &Value, old_path: &Value, fate: Fate, patch: &Value) -> Result<FileDiff, String> {
+fn listed(
+    path: &Value,
+    old_path: &Value,
+    status: FileStatus,
+    patch: &Value,
+) -> Result<FileDiff, String> {
     let path = RepoPath::new(path.as_str().unwrap_or_default())?;
     let hunks = diff::hunks(patch.as_str().unwrap_or_default().as_bytes());
     Ok(FileDiff {
@@ -170,6 +175,6 @@ fn listed(path: &Value, old_path: &Value, fate: Fate, patch: &Value) -> Result<F
             .transpose()?
             .filter(|old| *old != path),
         hunks: hunks.map_err(|cause| format!("{path}: {cause}"))?,
-        ..FileDiff::new(path, fate)
+        ..FileDiff::new(path, status)
     })
 }

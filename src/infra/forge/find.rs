@@ -7,10 +7,10 @@ use regex::regex;
 
 use crate::infra::config::{self, ForgeKind};
 use crate::infra::git::remote::Address;
-use crate::infra::process::Job;
+use crate::infra::process::Process;
 
 #[derive(Clone)]
-pub struct Site {
+pub struct ForgeConfig {
     pub kind: ForgeKind,
     pub api_url: String,
     /// `owner/name`. On GitLab, groups may nest.
@@ -20,7 +20,7 @@ pub struct Site {
     pub token: Option<String>,
 }
 
-impl Site {
+impl ForgeConfig {
     /// With the token from the environment.
     pub fn new(kind: ForgeKind, api_url: &str, repo: &str) -> Result<Self> {
         let parts = if kind == ForgeKind::GitLab {
@@ -73,7 +73,7 @@ impl Site {
 
     async fn ask_gh(mut self, host: &str, folder: &Path) -> Self {
         if self.kind == ForgeKind::GitHub && self.token.is_none() {
-            let mut job = Job::new("gh", folder);
+            let mut job = Process::new("gh", folder);
             let host = if is_github_com(host) {
                 "github.com"
             } else {
@@ -134,7 +134,7 @@ pub async fn find(
     settings: &config::Forge,
     address: Option<&Address>,
     folder: &Path,
-) -> Result<Option<Site>> {
+) -> Result<Option<ForgeConfig>> {
     let Some(address) = address else {
         let Some(repo) = &settings.repo else {
             return Ok(None);
@@ -145,7 +145,7 @@ pub async fn find(
             "the remote is a folder, so Gitea's address is not known; set forge.api_url",
         )?;
         return Ok(Some(
-            Site::new(kind, api_url, repo)?
+            ForgeConfig::new(kind, api_url, repo)?
                 .ask_gh("github.com", folder)
                 .await,
         ));
@@ -161,7 +161,7 @@ pub async fn find(
             address.origin, address.path
         )
     })?;
-    let site = Site::new(kind, settings.api_url.as_ref().unwrap_or(&api_url), &repo)?;
+    let site = ForgeConfig::new(kind, settings.api_url.as_ref().unwrap_or(&api_url), &repo)?;
     Ok(Some(site.ask_gh(&address.host, folder).await))
 }
 
@@ -208,7 +208,7 @@ impl Link {
         settings: &config::Forge,
         remotes: &[Address],
         folder: &Path,
-    ) -> Result<Site> {
+    ) -> Result<ForgeConfig> {
         let (own_api, repo) = api_of(self.kind, &self.address);
         let (host, origin) = (self.address.host.as_str(), &self.address.origin);
         let remote = remotes.iter().find(|remote| remote.origin == *origin);
@@ -222,7 +222,7 @@ impl Link {
         let set = settings.api_url.as_ref().filter(|url| {
             settings.known_kind() == Some(self.kind) && Address::parse(url).is_some_and(leads_there)
         });
-        let mut site = Site::new(
+        let mut site = ForgeConfig::new(
             self.kind,
             set.unwrap_or(&own_api),
             &repo.unwrap_or_default(),

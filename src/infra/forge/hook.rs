@@ -4,7 +4,7 @@ use regex::regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::domain::review::command::{Order, Selected};
+use crate::domain::review::command::{PipelineRequest, Selected};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Trigger {
@@ -47,7 +47,7 @@ pub fn read(event: &str, payload: &Value) -> Option<Trigger> {
         github(event, payload)
     }?;
     match &trigger.cause {
-        Cause::Comment(comment) => Order::parse(&comment.body).map(|_| trigger),
+        Cause::Comment(comment) => PipelineRequest::parse(&comment.body).map(|_| trigger),
         _ => Some(trigger),
     }
 }

@@ -16,12 +16,12 @@ use crate::infra::config::ForgeKind;
 use client::{Client, encode, found};
 
 pub use comments::Inline;
-pub use find::{Link, Site, find};
+pub use find::{ForgeConfig, Link, find};
 
 /// GitHub's limits, in characters. The others' are no tighter.
-pub const MOST_BODY: usize = 65_536;
-const MOST_TITLE: usize = 250;
-const MOST_LABEL: usize = 50;
+pub const MAX_BODY: usize = 65_536;
+const MAX_TITLE: usize = 250;
+const MAX_LABEL: usize = 50;
 
 pub struct Forge {
     client: Client,
@@ -35,8 +35,8 @@ pub struct PullRequest {
     pub html_url: String,
     pub title: Option<String>,
     pub body: Option<String>,
-    pub head: End,
-    pub base: End,
+    pub head: PullRef,
+    pub base: PullRef,
     pub from_fork: bool,
     pub labels: Vec<String>,
     /// How many files it changes, if the forge says.
@@ -49,7 +49,7 @@ pub struct PullRequest {
 
 /// One side of a pull request.
 #[derive(Clone, Debug)]
-pub struct End {
+pub struct PullRef {
     pub branch: String,
     pub commit: String,
     pub clone_url: Option<String>,
@@ -70,7 +70,7 @@ impl PullRequest {
     }
 
     fn read(kind: ForgeKind, pull: &Value) -> Option<Self> {
-        let end = |branch: &Value, commit: &Value, repo: &Value| End {
+        let end = |branch: &Value, commit: &Value, repo: &Value| PullRef {
             branch: string(branch).unwrap_or_default(),
             commit: string(commit).unwrap_or_default(),
             clone_url: string(&repo["clone_url"]),
@@ -130,7 +130,7 @@ pub struct Draft<'a> {
 
 impl Forge {
     /// For writing, which needs a token.
-    pub fn connect(site: Site) -> Result<Self> {
+    pub fn connect(site: ForgeConfig) -> Result<Self> {
         if site.token.is_none() {
             bail!(
                 "there is no token for {}; set {}, or pass --no-forge to only push",
@@ -142,14 +142,14 @@ impl Forge {
     }
 
     /// A public repository can be read with no token.
-    pub fn open(site: Site) -> Result<Self> {
+    pub fn open(site: ForgeConfig) -> Result<Self> {
         Ok(Self {
             client: Client::new(site)?,
             me: Default::default(),
         })
     }
 
-    pub fn site(&self) -> &Site {
+    pub fn site(&self) -> &ForgeConfig {
         &self.client.site
     }
 
@@ -250,7 +250,7 @@ impl Forge {
             (true, ForgeKind::GitLab) => "Draft: ",
             _ => "",
         };
-        let title = clip(&format!("{prefix}{}", draft.title), MOST_TITLE);
+        let title = clip(&format!("{prefix}{}", draft.title), MAX_TITLE);
         let (mut route, fork) = (self.pulls().to_owned(), &self.site().head_repo);
         let body = if self.is(ForgeKind::GitLab) {
             let mut body = json!({"source_branch": draft.head, "target_branch": draft.base, "title": title, "description": draft.body});
@@ -278,7 +278,7 @@ impl Forge {
             true => (Method::PUT, "description"),
             false => (Method::PATCH, "body"),
         };
-        let changes = json!({"title": clip(title, MOST_TITLE), field: body});
+        let changes = json!({"title": clip(title, MAX_TITLE), field: body});
         self.client
             .send(method, &format!("{}/{number}", self.pulls()), changes)
             .await
@@ -286,7 +286,7 @@ impl Forge {
     }
 
     pub async fn add_labels(&self, number: u64, labels: &[String]) -> Result<()> {
-        let labels: Vec<String> = labels.iter().map(|label| clip(label, MOST_LABEL)).collect();
+        let labels: Vec<String> = labels.iter().map(|label| clip(label, MAX_LABEL)).collect();
         if self.is(ForgeKind::GitLab) {
             return self
                 .change_labels(number, "add_labels", &labels.join(","))

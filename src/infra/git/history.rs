@@ -9,7 +9,7 @@ use super::{Repo, job, line, output, paths};
 use crate::domain::text::{RepoPath, Text};
 
 /// A file larger than this is reviewed from its hunks alone.
-const MOST_BYTES: usize = 4 << 20;
+const MAX_BYTES: usize = 4 << 20;
 
 impl Repo {
     /// A repository of our own in this folder, with nothing checked out.
@@ -172,7 +172,7 @@ impl Repo {
             let size: usize = header.rsplit(' ').next()?.parse().ok()?;
             let bytes = rest.get(..size)?;
             rest = rest.get(size + 1..)?;
-            (header.contains(" blob ") && size <= MOST_BYTES).then(|| Text::new(bytes))
+            (header.contains(" blob ") && size <= MAX_BYTES).then(|| Text::new(bytes))
         };
         Ok(paths.iter().map(next).collect())
     }

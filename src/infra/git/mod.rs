@@ -15,12 +15,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::id::digest;
 use crate::domain::text::RepoPath;
-use crate::infra::process::{Job, Output};
+use crate::infra::process::{Output, Process};
 
 pub use build::TreeBuilder;
 
 /// Folders that not every project tells git to ignore, and whose files the tools would all check.
-pub const LITTER: [&str; 6] = [
+pub const IGNORED: [&str; 6] = [
     ".venv",
     "node_modules",
     "__pycache__",
@@ -77,7 +77,7 @@ impl Listing {
 }
 
 /// Runs a git job and returns its stdout, or an error with git's own words.
-pub async fn output(job: Job) -> Result<Vec<u8>> {
+pub async fn output(job: Process) -> Result<Vec<u8>> {
     let args: Vec<String> = job
         .command
         .as_std()
@@ -90,12 +90,12 @@ pub async fn output(job: Job) -> Result<Vec<u8>> {
         .unwrap_or_default();
     let output = run(job).await?;
     if !output.succeeded() {
-        bail!("git {verb} failed: {}", output.complaint());
+        bail!("git {verb} failed: {}", output.error_text());
     }
     Ok(output.stdout)
 }
 
-async fn run(job: Job) -> Result<Output> {
+async fn run(job: Process) -> Result<Output> {
     job.run().await.map_err(|error| match error.kind() {
         std::io::ErrorKind::NotFound => {
             anyhow!("cannot run git; install it and put it on the PATH")
@@ -104,14 +104,14 @@ async fn run(job: Job) -> Result<Output> {
     })
 }
 
-pub async fn line(job: Job) -> Result<String> {
+pub async fn line(job: Process) -> Result<String> {
     Ok(String::from_utf8_lossy(&output(job).await?)
         .trim_end_matches(['\r', '\n'])
         .to_owned())
 }
 
-pub fn job(folder: &Path, args: &[&str]) -> Job {
-    let mut job = Job::new("git", folder);
+pub fn job(folder: &Path, args: &[&str]) -> Process {
+    let mut job = Process::new("git", folder);
     job.command
         .args(args)
         .env("GIT_OPTIONAL_LOCKS", "0")
@@ -151,7 +151,7 @@ impl Repo {
             bail!(
                 "{} is not in a git repository ({}); go to one, or try `fixdeck demo`",
                 place.display(),
-                found.complaint()
+                found.error_text()
             );
         };
         Ok(Self {
@@ -170,13 +170,13 @@ impl Repo {
             .into_owned()
     }
 
-    pub fn git(&self, args: &[&str]) -> Job {
+    pub fn git(&self, args: &[&str]) -> Process {
         job(&self.root, args)
     }
 
     /// A job on another index and work tree, with the repository's objects, filters and line-end
     /// settings, and with no hooks.
-    pub fn git_in(&self, work_tree: &Path, index: &Path, args: &[&str]) -> Job {
+    pub fn git_in(&self, work_tree: &Path, index: &Path, args: &[&str]) -> Process {
         let plain = [
             "core.hooksPath=/dev/null",
             "core.fsmonitor=false",
@@ -279,7 +279,7 @@ impl Repo {
         let mut add = self.git_in(&self.root, &index, &["add", "--all", "--", "."]);
         add.command
             .env_remove("GIT_LITERAL_PATHSPECS")
-            .args(LITTER.map(|name| format!(":(exclude,glob)**/{name}/**")));
+            .args(IGNORED.map(|name| format!(":(exclude,glob)**/{name}/**")));
         output(add).await?;
         line(self.git_in(&self.root, &index, &["write-tree"])).await
     }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use regex::regex;
 
 use super::{Repo, line, run};
-use crate::infra::process::Job;
+use crate::infra::process::Process;
 
 #[derive(Clone, Debug)]
 pub struct Remote {
@@ -123,7 +123,7 @@ impl Repo {
             .find_map(|url| Address::parse(&url))
     }
 
-    pub(super) fn git_with(&self, remote: &Remote, args: &[&str]) -> Job {
+    pub(super) fn git_with(&self, remote: &Remote, args: &[&str]) -> Process {
         let mut job = self.git(&[]);
         if let (Some(token), Some(address)) = (&remote.token, &remote.address) {
             let helper = r#"!f() { test "$1" = get && echo username=x-access-token && echo "password=$FIXDECK_PUSH_TOKEN"; }; f"#;
@@ -209,11 +209,11 @@ impl Repo {
         pushed
             .stderr
             .insert_str(0, &String::from_utf8_lossy(&pushed.stdout));
-        bail!("{next}: {}", pushed.complaint())
+        bail!("{next}: {}", pushed.error_text())
     }
 }
 
-async fn listed(mut ls_remote: Job, branches: &[String]) -> Result<Heads> {
+async fn listed(mut ls_remote: Process, branches: &[String]) -> Result<Heads> {
     let refs = branches.iter().map(|branch| format!("refs/heads/{branch}"));
     ls_remote.command.args(refs);
     let listing = line(ls_remote).await?;

@@ -6,7 +6,7 @@ use super::Failure;
 use crate::domain::llm::usage::{Price, Usage};
 
 /// No useful reply is shorter, so a request that has less room than this is not sent.
-const LEAST_OUTPUT: u64 = 64;
+const MIN_OUTPUT: u64 = 64;
 
 /// Code takes about three and a half bytes a token. This errs high, as a cap needs.
 pub fn estimate_tokens(text: &str) -> u64 {
@@ -62,7 +62,7 @@ impl Budget {
                     .cap
                     .saturating_sub(account.usage.tokens() + account.claimed + prompt_estimate);
                 in_flight = account.claimed > 0;
-                if room >= wanted_output || (!in_flight && room >= LEAST_OUTPUT) {
+                if room >= wanted_output || (!in_flight && room >= MIN_OUTPUT) {
                     granted = Some(room.min(wanted_output));
                     account.claimed += prompt_estimate + room.min(wanted_output);
                 }

@@ -18,12 +18,12 @@ use crate::domain::llm::reply::Reply;
 use crate::domain::text::secret::Masker;
 use crate::infra::config::{self, ModelRef};
 use crate::infra::store::Store;
-use openai::{Fault, Quirks};
+use openai::{Quirks, RequestError};
 
 pub use budget::{Budget, estimate_tokens};
 
 /// A server that asks for a longer pause than this is treated as down.
-const LONGEST_PAUSE: Duration = Duration::from_secs(120);
+const MAX_PAUSE: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Message {
@@ -295,7 +295,7 @@ impl Llm {
             };
             drop(claim);
             match fault {
-                Fault::Refused(cause) => {
+                RequestError::Refused(cause) => {
                     let variable = endpoint
                         .key_variable
                         .as_deref()
@@ -307,22 +307,22 @@ impl Llm {
                     );
                     return Err(Failure::Fatal(self.fatal.get_or_init(|| message).clone()));
                 }
-                Fault::BadRequest(cause) if quirks.learn(&cause) => {
+                RequestError::BadRequest(cause) if quirks.learn(&cause) => {
                     self.quirks
                         .lock()
                         .unwrap_or_else(PoisonError::into_inner)
                         .insert(endpoint.clone(), quirks);
                 }
-                Fault::Passing { cause, retry_after } => {
+                RequestError::Passing { cause, retry_after } => {
                     let pause =
                         retry_after.unwrap_or(Duration::from_millis(250 << failures.min(6)));
                     failures += 1;
-                    if failures > self.settings.http_retries || pause > LONGEST_PAUSE {
+                    if failures > self.settings.http_retries || pause > MAX_PAUSE {
                         return Err(Failure::Failed(cause));
                     }
                     tokio::time::sleep(pause).await;
                 }
-                Fault::BadRequest(cause) | Fault::Lasting(cause) => {
+                RequestError::BadRequest(cause) | RequestError::Lasting(cause) => {
                     return Err(Failure::Failed(cause));
                 }
             }

@@ -20,9 +20,9 @@ use tokio::{
 
 use crate::domain::text::{clip, escape};
 
-const MOST_STDOUT: usize = 512 << 20;
-const MOST_STDERR: usize = 64 << 20;
-const MOST_WORDS_LOGGED: usize = 40;
+const MAX_STDOUT: usize = 512 << 20;
+const MAX_STDERR: usize = 64 << 20;
+const MAX_WORDS_LOGGED: usize = 40;
 
 pub struct Output {
     /// `None` when a signal ended it.
@@ -37,7 +37,7 @@ impl Output {
     }
 
     /// Its last words, for an error message.
-    pub fn complaint(&self) -> String {
+    pub fn error_text(&self) -> String {
         let stdout =
             String::from_utf8_lossy(&self.stdout[self.stdout.len().saturating_sub(4096)..]);
         let said = escape::without_colour(if self.stderr.trim().is_empty() {
@@ -65,7 +65,7 @@ impl Output {
     }
 }
 
-pub struct Job {
+pub struct Process {
     pub command: Command,
     pub input: Option<Vec<u8>>,
     pub timeout: Duration,
@@ -104,7 +104,7 @@ impl Drop for Logged {
     }
 }
 
-impl Job {
+impl Process {
     pub fn new(program: impl AsRef<OsStr>, folder: &Path) -> Self {
         let mut command = Command::new(program);
         command.current_dir(folder);
@@ -125,7 +125,7 @@ impl Job {
 
     pub async fn run(self) -> io::Result<Output> {
         let mut logged = Logged {
-            command: self.words(),
+            command: self.command_line(),
             began: Instant::now(),
             ending: "was cancelled".into(),
         };
@@ -137,12 +137,12 @@ impl Job {
     }
 
     /// The command line, for the log. The environment, which may hold keys, is no part of it.
-    fn words(&self) -> String {
+    fn command_line(&self) -> String {
         let command = self.command.as_std();
         let words = std::iter::once(command.get_program()).chain(command.get_args());
-        let words = words.take(MOST_WORDS_LOGGED).map(OsStr::to_string_lossy);
+        let words = words.take(MAX_WORDS_LOGGED).map(OsStr::to_string_lossy);
         let line = words.collect::<Vec<_>>().join(" ");
-        match (command.get_args().len() + 1).saturating_sub(MOST_WORDS_LOGGED) {
+        match (command.get_args().len() + 1).saturating_sub(MAX_WORDS_LOGGED) {
             0 => line,
             more => format!("{line} and {more} more"),
         }
@@ -176,7 +176,7 @@ impl Job {
         }
         let mut child = Running(command.spawn()?);
         #[cfg(unix)]
-        let _tether = (child.0.id().filter(|_| tethered && !attended)).map(watchdog::Tether::to);
+        let _tether = (child.0.id().filter(|_| tethered && !attended)).map(watchdog::Watchdog::to);
 
         let (stdin, stdout, stderr) = (
             child.0.stdin().take(),
@@ -199,8 +199,8 @@ impl Job {
         let all = async {
             tokio::try_join!(
                 feed,
-                drain(stdout, MOST_STDOUT, watch.as_ref()),
-                drain(stderr, MOST_STDERR, watch.as_ref()),
+                drain(stdout, MAX_STDOUT, watch.as_ref()),
+                drain(stderr, MAX_STDERR, watch.as_ref()),
                 wait
             )
         };
@@ -244,10 +244,10 @@ async fn drain(
 /// What a child wrote to a file in place of its stdout.
 pub fn read_output(path: &Path) -> io::Result<Vec<u8>> {
     let (file, mut all) = (File::open(path)?, Vec::new());
-    if file.metadata()?.len() > MOST_STDOUT as u64 {
-        return Err(too_much(MOST_STDOUT));
+    if file.metadata()?.len() > MAX_STDOUT as u64 {
+        return Err(too_much(MAX_STDOUT));
     }
-    file.take(MOST_STDOUT as u64).read_to_end(&mut all)?;
+    file.take(MAX_STDOUT as u64).read_to_end(&mut all)?;
     Ok(all)
 }
 

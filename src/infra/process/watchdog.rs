@@ -10,19 +10,19 @@ use std::{
 };
 
 /// Reads lists of process groups until its pipe from us closes, and kills those of the last.
-const WATCHMAN: &str = "while read -r line; do groups=$line; done; kill -s KILL -- $groups";
+const WATCHDOG: &str = "while read -r line; do groups=$line; done; kill -s KILL -- $groups";
 
 /// While this lives, its process group ends with us.
-pub struct Tether(u32);
+pub struct Watchdog(u32);
 
-impl Tether {
+impl Watchdog {
     pub fn to(group: u32) -> Self {
         tell(|groups| groups.insert(group));
         Self(group)
     }
 }
 
-impl Drop for Tether {
+impl Drop for Watchdog {
     fn drop(&mut self) {
         tell(|groups| groups.remove(&self.0));
     }
@@ -34,7 +34,7 @@ fn tell(change: impl FnOnce(&mut BTreeSet<u32>) -> bool) {
     change(groups);
     if watchman.is_none() {
         *watchman = Command::new("/bin/sh")
-            .args(["-c", WATCHMAN])
+            .args(["-c", WATCHDOG])
             .env_clear()
             .current_dir("/")
             .process_group(0)

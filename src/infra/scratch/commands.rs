@@ -5,7 +5,7 @@ use std::{fs, sync::atomic::Ordering};
 
 use anyhow::Result;
 
-use super::{Checkout, Laid, Overlay, modified, read_file, stamp, unknown};
+use super::{Checkout, Overlay, OverlayGuard, modified, read_file, stamp, unknown};
 use crate::domain::text::RepoPath;
 use crate::infra::git;
 
@@ -99,7 +99,7 @@ impl Checkout {
     }
 }
 
-impl Laid<'_> {
+impl OverlayGuard<'_> {
     /// Says that a command is about to run. If it is cancelled, the next overlay repairs the files.
     pub fn expect_changes(&self) {
         self.checkout.needs_repair.store(true, Ordering::Relaxed);

@@ -16,7 +16,7 @@ use std::{
 use anyhow::{Context, Result};
 use futures::future::join;
 
-use crate::domain::text::{RepoPath, Text, some_of};
+use crate::domain::text::{RepoPath, Text, list_some};
 use crate::infra::config;
 use crate::infra::git::{self, Repo};
 
@@ -50,12 +50,12 @@ pub struct Checkout {
 }
 
 /// While this lives, the checkout holds one overlay.
-pub struct Laid<'a> {
+pub struct OverlayGuard<'a> {
     checkout: &'a Checkout,
     on_disk: tokio::sync::MutexGuard<'a, Overlay>,
 }
 
-impl Laid<'_> {
+impl OverlayGuard<'_> {
     /// Notes that a tool may rewrite these files, so that the next overlay restores them.
     pub fn give_up(&mut self, files: &[RepoPath]) -> Result<()> {
         for path in files {
@@ -179,8 +179,8 @@ impl Checkout {
 
     /// What may be why a tool fails here, though it works in the user's checkout. It reads on from
     /// the tool's own words, and is mostly empty.
-    pub fn excuse(&self) -> String {
-        match some_of(&self.submodules, 3) {
+    pub fn failure_hint(&self) -> String {
+        match list_some(&self.submodules, 3) {
             none if none.is_empty() => none,
             names => format!(" (the tools see submodules as empty folders: {names})"),
         }
@@ -225,7 +225,7 @@ impl Checkout {
     }
 
     /// Waits its turn, and makes the checkout the base plus this overlay.
-    pub async fn lay(&self, overlay: &Overlay) -> Result<Laid<'_>> {
+    pub async fn apply_overlay(&self, overlay: &Overlay) -> Result<OverlayGuard<'_>> {
         let mut on_disk = self.on_disk.lock().await;
         self.ensure_present()?;
         self.repair(&mut on_disk).await?;
@@ -252,7 +252,7 @@ impl Checkout {
                 false => on_disk.remove(&path),
             };
         }
-        Ok(Laid {
+        Ok(OverlayGuard {
             checkout: self,
             on_disk,
         })

@@ -12,7 +12,7 @@ use crate::domain::id::digest;
 use crate::infra::config;
 use crate::infra::git::Repo;
 
-const MOST_SLOTS: usize = 64;
+const MAX_SLOTS: usize = 64;
 const LOCK: &str = "lock";
 /// Holds the repositories that were fetched for a review.
 const CLONES: &str = "clones";
@@ -24,7 +24,7 @@ pub fn take(repo: &Repo) -> io::Result<(PathBuf, File)> {
     fs::create_dir_all(config::cache_dir())?;
     let gate = lock_file(&config::cache_dir())?;
     gate.lock_shared()?;
-    for number in 0..MOST_SLOTS {
+    for number in 0..MAX_SLOTS {
         let slot = home.join(number.to_string());
         fs::create_dir_all(&slot)?;
         if let Some(lock) = try_lock(&slot)? {
@@ -32,7 +32,7 @@ pub fn take(repo: &Repo) -> io::Result<(PathBuf, File)> {
         }
     }
     Err(io::Error::other(format!(
-        "{MOST_SLOTS} other fixdecks are using this repository"
+        "{MAX_SLOTS} other fixdecks are using this repository"
     )))
 }
 

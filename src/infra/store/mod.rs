@@ -17,7 +17,7 @@ use rusqlite::{Connection, Params, Transaction, TransactionBehavior, params};
 use rusqlite_migration::{M, Migrations};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::domain::backlog::{Entry, Ledger, Record};
+use crate::domain::backlog::{DecisionLog, LogEntry, Record};
 use crate::domain::edit::{EditId, FileEdit};
 use crate::domain::llm::reply::{Reply, Score};
 use crate::domain::text::escape::one_line;
@@ -32,7 +32,7 @@ const MIGRATIONS: &[M] = &[M::up(include_str!("v1.sql"))];
 
 const FILE_NAME: &str = "state.db";
 /// The key of what the user has yet to be told.
-const NEWS: &str = "news";
+const WARNING_KEY: &str = "news";
 
 #[derive(Clone)]
 pub struct Store {
@@ -62,11 +62,11 @@ impl Store {
                 lost => format!("a new one starts without its {}", lost.join(", ")),
             };
             let (store, damage) = (Self::on(connection, &folder), one_line(&damage));
-            let news = format!(
+            let warning = format!(
                 "the database was damaged ({damage}), and is set aside as {}; {carried}",
                 aside.display()
             );
-            store.set_meta(NEWS, &news)?;
+            store.set_meta(WARNING_KEY, &warning)?;
             Ok(store)
         };
         open().map_err(|error| {
@@ -90,16 +90,16 @@ impl Store {
     }
 
     /// What befell the database, for a warning. It is given once.
-    pub fn news(&self) -> Result<Option<String>> {
-        let news = self.meta(NEWS)?;
-        if news.is_some() {
+    pub fn take_warning(&self) -> Result<Option<String>> {
+        let warning = self.meta(WARNING_KEY)?;
+        if warning.is_some() {
             self.write(|db| {
                 Ok(db
-                    .execute("DELETE FROM meta WHERE key = ?", [NEWS])
+                    .execute("DELETE FROM meta WHERE key = ?", [WARNING_KEY])
                     .map(drop)?)
             })?;
         }
-        Ok(news)
+        Ok(warning)
     }
 
     /// Takes the named lock, or says who holds it.
@@ -195,12 +195,12 @@ impl Store {
         })
     }
 
-    pub fn ledger(&self) -> Result<Ledger> {
-        let mut ledger = Ledger::default();
-        for (_, entry) in self.rows::<Entry>("SELECT at, body FROM log ORDER BY seq", [])? {
-            ledger.apply(&entry);
+    pub fn decision_log(&self) -> Result<DecisionLog> {
+        let mut decision_log = DecisionLog::default();
+        for (_, entry) in self.rows::<LogEntry>("SELECT at, body FROM log ORDER BY seq", [])? {
+            decision_log.apply(&entry);
         }
-        Ok(ledger)
+        Ok(decision_log)
     }
 
     pub fn append(&self, record: &Record) -> Result<()> {
@@ -229,7 +229,7 @@ impl Store {
         )?;
         Ok(rows
             .into_iter()
-            .map(|(settled, edit)| (settled == "1", edit))
+            .map(|(delivered, edit)| (delivered == "1", edit))
             .collect())
     }
 
@@ -237,7 +237,7 @@ impl Store {
         self.write(|db| insert_edits(db, edits))
     }
 
-    pub fn mark_settled(&self, edits: impl IntoIterator<Item = EditId>) -> Result<()> {
+    pub fn mark_delivered(&self, edits: impl IntoIterator<Item = EditId>) -> Result<()> {
         self.write(|db| {
             let mut update = db.prepare_cached("UPDATE edits SET settled = 1 WHERE id = ?")?;
             edits

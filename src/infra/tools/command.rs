@@ -14,7 +14,7 @@ use crate::domain::report::formats::test_summary;
 use crate::domain::report::{Format, Reading, Report};
 use crate::domain::signal::TestOutcome;
 use crate::domain::text::RepoPath;
-use crate::infra::process::{Job, Output};
+use crate::infra::process::{Output, Process};
 use crate::infra::scratch::Checkout;
 
 /// In `command` or `whole`, the files to check.
@@ -119,8 +119,8 @@ impl Tool {
     }
 
     /// A job with the environment that every tool gets.
-    pub(super) fn job(&self, program: &Path, top: &Path, folder: &str) -> Job {
-        let mut job = Job::new(program, &top.join(folder));
+    pub(super) fn job(&self, program: &Path, top: &Path, folder: &str) -> Process {
+        let mut job = Process::new(program, &top.join(folder));
         let unwanted = [
             "FORCE_COLOR",
             "CLICOLOR_FORCE",
@@ -195,7 +195,7 @@ impl Tool {
         program: &Path,
         root: &Root,
         checkout: &Checkout,
-    ) -> anyhow::Result<Job> {
+    ) -> anyhow::Result<Process> {
         let repository = &self.programs.root;
         let mut copies: Vec<(PathBuf, PathBuf)> = Vec::new();
         for packages in self.prepare(root, checkout).await? {
@@ -245,7 +245,7 @@ impl Tool {
         Ok(program.ok_or("is not installed")?)
     }
 
-    async fn full_job(&self, root: &Root, checkout: &Checkout) -> Result<Job, String> {
+    async fn full_job(&self, root: &Root, checkout: &Checkout) -> Result<Process, String> {
         let program = self.program_in(root)?;
         let mut job = self
             .isolated_job(program, root, checkout)
@@ -308,11 +308,11 @@ impl Tool {
             .run()
             .await
             .map_err(|error| format!("could not run: {error}"))?;
-        let (complaint, mut printed) = (
-            output.complaint() + &checkout.excuse(),
+        let (error_text, mut printed) = (
+            output.error_text() + &checkout.failure_hint(),
             std::mem::take(&mut output.stdout),
         );
-        let ended = Ended(output, complaint);
+        let ended = Ended(output, error_text);
         let output = &ended.0;
         if format == Format::ExitCode {
             if test_command::never_started(output) {
@@ -354,7 +354,7 @@ impl Tool {
     }
 
     /// A run that found nothing must have succeeded, and must not have printed something else.
-    pub(super) fn vouch_for_silence(&self, ended: &Ended, skipped: usize) -> Result<(), String> {
+    pub(super) fn check_empty_report(&self, ended: &Ended, skipped: usize) -> Result<(), String> {
         let output = &ended.0;
         // pytest's 5 says that there are no tests.
         let excused = output.succeeded()

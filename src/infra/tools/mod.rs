@@ -31,9 +31,9 @@ use crate::infra::scratch::Checkout;
 use roots::Root;
 
 pub use find::{Finder, Selected};
-pub use place::Placer;
+pub use place::Locator;
 pub use programs::Programs;
-pub use run::Aim;
+pub use run::RunScope;
 pub use version::VersionNote;
 
 /// The tools that saved reports name, each with the rules that they hold.

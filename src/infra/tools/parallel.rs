@@ -23,9 +23,9 @@ pub fn ahead<T: Send + 'static>(
 
 /// Keeps the order.
 pub fn map<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Sync) -> Vec<U> {
-    const FEWEST_EACH: usize = 32;
+    const MIN_EACH: usize = 32;
     let cores = || thread::available_parallelism().map_or(1, usize::from);
-    let threads = match items.len() / FEWEST_EACH {
+    let threads = match items.len() / MIN_EACH {
         0 | 1 => return items.into_iter().map(work).collect(),
         most => most.min(cores()),
     };

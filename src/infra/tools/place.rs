@@ -7,12 +7,12 @@ use std::{
 
 use crate::domain::report::formats::pip_audit;
 use crate::domain::report::paths::Resolver;
-use crate::domain::report::{Finding, Report, locate};
+use crate::domain::report::{RawFinding, Report, locate};
 use crate::domain::signal::{FileFindings, Findings, Signal, fingerprint};
-use crate::domain::text::{RepoPath, count, some_of};
+use crate::domain::text::{RepoPath, count, list_some};
 use crate::infra::scratch::{Checkout, Overlay};
 
-pub struct Placer<'a> {
+pub struct Locator<'a> {
     resolver: Resolver<'a>,
     checkout: &'a Checkout,
     overlay: &'a Overlay,
@@ -22,20 +22,20 @@ pub struct Placer<'a> {
     pub requirements: Option<Vec<RepoPath>>,
     names: locate::Names,
     paths: HashMap<String, Result<RepoPath, String>>,
-    files: BTreeMap<RepoPath, File>,
+    files: BTreeMap<RepoPath, LocatedFile>,
     /// How many findings have no place, by the cause.
     left_out: BTreeMap<String, usize>,
     skipped: usize,
     notes: Vec<String>,
 }
 
-struct File {
-    file: locate::File,
+struct LocatedFile {
+    file: locate::ReportedFile,
     signals: Vec<Signal>,
     unread: Option<String>,
 }
 
-impl<'a> Placer<'a> {
+impl<'a> Locator<'a> {
     pub fn new(
         tool: Option<&'a str>,
         resolver: Resolver<'a>,
@@ -134,7 +134,7 @@ impl<'a> Placer<'a> {
         }
     }
 
-    fn add_finding(&mut self, path: &RepoPath, mut finding: Finding) {
+    fn add_finding(&mut self, path: &RepoPath, mut finding: RawFinding) {
         let own = finding.tool.clone();
         if let Some(file) = self.files.get_mut(path) {
             finding.message.shrink_to_fit();
@@ -156,17 +156,20 @@ impl<'a> Placer<'a> {
         path
     }
 
-    fn open(&mut self, path: &RepoPath) -> Result<&File, String> {
+    fn open(&mut self, path: &RepoPath) -> Result<&LocatedFile, String> {
         let text = self
             .checkout
             .text(self.overlay, path)
             .map_err(|error| format!("{error:#}"))?;
         let fresh = !self.resolver.is_foreign();
-        Ok(self.files.entry(path.clone()).or_insert_with(|| File {
-            file: locate::File::new(path, &text, fresh),
-            signals: Vec::new(),
-            unread: None,
-        }))
+        Ok(self
+            .files
+            .entry(path.clone())
+            .or_insert_with(|| LocatedFile {
+                file: locate::ReportedFile::new(path, &text, fresh),
+                signals: Vec::new(),
+                unread: None,
+            }))
     }
 
     /// What could not be located is counted in the notes.
@@ -179,7 +182,7 @@ impl<'a> Placer<'a> {
         files.retain(|(_, file)| !file.signals.is_empty() || file.unread.is_some());
         let finish = |(
             path,
-            File {
+            LocatedFile {
                 file,
                 mut signals,
                 unread,
@@ -201,7 +204,7 @@ impl<'a> Placer<'a> {
         if findings.left_out > 0 {
             let (total, causes) = (
                 count(findings.left_out, "finding"),
-                some_of(self.left_out.keys(), 2),
+                list_some(self.left_out.keys(), 2),
             );
             findings
                 .notes

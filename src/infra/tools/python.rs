@@ -11,7 +11,7 @@ use regex::regex;
 
 use crate::domain::id::digest;
 use crate::domain::text::RepoPath;
-use crate::infra::process::Job;
+use crate::infra::process::Process;
 use crate::infra::scratch::Checkout;
 
 pub fn interpreter(programs: &Path) -> Option<PathBuf> {
@@ -85,7 +85,7 @@ pub async fn source_path(
 ) -> Result<Option<OsString>, String> {
     let names = top_level_modules(&checkout.files);
     let in_original = async |path: Option<&OsString>| -> BTreeSet<PathBuf> {
-        let mut job = Job::new(python, &checkout.cache);
+        let mut job = Process::new(python, &checkout.cache);
         job.command
             .args(["-B", "-c", include_str!("probe.py")])
             .args(&names);

@@ -4,18 +4,18 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::command::{FILES, unreadable};
 use super::roots::Root;
-use super::{Placer, Tool, generated, parallel};
+use super::{Locator, Tool, generated, parallel};
 use crate::domain::report::paths::Resolver;
-use crate::domain::report::{Finding, Format, RawEdits, Report, locate};
+use crate::domain::report::{Format, RawEdits, RawFinding, Report, locate};
 use crate::domain::signal::{FileFindings, Findings};
 use crate::domain::text::{RepoPath, Text};
-use crate::infra::scratch::{Checkout, Laid, Overlay};
+use crate::infra::scratch::{Checkout, Overlay, OverlayGuard};
 
 /// Keeps a command line well under every system's limit.
-const FILES_AT_ONCE: usize = if cfg!(windows) { 150 } else { 2000 };
+const FILES_BATCH: usize = if cfg!(windows) { 150 } else { 2000 };
 
 #[derive(Clone, Copy)]
-pub enum Aim<'a> {
+pub enum RunScope<'a> {
     Whole,
     Files(&'a [RepoPath]),
     /// These files, even if the project excludes them.
@@ -36,9 +36,9 @@ impl Tool {
     pub async fn run(
         &self,
         checkout: &Checkout,
-        _laid: &Laid<'_>,
+        _laid: &OverlayGuard<'_>,
         overlay: &Overlay,
-        aim: Aim<'_>,
+        scope: RunScope<'_>,
     ) -> Result<Findings, String> {
         self.program.as_ref().ok_or("is not installed")?;
         let (mut findings, began) = (Findings::default(), std::time::Instant::now());
@@ -58,7 +58,7 @@ impl Tool {
         };
         let (mut failures, mut any_ran) = (Vec::new(), false);
         for root in self.roots.iter().filter(|root| root.active) {
-            match self.run_in(root, tree, aim, &mut findings).await {
+            match self.run_in(root, tree, scope, &mut findings).await {
                 Ok(ran) => any_ran |= ran,
                 Err(cause) => failures.push((root, cause)),
             }
@@ -75,7 +75,7 @@ impl Tool {
                 signals: Vec::new(),
                 unread: Some(format!("in {}/ it {cause}", root.folder)),
             });
-            let files = self.files_of(root, tree, aim).into_iter();
+            let files = self.files_of(root, tree, scope).into_iter();
             findings
                 .files
                 .extend(files.map(|path| (path, unread.clone())));
@@ -99,14 +99,14 @@ impl Tool {
             .is_none_or(|nearest| nearest.folder == root.folder)
     }
 
-    fn files_of(&self, root: &Root, tree: Tree, aim: Aim) -> Vec<RepoPath> {
-        let files: Vec<&RepoPath> = match aim {
-            Aim::Whole => tree
+    fn files_of(&self, root: &Root, tree: Tree, scope: RunScope) -> Vec<RepoPath> {
+        let files: Vec<&RepoPath> = match scope {
+            RunScope::Whole => tree
                 .files
                 .iter()
                 .filter(|path| self.applies_to(path))
                 .collect(),
-            Aim::Files(files) | Aim::Confirm(files) => files.iter().collect(),
+            RunScope::Files(files) | RunScope::Confirm(files) => files.iter().collect(),
         };
         let own = |path: &&RepoPath| {
             path.is_in(&root.folder)
@@ -121,11 +121,11 @@ impl Tool {
         &self,
         root: &Root,
         tree: Tree<'_>,
-        aim: Aim<'_>,
+        scope: RunScope<'_>,
         findings: &mut Findings,
     ) -> Result<bool, String> {
         let (mut args, whole) = self.arguments(root, tree.checkout);
-        if matches!(aim, Aim::Confirm(_)) {
+        if matches!(scope, RunScope::Confirm(_)) {
             args.extend(self.spec.confirm_args.iter().cloned());
         }
         let lists_files = self.takes_one_file()
@@ -133,12 +133,12 @@ impl Tool {
                 .iter()
                 .chain(&self.spec.command)
                 .any(|word| word == FILES);
-        let files =
-            (lists_files || !matches!(aim, Aim::Whole)).then(|| self.files_of(root, tree, aim));
+        let files = (lists_files || !matches!(scope, RunScope::Whole))
+            .then(|| self.files_of(root, tree, scope));
         let at_once = if self.takes_one_file() {
             1
         } else {
-            FILES_AT_ONCE
+            FILES_BATCH
         };
         let chunks: Vec<Option<&[RepoPath]>> = match &files {
             Some(files) => files.chunks(at_once).map(Some).collect(),
@@ -146,7 +146,7 @@ impl Tool {
         };
         let top = tree.checkout.root.to_string_lossy();
         let resolver = Resolver::exact(tree.files, &top, &root.folder);
-        let mut placer = Placer::new(Some(&self.name), resolver, tree.checkout, tree.overlay);
+        let mut locator = Locator::new(Some(&self.name), resolver, tree.checkout, tree.overlay);
         let command = self
             .command_for(self.program_in(root)?, tree.checkout)
             .await;
@@ -154,7 +154,7 @@ impl Tool {
             let targets = chunk.map_or(whole.clone(), |files| {
                 files.iter().map(|file| below(root, file)).collect()
             });
-            placer.requirements = chunk.map(<[RepoPath]>::to_vec);
+            locator.requirements = chunk.map(<[RepoPath]>::to_vec);
             let command = (command, self.format);
             let (reading, ended) = self
                 .report(command, root, tree.checkout, (&args, &targets))
@@ -192,7 +192,7 @@ impl Tool {
                             .extract_if(.., |finding| finding.cell.is_some()),
                     );
                 }
-                placer.add(part);
+                locator.add(part);
             }
             findings.failed |= !ended.succeeded();
             if has_tests && !explained && !ended.succeeded() {
@@ -201,20 +201,20 @@ impl Tool {
                     .tests
                     .insert(format!("`{}`", self.name), ended.as_test());
             } else if !explained {
-                self.vouch_for_silence(&ended, skipped)?;
+                self.check_empty_report(&ended, skipped)?;
             }
             self.place_edits_in_cells(root, tree.checkout, &args, &mut in_notebooks)
                 .await;
-            placer.add(Report {
+            locator.add(Report {
                 findings: in_notebooks,
                 ..Report::default()
             });
         }
-        let mut placed = placer.finish();
+        let mut placed = locator.finish();
         placed.files.retain(|path, file| {
             // What stops a project tool explains its silence on the other files.
             let stops_it = !self.checks_files_alone() && file.blocker().is_some();
-            let is_wanted = matches!(aim, Aim::Confirm(_))
+            let is_wanted = matches!(scope, RunScope::Confirm(_))
                 || stops_it
                 || !self.passes_over(path, tree.checkout);
             self.owns(root, path) && is_wanted
@@ -226,7 +226,7 @@ impl Tool {
     }
 
     /// Gives a finding the rule and the type that the settings name.
-    fn classify(&self, finding: &mut Finding) {
+    fn classify(&self, finding: &mut RawFinding) {
         finding.kind = self.spec.r#type.unwrap_or(finding.kind);
         if let Some(rule) = self
             .spec
@@ -246,7 +246,7 @@ impl Tool {
         root: &Root,
         checkout: &Checkout,
         args: &[String],
-        findings: &mut [Finding],
+        findings: &mut [RawFinding],
     ) {
         let fixable = findings.iter().filter(|finding| finding.fix.is_some());
         let notebooks = Vec::from_iter(BTreeSet::from_iter(
@@ -257,18 +257,18 @@ impl Tool {
             false => word.clone(),
         };
         let command: Vec<String> = self.spec.command.iter().map(as_rdjson).collect();
-        for chunk in notebooks.chunks(FILES_AT_ONCE) {
+        for chunk in notebooks.chunks(FILES_BATCH) {
             let run = self
                 .report((&command, Format::Rdjson), root, checkout, (args, chunk))
                 .await;
-            let mut joined: Vec<Finding> = run
+            let mut joined: Vec<RawFinding> = run
                 .into_iter()
                 .flat_map(|(reading, _)| reading)
                 .flatten()
                 .flat_map(|part| part.findings)
                 .collect();
             for finding in findings.iter_mut() {
-                let is_it = |other: &Finding| {
+                let is_it = |other: &RawFinding| {
                     (&other.path, &other.rule, &other.message)
                         == (&finding.path, &finding.rule, &finding.message)
                 };
@@ -290,11 +290,11 @@ impl Tool {
         &self,
         checkout: &Checkout,
         overlay: &Overlay,
-        aim: Aim<'_>,
+        scope: RunScope<'_>,
     ) -> anyhow::Result<Result<Findings, String>> {
-        let files: BTreeSet<&RepoPath> = match aim {
-            Aim::Whole => checkout.files.iter().chain(overlay.keys()).collect(),
-            Aim::Files(files) | Aim::Confirm(files) => files.iter().collect(),
+        let files: BTreeSet<&RepoPath> = match scope {
+            RunScope::Whole => checkout.files.iter().chain(overlay.keys()).collect(),
+            RunScope::Files(files) | RunScope::Confirm(files) => files.iter().collect(),
         };
         // A run in an outer folder may rewrite the files of a project that is not its own.
         let at_risk = |path: &&RepoPath| {
@@ -302,8 +302,8 @@ impl Tool {
                 && overlay.get(path).is_none_or(Text::exists)
         };
         let files: Vec<RepoPath> = files.into_iter().filter(at_risk).cloned().collect();
-        let mut laid = checkout.lay(overlay).await?;
-        laid.give_up(&files)?;
+        let mut applied = checkout.apply_overlay(overlay).await?;
+        applied.give_up(&files)?;
         // It would also get there first, so with several projects each is given its own files.
         let own: Vec<RepoPath> = files
             .iter()
@@ -312,22 +312,22 @@ impl Tool {
             .collect();
         let nested =
             self.roots.len() > 1 && self.roots[0].active && self.roots[0].folder.is_empty();
-        let aim = if nested && matches!(aim, Aim::Whole) {
-            Aim::Files(&own)
+        let scope = if nested && matches!(scope, RunScope::Whole) {
+            RunScope::Files(&own)
         } else {
-            aim
+            scope
         };
-        let mut findings = match self.run(checkout, &laid, overlay, aim).await {
+        let mut findings = match self.run(checkout, &applied, overlay, scope).await {
             Ok(findings) => findings,
             Err(cause) => return Ok(Err(cause)),
         };
         let mut names = locate::Names::default();
         for path in files {
-            let (before, after) = (checkout.text(overlay, &path)?, laid.read_back(&path)?);
+            let (before, after) = (checkout.text(overlay, &path)?, applied.read_back(&path)?);
             if before == after || !self.applies_to(&path) || self.passes_over(&path, checkout) {
                 continue;
             }
-            let mut finding = Finding::unformatted(String::new(), Some(RawEdits::Whole(after)));
+            let mut finding = RawFinding::unformatted(String::new(), Some(RawEdits::Whole(after)));
             if let Some(rule) = &self.spec.rule {
                 finding = finding.rewritten_by(&self.name, rule);
             }

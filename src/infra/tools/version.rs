@@ -272,7 +272,7 @@ impl Tool {
                 let _ = std::fs::write(record, first.as_os_str().as_encoded_bytes());
                 Ok(found)
             }
-            _ => Err(failed(output.complaint())),
+            _ => Err(failed(output.error_text())),
         }
     }
 }

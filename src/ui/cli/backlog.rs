@@ -14,8 +14,8 @@ use crate::app::approve::Policy;
 use crate::app::checker::Checker;
 use crate::app::fix::{self, Fixed};
 use crate::app::scan::{self, Scanned};
-use crate::app::workspace::{Project, Setup};
-use crate::domain::backlog::{Decision, Deck, Status};
+use crate::app::workspace::{Project, RunOptions};
+use crate::domain::backlog::{Backlog, Decision, Status};
 use crate::domain::edit::FileEdit;
 use crate::domain::llm::usage::Usage;
 use crate::domain::report::formats::sarif;
@@ -28,7 +28,7 @@ use crate::infra::store::Store;
 #[derive(Serialize)]
 struct QueueJson<'a> {
     #[serde(serialize_with = "groups_json")]
-    groups: (&'a Deck, &'a Checker),
+    groups: (&'a Backlog, &'a Checker),
     /// The explanations that reports held, by tool and rule.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     help: BTreeMap<&'a str, BTreeMap<&'a str, &'a str>>,
@@ -71,8 +71,8 @@ struct SignalJson<'a> {
     reason: Option<&'a str>,
 }
 
-fn decision(deck: &Deck, signal: &Signal) -> Decision {
-    match deck.status(signal.id) {
+fn decision(backlog: &Backlog, signal: &Signal) -> Decision {
+    match backlog.status(signal.id) {
         Status::Approved => Decision::Approved,
         Status::Rejected => Decision::Rejected,
         Status::Open | Status::FixedAlong => Decision::Pending,
@@ -80,14 +80,14 @@ fn decision(deck: &Deck, signal: &Signal) -> Decision {
 }
 
 pub async fn scan(
-    setup: Setup,
+    setup: RunOptions,
     reports: &[PathBuf],
     check: bool,
     format: Option<Format>,
 ) -> Result<ExitCode> {
     let reports = scan::read_reports(&setup.folder, reports)?;
     let Scanned {
-        deck, workspace, ..
+        backlog, workspace, ..
     } = scan::scan(
         Project::find(setup).await?,
         reports,
@@ -95,24 +95,24 @@ pub async fn scan(
     )
     .await?;
     match format {
-        Some(Format::Json) => print_large(&queue_json(&deck, &workspace.checker))?,
+        Some(Format::Json) => print_large(&queue_json(&backlog, &workspace.checker))?,
         Some(Format::Sarif) => {
-            let in_files = deck
+            let in_files = backlog
                 .queued()
-                .filter_map(|s| Some((&**s, deck.base(&s.path)?)));
+                .filter_map(|s| Some((&**s, backlog.base(&s.path)?)));
             print_large(&sarif::write(in_files))?
         }
-        _ => print_text(&queue_text(&deck, &workspace.checker))?,
+        _ => print_text(&queue_text(&backlog, &workspace.checker))?,
     };
-    if check && deck.groups.is_empty() && !workspace.gaps.is_empty() {
+    if check && backlog.groups.is_empty() && !workspace.gaps.is_empty() {
         bail!(
             "--check cannot pass, since not all was checked: {}",
             workspace.gaps.join("; ")
         );
     }
-    let status = ExitCode::from(u8::from(check && !deck.groups.is_empty()));
-    // The process is about to end, and freeing a large deck takes as long as printing it.
-    std::mem::forget(deck);
+    let status = ExitCode::from(u8::from(check && !backlog.groups.is_empty()));
+    // The process is about to end, and freeing a large backlog takes as long as printing it.
+    std::mem::forget(backlog);
     Ok(status)
 }
 
@@ -128,12 +128,12 @@ fn print_large(value: &impl Serialize) -> Result<ExitCode> {
 
 /// One group at a time, so that a large queue is never held twice.
 fn groups_json<'a, S: serde::Serializer>(
-    queue: &(&'a Deck, &Checker),
+    queue: &(&'a Backlog, &Checker),
     to: S,
 ) -> Result<S::Ok, S::Error> {
-    let (deck, checker) = *queue;
+    let (backlog, checker) = *queue;
     let end = |s: &Signal| {
-        let text = deck
+        let text = backlog
             .base(&s.path)
             .filter(|_| s.cell.is_none() && !s.stale)?;
         Some(text.position_near(s.line - 1, s.span.end))
@@ -153,10 +153,10 @@ fn groups_json<'a, S: serde::Serializer>(
         fix: s.safety(),
         url: s.url.as_deref(),
         stale: s.stale,
-        decision: decision(deck, s),
-        reason: deck.reason(s.id),
+        decision: decision(backlog, s),
+        reason: backlog.reason(s.id),
     };
-    let groups = deck.groups.iter().map(|group| GroupJson {
+    let groups = backlog.groups.iter().map(|group| GroupJson {
         id: group.id(),
         tool: &group.first().tool,
         r#type: group.first().kind,
@@ -166,22 +166,22 @@ fn groups_json<'a, S: serde::Serializer>(
     to.collect_seq(groups)
 }
 
-fn queue_json<'a>(deck: &'a Deck, checker: &'a Checker) -> QueueJson<'a> {
+fn queue_json<'a>(backlog: &'a Backlog, checker: &'a Checker) -> QueueJson<'a> {
     let mut help: BTreeMap<&str, BTreeMap<&str, &str>> = BTreeMap::new();
-    for (signal, words) in deck.queued().filter_map(|s| Some((s, s.help()?))) {
+    for (signal, words) in backlog.queued().filter_map(|s| Some((s, s.help()?))) {
         help.entry(&signal.tool)
             .or_default()
             .insert(&signal.rule, words);
     }
     QueueJson {
-        groups: (deck, checker),
+        groups: (backlog, checker),
         help,
     }
 }
 
-fn queue_text(deck: &Deck, checker: &Checker) -> String {
+fn queue_text(backlog: &Backlog, checker: &Checker) -> String {
     let mut out = String::new();
-    let signals: Vec<_> = deck.queued().collect();
+    let signals: Vec<_> = backlog.queued().collect();
     for run in signals.chunk_by(|a, b| triage::rule_key(a) == triage::rule_key(b)) {
         let first = run[0];
         let _ = writeln!(
@@ -199,7 +199,7 @@ fn queue_text(deck: &Deck, checker: &Checker) -> String {
             }
         );
         for signal in run {
-            let tag = match (decision(deck, signal), signal.safety()) {
+            let tag = match (decision(backlog, signal), signal.safety()) {
                 (Decision::Approved, _) => "  [approved]".to_owned(),
                 (Decision::Rejected, _) => "  [rejected]".to_owned(),
                 _ if signal.stale => "  [stale]".to_owned(),
@@ -233,13 +233,13 @@ fn queue_text(deck: &Deck, checker: &Checker) -> String {
         all => format!(
             "{out}{} in {}; {fixable} with a fix from the tool.\n{extras}",
             count(all, "finding"),
-            count(deck.groups.len(), "group")
+            count(backlog.groups.len(), "group")
         ),
     }
 }
 
 pub async fn fix(
-    setup: Setup,
+    setup: RunOptions,
     reports: &[PathBuf],
     approve: Approve,
     use_model: bool,
@@ -251,22 +251,29 @@ pub async fn fix(
     let progress = Progress::start();
     let Scanned {
         workspace,
-        mut deck,
+        mut backlog,
         mut carried,
     } = scan::scan(project, reports, &progress.events).await?;
-    carried.begin_deciding(&workspace, &deck, &progress.events)?;
+    carried.begin_deciding(&workspace, &backlog, &progress.events)?;
     let policy = match approve {
         Approve::None => None,
         Approve::Verified => Some(Policy::Verified),
         Approve::Safe => Some(Policy::Safe),
     };
-    let fixed = fix::fix(&workspace, &mut deck, policy, use_model, &progress.events).await?;
+    let fixed = fix::fix(
+        &workspace,
+        &mut backlog,
+        policy,
+        use_model,
+        &progress.events,
+    )
+    .await?;
     drop(progress);
     if json {
         let edits = fixed
             .edits
             .iter()
-            .map(|edit| edit_json(&deck, &workspace.checker, edit))
+            .map(|edit| edit_json(&backlog, &workspace.checker, edit))
             .collect::<Result<Vec<_>>>()?;
         let failures: Vec<_> = fixed
             .failures
@@ -275,7 +282,7 @@ pub async fn fix(
             .collect();
         print_json(&json!({"edits": edits, "failures": failures, "usage": workspace.usage()}))?;
     } else {
-        print_text(&fixed_text(&deck, &fixed, workspace.usage()))?;
+        print_text(&fixed_text(&backlog, &fixed, workspace.usage()))?;
     }
     match fixed.model_failure {
         Some(cause) => bail!("the model could not be used: {cause}"),
@@ -283,17 +290,21 @@ pub async fn fix(
     }
 }
 
-fn edit_json(deck: &Deck, checker: &Checker, edit: &Arc<FileEdit>) -> Result<serde_json::Value> {
-    let evidence = deck.evidence.get(&edit.id).cloned().unwrap_or_default();
-    let score = deck.scores.get(&edit.id);
+fn edit_json(
+    backlog: &Backlog,
+    checker: &Checker,
+    edit: &Arc<FileEdit>,
+) -> Result<serde_json::Value> {
+    let evidence = backlog.evidence.get(&edit.id).cloned().unwrap_or_default();
+    let score = backlog.scores.get(&edit.id);
     Ok(json!({
         "id": edit.id,
         "path": edit.path,
         "signals": edit.targets.iter().map(|target| target.id).collect::<Vec<_>>(),
-        "rule": edit.lead().rule,
+        "rule": edit.first_target().rule,
         "source": edit.plan.source,
         "safety": edit.plan.safety,
-        "extra": checker.is_extra(&edit.lead().tool),
+        "extra": checker.is_extra(&edit.first_target().tool),
         "follow_up": !edit.basis.is_empty(),
         "summary": edit.plan.summary,
         "reasoning": edit.plan.reasoning,
@@ -303,30 +314,31 @@ fn edit_json(deck: &Deck, checker: &Checker, edit: &Arc<FileEdit>) -> Result<ser
         "evidence": evidence.summary(),
         "score": score.and_then(|score| score.value),
         "score_reason": score.map(|score| &score.reason),
-        "decision": deck.decision(edit),
-        "diff": deck.candidate(edit).map(|candidate| candidate.diff(3)).transpose()?,
+        "decision": backlog.decision(edit),
+        "diff": backlog.candidate(edit).map(|candidate| candidate.diff(3)).transpose()?,
     }))
 }
 
-fn fixed_text(deck: &Deck, fixed: &Fixed, usage: Usage) -> String {
+fn fixed_text(backlog: &Backlog, fixed: &Fixed, usage: Usage) -> String {
     let mut out = String::new();
     let verdict = |edit: &FileEdit| {
-        deck.evidence
+        backlog
+            .evidence
             .get(&edit.id)
             .map_or(Verdict::Unverified, |evidence| evidence.verdict)
     };
     for edit in &fixed.edits {
-        let decision = match deck.decision(edit) {
+        let decision = match backlog.decision(edit) {
             Decision::Approved => "approved",
             Decision::Rejected => "rejected",
             Decision::Pending => "pending",
         };
-        let score = deck.scores.get(&edit.id).map(|score| {
+        let score = backlog.scores.get(&edit.id).map(|score| {
             score.value.map_or(", unscored".to_owned(), |value| {
                 format!(", score {value}/10")
             })
         });
-        let (lead, credit) = (edit.lead(), edit.plan.credit());
+        let (lead, credit) = (edit.first_target(), edit.plan.credit());
         let _ = writeln!(
             out,
             "{decision:8}  {:13}  {} {}  {credit}{}",
@@ -335,7 +347,7 @@ fn fixed_text(deck: &Deck, fixed: &Fixed, usage: Usage) -> String {
             lead.rule,
             score.unwrap_or_default()
         );
-        let evidence = deck.evidence.get(&edit.id);
+        let evidence = backlog.evidence.get(&edit.id);
         for remark in evidence
             .into_iter()
             .flat_map(|evidence| evidence.reason.iter().chain(&evidence.warnings))
@@ -348,7 +360,7 @@ fn fixed_text(deck: &Deck, fixed: &Fixed, usage: Usage) -> String {
         by_reason.entry(reason).or_default().extend(
             signals
                 .iter()
-                .filter_map(|id| deck.signal(*id))
+                .filter_map(|id| backlog.signal(*id))
                 .map(|s| format!("{} {}", s.place(), s.rule)),
         );
     }
@@ -357,7 +369,7 @@ fn fixed_text(deck: &Deck, fixed: &Fixed, usage: Usage) -> String {
             out,
             "no edit for {} ({}): {reason}",
             count(places.len(), "finding"),
-            crate::domain::text::some_of(&places, 2)
+            crate::domain::text::list_some(&places, 2)
         );
     }
     let verified = fixed
@@ -368,7 +380,7 @@ fn fixed_text(deck: &Deck, fixed: &Fixed, usage: Usage) -> String {
     let approved = fixed
         .edits
         .iter()
-        .filter(|edit| deck.is_approved(edit))
+        .filter(|edit| backlog.is_approved(edit))
         .count();
     let spent = if usage.requests > 0 {
         format!(

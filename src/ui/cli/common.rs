@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
 use globset::{Glob, GlobSet};
 
-use crate::app::workspace::Setup;
+use crate::app::workspace::RunOptions;
 use crate::domain::triage::{Extras, Selection};
 use crate::infra::config::Overrides;
 
@@ -77,7 +77,7 @@ impl Common {
         }
     }
 
-    pub fn setup(&self) -> Result<Setup> {
+    pub fn setup(&self) -> Result<RunOptions> {
         let folder = self.folder.clone().unwrap_or_else(|| ".".into());
         let patterns = self
             .path
@@ -113,7 +113,7 @@ impl Common {
         if self.no_extras {
             set.push("scan.extras=false".to_owned());
         }
-        Ok(Setup {
+        Ok(RunOptions {
             overrides: Overrides { file, set },
             selection: Selection {
                 tools: names(&self.tool),

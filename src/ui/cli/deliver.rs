@@ -10,26 +10,26 @@ use super::{print, print_json, print_text};
 use crate::app::events::Events;
 use crate::app::publish::gate::{self, Culprit, Passed, Target};
 use crate::app::publish::{self, push};
-use crate::app::workspace::{Project, Setup, Workspace};
+use crate::app::workspace::{Project, RunOptions, Workspace};
 use crate::domain::text::diff::unified;
-use crate::domain::text::{count, some_of};
+use crate::domain::text::{count, list_some};
 use crate::infra::store::LeftBehind;
 
-async fn reopen(setup: Setup, events: &Events) -> Result<Workspace> {
+async fn reopen(setup: RunOptions, events: &Events) -> Result<Workspace> {
     setup.refuse_narrowing("every approved edit is delivered, so give them to `fixdeck fix`")?;
     Project::find(setup).await?.reopen(events).await
 }
 
-pub async fn diff(setup: Setup, left_behind: bool, json: bool) -> Result<ExitCode> {
+pub async fn diff(setup: RunOptions, left_behind: bool, json: bool) -> Result<ExitCode> {
     let progress = Progress::start();
     let workspace = reopen(setup, &progress.events).await?;
-    let (deck, carried) = publish::approved(&workspace, &progress.events).await?;
+    let (backlog, carried) = publish::approved(&workspace, &progress.events).await?;
     if left_behind {
         drop(progress);
-        return print_left_behind(&carried.stranded(&deck), json);
+        return print_left_behind(&carried.stranded(&backlog), json);
     }
-    carried.warn(&deck, &progress.events);
-    let patch = publish::patch(&workspace, &deck.approved_stacks()).await?;
+    carried.warn(&backlog, &progress.events);
+    let patch = publish::patch(&workspace, &backlog.approved_stacks()).await?;
     drop(progress);
     if patch.is_empty() {
         eprintln!("No approved edits.");
@@ -58,33 +58,40 @@ fn print_left_behind(all: &[LeftBehind], json: bool) -> Result<ExitCode> {
 }
 
 fn dropped_json(dropped: &[Culprit]) -> Value {
-    let entry = |Culprit { edit, reason }: &Culprit| json!({"id": edit.id, "path": edit.path, "rule": edit.lead().rule, "reason": reason});
+    let entry = |Culprit { edit, reason }: &Culprit| json!({"id": edit.id, "path": edit.path, "rule": edit.first_target().rule, "reason": reason});
     dropped.iter().map(entry).collect()
 }
 
-pub async fn apply(setup: Setup, options: gate::Options, json: bool) -> Result<ExitCode> {
+pub async fn apply(setup: RunOptions, options: gate::Options, json: bool) -> Result<ExitCode> {
     let progress = Progress::start();
     let events = &progress.events;
     let workspace = reopen(setup, events).await?;
-    let (mut deck, carried) = publish::approved(&workspace, events).await?;
-    carried.warn(&deck, events);
-    let untold = carried.untold(&deck);
-    if !untold.is_empty() && !options.force && !options.drop_failing {
-        let paths = std::collections::BTreeSet::from_iter(untold.iter().map(|entry| &entry.path));
+    let (mut backlog, carried) = publish::approved(&workspace, events).await?;
+    carried.warn(&backlog, events);
+    let unreported = carried.unreported(&backlog);
+    if !unreported.is_empty() && !options.force && !options.drop_failing {
+        let paths =
+            std::collections::BTreeSet::from_iter(unreported.iter().map(|entry| &entry.path));
         bail!(
             "{} changed since the edits were made, so nothing was written; decide again with `fixdeck`, or pass --drop-failing to write the rest",
-            some_of(paths, 5)
+            list_some(paths, 5)
         );
     }
-    if deck.approved_edits().next().is_none() {
+    if backlog.approved_edits().next().is_none() {
         drop(progress);
         if json {
             return print_json(&json!({"files_changed": [], "dropped": []}));
         }
         return print_text("No approved edits.\n");
     }
-    let Passed { checked, dropped } =
-        gate::pass(&workspace, &mut deck, Target::WorkingTree, options, events).await?;
+    let Passed { checked, dropped } = gate::pass(
+        &workspace,
+        &mut backlog,
+        Target::WorkingTree,
+        options,
+        events,
+    )
+    .await?;
     let written = publish::apply::apply(&workspace, &checked, options.force)?;
     warn_of_force(&checked, events);
     drop(progress);
@@ -97,7 +104,7 @@ pub async fn apply(setup: Setup, options: gate::Options, json: bool) -> Result<E
     if written.is_empty() {
         return print_text("The approved edits are in the working tree already.\n");
     }
-    let (files, names) = (count(written.len(), "file"), some_of(&written, 10));
+    let (files, names) = (count(written.len(), "file"), list_some(&written, 10));
     print_text(&format!("Final check: {check}\nWrote {files}: {names}\n"))
 }
 
@@ -114,11 +121,11 @@ pub async fn push(
     options: push::Options,
 ) -> Result<(Passed, push::Published)> {
     let progress = Progress::start();
-    let (mut deck, carried) = publish::approved(workspace, &progress.events).await?;
-    carried.warn(&deck, &progress.events);
+    let (mut backlog, carried) = publish::approved(workspace, &progress.events).await?;
+    carried.warn(&backlog, &progress.events);
     let passed = gate::pass(
         workspace,
-        &mut deck,
+        &mut backlog,
         Target::Commit,
         checks,
         &progress.events,
@@ -136,7 +143,7 @@ pub async fn push(
 }
 
 pub async fn pr(
-    setup: Setup,
+    setup: RunOptions,
     options: push::Options,
     drop_failing: bool,
     json: bool,

@@ -20,7 +20,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 
 use crate::app::setup::demo;
-use crate::app::workspace::{Project, Setup};
+use crate::app::workspace::{Project, RunOptions};
 use crate::app::{publish, scan};
 use crate::domain::text::escape::visible;
 use crate::domain::triage::Extras;
@@ -30,7 +30,7 @@ use args::{Cli, Command};
 use common::{Common, Format};
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse_from(review::respelt(std::env::args_os()));
+    let cli = Cli::parse_from(review::normalize_args(std::env::args_os()));
     // More workers than cores, since some of them parse reports or wait for the disk.
     let workers = std::thread::available_parallelism().map_or(4, |cores| cores.get().clamp(4, 8));
     let runtime = tokio::runtime::Builder::new_multi_thread()
@@ -172,7 +172,11 @@ async fn run(cli: Cli) -> Result<ExitCode> {
     }
 }
 
-async fn open_demo(mut setup: Setup, dir: Option<PathBuf>, common: &Common) -> Result<ExitCode> {
+async fn open_demo(
+    mut setup: RunOptions,
+    dir: Option<PathBuf>,
+    common: &Common,
+) -> Result<ExitCode> {
     setup.folder = demo::create(dir.map(|dir| setup.folder.join(dir)).as_deref()).await?;
     let reports = demo::reports_in_place_of_tools(&mut setup).await?;
     let folder = setup.folder.display().to_string();
@@ -183,7 +187,11 @@ async fn open_demo(mut setup: Setup, dir: Option<PathBuf>, common: &Common) -> R
     outcome
 }
 
-async fn workbench(mut setup: Setup, reports: &[PathBuf], common: &Common) -> Result<ExitCode> {
+async fn workbench(
+    mut setup: RunOptions,
+    reports: &[PathBuf],
+    common: &Common,
+) -> Result<ExitCode> {
     if common.format.is_some() || !std::io::stdout().is_terminal() {
         return backlog::scan(setup, reports, false, common.format).await;
     }

@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use crate::app::review::Session;
 use crate::domain::backlog::Decision;
 use crate::domain::review::command::Pipeline;
-use crate::domain::review::outcome::Outcome;
-use crate::domain::review::{Note, Sort, markdown};
+use crate::domain::review::outcome::PipelineResult;
+use crate::domain::review::{Note, NoteKind, markdown};
 use crate::domain::text::count;
 
-pub fn json(session: &Session, outcome: &Outcome, published: bool) -> Value {
-    let of_sort = |sort: Sort| outcome.notes.iter().filter(move |note| note.sort == sort);
+pub fn json(session: &Session, outcome: &PipelineResult, published: bool) -> Value {
+    let of_sort = |sort: NoteKind| outcome.notes.iter().filter(move |note| note.kind == sort);
     let remark = |note: &Note| {
         let lines = Some(&note.lines).filter(|_| note.placed);
         json!({
@@ -20,17 +20,17 @@ pub fn json(session: &Session, outcome: &Outcome, published: bool) -> Value {
             "tool": note.signal.tool, "rule": note.signal.rule, "title": note.title(), "body": session.masked(&note.body),
         })
     };
-    let ledger = session
+    let decision_log = session
         .workspace
         .as_ref()
-        .and_then(|workspace| workspace.store.ledger().ok())
+        .and_then(|workspace| workspace.store.decision_log().ok())
         .unwrap_or_default();
     let edit = |note: &Note| {
         let (edit, evidence) = (
             &note.edit.as_ref()?.edit,
             note.evidence.clone().unwrap_or_default(),
         );
-        let decision: Decision = ledger.of_edit(edit);
+        let decision: Decision = decision_log.of_edit(edit);
         Some(json!({
             "id": edit.id, "path": edit.path, "signals": [note.signal.id], "source": edit.plan.source,
             "start_line": note.lines.start(), "end_line": note.lines.end(), "label": note.signal.rule,
@@ -49,8 +49,8 @@ pub fn json(session: &Session, outcome: &Outcome, published: bool) -> Value {
     match outcome.pipeline {
         Pipeline::Review => {
             all["review"] = json!(outcome.review);
-            all["key_issues"] = of_sort(Sort::Issue).map(remark).collect();
-            all["findings"] = of_sort(Sort::Finding).map(remark).collect();
+            all["key_issues"] = of_sort(NoteKind::Issue).map(remark).collect();
+            all["findings"] = of_sort(NoteKind::Finding).map(remark).collect();
         }
         Pipeline::Describe => all["description"] = json!(outcome.description),
         Pipeline::Improve | Pipeline::AddDocs | Pipeline::Changelog => {
@@ -68,7 +68,7 @@ pub fn json(session: &Session, outcome: &Outcome, published: bool) -> Value {
     all
 }
 
-pub fn text(session: &Session, outcome: &Outcome, published: bool) -> String {
+pub fn text(session: &Session, outcome: &PipelineResult, published: bool) -> String {
     let title = outcome
         .description
         .as_ref()
@@ -84,8 +84,8 @@ pub fn text(session: &Session, outcome: &Outcome, published: bool) -> String {
     };
     let mut parts = vec![title.unwrap_or_default(), session.masked(&summary)];
     for note in &outcome.notes {
-        let label = match note.sort {
-            Sort::Finding => format!("{} {}: ", note.signal.tool, note.signal.short_rule()),
+        let label = match note.kind {
+            NoteKind::Finding => format!("{} {}: ", note.signal.tool, note.signal.short_rule()),
             _ => String::new(),
         };
         let mut text = format!("{}  {label}{}", note.place(), note.title());

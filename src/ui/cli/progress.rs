@@ -76,7 +76,7 @@ fn show(bar: &ProgressBar, running: &mut BTreeSet<String>, event: Event) {
                 ToolState::Running => running.insert(name),
                 _ => running.remove(&name),
             };
-            bar.set_message(visible(&crate::domain::text::some_of(running.iter(), 9)));
+            bar.set_message(visible(&crate::domain::text::list_some(running.iter(), 9)));
         }
         Event::Activity(line) => bar.set_message(crate::domain::text::clip(
             &crate::domain::text::escape::one_line(&line),

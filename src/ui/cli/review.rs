@@ -10,11 +10,11 @@ use super::common::{Common, Format};
 use super::progress::Progress;
 use super::{outcome, print_json, print_text};
 use crate::app::review::respond::Responder;
-use crate::app::review::{Place, Target};
-use crate::app::workspace::Setup;
-use crate::domain::review::command::{Order, Pipeline, Selected};
+use crate::app::review::{ReviewContext, Target};
+use crate::app::workspace::RunOptions;
+use crate::domain::review::command::{Pipeline, PipelineRequest, Selected};
 use crate::infra::config::{self, ForgeKind};
-use crate::infra::forge::{Site, hook};
+use crate::infra::forge::{ForgeConfig, hook};
 use crate::ui::{tui, webhook};
 
 #[derive(Subcommand)]
@@ -103,7 +103,7 @@ pub struct ChangeArgs {
 
 /// PR-Agent's spellings in ours: `--section.key=value` is a `--set`, and its flags for the target,
 /// which it takes before the command, go last.
-pub fn respelt(args: impl Iterator<Item = OsString>) -> Vec<OsString> {
+pub fn normalize_args(args: impl Iterator<Item = OsString>) -> Vec<OsString> {
     let (mut args, mut ours, mut last) = (args.peekable(), Vec::new(), Vec::new());
     while let Some(arg) = args.next_if(|arg| arg != "--") {
         match arg.to_str().unwrap_or_default() {
@@ -122,16 +122,16 @@ pub fn respelt(args: impl Iterator<Item = OsString>) -> Vec<OsString> {
     ours.into_iter().chain(last).chain(args).collect()
 }
 
-pub async fn run(command: Command, setup: Setup, common: &Common) -> Result<ExitCode> {
-    let plain = |pipeline, change| (Order::new(pipeline), Some(change));
+pub async fn run(command: Command, setup: RunOptions, common: &Common) -> Result<ExitCode> {
+    let plain = |pipeline, change| (PipelineRequest::new(pipeline), Some(change));
     let (order, change) = match command {
         Command::Review {
             change,
             incremental,
         } => (
-            Order {
+            PipelineRequest {
                 incremental,
-                ..Order::new(Pipeline::Review)
+                ..PipelineRequest::new(Pipeline::Review)
             },
             Some(change),
         ),
@@ -145,18 +145,18 @@ pub async fn run(command: Command, setup: Setup, common: &Common) -> Result<Exit
             change,
             lines,
         } => (
-            Order {
+            PipelineRequest {
                 question,
                 selected: lines,
-                ..Order::new(Pipeline::Ask)
+                ..PipelineRequest::new(Pipeline::Ask)
             },
             Some(change),
         ),
         Command::HelpDocs { question, own } => (
-            Order {
+            PipelineRequest {
                 question,
                 own_docs: own,
-                ..Order::new(Pipeline::HelpDocs)
+                ..PipelineRequest::new(Pipeline::HelpDocs)
             },
             None,
         ),
@@ -166,7 +166,7 @@ pub async fn run(command: Command, setup: Setup, common: &Common) -> Result<Exit
             run_tools,
         } => {
             let progress = Progress::without_bar();
-            let mut place = Place::find(setup, run_tools, &progress.events).await?;
+            let mut place = ReviewContext::find(setup, run_tools, &progress.events).await?;
             let address = &mut place.config.serve.listen;
             *address = listen.unwrap_or(SocketAddr::new(
                 address.ip(),
@@ -191,16 +191,16 @@ pub async fn run(command: Command, setup: Setup, common: &Common) -> Result<Exit
 }
 
 async fn pipeline(
-    order: Order,
+    order: PipelineRequest,
     change: Option<ChangeArgs>,
-    setup: Setup,
+    setup: RunOptions,
     format: Option<Format>,
 ) -> Result<ExitCode> {
     let publish = change.as_ref().is_some_and(|change| change.publish);
     let stepping =
         change.is_some() && !publish && format.is_none() && std::io::stdout().is_terminal();
     let progress = Progress::start();
-    let place = Place::find(
+    let place = ReviewContext::find(
         setup,
         change.as_ref().is_some_and(|change| change.run_tools),
         &progress.events,
@@ -276,7 +276,7 @@ async fn action(responder: Responder) -> Result<ExitCode> {
         .context("the forge's address is not known; set forge.api_url")?;
     responder
         .respond(
-            Site::new(kind, api_url, &trigger.repo)?,
+            ForgeConfig::new(kind, api_url, &trigger.repo)?,
             &trigger,
             &Progress::without_bar().events,
         )

@@ -17,8 +17,8 @@ use super::progress::Progress;
 use super::{print, print_json, print_text};
 use crate::app::setup::doctor::{self, Health};
 use crate::app::setup::{self, init};
-use crate::app::workspace::{Project, Setup};
-use crate::domain::text::{count, some_of};
+use crate::app::workspace::{Project, RunOptions};
+use crate::domain::text::{count, list_some};
 use crate::infra::tools::Role;
 use crate::infra::{config, scratch};
 
@@ -38,7 +38,7 @@ Examples:
         #[arg(long)]
         force: bool,
     },
-    /// Check the tools, model, forge and agents, and say how to mend each
+    /// Check the tools, model, forge and agents, and say how to fix each
     #[command(after_help = "\
 Examples:
   fixdeck doctor
@@ -82,7 +82,7 @@ Examples:
     Schema,
 }
 
-pub async fn run(command: Command, setup: Setup, json: bool) -> Result<ExitCode> {
+pub async fn run(command: Command, setup: RunOptions, json: bool) -> Result<ExitCode> {
     match command {
         Command::Init { model, force } => init(setup, model, force, json).await,
         Command::Doctor => doctor(setup, json).await,
@@ -99,7 +99,12 @@ pub async fn run(command: Command, setup: Setup, json: bool) -> Result<ExitCode>
     }
 }
 
-async fn init(setup: Setup, model: Option<String>, force: bool, json: bool) -> Result<ExitCode> {
+async fn init(
+    setup: RunOptions,
+    model: Option<String>,
+    force: bool,
+    json: bool,
+) -> Result<ExitCode> {
     let offer = init::look(
         Project::find(setup).await?,
         force,
@@ -147,7 +152,7 @@ async fn init(setup: Setup, model: Option<String>, force: bool, json: bool) -> R
         None => writeln!(
             out,
             "Model: none; set llm.model to one of {}",
-            some_of(&written.models, 12)
+            list_some(&written.models, 12)
         ),
     };
     print_text(&(out + "Next: `fixdeck doctor`, then `fixdeck`.\n"))
@@ -176,7 +181,7 @@ async fn choose(models: &[String]) -> Result<Option<String>> {
     }
 }
 
-async fn doctor(setup: Setup, json: bool) -> Result<ExitCode> {
+async fn doctor(setup: RunOptions, json: bool) -> Result<ExitCode> {
     let progress = Progress::start();
     progress.events.phase("Checking", None);
     let checks = doctor::examine(setup).await;
@@ -200,7 +205,7 @@ async fn doctor(setup: Setup, json: bool) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(problems > 0)))
 }
 
-async fn trust(setup: Setup, json: bool) -> Result<ExitCode> {
+async fn trust(setup: RunOptions, json: bool) -> Result<ExitCode> {
     let granted = setup::trust::grant(setup).await?;
     if json {
         return print_json(&granted);

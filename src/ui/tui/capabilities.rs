@@ -10,12 +10,12 @@ use super::theme::Palette;
 use crate::infra::config::{self, Colours, variable_value};
 
 #[derive(Clone, Copy)]
-pub struct Abilities {
+pub struct Capabilities {
     colours: Colours,
     ascii: bool,
 }
 
-impl Abilities {
+impl Capabilities {
     pub fn find(settings: &config::Ui) -> Self {
         let term = variable_value("TERM").unwrap_or_default();
         let plain = matches!(term.as_str(), "dumb" | "linux") || term.starts_with("vt");

@@ -8,7 +8,7 @@ use super::highlight::Colours;
 use crate::domain::text::{RepoPath, Text, diff};
 
 /// Changed words are marked this far down. Finding them is the slow part of a long diff.
-const MOST_MARKED: usize = 1_000;
+const MAX_MARKED: usize = 1_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {
@@ -40,7 +40,7 @@ pub struct Line {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Sheet {
+pub struct DiffView {
     pub files: Vec<(RepoPath, Text, Text)>,
     pub lines: Vec<Line>,
     /// The rows of the side-by-side form: each side's line.
@@ -50,7 +50,7 @@ pub struct Sheet {
     pub context: usize,
 }
 
-impl Sheet {
+impl DiffView {
     fn of(files: Vec<(RepoPath, Text, Text)>, context: usize) -> Self {
         Self {
             files,
@@ -225,7 +225,7 @@ impl Sheet {
                     after.lines(new.clone()).join("\n"),
                 ];
                 let [old_words, new_words] =
-                    if tag == DiffTag::Replace && self.lines.len() < MOST_MARKED {
+                    if tag == DiffTag::Replace && self.lines.len() < MAX_MARKED {
                         diff::changed_words(&joined[0], &joined[1])
                     } else {
                         Default::default()

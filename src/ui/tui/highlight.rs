@@ -10,29 +10,29 @@ use syntect::{
     parsing::SyntaxSet,
 };
 
-use super::diff_view::{Mark, Sheet};
+use super::diff_view::{DiffView, Mark};
 use super::theme::Theme;
 use crate::domain::text::{RepoPath, Text};
 
 static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
 
-const MOST_LINES: usize = 3000;
-const LONGEST_LINE: usize = 2000;
+const MAX_LINES: usize = 3000;
+const MAX_LINE_LENGTH: usize = 2000;
 /// How far above a hunk to look for a line where the grammar is surely at rest.
 const LOOK_BACK: usize = 200;
 
 pub type Colours = Vec<(Range<usize>, Color)>;
 
 /// The colours of each line, in the sheet's order.
-pub fn colours(sheet: &Sheet, theme: &Theme) -> Vec<Colours> {
+pub fn colours(sheet: &DiffView, theme: &Theme) -> Vec<Colours> {
     let painter = Painter::new(theme);
-    let mut out = vec![Colours::new(); sheet.lines.len().min(MOST_LINES)];
+    let mut out = vec![Colours::new(); sheet.lines.len().min(MAX_LINES)];
     for (file, (path, before, after)) in sheet.files.iter().enumerate() {
         for (text, removed) in [(before, true), (after, false)] {
             let own = sheet
                 .lines
                 .iter()
-                .take(MOST_LINES)
+                .take(MAX_LINES)
                 .enumerate()
                 .filter(|(_, line)| line.file == file && (line.mark == Mark::Removed) == removed);
             let wanted: Vec<(usize, usize)> = own
@@ -114,7 +114,9 @@ impl Painter {
             let Some((highlighter, next)) = &mut state else {
                 continue;
             };
-            for index in (*next..=line).filter(|index| text.content(*index).len() <= LONGEST_LINE) {
+            for index in
+                (*next..=line).filter(|index| text.content(*index).len() <= MAX_LINE_LENGTH)
+            {
                 let source = format!("{}\n", text.line(index));
                 let mut at = 0;
                 let parts = highlighter

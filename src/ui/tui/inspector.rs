@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::diff_view::Sheet;
+use super::diff_view::DiffView;
 use crate::domain::escalation::{Stage, report};
 use crate::infra::bundle::Bundle;
 
@@ -47,7 +47,7 @@ pub struct Opened {
     pub tab: Tab,
     pub scroll: usize,
     /// The tab's content: a sheet for the diff, and lines for the others.
-    pub sheet: Arc<Sheet>,
+    pub sheet: Arc<DiffView>,
     pub lines: Vec<(Ink, String)>,
     /// What the last re-check found.
     pub recheck: Option<(Ink, String)>,
@@ -105,7 +105,8 @@ impl Opened {
             Tab::Prompt => text(&stage.prompt, "This stage has no prompt."),
             Tab::Log => text(&stage.log, "This stage has no log."),
         };
-        (self.sheet, self.lines, self.scroll) = (Arc::new(Sheet::combined(changes, 3)), lines, 0);
+        (self.sheet, self.lines, self.scroll) =
+            (Arc::new(DiffView::combined(changes, 3)), lines, 0);
     }
 
     fn issues(&self, stage: &Stage) -> Vec<(Ink, String)> {
@@ -119,8 +120,8 @@ impl Opened {
             stage
                 .attempt
                 .iter()
-                .flat_map(|attempt| &attempt.mishap)
-                .map(|mishap| (Ink::Warning, format!("▲ It {mishap}"))),
+                .flat_map(|attempt| &attempt.exit_error)
+                .map(|exit_error| (Ink::Warning, format!("▲ It {exit_error}"))),
         );
         lines.extend(
             stage
@@ -132,8 +133,8 @@ impl Opened {
             .compared()
             .filter(|from| !from.report.summary.unread && !stage.report.summary.unread)
         {
-            Some(from) => report::movement(from.report.issues(), stage.report.issues()),
-            None => report::Movement {
+            Some(from) => report::issue_delta(from.report.issues(), stage.report.issues()),
+            None => report::IssueDelta {
                 fixed: Vec::new(),
                 left: stage.report.issues().collect(),
                 introduced: Vec::new(),
@@ -156,7 +157,7 @@ impl Opened {
             lines.extend(issues.into_iter().map(|issue| {
                 (
                     ink,
-                    format!("{sign} [{}] {}", issue.category, issue.words()),
+                    format!("{sign} [{}] {}", issue.category, issue.describe()),
                 )
             }));
         }

@@ -47,7 +47,7 @@ pub fn key_name(key: KeyEvent) -> String {
 }
 
 /// A key as the user wrote it, in the table's spelling.
-fn spelt(key: &str) -> Option<String> {
+fn normalize(key: &str) -> Option<String> {
     match regex!(r"(?i)^(?:(ctrl|alt)[+-])?(.|f\d\d?)$")
         .captures(key)
         .map(|found| {
@@ -96,12 +96,12 @@ impl Keymap {
                     .unwrap_or_default();
                 bail!("unknown key `keys.{name}`; the nearest known one is `keys.{nearest}`");
             };
-            let mut spelt_out = Vec::new();
+            let mut normalized = Vec::new();
             for key in match own {
                 Keys::One(key) => std::slice::from_ref(key),
                 Keys::Several(keys) => keys,
             } {
-                let Some(key) = spelt(key) else {
+                let Some(key) = normalize(key) else {
                     bail!(
                         "keys.{name}: {key:?} is no key; write a character, Ctrl+X, Alt+x, F1, or one of {}",
                         NAMED.join(", ")
@@ -113,15 +113,15 @@ impl Keymap {
                 {
                     bail!("keys.{name} and keys.{other} both have {key}; give one of them another");
                 }
-                let rivals = action::all().filter(|(_, there)| *there == in_bundles);
-                rivals.for_each(|(rival, _)| {
+                let other_attempts = action::all().filter(|(_, there)| *there == in_bundles);
+                other_attempts.for_each(|(rival, _)| {
                     keys.entry(rival.action)
                         .or_default()
                         .retain(|known| *known != key)
                 });
-                spelt_out.push(key);
+                normalized.push(key);
             }
-            keys.insert(binding.action, spelt_out);
+            keys.insert(binding.action, normalized);
         }
         Ok(Self(keys))
     }

@@ -8,10 +8,10 @@ use super::queue::{Grouping, Queue};
 use super::reviewing::Reviewing;
 use super::runner::Outbox;
 use super::state::{Message, Notices, Rescan};
-use crate::app::review::{Place, Session, Target};
+use crate::app::review::{ReviewContext, Session, Target};
 use crate::app::scan::{self, Saved};
-use crate::app::workspace::{Project, Setup, Workspace};
-use crate::domain::review::command::Order;
+use crate::app::workspace::{Project, RunOptions, Workspace};
+use crate::domain::review::command::PipelineRequest;
 use crate::domain::triage::Extras;
 use crate::infra::config::{self, CommandLine};
 use crate::infra::store::{Lock, Store};
@@ -19,7 +19,7 @@ use crate::infra::store::{Lock, Store};
 pub enum Source {
     /// The project is `None` outside a repository, where only bundles can be looked at.
     Backlog(Option<Box<Project>>, Vec<Saved>),
-    Review(Box<(Place, Target, Order)>),
+    Review(Box<(ReviewContext, Target, PipelineRequest)>),
 }
 
 /// What a load has come to so far, for the loop to take over before it passes the message on.
@@ -29,7 +29,7 @@ pub struct Loaded {
     pub session: Option<Arc<Session>>,
     pub message: Message,
     /// What is still to be done.
-    pub order: Option<Order>,
+    pub order: Option<PipelineRequest>,
 }
 
 pub async fn load(source: Source, locked: bool, outbox: Outbox) -> Result<Loaded> {
@@ -46,18 +46,18 @@ pub async fn load(source: Source, locked: bool, outbox: Outbox) -> Result<Loaded
             let lock = lock(&Store::open(&project.repo.common_dir)?)?;
             let notice = project.setup.notice;
             let mut scanned = scan::scan(*project, reports, &events).await?;
-            let left_behind = scanned.carried.stranded(&scanned.deck);
+            let left_behind = scanned.carried.stranded(&scanned.backlog);
             scanned
                 .carried
-                .begin_deciding(&scanned.workspace, &scanned.deck, &events)?;
+                .begin_deciding(&scanned.workspace, &scanned.backlog, &events)?;
             outbox.send(Message::Notices(Notices {
                 problem: notice.map(String::from),
                 left_behind,
                 ..notices(&scanned.workspace)
             }));
             events.phase("Sorting the queue", None);
-            let queue = Queue::new(&scanned.deck, Grouping::Priority);
-            let message = Message::Loaded(Box::new((scanned.deck, queue)));
+            let queue = Queue::new(&scanned.backlog, Grouping::Priority);
+            let message = Message::Loaded(Box::new((scanned.backlog, queue)));
             Ok(Loaded {
                 lock,
                 workspace: Arc::new(scanned.workspace),
@@ -101,7 +101,7 @@ fn notices(workspace: &Workspace) -> Notices {
 }
 
 /// Changes where a new scan starts from.
-pub fn adjust(setup: &mut Setup, change: &Rescan) {
+pub fn adjust(setup: &mut RunOptions, change: &Rescan) {
     match change {
         Rescan::Same => {}
         Rescan::Extras(true) => setup.selection.extras = Extras::Asked,
@@ -120,14 +120,18 @@ pub fn adjust(setup: &mut Setup, change: &Rescan) {
 }
 
 /// Runs a pipeline on a change that is on screen already.
-pub async fn review(session: Arc<Session>, order: Order, outbox: Outbox) -> Result<Loaded> {
+pub async fn review(
+    session: Arc<Session>,
+    order: PipelineRequest,
+    outbox: Outbox,
+) -> Result<Loaded> {
     let outcome = session
         .run(&order, &outbox.events(Message::Foreground))
         .await?;
-    let (notes, deck) = session.deal(&outcome)?;
-    let queue = Queue::new(&deck, Grouping::Flat);
+    let (notes, backlog) = session.load_backlog(&outcome)?;
+    let queue = Queue::new(&backlog, Grouping::Flat);
     outbox.send(Message::Reviewed(Box::new((outcome, notes))));
-    let message = Message::Loaded(Box::new((deck, queue)));
+    let message = Message::Loaded(Box::new((backlog, queue)));
     Ok(Loaded {
         lock: None,
         workspace: session.checkout()?.clone(),
@@ -139,7 +143,7 @@ pub async fn review(session: Arc<Session>, order: Order, outbox: Outbox) -> Resu
 
 /// The same scan again, with the settings and the reports as they are now.
 pub async fn again(
-    setup: Setup,
+    setup: RunOptions,
     reports: Vec<PathBuf>,
     change: Rescan,
     outbox: Outbox,

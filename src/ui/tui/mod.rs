@@ -24,21 +24,21 @@ use futures::{StreamExt, future::OptionFuture};
 use ratatui::layout::Rect;
 use tokio::time::{Instant, sleep_until};
 
-use crate::app::review::{Place, Target};
+use crate::app::review::{ReviewContext, Target};
 use crate::app::scan::Saved;
-use crate::app::workspace::{Project, Setup};
-use crate::domain::review::command::Order;
+use crate::app::workspace::{Project, RunOptions};
+use crate::domain::review::command::PipelineRequest;
 use crate::domain::text::count;
 use crate::infra::bundle::Bundle;
 use crate::infra::config::Config;
 use crate::infra::git::Repo;
-use capabilities::Abilities;
+use capabilities::Capabilities;
 use inspector::{Inspector, Opened};
 use keymap::Keymap;
 use load::Source;
 use runner::{Outbox, Runner};
-use state::{Effect, Look, Message, Settings, State};
-use terminal::Screen;
+use state::{DiffOptions, Effect, Message, Settings, State};
+use terminal::Terminal;
 use theme::Theme;
 
 const TICK: Duration = Duration::from_millis(120);
@@ -56,18 +56,18 @@ pub struct Start {
 }
 
 /// The workbench before it has the screen.
-struct Bench {
+struct App {
     config: Config,
     state: State,
     quarantine: PathBuf,
     /// What a rescan starts from.
-    again: Option<(Setup, Vec<PathBuf>)>,
+    again: Option<(RunOptions, Vec<PathBuf>)>,
 }
 
-impl Bench {
+impl App {
     async fn new(
         config: Config,
-        repo: Option<(&Repo, &Setup)>,
+        repo: Option<(&Repo, &RunOptions)>,
         quarantine: PathBuf,
     ) -> Result<Self> {
         let mut branch = String::new();
@@ -89,7 +89,7 @@ impl Bench {
             project_tools: false,
             no_rescan: Some("There is no scan to run again here"),
         };
-        let look = Look {
+        let look = DiffOptions {
             side_by_side: config.ui.side_by_side,
             wrap: config.ui.wrap,
             shift: 0,
@@ -118,41 +118,43 @@ pub async fn run(start: Start) -> Result<String> {
 /// As `run`, on a scan that can be made again from these reports, or with none from the tools.
 pub async fn backlog(start: Start, reports: Option<&[PathBuf]>) -> Result<String> {
     let project = start.project.as_ref();
-    let mut bench = Bench::new(
+    let mut app = App::new(
         start.config,
         project.map(|project| (&project.repo, &project.setup)),
         start.quarantine,
     )
     .await?;
-    bench.state.inspector = start.bundle.map(|bundle| Inspector {
+    app.state.inspector = start.bundle.map(|bundle| Inspector {
         opened: Some(Opened::new(Arc::new(bundle))),
         ..Inspector::default()
     });
     if let Some((project, reports)) = project.zip(reports) {
         let piped = reports.iter().any(|path| path.as_os_str() == "-");
-        bench.state.settings.no_rescan = piped.then_some("A report on stdin cannot be read again");
-        bench.again = Some((project.setup.clone(), reports.to_vec()));
+        app.state.settings.no_rescan = piped.then_some("A report on stdin cannot be read again");
+        app.again = Some((project.setup.clone(), reports.to_vec()));
     }
-    bench
-        .run(Source::Backlog(start.project.map(Box::new), start.reports))
+    app.run(Source::Backlog(start.project.map(Box::new), start.reports))
         .await
 }
 
 /// As `run`, on what a pipeline makes of a change.
-pub async fn review(place: Place, target: Target, order: Order) -> Result<String> {
+pub async fn review(
+    place: ReviewContext,
+    target: Target,
+    order: PipelineRequest,
+) -> Result<String> {
     let quarantine = place
         .repo
         .as_ref()
         .map(|repo| place.config.quarantine_dir(repo))
         .unwrap_or_default();
-    let bench = Bench::new(
+    let app = App::new(
         place.config.clone(),
         place.repo.as_ref().map(|repo| (repo, &place.setup)),
         quarantine,
     )
     .await?;
-    bench
-        .run(Source::Review(Box::new((place, target, order))))
+    app.run(Source::Review(Box::new((place, target, order))))
         .await
 }
 
@@ -173,7 +175,7 @@ fn message_of(event: Event) -> Option<Message> {
     })
 }
 
-impl Bench {
+impl App {
     async fn run(self, source: Source) -> Result<String> {
         let Self {
             config,
@@ -181,8 +183,8 @@ impl Bench {
             quarantine,
             mut again,
         } = self;
-        let (abilities, mouse) = (Abilities::find(&config.ui), config.ui.mouse);
-        let mut screen = Screen::open(mouse)?;
+        let (capabilities, mouse) = (Capabilities::find(&config.ui), config.ui.mouse);
+        let mut screen = Terminal::open(mouse)?;
         state.size = screen.0.get_frame().area();
         let (sender, mut inbox) = tokio::sync::mpsc::unbounded_channel();
         let outbox = Outbox(sender);
@@ -198,10 +200,10 @@ impl Bench {
         while !quitting || state.work.unsaved > 0 {
             if draw_at.is_some_and(|at| at <= Instant::now()) && state.work.unsaved == 0 {
                 screen.0.draw(|frame| {
-                    // The terminal may have been resized before the news of it has come.
+                    // The terminal may have been resized before the event has come.
                     state.size = frame.area();
                     panes::view(&state, frame);
-                    abilities.fit(frame.buffer_mut(), &state.theme.colours);
+                    capabilities.fit(frame.buffer_mut(), &state.theme.colours);
                 })?;
                 (state.drawn, draw_at) = (panes::on_screen(&state), None);
             }
@@ -246,7 +248,7 @@ impl Bench {
                         if let Some((setup, _)) = &mut again {
                             load::adjust(setup, &change);
                         }
-                        let (freed, outbox) = (runner.let_go(), outbox.clone());
+                        let (freed, outbox) = (runner.shut_down(), outbox.clone());
                         loading = again.clone().map(|(setup, reports)| {
                             tokio::spawn(async move {
                                 drop(old);
@@ -266,7 +268,7 @@ impl Bench {
                         } else {
                             terminal::suspend();
                         }
-                        (screen, input) = (Screen::open(mouse)?, EventStream::new());
+                        (screen, input) = (Terminal::open(mouse)?, EventStream::new());
                         outbox.send(Message::Resize(screen.0.get_frame().area()));
                     }
                     effect => runner.run(effect),
@@ -274,7 +276,7 @@ impl Bench {
             }
         }
         loading.inspect(|task| task.abort());
-        let words = farewell(
+        let words = exit_message(
             &state,
             runner
                 .session
@@ -287,8 +289,8 @@ impl Bench {
     }
 }
 
-fn farewell(state: &State, checked_out: bool) -> String {
-    match (&state.published, state.deck.approved_edits().count()) {
+fn exit_message(state: &State, checked_out: bool) -> String {
+    match (&state.published, state.backlog.approved_edits().count()) {
         (Some(published), _) => format!("{published}\n"),
         (None, 0) => String::new(),
         (None, approved) if checked_out => format!(

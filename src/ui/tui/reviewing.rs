@@ -2,12 +2,12 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::diff_view::Sheet;
+use super::diff_view::DiffView;
 use crate::app::review::Session;
 use crate::domain::llm::reply::Reply;
 use crate::domain::review::Note;
 use crate::domain::review::command::Selected;
-use crate::domain::review::outcome::Outcome;
+use crate::domain::review::outcome::PipelineResult;
 use crate::domain::signal::SignalId;
 
 /// Where approved edits are pushed.
@@ -28,7 +28,7 @@ pub struct Reviewing {
     pub cannot_push: Option<&'static str>,
     pub destination: Destination,
     /// The whole change.
-    pub sheet: Arc<Sheet>,
+    pub sheet: Arc<DiffView>,
     pub scroll: usize,
     pub cursor: usize,
     /// The other end of the lines under the cursor.
@@ -36,7 +36,7 @@ pub struct Reviewing {
     /// Whether moving the cursor takes more lines in.
     pub selecting: bool,
     /// `None` while the model is at work.
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<PipelineResult>,
     pub notes: Vec<Note>,
     /// The reply that is arriving, and which one of several it is.
     pub stream: Option<(usize, Reply)>,
@@ -57,7 +57,7 @@ impl Reviewing {
             on_forge: session.pull.is_some(),
             cannot_push: session.cannot_push(),
             destination: Destination::default(),
-            sheet: Arc::new(Sheet::combined(files.collect(), 3)),
+            sheet: Arc::new(DiffView::combined(files.collect(), 3)),
             scroll: 0,
             cursor: 0,
             anchor: 0,

@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 use tokio::{sync::mpsc::UnboundedSender, task::AbortHandle};
 
-use super::diff_view::Sheet;
+use super::diff_view::DiffView;
 use super::highlight;
 use super::reviewing::Destination;
 use super::state::{Effect, JobId, Message, Page};
@@ -16,13 +16,13 @@ use super::theme::Theme;
 use crate::app::approve::{self, Policy};
 use crate::app::escalation::finish;
 use crate::app::events::{Event, Events};
-use crate::app::plan::{self, Job, Task};
+use crate::app::plan::{self, PlanRequest, Task};
 use crate::app::publish::gate::{self, Target};
 use crate::app::publish::{self, push};
 use crate::app::review::Session;
 use crate::app::verify;
 use crate::app::workspace::Workspace;
-use crate::domain::edit::Stack;
+use crate::domain::edit::EditedFile;
 use crate::infra::bundle;
 use crate::infra::llm::Failure;
 
@@ -62,10 +62,10 @@ pub struct Runner {
     running: HashMap<Slot, AbortHandle>,
     /// One thread saves, so that decisions reach the log in order.
     saves: mpsc::Sender<Save>,
-    sheets: mpsc::Sender<Arc<Sheet>>,
+    sheets: mpsc::Sender<Arc<DiffView>>,
 }
 
-fn words(error: anyhow::Error) -> String {
+fn error_text(error: anyhow::Error) -> String {
     format!("{error:#}")
 }
 
@@ -78,7 +78,7 @@ impl Runner {
                 .into_iter()
                 .for_each(|save| drop(saved.0.send(save())))
         });
-        let (sheets, to_colour) = mpsc::channel::<Arc<Sheet>>();
+        let (sheets, to_colour) = mpsc::channel::<Arc<DiffView>>();
         let coloured = outbox.clone();
         std::thread::spawn(move || {
             while let Ok(sheet) = to_colour.recv() {
@@ -103,7 +103,7 @@ impl Runner {
     }
 
     /// Ends all work on the repository, and returns once its checkout is free for the next scan.
-    pub fn let_go(&mut self) -> impl Future<Output = ()> + use<> {
+    pub fn shut_down(&mut self) -> impl Future<Output = ()> + use<> {
         self.running.drain().for_each(|(_, task)| task.abort());
         let workspace = self.workspace.take();
         async move {
@@ -123,7 +123,7 @@ impl Runner {
         let task = tokio::spawn(async move {
             outbox.send(
                 work.await
-                    .unwrap_or_else(|error| Message::Failed(words(error))),
+                    .unwrap_or_else(|error| Message::Failed(error_text(error))),
             )
         });
         self.running.insert(slot, task.abort_handle());
@@ -157,7 +157,7 @@ impl Runner {
             }),
             (
                 effect @ (Effect::Post(..)
-                | Effect::SaveWords(..)
+                | Effect::SaveComment(..)
                 | Effect::Question(_)
                 | Effect::Push {
                     destination: Destination::Branch,
@@ -178,8 +178,8 @@ impl Runner {
     fn run_in_review(&mut self, session: Arc<Session>, effect: Effect) {
         let events = self.outbox.events(Message::Background);
         match effect {
-            Effect::SaveWords(note, words) => {
-                self.in_order(move || session.keep_words(note, &words).map(|()| Message::Saved))
+            Effect::SaveComment(note, words) => {
+                self.in_order(move || session.save_comment(note, &words).map(|()| Message::Saved))
             }
             Effect::Post(outcome, notes) => self.start(Slot::Foreground, async move {
                 Ok(Message::Delivered(
@@ -201,7 +201,7 @@ impl Runner {
                 });
                 Ok(Message::PageText(
                     Page::Answer,
-                    answer.unwrap_or_else(words),
+                    answer.unwrap_or_else(error_text),
                 ))
             }),
             _ => {}
@@ -227,9 +227,9 @@ impl Runner {
                     crate::app::explain::explain(&workspace, &signal).await,
                 ))
             }),
-            Effect::VerifyAll(mut deck, signals) => self.start(Slot::Foreground, async move {
-                let edits = deck.current_edits(signals);
-                approve::verify_missing(&workspace, &mut deck, &edits, &foreground).await?;
+            Effect::VerifyAll(mut backlog, signals) => self.start(Slot::Foreground, async move {
+                let edits = backlog.current_edits(signals);
+                approve::verify_missing(&workspace, &mut backlog, &edits, &foreground).await?;
                 Ok(Message::VerifiedAll)
             }),
             Effect::ReadStats => self.start(Slot::Reading, async move {
@@ -251,7 +251,7 @@ impl Runner {
                     finish::recheck(&workspace, &bundle.run, &stacks, &background)
                         .await
                         .map(Box::new)
-                        .map_err(words),
+                        .map_err(error_text),
                 ))
             }),
             Effect::Verify(candidates) => self.start(Slot::Verify, async move {
@@ -264,14 +264,14 @@ impl Runner {
                     verify::verify(&workspace, candidates, &background)
                         .await
                         .map(drop)
-                        .map_err(words),
+                        .map_err(error_text),
                 ))
             }),
             Effect::Recheck(stacks, paths) => self.start(Slot::Recheck, async move {
                 Ok(Message::Rechecked(
                     verify::recheck::recheck(&workspace.checker, &stacks, &paths)
                         .await
-                        .map_err(words),
+                        .map_err(error_text),
                 ))
             }),
             Effect::Plan(id, jobs) => self.start(Slot::Plan(id), async move {
@@ -279,7 +279,7 @@ impl Runner {
                     id,
                     plan(&workspace, &jobs, &background)
                         .await
-                        .unwrap_or_else(|error| Some(words(error))),
+                        .unwrap_or_else(|error| Some(error_text(error))),
                 ))
             }),
             Effect::CancelPlan(id) => {
@@ -294,24 +294,29 @@ impl Runner {
                 let estimate = plan::estimate(&workspace, &tasks(&workspace, &jobs)?);
                 Ok(Message::Estimated(jobs, estimate))
             }),
-            Effect::Settle(deck, signals) => self.start(Slot::Foreground, async move {
-                let settlement =
-                    approve::settle(&workspace, *deck, &signals, Policy::Verified, &foreground)
-                        .await?;
-                Ok(Message::Settled(signals, settlement))
+            Effect::Settle(backlog, signals) => self.start(Slot::Foreground, async move {
+                let approval = approve::bulk_approve(
+                    &workspace,
+                    *backlog,
+                    &signals,
+                    Policy::Verified,
+                    &foreground,
+                )
+                .await?;
+                Ok(Message::Settled(signals, approval))
             }),
             Effect::Preview(stacks) => self.start(Slot::Foreground, async move {
                 preview(&workspace, &stacks, &outbox).await
             }),
-            Effect::Withdraw(deck, culprits) => self.start(Slot::Foreground, async move {
+            Effect::Withdraw(backlog, culprits) => self.start(Slot::Foreground, async move {
                 let edits = gate::culprit_reasons(&culprits);
-                let settlement = approve::withdraw(&workspace, *deck, &edits, &foreground).await?;
-                Ok(Message::Withdrawn(settlement))
+                let approval = approve::withdraw(&workspace, *backlog, &edits, &foreground).await?;
+                Ok(Message::Withdrawn(approval))
             }),
             Effect::TryCommands => self.start(Slot::Commands, async move {
                 let problems = verify::commands::problems(&workspace.checker).await;
                 Ok(Message::CommandsTried(
-                    problems.unwrap_or_else(|error| vec![words(error)]),
+                    problems.unwrap_or_else(|error| vec![error_text(error)]),
                 ))
             }),
             Effect::Push { checked, force, .. } => self.start(Slot::Foreground, async move {
@@ -336,7 +341,7 @@ impl Runner {
     }
 }
 
-fn tasks(workspace: &Workspace, jobs: &[Job]) -> Result<Vec<Task>> {
+fn tasks(workspace: &Workspace, jobs: &[PlanRequest]) -> Result<Vec<Task>> {
     Ok(jobs
         .iter()
         .map(|job| plan::tasks(workspace, job))
@@ -347,7 +352,11 @@ fn tasks(workspace: &Workspace, jobs: &[Job]) -> Result<Vec<Task>> {
 }
 
 /// The reason to stop asking, if there is one.
-async fn plan(workspace: &Workspace, jobs: &[Job], events: &Events) -> Result<Option<String>> {
+async fn plan(
+    workspace: &Workspace,
+    jobs: &[PlanRequest],
+    events: &Events,
+) -> Result<Option<String>> {
     let all = plan::plan_all(workspace, tasks(workspace, jobs)?, events).await?;
     let mut failures = all.into_iter().filter_map(|planned| planned.failure);
     Ok(failures
@@ -355,13 +364,13 @@ async fn plan(workspace: &Workspace, jobs: &[Job], events: &Events) -> Result<Op
         .map(|failure| failure.message().to_owned()))
 }
 
-async fn preview(workspace: &Workspace, stacks: &[Stack], outbox: &Outbox) -> Result<Message> {
+async fn preview(workspace: &Workspace, stacks: &[EditedFile], outbox: &Outbox) -> Result<Message> {
     if workspace.head_has_moved().await {
         return Ok(Message::HeadMoved);
     }
     let events = outbox.events(Message::Foreground);
     let preview = publish::preview(workspace, stacks).await?;
-    let sheet = Arc::new(Sheet::combined(preview.files.clone(), 3));
+    let sheet = Arc::new(DiffView::combined(preview.files.clone(), 3));
     outbox.send(Message::Previewed(Box::new(preview.clone()), sheet));
     let checked = Arc::new(gate::check(workspace, preview, Target::Commit, &events).await?);
     if !checked.blames_edits() {

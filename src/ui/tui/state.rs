@@ -10,26 +10,26 @@ use ratatui::layout::Rect;
 use tui_textarea::TextArea;
 
 use super::action::Action;
-use super::diff_view::Sheet;
+use super::diff_view::DiffView;
 use super::highlight::Colours;
 use super::inspector::Inspector;
 use super::keymap::Keymap;
 use super::queue::{Label, Queue};
 use super::reviewing::{Destination, Reviewing};
 use super::theme::Theme;
-use crate::app::approve::Settlement;
+use crate::app::approve::BulkApproval;
 use crate::app::events::{Event, Stage, ToolState};
-use crate::app::plan::Job;
+use crate::app::plan::PlanRequest;
 use crate::app::publish::gate::Culprit;
 use crate::app::publish::{Checked, Preview};
-use crate::domain::backlog::{Deck, Recheck, Record};
-use crate::domain::edit::{Candidate, Composed, EditId, FileEdit, Stack};
-use crate::domain::escalation::report::Report;
+use crate::domain::backlog::{Backlog, Recheck, Record};
+use crate::domain::edit::{Candidate, Composed, EditId, EditedFile, FileEdit};
+use crate::domain::escalation::report::IssueReport;
 use crate::domain::escalation::stats::Stats;
 use crate::domain::llm::usage::Usage;
 use crate::domain::review::Note;
-use crate::domain::review::command::{Order, Selected};
-use crate::domain::review::outcome::Outcome;
+use crate::domain::review::command::{PipelineRequest, Selected};
+use crate::domain::review::outcome::PipelineResult;
 use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::{RepoPath, Text};
 use crate::domain::triage::overview::Bar;
@@ -41,14 +41,14 @@ pub struct State {
     pub theme: Arc<Theme>,
     pub keys: Keymap,
     pub settings: Settings,
-    pub look: Look,
+    pub look: DiffOptions,
     pub size: Rect,
-    pub deck: Deck,
+    pub backlog: Backlog,
     pub queue: Queue,
     pub mode: Mode,
     /// Whether the moving keys scroll the diff, and not the queue.
     pub in_diff: bool,
-    pub shown: Shown,
+    pub shown: DiffPane,
     /// The finding and the edit that the last frame showed. Only those can be approved.
     pub drawn: Option<(SignalId, Option<EditId>)>,
     /// The pull request, when the queue is of a review's notes.
@@ -115,7 +115,7 @@ pub struct Settings {
 
 /// How the user wants diffs shown.
 #[derive(Clone, Copy)]
-pub struct Look {
+pub struct DiffOptions {
     pub side_by_side: bool,
     pub wrap: bool,
     /// The columns that are scrolled away, where lines are not wrapped.
@@ -132,14 +132,14 @@ pub enum Tone {
 
 /// The diff pane's content.
 #[derive(Default)]
-pub struct Shown {
+pub struct DiffPane {
     pub signal: Option<SignalId>,
     /// The heading under the cursor, where that is no finding.
     pub heading: Option<Label>,
     pub edit: Option<Arc<FileEdit>>,
     /// The attempt that the user has stepped to.
     pub chosen: Option<EditId>,
-    pub sheet: Arc<Sheet>,
+    pub sheet: Arc<DiffView>,
     pub scroll: usize,
     /// The approved edits that it overlaps.
     pub blockers: Vec<Arc<FileEdit>>,
@@ -156,11 +156,11 @@ pub struct Work {
     pub jobs: HashMap<JobId, PlanJob>,
     pub next_job: JobId,
     pub planning: HashMap<SignalId, Planning>,
-    /// Why the model gave no edit. These are not asked about again unbidden.
+    /// Why the model gave no edit. These are not asked about again automatically.
     pub failures: HashMap<SignalId, String>,
     /// The last prompt for each signal, whether or not an edit came of it.
     pub prompts: HashMap<SignalId, Arc<str>>,
-    /// Why the model is not asked unbidden at all any more.
+    /// Why the model is not asked automatically at all any more.
     pub halted: Option<String>,
     /// The phase of the work that the user is waiting for, and its progress.
     pub phase: String,
@@ -178,7 +178,7 @@ pub type JobId = u64;
 pub struct PlanJob {
     pub signals: Vec<SignalId>,
     /// Started by the cursor, not by a key.
-    pub unbidden: bool,
+    pub automatic: bool,
 }
 
 #[derive(Default)]
@@ -229,7 +229,7 @@ pub enum Confirm {
     /// With how many they are, in words.
     Reject(String, Vec<SignalId>),
     Ask {
-        jobs: Vec<Job>,
+        jobs: Vec<PlanRequest>,
         estimate: Usage,
     },
 }
@@ -273,7 +273,7 @@ pub struct PreviewPane {
     pub checked: Option<Arc<Checked>>,
     /// The edits that the check fails with, once they have been looked for.
     pub culprits: Option<Vec<Culprit>>,
-    pub sheet: Arc<Sheet>,
+    pub sheet: Arc<DiffView>,
     pub in_body: bool,
     /// Of the diff, and of the body.
     pub scroll: [usize; 2],
@@ -316,25 +316,25 @@ pub enum Message {
     Background(Event),
     /// From the work that the user is waiting for.
     Foreground(Event),
-    Loaded(Box<(Deck, Queue)>),
+    Loaded(Box<(Backlog, Queue)>),
     /// A pull request has been read, and the model is yet to speak.
     Reviewing(Box<Reviewing>),
-    Reviewed(Box<(Outcome, Vec<Note>)>),
+    Reviewed(Box<(PipelineResult, Vec<Note>)>),
     PageText(Page, String),
     VerifiedAll,
     NoQueue(String),
     Saved,
-    Coloured(Arc<Sheet>, Vec<Colours>),
+    Coloured(Arc<DiffView>, Vec<Colours>),
     Verified(Vec<EditId>, Result<(), String>),
     Rechecked(Result<Vec<Arc<Recheck>>, String>),
     /// With the reason, if no further request can succeed.
     Planned(JobId, Option<String>),
-    Estimated(Vec<Job>, Usage),
-    Settled(Vec<SignalId>, Settlement),
-    Previewed(Box<Preview>, Arc<Sheet>),
+    Estimated(Vec<PlanRequest>, Usage),
+    Settled(Vec<SignalId>, BulkApproval),
+    Previewed(Box<Preview>, Arc<DiffView>),
     Checked(Arc<Checked>),
     Blamed(Vec<Culprit>),
-    Withdrawn(Settlement),
+    Withdrawn(BulkApproval),
     HeadMoved,
     Notices(Notices),
     /// What is wrong with the user's commands.
@@ -344,7 +344,7 @@ pub enum Message {
     EditedOutside(Box<Draft>, Result<Text, String>),
     Bundles(Vec<Arc<Bundle>>),
     Taken(Vec<Candidate>),
-    BundleRechecked(Result<Box<Report>, String>),
+    BundleRechecked(Result<Box<IssueReport>, String>),
     Stats(Box<Stats>),
     /// The work that the user is waiting for has failed.
     Failed(String),
@@ -353,37 +353,37 @@ pub enum Message {
 pub enum Effect {
     Save(Record),
     SaveEdit(Arc<FileEdit>),
-    Colour(Arc<Sheet>),
+    Colour(Arc<DiffView>),
     /// Takes the place of the verification that is running.
     Verify(Vec<Candidate>),
-    Recheck(Vec<Stack>, Vec<RepoPath>),
-    Plan(JobId, Vec<Job>),
+    Recheck(Vec<EditedFile>, Vec<RepoPath>),
+    Plan(JobId, Vec<PlanRequest>),
     CancelPlan(JobId),
-    Estimate(Vec<Job>),
-    Settle(Box<Deck>, Vec<SignalId>),
-    Preview(Vec<Stack>),
-    Withdraw(Box<Deck>, Vec<Culprit>),
+    Estimate(Vec<PlanRequest>),
+    Settle(Box<Backlog>, Vec<SignalId>),
+    Preview(Vec<EditedFile>),
+    Withdraw(Box<Backlog>, Vec<Culprit>),
     TryCommands,
     Push {
         checked: Arc<Checked>,
         force: bool,
         destination: Destination,
     },
-    VerifyAll(Box<Deck>, Vec<SignalId>),
-    Post(Box<Outcome>, Vec<Note>),
-    SaveWords(SignalId, String),
-    Question(Order),
+    VerifyAll(Box<Backlog>, Vec<SignalId>),
+    Post(Box<PipelineResult>, Vec<Note>),
+    SaveComment(SignalId, String),
+    Question(PipelineRequest),
     Explain(Arc<Signal>),
     ReadLog,
     Copy(String),
-    /// With the deck and the queue so far, which take a while to free.
-    Rescan(Box<(Deck, Queue)>, Rescan),
+    /// With the backlog and the queue so far, which take a while to free.
+    Rescan(Box<(Backlog, Queue)>, Rescan),
     Suspend,
     CancelForeground,
     ListBundles,
     /// Of the stage with this index.
     TakeEdits(Arc<Bundle>, usize),
-    RecheckBundle(Arc<Bundle>, Vec<Stack>),
+    RecheckBundle(Arc<Bundle>, Vec<EditedFile>),
     Resolve(std::path::PathBuf, bool),
     ReadStats,
     EditOutside(Box<Draft>),
@@ -391,7 +391,7 @@ pub enum Effect {
 }
 
 impl State {
-    pub fn new(theme: Arc<Theme>, keys: Keymap, settings: Settings, look: Look) -> Self {
+    pub fn new(theme: Arc<Theme>, keys: Keymap, settings: Settings, look: DiffOptions) -> Self {
         Self {
             theme,
             keys,
@@ -402,11 +402,11 @@ impl State {
             return_to: None,
             settings,
             size: Rect::ZERO,
-            deck: Deck::default(),
+            backlog: Backlog::default(),
             queue: Queue::default(),
             mode: Mode::Loading(BTreeMap::new()),
             in_diff: false,
-            shown: Shown::default(),
+            shown: DiffPane::default(),
             work: Work::default(),
             usage: Usage::default(),
             toast: None,
@@ -424,10 +424,10 @@ impl State {
     }
 
     pub fn add_edit(&mut self, edit: &Arc<FileEdit>) {
-        self.deck.add_edit(edit.clone());
+        self.backlog.add_edit(edit.clone());
         edit.targets
             .iter()
-            .for_each(|target| self.queue.all.learn_pattern(&self.deck, target.id));
+            .for_each(|target| self.queue.all.learn_pattern(&self.backlog, target.id));
     }
 
     pub fn say(&mut self, tone: Tone, text: impl Into<String>) {

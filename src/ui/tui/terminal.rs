@@ -10,15 +10,15 @@ use crossterm::{
     execute,
     terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode},
 };
-use ratatui::{Terminal, backend::CrosstermBackend};
+use ratatui::backend::CrosstermBackend;
 
 use super::state::Draft;
 use crate::domain::text::Text;
 use crate::infra::config;
 
-pub struct Screen(pub Terminal<CrosstermBackend<io::BufWriter<Stdout>>>);
+pub struct Terminal(pub ratatui::Terminal<CrosstermBackend<io::BufWriter<Stdout>>>);
 
-impl Screen {
+impl Terminal {
     pub fn open(mouse: bool) -> Result<Self> {
         static HOOK: std::sync::Once = std::sync::Once::new();
         HOOK.call_once(|| {
@@ -30,7 +30,7 @@ impl Screen {
                 std::process::exit(2);
             }));
         });
-        let screen = Self(Terminal::new(CrosstermBackend::new(
+        let screen = Self(ratatui::Terminal::new(CrosstermBackend::new(
             io::BufWriter::with_capacity(1 << 16, io::stdout()),
         ))?);
         enable_raw_mode()
@@ -51,7 +51,7 @@ impl Screen {
     }
 }
 
-impl Drop for Screen {
+impl Drop for Terminal {
     fn drop(&mut self) {
         restore();
     }
@@ -121,7 +121,7 @@ pub async fn edit_outside(draft: &Draft) -> Result<Text> {
     if !status.success() {
         bail!("the editor `{program}` failed ({status}), so nothing was changed");
     }
-    // Editors mend line ends and add a final newline unasked, so only the lines are taken.
+    // Editors fix line ends and add a final newline unasked, so only the lines are taken.
     let mut lines = Text::new(tokio::fs::read(&file).await?).all_lines();
     if !draft.text.line(draft.text.line_count() - 1).is_empty() {
         lines.pop_if(|last| last.is_empty());
@@ -142,7 +142,7 @@ mod tests {
     #[test]
     fn a_panic_restores_every_mode() {
         if std::env::var_os("PANIC_ON_SCREEN").is_some() {
-            let _screen = super::Screen::open(true).unwrap();
+            let _screen = super::Terminal::open(true).unwrap();
             panic!("on purpose");
         }
         let pair = native_pty_system().openpty(PtySize::default()).unwrap();

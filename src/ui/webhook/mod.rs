@@ -16,24 +16,24 @@ use tokio::sync::Notify;
 
 use crate::app::events::{Event, Events};
 use crate::app::plan::NO_MODEL;
-use crate::app::review::Place;
+use crate::app::review::ReviewContext;
 use crate::app::review::respond::Responder;
 use crate::infra::config::{self, ForgeKind};
-use crate::infra::forge::{self, Site, delivery, hook};
-use queue::{Job, Spool, Taken};
+use crate::infra::forge::{self, ForgeConfig, delivery, hook};
+use queue::{DeliveryQueue, QueuedEvent, Taken};
 
 /// GitHub sends no more.
-const MOST_PAYLOAD_BYTES: usize = 25 << 20;
+const MAX_PAYLOAD_BYTES: usize = 25 << 20;
 
 struct Server {
     secret: String,
-    spool: Spool,
+    queue: DeliveryQueue,
     arrived: Notify,
     events: Events,
 }
 
 /// Serves until it is dropped.
-pub async fn serve(place: Place, events: Events) -> Result<()> {
+pub async fn serve(place: ReviewContext, events: Events) -> Result<()> {
     let secret = config::variable_value(config::WEBHOOK_SECRET).with_context(|| {
         format!(
             "there is no secret to check deliveries with; set {}, and give the webhook the same",
@@ -56,7 +56,7 @@ pub async fn serve(place: Place, events: Events) -> Result<()> {
         })?;
     let server = Arc::new(Server {
         secret,
-        spool: Spool::open(
+        queue: DeliveryQueue::open(
             &config::state_dir().join("serve"),
             place.config.serve.queue.get(),
         )?,
@@ -74,7 +74,7 @@ pub async fn serve(place: Place, events: Events) -> Result<()> {
     });
     let router = router
         .route("/healthz", get("ok\n"))
-        .layer(DefaultBodyLimit::max(MOST_PAYLOAD_BYTES))
+        .layer(DefaultBodyLimit::max(MAX_PAYLOAD_BYTES))
         .with_state(server.clone());
     events.send(Event::Notice(format!(
         "listening on http://{}/webhook",
@@ -93,7 +93,7 @@ pub async fn serve(place: Place, events: Events) -> Result<()> {
 }
 
 /// The forge that the settings or the repository here name. Never one that a payload names.
-async fn api(place: &Place, settings: &config::Forge) -> Option<(ForgeKind, String)> {
+async fn api(place: &ReviewContext, settings: &config::Forge) -> Option<(ForgeKind, String)> {
     let settings = if place.config.forge.api_url.is_some() {
         &place.config.forge
     } else {
@@ -118,13 +118,13 @@ async fn work(
     loop {
         let Some((
             file,
-            Job {
+            QueuedEvent {
                 forge,
                 self_hosted,
                 trigger,
                 ..
             },
-        )) = server.spool.next(&server.events)?
+        )) = server.queue.next(&server.events)?
         else {
             server.arrived.notified().await;
             continue;
@@ -141,7 +141,7 @@ async fn work(
                 )?;
             responder
                 .respond(
-                    Site::new(forge, url, &trigger.repo)?,
+                    ForgeConfig::new(forge, url, &trigger.repo)?,
                     &trigger,
                     &server.events,
                 )
@@ -150,7 +150,7 @@ async fn work(
         if let Err(error) = respond.await {
             server.events.warn(format!("{error:#}"));
         }
-        server.spool.finish(&file)?;
+        server.queue.finish(&file)?;
     }
 }
 
@@ -174,9 +174,9 @@ async fn receive(
     let Some(trigger) = hook::read(&delivery.event, &payload) else {
         return (StatusCode::OK, "nothing to do\n");
     };
-    match server.spool.add(
+    match server.queue.add(
         &delivery.id,
-        Job {
+        QueuedEvent {
             forge: delivery.forge,
             self_hosted: hook::is_self_hosted(&payload),
             trigger,

@@ -17,10 +17,10 @@ use crate::infra::forge::hook::Trigger;
 /// A forge offers a delivery again for some days at most.
 const REMEMBERED: usize = 10_000;
 /// A job that has been started this often, and never finished, may be what ends the server.
-const MOST_STARTS: u32 = 3;
+const MAX_STARTS: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
-pub struct Job {
+pub struct QueuedEvent {
     pub forge: ForgeKind,
     pub self_hosted: bool,
     pub trigger: Trigger,
@@ -34,7 +34,7 @@ pub enum Taken {
 }
 
 /// A file is named by its time of arrival and its delivery, and moves to `done` when it is.
-pub struct Spool {
+pub struct DeliveryQueue {
     waiting: PathBuf,
     done: PathBuf,
     most: usize,
@@ -54,7 +54,7 @@ fn listed(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-impl Spool {
+impl DeliveryQueue {
     pub fn open(folder: &Path, most: usize) -> Result<Self> {
         let (waiting, done) = (folder.join("waiting"), folder.join("done"));
         let lock = fs::create_dir_all(&waiting)
@@ -77,7 +77,7 @@ impl Spool {
     }
 
     /// Returns once the job is on the disk.
-    pub fn add(&self, id: &str, job: Job) -> Result<Taken> {
+    pub fn add(&self, id: &str, job: QueuedEvent) -> Result<Taken> {
         let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
         let (waiting, ending) = (listed(&self.waiting)?, format!("-{id}.json"));
         if waiting
@@ -100,7 +100,7 @@ impl Spool {
         Ok(Taken::Queued)
     }
 
-    fn write(&self, file: &Path, job: &Job) -> Result<()> {
+    fn write(&self, file: &Path, job: &QueuedEvent) -> Result<()> {
         let write = || -> Result<()> {
             let mut draft = tempfile::NamedTempFile::new_in(&self.waiting)?;
             draft.write_all(&serde_json::to_vec(job)?)?;
@@ -116,14 +116,14 @@ impl Spool {
     }
 
     /// The oldest job. It stays in the queue until it is finished.
-    pub fn next(&self, events: &Events) -> Result<Option<(PathBuf, Job)>> {
+    pub fn next(&self, events: &Events) -> Result<Option<(PathBuf, QueuedEvent)>> {
         for file in listed(&self.waiting)? {
             let cause = match fs::read(&file)
                 .ok()
-                .and_then(|bytes| serde_json::from_slice::<Job>(&bytes).ok())
+                .and_then(|bytes| serde_json::from_slice::<QueuedEvent>(&bytes).ok())
             {
-                Some(job) if job.starts < MOST_STARTS => {
-                    let job = Job {
+                Some(job) if job.starts < MAX_STARTS => {
+                    let job = QueuedEvent {
                         starts: job.starts + 1,
                         ..job
                     };

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::domain::report::{Finding, Position, Report, producer};
+use crate::domain::report::{Position, RawFinding, Report, producer};
 use crate::domain::signal::Kind;
 use crate::domain::text::Column;
 
@@ -45,7 +45,7 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     Ok(())
 }
 
-fn finding(entry: Entry) -> Finding {
+fn finding(entry: Entry) -> RawFinding {
     let one_line = entry
         .line_range
         .iter()
@@ -69,7 +69,7 @@ fn finding(entry: Entry) -> Finding {
         (number.parse() == Ok(entry.line_number) && source.is_ascii())
             .then(|| (entry.line_number, source.to_owned()))
     };
-    Finding {
+    RawFinding {
         kind: Kind::Security,
         tool: "bandit".into(),
         severity: producer::severity(&entry.issue_severity),
@@ -80,6 +80,6 @@ fn finding(entry: Entry) -> Finding {
         rule: entry.test_id,
         message: entry.issue_text,
         url: entry.more_info,
-        ..Finding::default()
+        ..RawFinding::default()
     }
 }

@@ -1,7 +1,7 @@
 //! Checkstyle XML, which many tools write. It has no ends and no fixes.
 
 use crate::domain::report::Report;
-use crate::domain::report::producer::{Entry, Producer};
+use crate::domain::report::producer::{CommonFinding, Producer};
 use crate::domain::report::xml::Element;
 use crate::domain::text::Column;
 
@@ -15,7 +15,7 @@ pub fn read(root: &Element, report: &mut Report) {
         for error in file.children.iter().filter(|error| error.name == "error") {
             let (producer, rule) = source(error.get("source").unwrap_or_default());
             let message = error.get("message").unwrap_or_default();
-            let entry = Entry {
+            let entry = CommonFinding {
                 path,
                 rule: Some(rule),
                 message: message
@@ -23,7 +23,7 @@ pub fn read(root: &Element, report: &mut Report) {
                     .unwrap_or(message),
                 level: error.get("severity"),
                 start: (error.number("line"), error.number("column")),
-                ..Entry::default()
+                ..CommonFinding::default()
             };
             report.findings.push(producer.finding(entry, Column::Near));
         }

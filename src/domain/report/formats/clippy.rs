@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use regex::regex;
 use serde::Deserialize;
 
-use crate::domain::report::{Finding, Position, RawEdits, RawFix, Report};
+use crate::domain::report::{Position, RawEdits, RawFinding, RawFix, Report};
 use crate::domain::signal::{Kind, Safety, Severity};
 
 #[derive(Deserialize)]
@@ -84,7 +84,7 @@ fn in_project(span: &Span) -> &Span {
     }
 }
 
-fn finding(diagnostic: &Diagnostic, span: &Span) -> Finding {
+fn finding(diagnostic: &Diagnostic, span: &Span) -> RawFinding {
     let code = diagnostic.code.as_ref().map(|code| code.code.as_str());
     let error = diagnostic.level.trim().to_lowercase().starts_with("error");
     let blocker = error && code.is_none_or(|code| regex!(r"^E\d{4}$").is_match(code));
@@ -110,7 +110,7 @@ fn finding(diagnostic: &Diagnostic, span: &Span) -> Finding {
         .chain(span.label.clone())
         .chain(advice)
         .collect();
-    Finding {
+    RawFinding {
         tool: "clippy".into(),
         path: span.file_name.clone(),
         kind: if blocker { Kind::TypeCheck } else { Kind::Lint },
@@ -146,7 +146,7 @@ fn finding(diagnostic: &Diagnostic, span: &Span) -> Finding {
             .iter()
             .filter_map(|child| fix(child, &span.file_name))
             .min_by_key(|fix| fix.safety),
-        ..Finding::default()
+        ..RawFinding::default()
     }
 }
 

@@ -3,7 +3,7 @@
 
 use serde::Deserialize;
 
-use crate::domain::report::producer::{Entry, Producer};
+use crate::domain::report::producer::{CommonFinding, Producer};
 use crate::domain::report::{Position, RawEdits, RawFix, Report, json};
 use crate::domain::signal::Safety;
 use crate::domain::text::{Column, Text};
@@ -54,7 +54,7 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
                 report.asides += 1;
                 continue;
             }
-            let entry = Entry {
+            let entry = CommonFinding {
                 path: &file.file_path,
                 rule: message.rule_id.as_deref(),
                 message: &message.message,

@@ -3,12 +3,12 @@
 use regex::regex;
 
 use super::ruff;
-use crate::domain::report::Finding;
-use crate::domain::report::producer::{Entry, Producer};
+use crate::domain::report::RawFinding;
+use crate::domain::report::producer::{CommonFinding, Producer};
 use crate::domain::text::Column;
 
 /// `None` for any other line, and for an annotation of no file.
-pub fn finding(line: &str) -> Option<Finding> {
+pub fn finding(line: &str) -> Option<RawFinding> {
     let command = regex!(r"(?i)^::(error|warning|notice)\s+(.*?)::(.*)$").captures(line)?;
     let property = |wanted: &[&str]| {
         let mut pairs = command[2]
@@ -27,7 +27,7 @@ pub fn finding(line: &str) -> Option<Finding> {
         None => (Producer::of_rule(&title), title.clone()),
     };
     let message = unescaped(&command[3]);
-    let mut entry = Entry {
+    let mut entry = CommonFinding {
         path: &path,
         rule: Some(&rule),
         message: &message,

@@ -3,7 +3,7 @@
 use regex::regex;
 use serde::Deserialize;
 
-use crate::domain::report::producer::{Entry, Place, Producer};
+use crate::domain::report::producer::{CommonFinding, LineColumn, Producer};
 use crate::domain::report::{Report, json};
 use crate::domain::signal::Kind;
 use crate::domain::text::Column;
@@ -62,13 +62,13 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
         None if is_ruffs => Producer::Ruff,
         None => Producer::of_rule(rule),
     };
-    let place = |point: &Point| -> Place { (point.line, point.column) };
+    let place = |point: &Point| -> LineColumn { (point.line, point.column) };
     let (start, end) = match (&location.positions, &location.lines) {
         (Some(ends), _) => (place(&ends.begin), ends.end.as_ref().map(place)),
         (None, lines) => ((lines.as_ref().map(|lines| lines.begin), None), None),
     };
     let level = issue.severity.map(|level| level.trim().to_lowercase());
-    let entry = Entry {
+    let entry = CommonFinding {
         path: &location.path,
         rule: Some(rule),
         message: after_rule.unwrap_or(&issue.description),

@@ -2,7 +2,7 @@
 
 use regex::regex;
 
-use crate::domain::report::producer::{Entry, Producer};
+use crate::domain::report::producer::{CommonFinding, Producer};
 use crate::domain::report::xml::Element;
 use crate::domain::report::{Report, trace};
 use crate::domain::signal::TestOutcome;
@@ -54,12 +54,12 @@ fn case(suite: &Element, case: &Element, tool: &'static str, report: &mut Report
         if let Some(lint) = regex!(r"^org\.(ruff|eslint)\.(.+)$").captures(name) {
             let place = regex!(r"^line (\d+), col (\d+)").captures(result.text.trim());
             let number = |group: usize| place.as_ref()?[group].parse().ok();
-            let entry = Entry {
+            let entry = CommonFinding {
                 path: suite.get("name").unwrap_or_default(),
                 rule: Some(&lint[2]),
                 message,
                 start: (number(1), number(2)),
-                ..Entry::default()
+                ..CommonFinding::default()
             };
             let mut finding = Producer::named(&lint[1]).finding(entry, Column::Near);
             super::ruff::unplace_in_notebook(&mut finding);

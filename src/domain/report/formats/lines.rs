@@ -4,16 +4,16 @@
 use regex::{Captures, regex};
 
 use super::{github, ruff};
-use crate::domain::report::producer::{Entry, Place, Producer};
-use crate::domain::report::{Finding, Position, Report, as_typed, leave, text_lines};
+use crate::domain::report::producer::{CommonFinding, LineColumn, Producer};
+use crate::domain::report::{Position, RawFinding, Report, as_typed, leave, text_lines};
 use crate::domain::text::Column;
 
 /// A line's place, and all that follows it.
 struct Line<'a> {
     path: &'a str,
     cell: Option<usize>,
-    start: Place,
-    end: Place,
+    start: LineColumn,
+    end: LineColumn,
     words: &'a str,
 }
 
@@ -126,7 +126,7 @@ impl Reader<'_> {
         let Some((producer, found)) = self.dialect(&line, python) else {
             return false;
         };
-        let mut entry = Entry {
+        let mut entry = CommonFinding {
             path: line.path,
             rule: words(&found, "rule").or(words(&found, "last_rule")),
             message: words(&found, "message").unwrap_or_default(),
@@ -217,17 +217,17 @@ impl Reader<'_> {
 }
 
 /// Ruff's default layout: the rule and the message, then an arrow to the place.
-fn ruff_full(line: &str, next: &str) -> Option<Finding> {
+fn ruff_full(line: &str, next: &str) -> Option<RawFinding> {
     let place = split_arrow(next)?;
     let found = regex!(r"^([A-Z]+\d+|invalid-syntax):? (?:\[\*\] )?(.*)$").captures(line)?;
-    let entry = Entry {
+    let entry = CommonFinding {
         path: words(&place, "path")?,
         rule: Some(&found[1]),
         message: &found[2],
         start: (number(&place, "line"), number(&place, "column")),
-        ..Entry::default()
+        ..CommonFinding::default()
     };
-    Some(Finding {
+    Some(RawFinding {
         cell: number(&place, "cell"),
         ..Producer::Ruff.finding(entry, Column::Chars)
     })
@@ -239,18 +239,18 @@ fn split_arrow(line: &str) -> Option<Captures<'_>> {
 }
 
 /// eslint's default layout: a file's name, then a table of its findings.
-fn eslint_stylish(heading: &str, line: &str) -> Option<Finding> {
+fn eslint_stylish(heading: &str, line: &str) -> Option<RawFinding> {
     let row = regex!(
         r"^\s+(?<line>\d+):(?<column>\d+)\s+(?<level>error|warning)\s+(?<message>.*?)(?:\s{2,}(?<rule>[\w@/-]+))?\s*$"
     );
     let found = row.captures(line).filter(|_| !heading.trim().is_empty())?;
-    let entry = Entry {
+    let entry = CommonFinding {
         path: heading,
         rule: words(&found, "rule"),
         message: &found["message"],
         level: words(&found, "level"),
         start: (number(&found, "line"), number(&found, "column")),
-        ..Entry::default()
+        ..CommonFinding::default()
     };
     Some(Producer::Eslint.finding(entry, Column::Utf16))
 }

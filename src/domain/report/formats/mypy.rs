@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::domain::report::{Finding, Position, Report};
+use crate::domain::report::{Position, RawFinding, Report};
 use crate::domain::signal::{Kind, Severity};
 use crate::domain::text::Column;
 
@@ -32,7 +32,7 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
         Some(Position::At(line, column))
     };
     let words = [Some(entry.message), entry.hint].into_iter().flatten();
-    let mut finding = Finding {
+    let mut finding = RawFinding {
         tool: "mypy".into(),
         path: entry.file,
         // An error with no code, such as a duplicate module, stops mypy as a syntax error does.
@@ -43,14 +43,14 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
             .end_line
             .zip(entry.end_column)
             .and_then(|(line, column)| position(line, column)),
-        ..Finding::default()
+        ..RawFinding::default()
     };
     classify(&mut finding);
     report.findings.push(finding);
     Ok(())
 }
 
-pub fn classify(finding: &mut Finding) {
+pub fn classify(finding: &mut RawFinding) {
     let rule = finding.rule.as_str();
     finding.kind = Kind::TypeCheck;
     finding.blocker = matches!(rule, "syntax" | "blocker");

@@ -2,7 +2,7 @@
 
 use regex::{Regex, RegexBuilder};
 
-use crate::domain::report::producer::{Entry, Producer};
+use crate::domain::report::producer::{CommonFinding, Producer};
 use crate::domain::report::{Report, saved, text_lines};
 use crate::domain::text::Column;
 
@@ -75,7 +75,7 @@ impl Pattern {
                 continue;
             };
             let number = |text: Option<&str>| text?.trim().parse().ok();
-            let entry = Entry {
+            let entry = CommonFinding {
                 path,
                 rule,
                 message: message.unwrap_or(all.as_str()),

@@ -4,7 +4,7 @@
 use regex::{bytes, regex};
 use serde::Deserialize;
 
-use crate::domain::report::{Finding, Position, RawFix, Report, json};
+use crate::domain::report::{Position, RawFinding, RawFix, Report, json};
 use crate::domain::signal::{Kind, Severity};
 use crate::domain::text::{RepoPath, Text};
 
@@ -77,8 +77,8 @@ fn release(version: &str) -> Vec<u64> {
 impl Advisory {
     /// Its findings, on every requirement that names the package. One that is needed only by
     /// another package lands on the first of `files`, or nowhere if there are none.
-    pub fn findings(&self, files: &[(RepoPath, Text)]) -> Vec<Finding> {
-        let places: Vec<Finding> = files
+    pub fn findings(&self, files: &[(RepoPath, Text)]) -> Vec<RawFinding> {
+        let places: Vec<RawFinding> = files
             .iter()
             .flat_map(|(path, text)| self.in_file(path, text))
             .collect();
@@ -94,8 +94,8 @@ impl Advisory {
         self.vulnerabilities.iter().map(unplaced).collect()
     }
 
-    /// The first release after this one that mends a vulnerability.
-    fn mended_in<'a>(&self, vulnerability: &'a Vulnerability) -> Option<&'a String> {
+    /// The first release after this one that fixes a vulnerability.
+    fn fixed_in<'a>(&self, vulnerability: &'a Vulnerability) -> Option<&'a String> {
         let versions = vulnerability.fix_versions.iter();
         versions
             .filter(|version| regex!(r"^[\w.!+-]+$").is_match(version))
@@ -103,41 +103,38 @@ impl Advisory {
             .min_by_key(|version| release(version))
     }
 
-    fn finding(&self, path: &str, vulnerability: &Vulnerability) -> Finding {
+    fn finding(&self, path: &str, vulnerability: &Vulnerability) -> RawFinding {
         let (name, version, id) = (&self.name, &self.version, &vulnerability.id);
         let aliases = match &vulnerability.aliases[..] {
             [] => String::new(),
             aliases => format!(" ({})", aliases.join(", ")),
         };
-        let mended = self
-            .mended_in(vulnerability)
+        let fixed = self
+            .fixed_in(vulnerability)
             .map_or("no fix is released".to_owned(), |version| {
                 format!("fixed in {version}")
             });
-        Finding {
+        RawFinding {
             tool: TOOL.into(),
             path: path.to_owned(),
             kind: Kind::Security,
             severity: Severity::High,
             rule: id.clone(),
-            message: format!("{name} {version} is affected by {id}{aliases}; {mended}"),
+            message: format!("{name} {version} is affected by {id}{aliases}; {fixed}"),
             url: Some(format!("https://osv.dev/vulnerability/{id}")),
             help: vulnerability.description.as_deref().map(Into::into),
-            ..Finding::default()
+            ..RawFinding::default()
         }
     }
 
-    fn in_file(&self, path: &RepoPath, text: &Text) -> Vec<Finding> {
+    fn in_file(&self, path: &RepoPath, text: &Text) -> Vec<RawFinding> {
         let normal = |name: &str| regex!("[-_.]+").replace_all(name, "-").to_lowercase();
         let requirement = bytes::regex!(
             r#"(?mR-u)(?:^(?:\xef\xbb\xbf)?[ \t]*|["'])(?<all>(?<name>[A-Za-z0-9][\w.-]*)(?:[ \t]*\[[^\]\n]*\])?(?:[ \t]*(?<operator>===?|>=|~=|<=?|>|!=)[ \t]*(?<version>[\w.!+*-]+))?)[ \t]*(?<next>[,;"'\\#]|--hash|$)"#
         );
-        // One bump that mends them all is one edit, which they share.
-        let mended = self
-            .vulnerabilities
-            .iter()
-            .filter_map(|v| self.mended_in(v));
-        let target = mended.max_by_key(|version| release(version));
+        // One bump that fixes them all is one edit, which they share.
+        let fixed = self.vulnerabilities.iter().filter_map(|v| self.fixed_in(v));
+        let target = fixed.max_by_key(|version| release(version));
         let hashed = memchr::memmem::find(text.bytes(), b"--hash").is_some();
         let is_a_list = matches!(path.extension(), "txt" | "in");
         let mut findings = Vec::new();
@@ -172,12 +169,12 @@ impl Advisory {
             for vulnerability in &self.vulnerabilities {
                 let bump = bump
                     .clone()
-                    .filter(|_| self.mended_in(vulnerability).is_some());
+                    .filter(|_| self.fixed_in(vulnerability).is_some());
                 let fix = bump.and_then(|(target, range, new)| {
                     let span = (Position::Byte(range.start), Position::Byte(range.end), new);
-                    RawFix::unvouched(Some(format!("Bump {} to {target}", self.name)), vec![span])
+                    RawFix::unsafe_fix(Some(format!("Bump {} to {target}", self.name)), vec![span])
                 });
-                findings.push(Finding {
+                findings.push(RawFinding {
                     start: Some(Position::Byte(all.start())),
                     end: Some(Position::Byte(all.end())),
                     fix,

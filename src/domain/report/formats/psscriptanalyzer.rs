@@ -4,7 +4,7 @@
 use regex::regex;
 use serde_json::Value;
 
-use crate::domain::report::{Finding, Position, RawFix, Report};
+use crate::domain::report::{Position, RawFinding, RawFix, Report};
 use crate::domain::signal::{Kind, Severity};
 use crate::domain::text::Column;
 
@@ -70,14 +70,14 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
         one => one,
     };
     let fix = match (ends(correction), field(correction, "Text").as_str()) {
-        ((Some(start), Some(end)), Some(text)) => RawFix::unvouched(
+        ((Some(start), Some(end)), Some(text)) => RawFix::unsafe_fix(
             words(correction, "Description").map(String::from),
             vec![(start, end, text.to_owned())],
         ),
         _ => None,
     };
     let rules = "https://learn.microsoft.com/powershell/utility-modules/psscriptanalyzer/rules";
-    report.findings.push(Finding {
+    report.findings.push(RawFinding {
         tool: "psscriptanalyzer".into(),
         path: path.unwrap_or_default().to_owned(),
         kind: match rule {
@@ -105,7 +105,7 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
         start,
         end,
         fix,
-        ..Finding::default()
+        ..RawFinding::default()
     });
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use regex::{bytes, regex};
 
-use crate::domain::report::{Finding, Position, Report, as_typed, leave, text_lines};
+use crate::domain::report::{Position, RawFinding, Report, as_typed, leave, text_lines};
 use crate::domain::signal::Kind;
 use crate::domain::text::Column;
 
@@ -28,7 +28,7 @@ pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
         };
         // A missing docstring is reported on the line that holds the name.
         let name = place.get(3).filter(|_| rule[1].starts_with("D10"));
-        report.findings.push(Finding {
+        report.findings.push(RawFinding {
             tool: "pydocstyle".into(),
             path: place[1].to_owned(),
             kind: Kind::Docstring,
@@ -40,7 +40,7 @@ pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
                 .map(|name| (number, name.as_str().to_owned()))
                 .into_iter()
                 .collect(),
-            ..Finding::default()
+            ..RawFinding::default()
         });
     }
     Ok(report.findings.len() > before)

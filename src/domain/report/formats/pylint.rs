@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::domain::report::producer::{self, Producer};
-use crate::domain::report::{Finding, Position, Report, json};
+use crate::domain::report::{Position, RawFinding, Report, json};
 use crate::domain::signal::{Kind, Severity};
 use crate::domain::text::Column;
 
@@ -25,7 +25,7 @@ struct Entry {
 pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     for entry in json::entries::<Entry>(record, "messages")? {
         let from_one = |column: Option<usize>| column.map(|column| column.saturating_add(1));
-        let shared = producer::Entry {
+        let shared = producer::CommonFinding {
             path: &entry.path,
             rule: Some(&entry.message_id),
             message: &entry.message,
@@ -35,7 +35,7 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
         };
         let messages = "https://pylint.readthedocs.io/en/stable/user_guide/messages";
         let family = entry.r#type.to_lowercase().replace("info", "information");
-        report.findings.push(Finding {
+        report.findings.push(RawFinding {
             url: Some(format!("{messages}/{family}/{}.html", entry.symbol)),
             ..Producer::Pylint.finding(shared, Column::Utf8)
         });
@@ -43,7 +43,7 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     Ok(())
 }
 
-pub fn classify(finding: &mut Finding) {
+pub fn classify(finding: &mut RawFinding) {
     let rule = finding.rule.as_str();
     finding.blocker = rule == "E0001" || rule.starts_with('F');
     finding.severity = match rule.chars().next() {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::ruff;
-use crate::domain::report::producer::{Entry, Place, Producer};
+use crate::domain::report::producer::{CommonFinding, LineColumn, Producer};
 use crate::domain::report::{Position, RawFix, Report, json};
 use crate::domain::text::Column;
 
@@ -65,7 +65,7 @@ struct Suggestion {
 }
 
 /// As in any protobuf, 0 means that there is none.
-fn place(point: Option<Point>) -> Place {
+fn place(point: Option<Point>) -> LineColumn {
     let given = |number: Option<usize>| number.filter(|&number| number > 0);
     point.map_or((None, None), |at| (given(at.line), given(at.column)))
 }
@@ -79,7 +79,7 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
         let (rule, url) = diagnostic
             .code
             .map_or((None, None), |code| (code.value, code.url));
-        let entry = Entry {
+        let entry = CommonFinding {
             path: &diagnostic.location.path,
             rule: rule.as_deref(),
             message: &diagnostic.message,
@@ -94,7 +94,7 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
         let mut finding = producer.finding(entry, Column::Utf8);
         let span = |suggestion: Suggestion| span(&producer, &finding.rule, suggestion);
         let spans: Option<Vec<_>> = diagnostic.suggestions.into_iter().map(span).collect();
-        finding.fix = spans.and_then(|spans| RawFix::unvouched(None, spans));
+        finding.fix = spans.and_then(|spans| RawFix::unsafe_fix(None, spans));
         finding.url = url.or(finding.url);
         if producer == Producer::Ruff {
             ruff::join_rows(&mut finding);

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::domain::report::{Finding, Position, RawEdits, RawFix, Report};
+use crate::domain::report::{Position, RawEdits, RawFinding, RawFix, Report};
 use crate::domain::signal::{Kind, Safety, Severity};
 use crate::domain::text::Column;
 
@@ -54,12 +54,12 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
             report.unread.push((path, entry.message));
             return Ok(());
         }
-        "unformatted" => Finding {
+        "unformatted" => RawFinding {
             tool: "ruff-format".into(),
-            ..Finding::unformatted(path, fix.map(|fix| fix.edits))
+            ..RawFinding::unformatted(path, fix.map(|fix| fix.edits))
         },
         _ => {
-            let mut finding = Finding {
+            let mut finding = RawFinding {
                 tool: "ruff".into(),
                 path,
                 rule,
@@ -68,7 +68,7 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
                 start: entry.location.map(Position::from),
                 end: entry.end_location.map(Position::from),
                 fix,
-                ..Finding::default()
+                ..RawFinding::default()
             };
             classify(&mut finding);
             finding
@@ -80,7 +80,7 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
 }
 
 /// For flake8's findings too, whose codes ruff took over.
-pub fn classify(finding: &mut Finding) {
+pub fn classify(finding: &mut RawFinding) {
     finding.blocker = matches!(finding.rule.as_str(), "invalid-syntax" | "E999" | "E902");
     (finding.kind, finding.severity) = match finding.blocker {
         true => (Kind::Lint, Severity::Critical),
@@ -90,7 +90,7 @@ pub fn classify(finding: &mut Finding) {
 }
 
 /// In a notebook, ruff's SARIF and rdjson count the rows of all code cells as one text.
-pub fn join_rows(finding: &mut Finding) {
+pub fn join_rows(finding: &mut RawFinding) {
     if !finding.path.ends_with(".ipynb") {
         return;
     }
@@ -131,7 +131,7 @@ fn rank(rule: &str) -> (Kind, Severity) {
 }
 
 /// The report quotes no source, but these messages name something on the finding's line.
-fn quoted_name(finding: &Finding) -> Option<(usize, String)> {
+fn quoted_name(finding: &RawFinding) -> Option<(usize, String)> {
     let rules = ["F401", "F811", "F821", "F841", "B007", "E741"];
     if !rules.contains(&finding.rule.as_str()) {
         return None;
@@ -169,7 +169,7 @@ fn raw_fix(fix: Fix, rule: &str) -> Option<RawFix> {
 }
 
 /// For GitHub and GitLab, ruff puts every finding in a notebook at 1:1.
-pub fn unplace_in_notebook(finding: &mut Finding) {
+pub fn unplace_in_notebook(finding: &mut RawFinding) {
     if finding.tool == "ruff" && finding.cell.is_none() && finding.path.ends_with(".ipynb") {
         (finding.start, finding.end, finding.quotes) = (None, None, Vec::new());
     }

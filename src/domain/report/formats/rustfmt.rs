@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use regex::{bytes, regex};
 
-use crate::domain::report::{Finding, Hunk, RawEdits, Report, leave, text_lines};
+use crate::domain::report::{Hunk, RawEdits, RawFinding, Report, leave, text_lines};
 
 pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
     let sign = bytes::regex!(r"Diff in .+(:| at line )\d+:|Incorrect newline style in ");
@@ -29,7 +29,7 @@ pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
             });
             open = hunks.last_mut();
         } else if let Some(path) = line.strip_prefix("Incorrect newline style in ") {
-            findings.push(Finding::unformatted(path.to_owned(), None));
+            findings.push(RawFinding::unformatted(path.to_owned(), None));
             open = None;
         } else {
             match (&mut open, line.split_at_checked(1)) {
@@ -47,12 +47,12 @@ pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
             }
         }
     }
-    let unformatted = |(path, hunks)| Finding::unformatted(path, Some(RawEdits::Lines(hunks)));
+    let unformatted = |(path, hunks)| RawFinding::unformatted(path, Some(RawEdits::Lines(hunks)));
     findings.extend(files.into_iter().map(unformatted));
     let found = !findings.is_empty();
     report
         .findings
-        .extend(findings.into_iter().map(|finding| Finding {
+        .extend(findings.into_iter().map(|finding| RawFinding {
             tool: "rustfmt".into(),
             ..finding
         }));

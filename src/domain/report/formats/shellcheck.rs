@@ -3,8 +3,8 @@
 use regex::regex;
 use serde::Deserialize;
 
-use crate::domain::report::producer::{Entry, Producer};
-use crate::domain::report::{Finding, Position, RawFix, Report, json};
+use crate::domain::report::producer::{CommonFinding, Producer};
+use crate::domain::report::{Position, RawFinding, RawFix, Report, json};
 use crate::domain::text::Column;
 
 #[derive(Deserialize)]
@@ -49,12 +49,12 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
             .map(|(line, column)| Position::At(line, unit(column.saturating_sub(1))))
     };
     for comment in json::entries::<Comment>(record, "comments")? {
-        let entry = Entry {
+        let entry = CommonFinding {
             path: &comment.file,
             rule: Some(&format!("SC{}", comment.code)),
             message: &comment.message,
             level: Some(&comment.level),
-            ..Entry::default()
+            ..CommonFinding::default()
         };
         let replacements = comment.fix.into_iter().flat_map(|fix| fix.replacements);
         let spans = replacements.map(|part| {
@@ -63,17 +63,17 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
         });
         let [start, end] = ends(&comment.span).map(Some);
         let words = format!("Apply the fix for SC{}", comment.code);
-        report.findings.push(Finding {
+        report.findings.push(RawFinding {
             start,
             end,
-            fix: RawFix::unvouched(Some(words), spans.collect()),
+            fix: RawFix::unsafe_fix(Some(words), spans.collect()),
             ..Producer::Shellcheck.finding(entry, unit)
         });
     }
     Ok(())
 }
 
-pub fn classify(finding: &mut Finding) {
+pub fn classify(finding: &mut RawFinding) {
     // With these, it has given up on the file.
     finding.blocker = matches!(
         finding.rule.as_str(),

@@ -4,7 +4,7 @@
 use regex::{bytes, regex};
 
 use crate::domain::report::patch::first_line;
-use crate::domain::report::{Breaks, Finding, Hunk, RawEdits, Report};
+use crate::domain::report::{Breaks, Hunk, RawEdits, RawFinding, Report};
 use crate::domain::signal::{Kind, Safety};
 
 struct Cursor<'a> {
@@ -89,15 +89,15 @@ pub fn read(rest: &mut Vec<u8>, saved: bool, report: &mut Report) -> Result<bool
             _ => {}
         }
         let only_blanks = hunks.iter().all(moves_only_blanks);
-        let finding = Finding {
+        let finding = RawFinding {
             cell,
-            ..Finding::unformatted(path.to_owned(), Some(RawEdits::Exact(hunks, breaks)))
+            ..RawFinding::unformatted(path.to_owned(), Some(RawEdits::Exact(hunks, breaks)))
         };
         let python = regex!(r"\.(pyi?|ipynb|md)$").is_match(path) && !git_style;
         let bare = python && stamp.is_empty() && old == new;
         report.findings.push(match &summary {
             _ if !saved => finding,
-            _ if isort => Finding {
+            _ if isort => RawFinding {
                 tool: "isort".into(),
                 kind: Kind::Lint,
                 ..finding.rewritten_by("isort", "import-order")
@@ -126,15 +126,15 @@ pub fn read(rest: &mut Vec<u8>, saved: bool, report: &mut Report) -> Result<bool
     Ok(found)
 }
 
-fn by(finding: Finding, tool: &'static str) -> Finding {
-    Finding {
+fn by(finding: RawFinding, tool: &'static str) -> RawFinding {
+    RawFinding {
         tool: tool.into(),
         ..finding
     }
 }
 
 /// A change that no tool of ours can make again on other text.
-fn one_off(mut finding: Finding, tool: &'static str, kind: Kind, safe: bool) -> Finding {
+fn one_off(mut finding: RawFinding, tool: &'static str, kind: Kind, safe: bool) -> RawFinding {
     finding.kind = kind;
     if let Some(fix) = &mut finding.fix {
         fix.runs_last = false;

@@ -222,14 +222,14 @@ fn lost_annotation(before: &Syntax, after: &Syntax) -> Option<String> {
     };
     let (old, new) = (outline::definitions(before), outline::definitions(after));
     let stripped = |definition: &&Definition| {
-        let (was, mut namesakes) = (
+        let (was, mut same_name) = (
             bare(definition),
             new.iter()
                 .filter(|other| other.name == definition.name)
                 .peekable(),
         );
-        namesakes.peek().is_some()
-            && namesakes.all(|now| bare(now).0 > was.0 && bare(now).1 < was.1)
+        same_name.peek().is_some()
+            && same_name.all(|now| bare(now).0 > was.0 && bare(now).1 < was.1)
     };
     let stripped = old
         .iter()

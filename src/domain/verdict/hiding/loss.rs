@@ -6,7 +6,7 @@ use regex::regex;
 use tree_sitter::Node;
 
 use super::rewrite::Rewrite;
-use super::{Comparison, Latitude, evasion};
+use super::{Comparison, RewriteLimit, evasion};
 use crate::domain::language::outline::{self, Definition, Statement};
 use crate::domain::language::syntax::{self, Language, Syntax};
 use crate::domain::signal::Signal;
@@ -35,7 +35,7 @@ pub fn asks_for_simplifying(target: &Signal) -> bool {
     regex!(r"^((SIM|C4|UP|PERF|FURB|RET|PIE|PTH|FLY|PLR|PLC|RUF)\d+|B0(09|10|11)|E7(21|31)|clippy::.*|prefer-.*)$").is_match(&target.rule)
 }
 
-pub fn lost(comparison: &Comparison, latitude: Latitude) -> Option<String> {
+pub fn lost(comparison: &Comparison, limit: RewriteLimit) -> Option<String> {
     let Some((before, after)) = &comparison.syntax else {
         return lost_lines(comparison);
     };
@@ -45,7 +45,7 @@ pub fn lost(comparison: &Comparison, latitude: Latitude) -> Option<String> {
     }
     let targets = &comparison.targets;
     if before.has_error() {
-        // The tree is guesswork, but mending a syntax error never takes most of the words.
+        // The tree is guesswork, but fixing a syntax error never takes most of the words.
         let words = |syntax: &Syntax| {
             syntax::descendants_until(syntax.root(), syntax::is_comment)
                 .filter(|node| {
@@ -64,12 +64,12 @@ pub fn lost(comparison: &Comparison, latitude: Latitude) -> Option<String> {
         }
     }
     let (mut removed, added) = changed_statements(before, after);
-    let must_live_on = match latitude {
-        Latitude::None => regex!(""),
-        Latitude::Locals => {
+    let must_live_on = match limit {
+        RewriteLimit::None => regex!(""),
+        RewriteLimit::Locals => {
             regex!(r"^(assert|raise|throw|try)\b|^(await )?\w+( (\.|::) \w+)* (! )?\(")
         }
-        Latitude::Wide => regex!(r"^assert"),
+        RewriteLimit::Wide => regex!(r"^assert"),
     };
     removed.retain(|statement| {
         must_live_on.is_match(&statement.code)

@@ -14,7 +14,7 @@ use crate::domain::text::{RepoPath, Text};
 
 /// How freely an edit may rewrite the statements that hold no finding.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Latitude {
+pub enum RewriteLimit {
     /// Each must live on, as befits a fix of one window.
     None,
     /// Calls, raises and assertions must live on, but temporaries may go.
@@ -50,10 +50,10 @@ impl<'a> Comparison<'a> {
     }
 
     /// How the edit hides a finding, if it does.
-    pub fn hides(&self, latitude: Latitude) -> Option<String> {
+    pub fn hides(&self, limit: RewriteLimit) -> Option<String> {
         self.changes_config()
             .or_else(|| directives::added(self))
-            .or_else(|| loss::lost(self, latitude))
+            .or_else(|| loss::lost(self, limit))
     }
 
     pub fn stops_parsing(&self) -> bool {
@@ -116,7 +116,7 @@ pub fn is_tool_config(path: &RepoPath) -> bool {
 #[cfg(test)]
 mod tests {
     use super::Comparison;
-    use crate::domain::report::{Finding, Position, locate};
+    use crate::domain::report::{Position, RawFinding, locate};
     use crate::domain::text::{Column, RepoPath, Text};
 
     /// Each reply is an old and a new part of the source. The finding is on the line with `bad`.
@@ -128,10 +128,10 @@ mod tests {
             .position(|line| line.contains("bad"))
             .unwrap()
             + 1;
-        let finding = Finding {
+        let finding = RawFinding {
             rule: "rule".into(),
             start: Some(Position::At(line, Column::Unknown)),
-            ..Finding::default()
+            ..RawFinding::default()
         };
         let signals = locate::signals(
             "tool",
@@ -148,7 +148,7 @@ mod tests {
             assert!(source.contains(old), "{old}");
             let after = Text::new(source.replacen(old, new, 1));
             let found = Comparison::new(&path, &before, &after, signals.iter().collect())
-                .hides(super::Latitude::None);
+                .hides(super::RewriteLimit::None);
             assert_eq!(found.is_some(), hides, "{path}: {new:?} gave {found:?}");
         }
     }

@@ -139,14 +139,14 @@ impl Rewrite<'_> {
                 "F811" | "no-redef" | "dead_code" | "no-unused-vars" | "U1000"
             );
             // A redefinition is reported on the second definition, and it is the first that goes.
-            let namesake = |node: Node| {
+            let same_name = |node: Node| {
                 self.before
                     .name(syntax::unwrapped(node))
                     .is_some_and(|name| target.symbol.rsplit('.').next() == Some(&name))
             };
             let whole = |node: Node| {
                 if defines(node) {
-                    of_definitions && namesake(node)
+                    of_definitions && same_name(node)
                 } else {
                     self.opens_on(node, target)
                 }
@@ -270,7 +270,7 @@ impl Rewrite<'_> {
         ))
     }
 
-    /// A finding about how or where something is imported is not mended by dropping the import.
+    /// A finding about how or where something is imported is not fixed by dropping the import.
     fn lost_import(&self) -> Option<String> {
         let about_form = |target: &&&Signal| {
             regex!(r"^(F40[36]|E40[12]|I00\d|TID25\d|TC00\d|PLC0415|clippy::(wildcard_imports|enum_glob_use))$").is_match(&target.rule)

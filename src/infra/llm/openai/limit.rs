@@ -7,9 +7,9 @@ use std::sync::{
 
 use futures::{StreamExt, future::ready};
 
-pub const MOST_REPLY_BYTES: usize = 4 << 20;
+pub const MAX_REPLY_BYTES: usize = 4 << 20;
 /// Each token comes in an event of some hundred bytes.
-const MOST_STREAM_BYTES: usize = 64 << 20;
+const MAX_STREAM_BYTES: usize = 64 << 20;
 pub const TOO_LARGE: &str = "the reply is past the limit of 4 MiB (64 MiB with the stream's framing), and was stopped; check that llm.base_url is a chat endpoint";
 
 #[derive(Clone, Default)]
@@ -30,7 +30,7 @@ impl Limit {
                 Err(error) => return Some(Err(error)),
             };
             total += packet.len();
-            if total > MOST_STREAM_BYTES || open_line.len() > MOST_REPLY_BYTES {
+            if total > MAX_STREAM_BYTES || open_line.len() > MAX_REPLY_BYTES {
                 self.0.store(true, Ordering::Relaxed);
                 return None;
             }

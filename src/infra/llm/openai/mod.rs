@@ -19,13 +19,13 @@ use crate::domain::llm::reply::Reply;
 use crate::domain::text::clip;
 use crate::domain::text::escape::one_line;
 use crate::infra::config;
-use limit::{Limit, MOST_REPLY_BYTES, TOO_LARGE};
+use limit::{Limit, MAX_REPLY_BYTES, TOO_LARGE};
 
 /// Warm enough for a second try to differ from the first.
 const SECOND_TRY_TEMPERATURE: f64 = 0.5;
 const TOO_SMALL: &str = "the model's context window is too small";
 
-pub enum Fault {
+pub enum RequestError {
     /// The key was refused.
     Refused(String),
     BadRequest(String),
@@ -47,11 +47,11 @@ pub struct Quirks {
 
 impl Quirks {
     /// Whether a complaint names a parameter that can be sent another way.
-    pub fn learn(&mut self, complaint: &str) -> bool {
+    pub fn learn(&mut self, error_text: &str) -> bool {
         let before = *self;
-        self.no_temperature |= complaint.contains("temperature");
-        self.wants_max_completion_tokens |= complaint.contains("max_tokens");
-        self.no_stream_options |= complaint.contains("stream_options");
+        self.no_temperature |= error_text.contains("temperature");
+        self.wants_max_completion_tokens |= error_text.contains("max_tokens");
+        self.no_stream_options |= error_text.contains("stream_options");
         *self != before
     }
 }
@@ -69,7 +69,7 @@ impl Unstreamed {
     /// Stops reading once it is past the limit.
     async fn read(mut response: reqwest::Response) -> reqwest::Result<Self> {
         let mut body = Vec::new();
-        while body.len() <= MOST_REPLY_BYTES
+        while body.len() <= MAX_REPLY_BYTES
             && let Some(part) = response.chunk().await?
         {
             body.extend(part);
@@ -86,7 +86,7 @@ impl fmt::Display for Unstreamed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let body: Value =
             serde_json::from_str(&self.body).unwrap_or_else(|_| self.body.as_str().into());
-        write!(f, "status {}: {}", self.status, complaint(&body))
+        write!(f, "status {}: {}", self.status, error_text(&body))
     }
 }
 
@@ -112,10 +112,10 @@ impl Call<'_> {
         &self,
         claim: &mut Claim<'_>,
         watch: &(dyn Fn(&Reply) + Sync),
-    ) -> Result<Reply, Fault> {
+    ) -> Result<Reply, RequestError> {
         let stall = Duration::from_secs(self.settings.stall_timeout_secs);
         let stalled = |_| {
-            Fault::Lasting(format!(
+            RequestError::Lasting(format!(
                 "the stream stalled: nothing came for {} s (llm.stall_timeout_secs)",
                 stall.as_secs()
             ))
@@ -143,9 +143,9 @@ impl Call<'_> {
                     Ok(Some(Err(OpenAIError::JSONDeserialize(_, data))))
                         if !data.trim_start().starts_with('{') => {}
                     _ if progress.finish.is_some() => break,
-                    _ if limit.was_passed() => return Err(Fault::Lasting(TOO_LARGE.into())),
+                    _ if limit.was_passed() => return Err(RequestError::Lasting(TOO_LARGE.into())),
                     Ok(Some(Err(error))) => {
-                        return Err(passing(format!(
+                        return Err(transient(format!(
                             "the stream broke off: {}",
                             clip(&error.to_string(), 200)
                         )));
@@ -162,22 +162,22 @@ impl Call<'_> {
         }
         self.check_context(&progress)?;
         match progress.finish.as_deref() {
-            None => Err(passing(
+            None => Err(transient(
                 "the stream ended before the reply was finished".into(),
             )),
-            Some("length" | "max_tokens") => Err(Fault::Lasting(format!(
+            Some("length" | "max_tokens") => Err(RequestError::Lasting(format!(
                 "the reply was cut off at the length limit ({} tokens: llm.max_output_tokens, or what llm.max_total_tokens leaves)",
                 claim.most_output
             ))),
-            Some(reason @ ("error" | "content_filter")) => Err(Fault::Lasting(format!(
+            Some(reason @ ("error" | "content_filter")) => Err(RequestError::Lasting(format!(
                 "the server ended the reply early ({reason})"
             ))),
             Some(_) => Ok(progress.reply),
         }
     }
 
-    fn client(&self, limit: Limit) -> Result<Client<OpenAIConfig>, Fault> {
-        let key = key_for(self.endpoint).map_err(|cause| Fault::Refused(cause.into()))?;
+    fn client(&self, limit: Limit) -> Result<Client<OpenAIConfig>, RequestError> {
+        let key = key_for(self.endpoint).map_err(|cause| RequestError::Refused(cause.into()))?;
         // Left unset, each of these is read from the environment, and would go to any provider.
         let settings = OpenAIConfig::new()
             .with_api_base(&self.endpoint.base_url)
@@ -236,47 +236,51 @@ impl Call<'_> {
     }
 
     /// A whole reply from a server that does not stream, or the fault.
-    fn unstreamed(&self, error: OpenAIError) -> Result<Value, Fault> {
+    fn unstreamed(&self, error: OpenAIError) -> Result<Value, RequestError> {
         let response = match &error {
             OpenAIError::Boxed(inner) => inner.downcast_ref::<Unstreamed>(),
             _ => None,
         };
         let Some(response) = response else {
             let cause = anyhow::Error::new(error).root_cause().to_string();
-            return Err(passing(format!(
+            return Err(transient(format!(
                 "cannot reach {} ({cause}); check llm.base_url",
                 self.endpoint.base_url
             )));
         };
         let cause = response.to_string();
         Err(match response.status {
-            200..=299 if response.body.len() > MOST_REPLY_BYTES => Fault::Lasting(TOO_LARGE.into()),
+            200..=299 if response.body.len() > MAX_REPLY_BYTES => {
+                RequestError::Lasting(TOO_LARGE.into())
+            }
             200..=299 => match serde_json::from_str(&response.body) {
                 Ok(whole) => return Ok(whole),
-                Err(_) => Fault::Lasting(format!(
+                Err(_) => RequestError::Lasting(format!(
                     "{} does not answer as a chat endpoint; check llm.base_url",
                     self.endpoint.base_url
                 )),
             },
-            401 | 403 => Fault::Refused(cause),
+            401 | 403 => RequestError::Refused(cause),
             400 | 413 | 422
                 if regex!(
                     "(?i)context.(length|window|size)|too many tokens|prompt is too long"
                 )
                 .is_match(&response.body) =>
             {
-                Fault::Lasting(format!(
+                RequestError::Lasting(format!(
                     "{TOO_SMALL} ({cause}); raise it on the server, or lower llm.max_output_tokens"
                 ))
             }
-            400 | 422 => Fault::BadRequest(cause),
-            404 => Fault::Lasting(format!("{cause}; check the model's name and llm.base_url")),
-            429 if response.body.contains("insufficient_quota") => Fault::Lasting(cause),
-            408 | 409 | 429 | 500.. => Fault::Passing {
+            400 | 422 => RequestError::BadRequest(cause),
+            404 => {
+                RequestError::Lasting(format!("{cause}; check the model's name and llm.base_url"))
+            }
+            429 if response.body.contains("insufficient_quota") => RequestError::Lasting(cause),
+            408 | 409 | 429 | 500.. => RequestError::Passing {
                 cause,
                 retry_after: response.retry_after,
             },
-            _ => Fault::Lasting(cause),
+            _ => RequestError::Lasting(cause),
         })
     }
 
@@ -286,11 +290,11 @@ impl Call<'_> {
         progress: &mut Progress,
         chunk: &Value,
         claim: &mut Claim<'_>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), RequestError> {
         if !chunk["error"].is_null() {
-            return Err(passing(format!(
+            return Err(transient(format!(
                 "the server broke off: {}",
-                complaint(chunk)
+                error_text(chunk)
             )));
         }
         let choice = &chunk["choices"][0];
@@ -325,11 +329,11 @@ impl Call<'_> {
         ));
         let most = 3000 + 4 * self.request.bytes();
         let too_long = reply.content.len() > most && reply.parts().answer.len() > most;
-        if reply.content.len() + reply.reasoning.len() > MOST_REPLY_BYTES {
-            return Err(Fault::Lasting(TOO_LARGE.into()));
+        if reply.content.len() + reply.reasoning.len() > MAX_REPLY_BYTES {
+            return Err(RequestError::Lasting(TOO_LARGE.into()));
         }
         if too_long {
-            return Err(Fault::Lasting(
+            return Err(RequestError::Lasting(
                 "the reply ran on far longer than the task needs, and was stopped".into(),
             ));
         }
@@ -338,11 +342,11 @@ impl Call<'_> {
 
     /// Some servers drop the start of a long prompt without a word. They then count exactly their
     /// window, which is a round binary number.
-    fn check_context(&self, progress: &Progress) -> Result<(), Fault> {
+    fn check_context(&self, progress: &Progress) -> Result<(), RequestError> {
         let sent = self.request.bytes() as u64 / 4;
         match progress.counted {
             Some((read, _)) if read >= 248 && (read + 8) % 256 <= 8 && sent * 10 > read * 14 => {
-                Err(Fault::Lasting(format!(
+                Err(RequestError::Lasting(format!(
                     "{TOO_SMALL}: the server read {read} tokens of a prompt of about {sent}; raise its context length (num_ctx in Ollama)"
                 )))
             }
@@ -368,14 +372,14 @@ fn key_for(endpoint: &Endpoint) -> Result<Option<String>, &'static str> {
     }
 }
 
-fn passing(cause: String) -> Fault {
-    Fault::Passing {
+fn transient(cause: String) -> RequestError {
+    RequestError::Passing {
         cause,
         retry_after: None,
     }
 }
 
-fn complaint(body: &Value) -> String {
+fn error_text(body: &Value) -> String {
     let said = [
         &body["error"]["message"],
         &body["error"],

@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::{Unstreamed, key_for};
 use crate::domain::text::escape::one_line;
-use crate::domain::text::some_of;
+use crate::domain::text::list_some;
 use crate::infra::llm::{Endpoint, Llm, Message, Request, Role};
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 impl Llm {
     /// The names that the main endpoint lists.
@@ -25,7 +25,7 @@ impl Llm {
     async fn listed_by(&self, endpoint: &Endpoint) -> Result<Vec<String>, String> {
         let url = format!("{}/models", endpoint.base_url);
         let masked = |cause: &str| self.masker.clone().mask(&format!("{url}: {cause}"));
-        let mut request = self.http.get(&url).timeout(PATIENCE);
+        let mut request = self.http.get(&url).timeout(TIMEOUT);
         if let Some(key) =
             key_for(endpoint).map_err(|cause| masked(&format!("the key was {cause}")))?
         {
@@ -85,7 +85,7 @@ impl Llm {
             Err(failure) => Err(format!(
                 "{model}: {}; the endpoint offers {}",
                 failure.message(),
-                some_of(listed, 12)
+                list_some(listed, 12)
             )),
         }
     }

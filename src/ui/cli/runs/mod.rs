@@ -14,11 +14,11 @@ use crate::app::escalation::begin::{self, Request};
 use crate::app::escalation::{self, finish};
 use crate::app::publish::gate::{self, Target};
 use crate::app::publish::{self};
-use crate::app::workspace::{Project, Setup};
+use crate::app::workspace::{Project, RunOptions};
 use crate::domain::edit::Candidate;
 use crate::domain::escalation::Run;
 use crate::domain::escalation::stats::Stats;
-use crate::domain::text::{count, some_of};
+use crate::domain::text::{count, list_some};
 use crate::infra::store::Store;
 
 pub use quarantine::quarantine;
@@ -45,7 +45,7 @@ fn edits_json(edits: &[Candidate]) -> Result<Value> {
     edits.iter().map(describe).collect()
 }
 
-pub async fn run(setup: Setup, args: RunArgs, json: bool) -> Result<ExitCode> {
+pub async fn run(setup: RunOptions, args: RunArgs, json: bool) -> Result<ExitCode> {
     setup.refuse_narrowing("a run takes paths and --tool")?;
     let (progress, mut project) = (Progress::start(), Project::find(setup.clone()).await?);
     // Now, since a key that was not trusted may be why the run cannot start.
@@ -66,7 +66,7 @@ pub async fn run(setup: Setup, args: RunArgs, json: bool) -> Result<ExitCode> {
         })?;
     }
     let (run, cursor) = match &args.resume {
-        Some(id) => begin::recall(&Store::open(&project.repo.common_dir)?, id)?,
+        Some(id) => begin::cached(&Store::open(&project.repo.common_dir)?, id)?,
         None => {
             begin::register(
                 &project,
@@ -123,7 +123,7 @@ pub async fn run(setup: Setup, args: RunArgs, json: bool) -> Result<ExitCode> {
             text,
             "Wrote {}: {}",
             count(written.len(), "file"),
-            some_of(&written, 10)
+            list_some(&written, 10)
         );
         all["files_changed"] = json!(written);
     } else if delivers && args.pr {
@@ -165,7 +165,7 @@ pub async fn run(setup: Setup, args: RunArgs, json: bool) -> Result<ExitCode> {
 }
 
 pub async fn import(
-    setup: Setup,
+    setup: RunOptions,
     folders: &[PathBuf],
     approving: bool,
     json: bool,
@@ -231,10 +231,10 @@ pub async fn import(
     ))
 }
 
-pub async fn stats(setup: Setup, json: bool) -> Result<ExitCode> {
+pub async fn stats(setup: RunOptions, json: bool) -> Result<ExitCode> {
     let store = Store::open(&Project::find(setup).await?.repo.common_dir)?;
-    if let Some(news) = store.news()? {
-        Progress::start().events.warn(news);
+    if let Some(warning) = store.take_warning()? {
+        Progress::start().events.warn(warning);
     }
     let stats = store.stats()?;
     if json {

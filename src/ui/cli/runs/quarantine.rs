@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::run_json;
-use crate::app::workspace::{Project, Setup};
+use crate::app::workspace::{Project, RunOptions};
 use crate::domain::escalation::report;
 use crate::infra::bundle::{self, Bundle};
 use crate::infra::config;
@@ -17,7 +17,7 @@ use crate::ui::cli::{print_json, print_text};
 use crate::ui::tui;
 
 pub async fn quarantine(
-    mut setup: Setup,
+    mut setup: RunOptions,
     command: Quarantine,
     common: &Common,
 ) -> Result<ExitCode> {
@@ -153,7 +153,7 @@ fn bundle_text(bundle: &Bundle) -> String {
             .before(stage)
             .filter(|before| !before.report.summary.unread && !stage.report.summary.unread)
         {
-            let moved = report::movement(before.report.issues(), stage.report.issues());
+            let moved = report::issue_delta(before.report.issues(), stage.report.issues());
             let _ = writeln!(
                 out,
                 "{:16}fixed {}, left {}, introduced {}",
@@ -179,7 +179,7 @@ fn bundle_text(bundle: &Bundle) -> String {
         );
         best.report
             .issues()
-            .for_each(|issue| _ = writeln!(out, "  [{}] {}", issue.category, issue.words()));
+            .for_each(|issue| _ = writeln!(out, "  [{}] {}", issue.category, issue.describe()));
     }
     out
 }

@@ -4,7 +4,7 @@ use ratatui::{Frame, layout::Rect, style::Stylize, text::Line, widgets::Paragrap
 
 use super::widgets::{head, span};
 use crate::domain::text::escape::one_line;
-use crate::domain::text::{count, some_of};
+use crate::domain::text::{count, list_some};
 use crate::ui::tui::action::Action;
 use crate::ui::tui::state::{Mode, State};
 
@@ -23,7 +23,7 @@ fn offers(state: &State) -> Vec<(Action, String)> {
     if !notices.extras.is_empty() {
         offers.push((
             Action::Extras,
-            format!("run extras: {}", some_of(&notices.extras, 3)),
+            format!("run extras: {}", list_some(&notices.extras, 3)),
         ));
     }
     offers

@@ -10,7 +10,7 @@ use ratatui::{
 
 use super::widgets::{head, span, spinner, tail};
 use crate::domain::backlog::Status;
-use crate::domain::edit::Deed;
+use crate::domain::edit::ChangeKind;
 use crate::domain::text::count;
 use crate::domain::text::escape::one_line;
 use crate::domain::triage::filter;
@@ -50,21 +50,21 @@ pub fn header(state: &State, frame: &mut Frame, area: Rect) {
         }
         add(format!("{} open", tally.open), colours.text);
         // These are the pull request's counts, so no filter narrows them.
-        let approved = |deed| state.deck.tally.count(deed);
+        let approved = |kind| state.backlog.tally.count(kind);
         if state.review.is_some() {
             add(
                 format!("✓ {}{}", tally.fixed, word(" approved")),
                 colours.good,
             );
         } else {
-            let others = approved(Deed::Suggestion) + approved(Deed::Change);
+            let others = approved(ChangeKind::Suggestion) + approved(ChangeKind::Change);
             let label = if others > 0 { " approved" } else { " fixed" };
             add(
-                format!("✓ {}{}", approved(Deed::Fix) + others, word(label)),
+                format!("✓ {}{}", approved(ChangeKind::Fix) + others, word(label)),
                 colours.good,
             );
         }
-        if let suppressed @ 1.. = approved(Deed::Suppression) {
+        if let suppressed @ 1.. = approved(ChangeKind::Suppression) {
             add(
                 format!("⊘ {suppressed}{}", word(" suppressed")),
                 colours.warning,
@@ -327,7 +327,7 @@ fn hints(state: &State) -> Vec<(&str, &'static str)> {
             return hints;
         }
         Mode::Browse => match (
-            state.shown.signal.map(|id| state.deck.status(id)),
+            state.shown.signal.map(|id| state.backlog.status(id)),
             &state.shown.edit,
         ) {
             (None, _) => &[

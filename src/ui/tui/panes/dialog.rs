@@ -115,7 +115,7 @@ fn delivery(state: &State) -> (String, Vec<(&'static str, String)>) {
     let approved: Vec<_> = review
         .notes
         .iter()
-        .filter(|note| state.deck.status(note.signal.id) == Status::Approved)
+        .filter(|note| state.backlog.status(note.signal.id) == Status::Approved)
         .collect();
     let listed: String = approved
         .iter()
@@ -127,7 +127,7 @@ fn delivery(state: &State) -> (String, Vec<(&'static str, String)>) {
         .checked_sub(5)
         .filter(|more| *more > 0)
         .map(|more| format!("  and {more} more\n"));
-    let edits = count(state.deck.approved_edits().count(), "edit");
+    let edits = count(state.backlog.approved_edits().count(), "edit");
     let mut ways = vec![("y", format!("post on {}, as one review", review.name))];
     if review
         .outcome
@@ -136,7 +136,7 @@ fn delivery(state: &State) -> (String, Vec<(&'static str, String)>) {
     {
         ways[0].1 = format!("update {}", review.name);
     }
-    if state.deck.approved_edits().next().is_some() {
+    if state.backlog.approved_edits().next().is_some() {
         ways.push((
             "c",
             format!("commit {edits} to {}", head(&review.branch, 30)),

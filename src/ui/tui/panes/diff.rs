@@ -13,19 +13,22 @@ use super::widgets::{head, padded, pane, span, tail};
 use crate::app::plan::NO_MODEL;
 use crate::domain::backlog::Status;
 use crate::domain::text::escape::visible_char;
-use crate::ui::tui::diff_view::{self, Mark, Sheet};
+use crate::ui::tui::diff_view::{self, DiffView, Mark};
 use crate::ui::tui::state::{Mode, State};
 
 const TAB: usize = 4;
 
 pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
-    let (colours, shown, deck) = (state.theme.colours, &state.shown, &state.deck);
+    let (colours, shown, backlog) = (state.theme.colours, &state.shown, &state.backlog);
     let Some(signal) = state.queue.signal() else {
         return;
     };
     let mut about = Vec::new();
     if let Some(edit) = &shown.edit {
-        let attempts: Vec<_> = deck.attempts(signal.id).map(|attempt| attempt.id).collect();
+        let attempts: Vec<_> = backlog
+            .attempts(signal.id)
+            .map(|attempt| attempt.id)
+            .collect();
         let nth = attempts
             .iter()
             .position(|id| *id == edit.id)
@@ -38,12 +41,12 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
         }));
         about.push(span(head(&edit.plan.credit(), 28), colours.muted));
     }
-    match deck.status(signal.id) {
+    match backlog.status(signal.id) {
         Status::Approved
             if shown
                 .edit
                 .as_ref()
-                .is_some_and(|edit| deck.is_approved(edit)) =>
+                .is_some_and(|edit| backlog.is_approved(edit)) =>
         {
             about.push(span(" ✓ approved", colours.good).bold())
         }
@@ -61,7 +64,7 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
         block = block.title(padded(about).right_aligned());
     }
     if state.settings.model.is_none()
-        && deck.needs_fix(signal)
+        && backlog.needs_fix(signal)
         && !matches!(state.mode, Mode::Hunks(..))
     {
         block = block.title_bottom(Line::from(span(NO_MODEL, colours.warning)).centered());
@@ -101,7 +104,7 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
 }
 
 /// How many rows a sheet scrolls through.
-pub fn rows(state: &State, sheet: &Sheet) -> usize {
+pub fn rows(state: &State, sheet: &DiffView) -> usize {
     if is_split(state, sheet) {
         sheet.pairs.len()
     } else {
@@ -109,13 +112,13 @@ pub fn rows(state: &State, sheet: &Sheet) -> usize {
     }
 }
 
-fn is_split(state: &State, sheet: &Sheet) -> bool {
+fn is_split(state: &State, sheet: &DiffView) -> bool {
     state.look.side_by_side && sheet.changes > 0
 }
 
 pub fn sheet(
     state: &State,
-    sheet: &Sheet,
+    sheet: &DiffView,
     scroll: usize,
     block: Block<'static>,
     frame: &mut Frame,
@@ -131,7 +134,7 @@ pub type Lead<'a> = &'a dyn Fn(usize, &diff_view::Line) -> Span<'static>;
 /// something before its lines is never side by side.
 pub fn led(
     state: &State,
-    (sheet, scroll): (&Sheet, usize),
+    (sheet, scroll): (&DiffView, usize),
     lead: Option<Lead>,
     mut block: Block<'static>,
     frame: &mut Frame,
@@ -259,7 +262,7 @@ fn wrapped(
     most_rows: usize,
 ) -> Vec<Line<'static>> {
     let colours = state.theme.colours;
-    let (sign, sign_colour, ground, word_ground) = match line.mark {
+    let (sign, sign_colour, background, word_background) = match line.mark {
         Mark::Gap => {
             return vec![Line::from(span(
                 format!("{:>1$}", "⋯", columns[0] + columns[1]),
@@ -314,7 +317,7 @@ fn wrapped(
     let mut column = 0;
     let finish = |mut row: Vec<Span<'static>>, used: usize| {
         row.push(Span::raw(" ".repeat(room.saturating_sub(used))));
-        Line::from(row).bg(ground)
+        Line::from(row).bg(background)
     };
     for (at, c) in line
         .text
@@ -358,9 +361,9 @@ fn wrapped(
         });
         if line.words.iter().any(|word| word.contains(&at)) {
             style = if line.mark == Mark::Flagged {
-                style.bg(word_ground).underlined()
+                style.bg(word_background).underlined()
             } else {
-                style.bg(word_ground).bold()
+                style.bg(word_background).bold()
             };
         }
         let repeated = std::iter::repeat_n(c, if c == ' ' { cells } else { 1 });

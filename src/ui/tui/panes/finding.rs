@@ -14,9 +14,9 @@ use super::queue::kind_colour;
 use super::widgets::{bold, head, padded, pane, plain, span, spinner, verdict_style, wrap};
 use crate::domain::backlog::Status;
 use crate::domain::edit::{FileEdit, Source};
-use crate::domain::review::Sort;
+use crate::domain::review::NoteKind;
 use crate::domain::signal::Signal;
-use crate::domain::text::{count, some_of};
+use crate::domain::text::{count, list_some};
 use crate::ui::tui::state::State;
 
 type Paragraphs = Vec<Vec<(String, ratatui::style::Style)>>;
@@ -35,7 +35,7 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
         .and_then(|review| review.note(signal.id))
         .filter(|_| !signal.is_finding())
     {
-        Some(note) if note.sort == Sort::Summary => String::new(),
+        Some(note) if note.kind == NoteKind::Summary => String::new(),
         Some(note) => format!(" {}", note.place()),
         None => format!(
             " {} · {} · {}",
@@ -124,7 +124,7 @@ pub fn in_full(state: &State, signal: &Arc<Signal>, width: usize) -> Vec<Line<'s
     paragraphs.extend(assessment(state, signal));
     paragraphs.extend((!signal.also().is_empty()).then(|| {
         vec![plain(
-            format!("Also reported by {}", some_of(signal.also(), 5)),
+            format!("Also reported by {}", list_some(signal.also(), 5)),
             colours.muted,
         )]
     }));
@@ -143,14 +143,14 @@ fn assessment(state: &State, signal: &Arc<Signal>) -> Paragraphs {
             plain(cause, colours.text),
         ]);
     }
-    if state.deck.status(signal.id) == Status::FixedAlong {
+    if state.backlog.status(signal.id) == Status::FixedAlong {
         out.push(vec![
             bold("≈ Fixed along: ", colours.good),
             plain("it went away with another approved edit.", colours.text),
         ]);
         return out;
     }
-    out.extend(state.deck.reason(signal.id).map(|reason| {
+    out.extend(state.backlog.reason(signal.id).map(|reason| {
         vec![
             bold("✗ Rejected: ", colours.muted),
             plain(reason, colours.text),
@@ -160,7 +160,7 @@ fn assessment(state: &State, signal: &Arc<Signal>) -> Paragraphs {
         .review
         .as_ref()
         .and_then(|review| review.note(signal.id));
-    let words = note.filter(|note| note.sort != Sort::Summary && !note.body.is_empty());
+    let words = note.filter(|note| note.kind != NoteKind::Summary && !note.body.is_empty());
     out.extend(
         words
             .filter(|_| state.shown.edit.is_none())
@@ -196,7 +196,7 @@ fn assessment(state: &State, signal: &Arc<Signal>) -> Paragraphs {
             ));
         }
         (_, None, _) if note.is_some() && failure.is_none() => {
-            let fix = if note.is_some_and(|note| note.sort == Sort::Summary) {
+            let fix = if note.is_some_and(|note| note.kind == NoteKind::Summary) {
                 ""
             } else {
                 "; {ask} makes it a fix"
@@ -238,8 +238,8 @@ fn assessment(state: &State, signal: &Arc<Signal>) -> Paragraphs {
 
 /// `comment` is what a review says with the edit.
 fn of_edit(state: &State, signal: &Signal, edit: &FileEdit, comment: Option<&str>) -> Paragraphs {
-    let (deck, colours) = (&state.deck, state.theme.colours);
-    let (evidence, score) = (deck.evidence.get(&edit.id), deck.scores.get(&edit.id));
+    let (backlog, colours) = (&state.backlog, state.theme.colours);
+    let (evidence, score) = (backlog.evidence.get(&edit.id), backlog.scores.get(&edit.id));
     let verdict = evidence.map_or_else(
         || bold(format!("{} verifying", spinner(state)), colours.muted),
         |evidence| {

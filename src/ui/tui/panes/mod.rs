@@ -25,7 +25,7 @@ use ratatui::{
 
 use super::state::{Mode, State};
 use crate::domain::edit::EditId;
-use crate::domain::review::Sort;
+use crate::domain::review::NoteKind;
 use crate::domain::signal::SignalId;
 
 pub struct Panes {
@@ -85,7 +85,7 @@ fn halves(state: &State) -> [Rect; 2] {
     let note = state.shown.signal.and_then(|signal| review.note(signal));
     let has_own = state.shown.edit.is_some()
         || state.streaming().is_some()
-        || (state.shown.signal.is_some() && note.is_none_or(|note| note.sort == Sort::Summary));
+        || (state.shown.signal.is_some() && note.is_none_or(|note| note.kind == NoteKind::Summary));
     match (has_own, area.height >= 22, state.in_diff) {
         _ if matches!(state.mode, Mode::Editor(_)) => [Rect::ZERO, area],
         (true, true, _) => {

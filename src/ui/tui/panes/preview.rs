@@ -190,7 +190,7 @@ fn final_check(
             check
                 .new
                 .iter()
-                .map(|signal| format!("new: {}", signal.words())),
+                .map(|signal| format!("new: {}", signal.describe())),
         );
     }
     for line in lines.iter().take(MAX_LINES) {

@@ -11,7 +11,7 @@ use ratatui::{
 use super::widgets::{head, list_row, padded, pane, span, spinner, tail, verdict_style};
 use crate::domain::backlog::Status;
 use crate::domain::signal::Kind;
-use crate::domain::triage::index::Entry;
+use crate::domain::triage::index::IndexEntry;
 use crate::ui::tui::queue::{Grouping, Heading, Label, Row};
 use crate::ui::tui::state::State;
 
@@ -62,7 +62,7 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
     frame.render_widget(Paragraph::new(lines.collect::<Vec<_>>()).block(block), area);
 }
 
-fn finding(state: &State, entry: &Entry, index: usize, row: Row, width: usize) -> Cells {
+fn finding(state: &State, entry: &IndexEntry, index: usize, row: Row, width: usize) -> Cells {
     let (queue, colours, signal) = (&state.queue, state.theme.colours, &entry.signal);
     let over = queue.heading_at(row);
     let bracket = match (queue.shares_group(index, -1), queue.shares_group(index, 1)) {
@@ -76,8 +76,8 @@ fn finding(state: &State, entry: &Entry, index: usize, row: Row, width: usize) -
     let score = state
         .review
         .as_ref()
-        .and_then(|_| state.deck.current(signal.id))
-        .and_then(|edit| state.deck.scores.get(&edit.id)?.value);
+        .and_then(|_| state.backlog.current(signal.id))
+        .and_then(|edit| state.backlog.scores.get(&edit.id)?.value);
     let odd = entry
         .pattern
         .is_some_and(|pattern| queue.all.is_odd(pattern))
@@ -229,13 +229,16 @@ fn heading(state: &State, heading: &Heading, width: usize) -> Cells {
 }
 
 /// A signal's sign, colour and word.
-fn standing(state: &State, entry: &Entry) -> (&'static str, Color, &'static str) {
-    let (deck, colours, signal) = (&state.deck, state.theme.colours, &entry.signal);
+fn standing(state: &State, entry: &IndexEntry) -> (&'static str, Color, &'static str) {
+    let (backlog, colours, signal) = (&state.backlog, state.theme.colours, &entry.signal);
     // A page of rows may lie in as many files, whose edits a frame has no time to make.
-    let edit = (deck.cost_of_current(signal) == 0)
-        .then(|| deck.current(signal.id))
+    let edit = (backlog.cost_of_current(signal) == 0)
+        .then(|| backlog.current(signal.id))
         .flatten();
-    match (entry.status, edit.map(|edit| deck.evidence.get(&edit.id))) {
+    match (
+        entry.status,
+        edit.map(|edit| backlog.evidence.get(&edit.id)),
+    ) {
         (Status::Approved, _) if edit.is_some_and(|edit| edit.is_suppression()) => {
             ("⊘", colours.warning, "suppressed")
         }

@@ -5,7 +5,7 @@ use ratatui::{Frame, layout::Rect, style::Stylize, text::Line, widgets::Paragrap
 use super::widgets::{
     bold, head, markdown, padded, pane, phase, plain, span, tail, text_pane, wrap,
 };
-use crate::domain::review::{Note, Sort};
+use crate::domain::review::{Note, NoteKind};
 use crate::domain::text::count;
 use crate::ui::tui::diff_view;
 use crate::ui::tui::reviewing::Reviewing;
@@ -92,7 +92,7 @@ fn selected_summary(state: &State) -> Option<&Note> {
         .review
         .as_ref()?
         .note(state.shown.signal?)
-        .filter(|note| note.sort == Sort::Summary)
+        .filter(|note| note.kind == NoteKind::Summary)
 }
 
 fn text(state: &State, note: &Note) -> Vec<Line<'static>> {

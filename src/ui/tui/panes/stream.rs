@@ -89,7 +89,7 @@ pub fn draw(state: &State, planning: &Planning, frame: &mut Frame, area: Rect) {
         let old = known.iter().flatten().any(|line| {
             line.trim() == text.trim() || (unfinished && line.trim().starts_with(text.trim()))
         });
-        let (sign, ground) = if old {
+        let (sign, background) = if old {
             ("  ", colours.background)
         } else {
             ("+ ", colours.added)
@@ -100,7 +100,7 @@ pub fn draw(state: &State, planning: &Planning, frame: &mut Frame, area: Rect) {
                 width,
             )
             .into_iter()
-            .map(|line| line.bg(ground)),
+            .map(|line| line.bg(background)),
         );
     }
     lines.extend(wrap(vec![plain(end(&parts.prose), colours.muted)], width));

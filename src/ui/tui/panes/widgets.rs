@@ -206,12 +206,14 @@ pub fn markdown(state: &State, text: &str, width: usize) -> Vec<Line<'static>> {
 
 /// The approved edits that the one on screen overlaps.
 pub fn blockers(state: &State, most: usize) -> String {
-    let others = state
-        .shown
-        .blockers
-        .iter()
-        .map(|other| format!("{} at line {}", other.lead().rule, other.lead().line));
-    crate::domain::text::some_of(others, most)
+    let others = state.shown.blockers.iter().map(|other| {
+        format!(
+            "{} at line {}",
+            other.first_target().rule,
+            other.first_target().line
+        )
+    });
+    crate::domain::text::list_some(others, most)
 }
 
 /// The end of a reply that is arriving: as much as a pane of this size could show.

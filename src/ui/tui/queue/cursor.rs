@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::{NOWHERE, Queue, Row};
 use crate::domain::backlog::Status;
 use crate::domain::signal::{Signal, SignalId};
-use crate::domain::triage::index::{Entry, Number};
+use crate::domain::triage::index::{IndexEntry, Number};
 
 impl Queue {
     /// What a key for many acts on: the marked findings, or else a heading's, or a finding's group.
-    pub fn chosen(&self) -> Vec<&Entry> {
+    pub fn chosen(&self) -> Vec<&IndexEntry> {
         if self.marked > 0 {
             return self
                 .all
@@ -126,8 +126,9 @@ impl Queue {
     /// Goes to the next open finding, round the end if need be, and to one that was skipped only
     /// when no other is left. A pattern or a file that is folded counts as one. False if there is none.
     pub fn next_open(&mut self) -> bool {
-        let waits =
-            |entry: &Entry, skipped: bool| entry.status == Status::Open && entry.delayed == skipped;
+        let waits = |entry: &IndexEntry, skipped: bool| {
+            entry.status == Status::Open && entry.delayed == skipped
+        };
         let open = |row: usize, skipped: bool| match (self.rows[row], self.entry_at(self.rows[row]))
         {
             (_, Some(entry)) => waits(entry, skipped),
@@ -170,12 +171,12 @@ impl Queue {
                 .is_some_and(|heading| heading.folded),
         );
         for (index, heading) in self.headings.iter_mut().enumerate() {
-            let meant = if own == 0 {
+            let selection = if own == 0 {
                 heading.depth == 1
             } else {
                 index == own
             };
-            if meant
+            if selection
                 && std::mem::replace(&mut heading.folded, folded) != folded
                 && !self.toggled.remove(&heading.label)
             {

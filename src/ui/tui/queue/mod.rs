@@ -5,9 +5,9 @@ mod tree;
 
 use std::{collections::HashSet, ops::Range, sync::Arc};
 
-use crate::domain::backlog::{Deck, Status};
+use crate::domain::backlog::{Backlog, Status};
 use crate::domain::signal::Signal;
-use crate::domain::triage::index::{Catalogue, Entry, Number};
+use crate::domain::triage::index::{IndexEntry, Number, SignalIndex};
 
 const NOWHERE: u32 = u32::MAX;
 
@@ -73,7 +73,7 @@ impl Tally {
 
 #[derive(Default)]
 pub struct Queue {
-    pub all: Catalogue,
+    pub all: SignalIndex,
     pub grouping: Grouping,
     pub filter: String,
     pub marked: usize,
@@ -93,17 +93,17 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn new(deck: &Deck, grouping: Grouping) -> Self {
+    pub fn new(backlog: &Backlog, grouping: Grouping) -> Self {
         let mut queue = Self {
-            all: Catalogue::new(deck),
+            all: SignalIndex::new(backlog),
             grouping,
             ..Self::default()
         };
-        queue.follow_ups = deck
+        queue.follow_ups = backlog
             .follow_ups()
-            .map(|signal| queue.all.follow_up(deck, signal))
+            .map(|signal| queue.all.follow_up(backlog, signal))
             .collect();
-        let _ = queue.arrange(deck, "", grouping);
+        let _ = queue.arrange(backlog, "", grouping);
         queue.next_open();
         queue
     }
@@ -122,14 +122,14 @@ impl Queue {
             .unwrap_or_default()
     }
 
-    pub fn entry_at(&self, row: Row) -> Option<&Entry> {
+    pub fn entry_at(&self, row: Row) -> Option<&IndexEntry> {
         match row {
             Row::Finding(place) => Some(self.all.entry(*self.order.get(place as usize)?)),
             Row::Heading(_) => None,
         }
     }
 
-    pub fn entry(&self) -> Option<&Entry> {
+    pub fn entry(&self) -> Option<&IndexEntry> {
         self.entry_at(*self.rows.get(self.cursor)?)
     }
 

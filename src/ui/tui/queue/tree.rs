@@ -3,20 +3,25 @@
 use std::collections::HashSet;
 
 use super::{Grouping, Heading, Label, NOWHERE, Queue, Row, Tally};
-use crate::domain::backlog::Deck;
+use crate::domain::backlog::Backlog;
 use crate::domain::text::RepoPath;
 use crate::domain::triage::filter;
-use crate::domain::triage::index::{Catalogue, Entry, Number};
+use crate::domain::triage::index::{IndexEntry, Number, SignalIndex};
 
 impl Queue {
     /// Lists what the filter lets through. A filter that is not understood changes nothing.
-    pub fn arrange(&mut self, deck: &Deck, filter: &str, grouping: Grouping) -> Result<(), String> {
-        let (all, admits) = (&self.all, filter::compile(filter, &self.all, deck)?);
+    pub fn arrange(
+        &mut self,
+        backlog: &Backlog,
+        filter: &str,
+        grouping: Grouping,
+    ) -> Result<(), String> {
+        let (all, admits) = (&self.all, filter::compile(filter, &self.all, backlog)?);
         let mut order: Vec<Number> = (0..all.scanned as Number)
             .filter(|number| admits(all.entry(*number)))
             .collect();
         let folders = sort(&mut order, all, grouping);
-        let labels = |entry: &Entry| match grouping {
+        let labels = |entry: &IndexEntry| match grouping {
             Grouping::Priority => [Some(Label::Rule(entry.rule)), None],
             Grouping::Rule => [
                 Some(Label::Rule(entry.rule)),
@@ -46,7 +51,7 @@ impl Queue {
         (0..)
             .zip(&self.order)
             .for_each(|(place, number)| self.places[*number as usize] = place);
-        self.list_follow_ups(deck);
+        self.list_follow_ups(backlog);
         (self.cursor, self.top) = (0, 0);
         Ok(())
     }
@@ -66,7 +71,7 @@ impl Queue {
 
     /// Follow-ups are listed last, so that no row above them moves. One that is listed stays, and
     /// the others are put to the filter in a small catalogue of their own, which is quick.
-    fn list_follow_ups(&mut self, deck: &Deck) {
+    fn list_follow_ups(&mut self, backlog: &Backlog) {
         let mut listed = HashSet::new();
         if let Some(old) = self
             .headings
@@ -84,12 +89,12 @@ impl Queue {
                 .copied()
                 .filter(|number| !listed.contains(number))
                 .collect(),
-            Catalogue::default(),
+            SignalIndex::default(),
         );
         others
             .iter()
-            .for_each(|number| _ = few.follow_up(deck, &self.all.entry(*number).signal));
-        if let Ok(admits) = filter::compile(&self.filter, &few, deck) {
+            .for_each(|number| _ = few.follow_up(backlog, &self.all.entry(*number).signal));
+        if let Ok(admits) = filter::compile(&self.filter, &few, backlog) {
             listed.extend(
                 others
                     .iter()
@@ -139,7 +144,11 @@ impl Queue {
     }
 
     /// Takes in the decisions on these files. The cursor keeps its finding, and its place on screen.
-    pub fn refresh<'a>(&mut self, deck: &Deck, paths: impl IntoIterator<Item = &'a RepoPath>) {
+    pub fn refresh<'a>(
+        &mut self,
+        backlog: &Backlog,
+        paths: impl IntoIterator<Item = &'a RepoPath>,
+    ) {
         let paths: HashSet<&RepoPath> = paths.into_iter().collect();
         for number in paths
             .into_iter()
@@ -148,8 +157,8 @@ impl Queue {
             .collect::<Vec<_>>()
         {
             let entry = &mut self.all.entries[number as usize];
-            let (old, new) = (entry.status, deck.status(entry.signal.id));
-            (entry.status, entry.delayed) = (new, deck.is_delayed(entry.signal.id));
+            let (old, new) = (entry.status, backlog.status(entry.signal.id));
+            (entry.status, entry.delayed) = (new, backlog.is_delayed(entry.signal.id));
             let mut above = Some(self.places[number as usize])
                 .filter(|place| *place != NOWHERE && old != new)
                 .map(|place| self.heading_over(place as usize));
@@ -159,9 +168,9 @@ impl Queue {
                 above = heading.parent;
             }
         }
-        let now: Vec<Number> = deck
+        let now: Vec<Number> = backlog
             .follow_ups()
-            .map(|signal| self.all.follow_up(deck, signal))
+            .map(|signal| self.all.follow_up(backlog, signal))
             .collect();
         if now != self.follow_ups {
             let (selected, below_top) = (
@@ -169,7 +178,7 @@ impl Queue {
                 self.cursor - self.top.min(self.cursor),
             );
             self.follow_ups = now;
-            self.list_follow_ups(deck);
+            self.list_follow_ups(backlog);
             self.cursor = self.cursor.min(self.rows.len() - 1);
             selected.into_iter().for_each(|id| self.go_to(id));
             self.top = self.cursor.saturating_sub(below_top);
@@ -178,14 +187,14 @@ impl Queue {
 }
 
 impl Heading {
-    fn take(&mut self, entry: &Entry) {
+    fn take(&mut self, entry: &IndexEntry) {
         self.range.end += 1;
         self.tally.total += 1;
         self.tally.fixable += usize::from(entry.safety.is_some());
         *self.tally.of(entry.status) += 1;
     }
 
-    fn give_up(&mut self, entry: &Entry) {
+    fn give_up(&mut self, entry: &IndexEntry) {
         self.range.end -= 1;
         self.tally.total -= 1;
         self.tally.fixable -= usize::from(entry.safety.is_some());
@@ -194,7 +203,7 @@ impl Heading {
 }
 
 /// Puts entries in a grouping's order. For each path, it returns the first one in its folder.
-fn sort(order: &mut [Number], all: &Catalogue, grouping: Grouping) -> Vec<Number> {
+fn sort(order: &mut [Number], all: &SignalIndex, grouping: Grouping) -> Vec<Number> {
     let mut folders = Vec::new();
     match grouping {
         Grouping::Priority | Grouping::Flat => {}
@@ -204,7 +213,7 @@ fn sort(order: &mut [Number], all: &Catalogue, grouping: Grouping) -> Vec<Number
                 .iter()
                 .for_each(|number| sizes[all.entry(*number).rule as usize] += 1);
             order.sort_by_cached_key(|number| {
-                let Entry { rule, pattern, .. } = all.entry(*number);
+                let IndexEntry { rule, pattern, .. } = all.entry(*number);
                 let alike = pattern.map(|pattern| all.patterns[pattern as usize].count as u32);
                 (
                     std::cmp::Reverse(sizes[*rule as usize]),

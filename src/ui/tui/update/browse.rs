@@ -11,7 +11,7 @@ use crate::ui::tui::action::Action;
 use crate::ui::tui::panes::layout;
 use crate::ui::tui::queue::{Grouping, Queue};
 use crate::ui::tui::reviewing::Destination;
-use crate::ui::tui::state::{self, Asking, Effect, Mode, Page, Shown, State, Tone, Work};
+use crate::ui::tui::state::{self, Asking, DiffPane, Effect, Mode, Page, State, Tone, Work};
 
 pub fn act(state: &mut State, action: Action) {
     use Action::*;
@@ -36,7 +36,7 @@ pub fn act(state: &mut State, action: Action) {
         }
         Approve => decide::approve(state),
         Reject => decide::reject(state, &Vec::from_iter(state.shown.signal), ""),
-        RejectWithReason => ask_for(state, Asking::Reason(bulk::meant(state)), ""),
+        RejectWithReason => ask_for(state, Asking::Reason(bulk::selection(state)), ""),
         Skip => decide::skip(state),
         Suppress => decide::suppress(state),
         Hunks => decide::open_hunks(state),
@@ -66,7 +66,7 @@ pub fn act(state: &mut State, action: Action) {
                 open_page(state, Page::Explanation);
             }
         }
-        Overview => state.mode = Mode::Overview(Box::new(overview::tables(&state.queue.all, &state.deck, &state.queue.follow_ups)), 1, 0),
+        Overview => state.mode = Mode::Overview(Box::new(overview::tables(&state.queue.all, &state.backlog, &state.queue.follow_ups)), 1, 0),
         Palette => ask_for(state, Asking::Command(palette::matches(state, ""), 0), ""),
         Rescan => rescan(state, state::Rescan::Same),
         Extras => rescan(state, state::Rescan::Extras(!state.notices.runs_extras)),
@@ -120,7 +120,7 @@ fn cancel(state: &mut State) {
         jobs.extend(
             work.jobs
                 .iter()
-                .filter(|(_, job)| !job.unbidden)
+                .filter(|(_, job)| !job.automatic)
                 .map(|(id, _)| *id),
         );
     }
@@ -146,7 +146,7 @@ pub fn rearrange(state: &mut State, filter: &str, grouping: Grouping) -> Result<
         .signal()
         .map(|signal| signal.id)
         .filter(|_| filter.is_empty() && grouping == state.queue.grouping);
-    state.queue.arrange(&state.deck, filter, grouping)?;
+    state.queue.arrange(&state.backlog, filter, grouping)?;
     state.queue.next_open();
     kept.into_iter().for_each(|id| state.queue.go_to(id));
     state.shown.outdated = true;
@@ -189,10 +189,10 @@ pub fn rescan(state: &mut State, change: state::Rescan) {
     let mut fresh = Queue::default();
     (fresh.filter, fresh.grouping) = (state.queue.filter.clone(), state.queue.grouping);
     let old = (
-        std::mem::take(&mut state.deck),
+        std::mem::take(&mut state.backlog),
         std::mem::replace(&mut state.queue, fresh),
     );
-    (state.mode, state.shown) = (Mode::Loading(BTreeMap::new()), Shown::default());
+    (state.mode, state.shown) = (Mode::Loading(BTreeMap::new()), DiffPane::default());
     state.work = Work {
         next_job: state.work.next_job,
         unsaved: state.work.unsaved,
@@ -207,7 +207,7 @@ fn step_attempts(state: &mut State, by: isize) {
         return;
     };
     let attempts: Vec<_> = state
-        .deck
+        .backlog
         .attempts(signal)
         .map(|attempt| attempt.id)
         .collect();

@@ -6,13 +6,13 @@ use super::browse::wait_for;
 use crate::app::fix;
 use crate::domain::backlog::Status;
 use crate::domain::signal::{Safety, SignalId};
-use crate::domain::text::{count, some_of};
-use crate::domain::triage::index::Entry;
+use crate::domain::text::{count, list_some};
+use crate::domain::triage::index::IndexEntry;
 use crate::domain::verdict::Verdict;
 use crate::ui::tui::action::Action;
 use crate::ui::tui::state::{Confirm, Effect, Mode, State, Tone};
 
-fn open(state: &State) -> Vec<&Entry> {
+fn open(state: &State) -> Vec<&IndexEntry> {
     let mut chosen = state.queue.chosen();
     chosen.retain(|entry| entry.status == Status::Open);
     // What was put off stays put off, unless that is all there is.
@@ -35,7 +35,7 @@ fn counted(state: &State, findings: usize) -> String {
 }
 
 /// What a key for one finding acts on: that one, unless some are marked or this is a heading.
-pub fn meant(state: &State) -> Vec<SignalId> {
+pub fn selection(state: &State) -> Vec<SignalId> {
     match state.shown.signal.filter(|_| state.queue.marked == 0) {
         Some(signal) => vec![signal],
         None => open(state).iter().map(|entry| entry.signal.id).collect(),
@@ -55,15 +55,15 @@ pub fn begin(state: &mut State, action: Action) {
         }
         _ => wait_for(
             state,
-            Effect::VerifyAll(Box::new(state.deck.clone()), signals),
+            Effect::VerifyAll(Box::new(state.backlog.clone()), signals),
             "Verifying",
             false,
         ),
     }
 }
 
-fn what_it_takes(state: &State, entries: &[&Entry]) -> String {
-    let (verdicts, all) = (state.deck.verdicts(), &state.queue.all);
+fn what_it_takes(state: &State, entries: &[&IndexEntry]) -> String {
+    let (verdicts, all) = (state.backlog.verdicts(), &state.queue.all);
     let (mut counts, mut rules, mut risky, mut odd) = ([0; 5], BTreeMap::new(), 0, 0);
     for entry in entries {
         let row = match (
@@ -99,7 +99,7 @@ fn what_it_takes(state: &State, entries: &[&Entry]) -> String {
         .collect();
     let mut rules: Vec<_> = rules.into_iter().collect();
     rules.sort_by_key(|(_, n)| std::cmp::Reverse(*n));
-    let names = some_of(
+    let names = list_some(
         rules
             .iter()
             .map(|(rule, n)| format!("{} ×{n}", all.rules[*rule as usize].first.short_rule())),
@@ -144,7 +144,7 @@ pub fn estimate(state: &mut State) {
     entries.retain(|entry| !state.work.planning.contains_key(&entry.signal.id));
     let groups = entries
         .chunk_by(|a, b| a.group == b.group)
-        .map(|group| fix::job(&state.deck, group.iter().map(|entry| &entry.signal)));
+        .map(|group| fix::job(&state.backlog, group.iter().map(|entry| &entry.signal)));
     let jobs: Vec<_> = groups.filter(|job| !job.signals.is_empty()).collect();
     if jobs.is_empty() {
         return state.say(Tone::Plain, "Nothing under the cursor waits for a fix");

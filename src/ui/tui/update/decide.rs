@@ -25,7 +25,7 @@ pub fn move_on(state: &mut State) {
 /// After a step on marked findings the cursor may rest on one that was not among them.
 fn move_on_if_decided(state: &mut State) {
     let waits = |signal: &Arc<Signal>| {
-        state.deck.status(signal.id) == Status::Open && !state.deck.is_delayed(signal.id)
+        state.backlog.status(signal.id) == Status::Open && !state.backlog.is_delayed(signal.id)
     };
     if !state.queue.signal().is_some_and(waits) {
         move_on(state);
@@ -38,7 +38,7 @@ pub fn approve(state: &mut State) {
     };
     match state.shown.edit.clone() {
         _ if state.streaming().is_some() => state.hint(Tone::Plain, "The model is still writing; {cancel} stops it"),
-        _ if state.deck.status(signal) == Status::FixedAlong => {
+        _ if state.backlog.status(signal) == Status::FixedAlong => {
             state.say(Tone::Plain, "Another approved edit has fixed that one already");
             move_on(state);
         }
@@ -50,7 +50,7 @@ pub fn approve(state: &mut State) {
             state.hint(Tone::Plain, "That was not on screen yet; read it, and {approve} approves it");
         }
         None => {
-            state.deck.approve_notes(&[signal]).into_iter().for_each(|record| commit(state, record));
+            state.backlog.approve_notes(&[signal]).into_iter().for_each(|record| commit(state, record));
             move_on(state);
         }
         Some(edit) => approve_edit(state, edit),
@@ -58,7 +58,7 @@ pub fn approve(state: &mut State) {
 }
 
 fn approve_edit(state: &mut State, edit: Arc<FileEdit>) {
-    match state.deck.approve(&edit) {
+    match state.backlog.approve(&edit) {
         Ok(record) => approved(state, &edit, record),
         Err(Refusal::AlreadyApproved) => move_on(state),
         Err(Refusal::Conflict) => state.mode = Mode::Conflict(edit),
@@ -67,9 +67,9 @@ fn approve_edit(state: &mut State, edit: Arc<FileEdit>) {
 
 pub fn approved(state: &mut State, edit: &Arc<FileEdit>, record: Record) {
     commit(state, record);
-    schedule::cancel_for(state, edit.lead().id);
+    schedule::cancel_for(state, edit.first_target().id);
     let verdict = state
-        .deck
+        .backlog
         .evidence
         .get(&edit.id)
         .map(|evidence| evidence.verdict);
@@ -88,7 +88,7 @@ pub fn approved(state: &mut State, edit: &Arc<FileEdit>, record: Record) {
 
 pub fn reject(state: &mut State, signals: &[SignalId], reason: &str) {
     state
-        .deck
+        .backlog
         .reject(signals, reason)
         .into_iter()
         .for_each(|record| commit(state, record));
@@ -114,14 +114,17 @@ pub fn reject(state: &mut State, signals: &[SignalId], reason: &str) {
 }
 
 pub fn skip(state: &mut State) {
-    let signals = bulk::meant(state);
+    let signals = bulk::selection(state);
     state
-        .deck
+        .backlog
         .delay(&signals)
         .into_iter()
         .for_each(|record| commit(state, record));
     state.queue.unmark();
-    if signals.first().is_some_and(|id| state.deck.is_delayed(*id)) {
+    if signals
+        .first()
+        .is_some_and(|id| state.backlog.is_delayed(*id))
+    {
         move_on_if_decided(state);
         state.hint(
             Tone::Plain,
@@ -135,12 +138,12 @@ pub fn skip(state: &mut State) {
 
 /// Offers the user's own edit in place of the one on screen.
 pub fn revise(state: &mut State, edit: Arc<FileEdit>) {
-    schedule::cancel_for(state, edit.lead().id);
+    schedule::cancel_for(state, edit.first_target().id);
     state.work.unsaved += 1;
     state.effects.push(Effect::SaveEdit(edit.clone()));
     state.add_edit(&edit);
     state
-        .deck
+        .backlog
         .reopen(&edit)
         .into_iter()
         .for_each(|record| commit(state, record));
@@ -151,16 +154,16 @@ pub fn suppress(state: &mut State) {
     let Some(signal) = state.queue.signal() else {
         return;
     };
-    let footing = signal.view_only().map_or_else(
+    let fix_base = signal.view_only().map_or_else(
         || {
             state
-                .deck
-                .footing(signal)
+                .backlog
+                .fix_base(signal)
                 .ok_or("the finding is no longer there")
         },
         Err,
     );
-    let edit = footing.map_err(String::from).and_then(|(stack, signal)| {
+    let edit = fix_base.map_err(String::from).and_then(|(stack, signal)| {
         suppress::edit(
             &stack.compose().map_err(|conflict| conflict.to_string())?,
             &signal,
@@ -235,7 +238,7 @@ fn take_hunks(state: &mut State, chosen: &[bool]) {
         return approve_edit(state, edit);
     }
     if let Some(part) = state
-        .deck
+        .backlog
         .candidate(&edit)
         .and_then(|candidate| hunks::partial(&candidate, chosen))
     {
@@ -246,15 +249,15 @@ fn take_hunks(state: &mut State, chosen: &[bool]) {
 
 pub fn rewind(state: &mut State, forward: bool) {
     let (record, done, nothing) = match forward {
-        true => (state.deck.redo(), "Redone", "Nothing to redo"),
-        false => (state.deck.undo(), "Undone", "Nothing to undo"),
+        true => (state.backlog.redo(), "Redone", "Nothing to redo"),
+        false => (state.backlog.undo(), "Undone", "Nothing to undo"),
     };
     let Some(record) = record else {
         return state.say(Tone::Plain, nothing);
     };
-    let subject = state.deck.subject_of(&record.step).cloned();
+    let subject = state.backlog.subject_of(&record.step).cloned();
     let all: std::collections::HashSet<SignalId> = state
-        .deck
+        .backlog
         .subjects_of(&record.step)
         .map(|signal| signal.id)
         .collect();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crossterm::event::KeyEvent;
 
 use super::{browse, decide, editor, palette, review, schedule, scrolled};
-use crate::app::plan::{Job, NO_MODEL};
+use crate::app::plan::{NO_MODEL, PlanRequest};
 use crate::domain::edit::{FileEdit, Source};
 use crate::ui::tui::action::Action;
 use crate::ui::tui::panes::pages;
@@ -141,7 +141,7 @@ fn confirmed(state: &mut State, question: Confirm) {
         }
         Confirm::Approve(signals, _) => browse::wait_for(
             state,
-            Effect::Settle(Box::new(state.deck.clone()), signals),
+            Effect::Settle(Box::new(state.backlog.clone()), signals),
             "Verifying",
             false,
         ),
@@ -157,7 +157,7 @@ fn ask(state: &mut State, instruction: &str) {
     };
     let asked_before = state.work.failures.contains_key(&selected.id)
         || state
-            .deck
+            .backlog
             .attempts(selected.id)
             .any(|edit| edit.plan.source == Source::Model);
     let targets = state
@@ -165,11 +165,11 @@ fn ask(state: &mut State, instruction: &str) {
         .edit
         .as_ref()
         .map_or_else(|| vec![selected.clone()], |edit| edit.targets.clone());
-    let footing = |target: &Arc<_>| match state.shown.blockers.is_empty() {
-        true => state.deck.footing(target),
-        false => state.deck.on_top(target),
+    let fix_base = |target: &Arc<_>| match state.shown.blockers.is_empty() {
+        true => state.backlog.fix_base(target),
+        false => state.backlog.on_top(target),
     };
-    let signals: Vec<_> = targets.iter().filter_map(footing).collect();
+    let signals: Vec<_> = targets.iter().filter_map(fix_base).collect();
     if signals.is_empty() {
         return state.say(
             Tone::Warning,
@@ -197,7 +197,7 @@ fn ask(state: &mut State, instruction: &str) {
     }
     schedule::start(
         state,
-        vec![Job {
+        vec![PlanRequest {
             signals,
             fresh,
             instruction,
@@ -211,15 +211,15 @@ fn resolve(state: &mut State, edit: Arc<FileEdit>, key: &str) {
     match key {
         "k" => decide::reject(state, &Vec::from_iter(state.shown.signal), ""),
         "s" => {
-            let record = state.deck.swap(&edit);
+            let record = state.backlog.swap(&edit);
             decide::approved(state, &edit, record);
         }
         "e" => editor::open(state, true),
         "m" => {
             let on_top = state
-                .deck
-                .current(edit.lead().id)
-                .filter(|current| state.deck.blockers(current).is_empty());
+                .backlog
+                .current(edit.first_target().id)
+                .filter(|current| state.backlog.blockers(current).is_empty());
             match (on_top, &state.settings.model) {
                 (Some(current), _) => state.shown.chosen = Some(current.id),
                 (None, _) if state.work.rechecking => state.say(

@@ -17,13 +17,13 @@ pub fn draft(state: &mut State, on_top: bool) -> Option<Draft> {
         state.say(Tone::Warning, cause);
         return None;
     }
-    let deck = &state.deck;
+    let backlog = &state.backlog;
     if let Some(candidate) = state
         .shown
         .edit
         .as_ref()
         .filter(|_| !on_top)
-        .and_then(|edit| deck.candidate(edit))
+        .and_then(|edit| backlog.candidate(edit))
     {
         let (before, text) = candidate.texts().ok()?;
         let changed = Replacement::between(&before, &text)
@@ -39,11 +39,16 @@ pub fn draft(state: &mut State, on_top: bool) -> Option<Draft> {
             text,
         });
     }
-    let unchecked = || Some((deck.approved_stack(&signal.path)?.plain(), signal.clone()));
+    let unchecked = || {
+        Some((
+            backlog.approved_stack(&signal.path)?.plain(),
+            signal.clone(),
+        ))
+    };
     let (stack, target) = if on_top {
-        deck.on_top(&signal).or_else(unchecked)
+        backlog.on_top(&signal).or_else(unchecked)
     } else {
-        deck.footing(&signal)
+        backlog.fix_base(&signal)
     }?;
     let on = stack.compose().ok()?;
     Some(Draft {

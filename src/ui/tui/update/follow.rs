@@ -1,9 +1,9 @@
-//! Brings the diff pane in line with the cursor and the deck.
+//! Brings the diff pane in line with the cursor and the backlog.
 
 use std::sync::Arc;
 
 use crate::domain::signal::Signal;
-use crate::ui::tui::diff_view::Sheet;
+use crate::ui::tui::diff_view::DiffView;
 use crate::ui::tui::panes::layout;
 use crate::ui::tui::queue::Label;
 use crate::ui::tui::state::{Effect, Mode, State};
@@ -19,7 +19,7 @@ pub fn follow_cursor(state: &mut State) {
     if matches!(state.mode, Mode::Hunks(..)) {
         return;
     }
-    let (deck, shown) = (&state.deck, &mut state.shown);
+    let (backlog, shown) = (&state.backlog, &mut state.shown);
     let signal = state.queue.signal().cloned();
     let heading = state
         .queue
@@ -29,9 +29,10 @@ pub fn follow_cursor(state: &mut State) {
     let moved = (shown.signal, shown.heading) != (signal.as_ref().map(|signal| signal.id), heading);
     shown.chosen = shown.chosen.filter(|_| !moved);
     let edit = signal.as_ref().and_then(|signal| {
-        deck.attempts(signal.id)
+        backlog
+            .attempts(signal.id)
             .find(|edit| Some(edit.id) == shown.chosen)
-            .or_else(|| deck.current(signal.id))
+            .or_else(|| backlog.current(signal.id))
     });
     let changed = moved || shown.edit.as_ref().map(|edit| edit.id) != edit.map(|edit| edit.id);
     if !std::mem::take(&mut shown.outdated) && !changed {
@@ -43,8 +44,8 @@ pub fn follow_cursor(state: &mut State) {
         edit.cloned(),
     );
     shown.blockers = edit
-        .filter(|edit| !deck.is_approved(edit))
-        .map(|edit| deck.blockers(edit))
+        .filter(|edit| !backlog.is_approved(edit))
+        .map(|edit| backlog.blockers(edit))
         .unwrap_or_default();
     let sheet = match (&signal, heading) {
         (Some(signal), _) => of_finding(state, signal),
@@ -75,8 +76,8 @@ pub fn follow_cursor(state: &mut State) {
     }
 }
 
-fn of_finding(state: &State, signal: &Arc<Signal>) -> Option<Sheet> {
-    let (deck, context) = (&state.deck, state.look.context);
+fn of_finding(state: &State, signal: &Arc<Signal>) -> Option<DiffView> {
+    let (backlog, context) = (&state.backlog, state.look.context);
     let height = usize::from(
         crate::ui::tui::panes::own_area(state)
             .height
@@ -86,12 +87,18 @@ fn of_finding(state: &State, signal: &Arc<Signal>) -> Option<Sheet> {
         .shown
         .edit
         .as_ref()
-        .and_then(|edit| deck.candidate(edit)?.texts().ok())
+        .and_then(|edit| backlog.candidate(edit)?.texts().ok())
     {
-        return Some(Sheet::diff(&signal.path, &before, &after, height, context));
+        return Some(DiffView::diff(
+            &signal.path,
+            &before,
+            &after,
+            height,
+            context,
+        ));
     }
-    let (stack, signal) = deck.footing(signal).filter(|_| signal.cell.is_none())?;
-    Some(Sheet::excerpt(
+    let (stack, signal) = backlog.fix_base(signal).filter(|_| signal.cell.is_none())?;
+    Some(DiffView::excerpt(
         &signal.path,
         &stack.compose().ok()?.text,
         &signal.span,
@@ -101,18 +108,21 @@ fn of_finding(state: &State, signal: &Arc<Signal>) -> Option<Sheet> {
 }
 
 /// A few of a pattern's edits, spread over all that it has.
-fn examples(state: &State) -> Option<Sheet> {
-    let (queue, deck) = (&state.queue, &state.deck);
+fn examples(state: &State) -> Option<DiffView> {
+    let (queue, backlog) = (&state.queue, &state.backlog);
     let all = queue.under(queue.heading_here()?);
     let spread = all
         .iter()
         .step_by(all.len().div_ceil(EXAMPLES))
         .map(|number| queue.all.entry(*number).signal.id);
-    let files = deck.current_edits(spread).into_iter().filter_map(|edit| {
-        let (before, after) = deck.candidate(&edit)?.texts().ok()?;
-        Some((edit.path.clone(), before, after))
-    });
-    Some(Sheet::combined(
+    let files = backlog
+        .current_edits(spread)
+        .into_iter()
+        .filter_map(|edit| {
+            let (before, after) = backlog.candidate(&edit)?.texts().ok()?;
+            Some((edit.path.clone(), before, after))
+        });
+    Some(DiffView::combined(
         files.collect(),
         state.look.context.unwrap_or(0),
     ))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::scrolled;
 use crate::domain::edit::Candidate;
-use crate::domain::escalation::report::Report;
+use crate::domain::escalation::report::IssueReport;
 use crate::domain::text::count;
 use crate::ui::tui::action::Action;
 use crate::ui::tui::inspector::{Ink, Inspector, Opened, TABS, Tab};
@@ -124,7 +124,7 @@ pub fn ask(state: &mut State, action: Action) {
             opened.recheck = Some((Ink::Muted, "running the tools".into()));
             state.effects.push(Effect::RecheckBundle(
                 opened.bundle.clone(),
-                state.deck.approved_stacks(),
+                state.backlog.approved_stacks(),
             ));
         }
     }
@@ -137,12 +137,12 @@ pub fn taken(state: &mut State, edits: Vec<Candidate>) {
             "That stage has no edits to take".into(),
         )));
     };
-    state.deck.enqueue(&edits, state.settings.group_size);
-    state.queue = Queue::new(&state.deck, state.queue.grouping);
-    state.queue.go_to(first.lead().id);
+    state.backlog.enqueue(&edits, state.settings.group_size);
+    state.queue = Queue::new(&state.backlog, state.queue.grouping);
+    state.queue.go_to(first.first_target().id);
     state.last_inspector = state.inspector.take();
     (state.shown.signal, state.shown.chosen, state.shown.outdated) =
-        (Some(first.lead().id), Some(first.id), true);
+        (Some(first.first_target().id), Some(first.id), true);
     state.hint(
         Tone::Good,
         &format!(
@@ -152,7 +152,7 @@ pub fn taken(state: &mut State, edits: Vec<Candidate>) {
     );
 }
 
-pub fn rechecked(state: &mut State, outcome: Result<Box<Report>, String>) {
+pub fn rechecked(state: &mut State, outcome: Result<Box<IssueReport>, String>) {
     let Some(opened) = state
         .inspector
         .as_mut()
@@ -170,7 +170,7 @@ pub fn rechecked(state: &mut State, outcome: Result<Box<Report>, String>) {
                 format!(
                     "{} with the approved edits, such as {}",
                     report.summary.label(),
-                    issue.words()
+                    issue.describe()
                 ),
             ),
             None => (

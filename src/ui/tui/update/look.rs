@@ -40,7 +40,7 @@ pub fn copy(state: &mut State, whole: bool) {
         .shown
         .edit
         .as_ref()
-        .and_then(|edit| state.deck.candidate(edit)?.diff(3).ok());
+        .and_then(|edit| state.backlog.candidate(edit)?.diff(3).ok());
     let note = state
         .review
         .as_ref()
@@ -50,7 +50,7 @@ pub fn copy(state: &mut State, whole: bool) {
         (false, ..) => (signal.place(), "the place"),
         (_, Some(diff), _) => (diff, "the diff"),
         (_, _, Some(note)) => (note.body.clone(), "the comment"),
-        _ => (signal.words(), "the finding"),
+        _ => (signal.describe(), "the finding"),
     };
     state.effects.push(Effect::Copy(text));
     state.say(

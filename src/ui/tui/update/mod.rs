@@ -78,9 +78,9 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
 /// Stores a decision, and brings all that depends on it up to date.
 fn commit(state: &mut State, record: Record) {
     state.queue.refresh(
-        &state.deck,
+        &state.backlog,
         state
-            .deck
+            .backlog
             .subjects_of(&record.step)
             .map(|signal| &signal.path),
     );
@@ -90,7 +90,7 @@ fn commit(state: &mut State, record: Record) {
     state
         .work
         .broken
-        .retain(|path, _| state.deck.recheck(path).is_some());
+        .retain(|path, _| state.backlog.recheck(path).is_some());
     state.shown.outdated = true;
 }
 

@@ -1,7 +1,7 @@
 //! The keys of the pull request's preview.
 
 use super::{browse, scrolled};
-use crate::app::approve::Settlement;
+use crate::app::approve::BulkApproval;
 use crate::domain::backlog::Status;
 use crate::domain::signal::SignalId;
 use crate::domain::text::count;
@@ -11,7 +11,7 @@ use crate::ui::tui::reviewing::Destination;
 use crate::ui::tui::state::{Effect, Mode, PreviewPane, Push, State, Tone};
 
 pub fn open(state: &mut State, destination: Destination) {
-    let stacks = state.deck.approved_stacks();
+    let stacks = state.backlog.approved_stacks();
     if stacks.is_empty() {
         return state.hint(
             Tone::Plain,
@@ -43,20 +43,20 @@ pub fn key(state: &mut State, name: &str) {
         ("!", Push::NotAsked | Push::Failed(_)) => push(state, true),
         ("d", Push::NotAsked) if pane.can_drop() => {
             let culprits = pane.culprits.take().unwrap_or_default();
-            let withdraw = Effect::Withdraw(Box::new(state.deck.clone()), culprits);
+            let withdraw = Effect::Withdraw(Box::new(state.backlog.clone()), culprits);
             browse::wait_for(state, withdraw, "Leaving out the edits at fault", true);
         }
         ("f", Push::NotAsked) => {
             let waiting: Vec<SignalId> = state
-                .deck
+                .backlog
                 .follow_ups()
                 .map(|signal| signal.id)
-                .filter(|id| state.deck.status(*id) == Status::Open)
+                .filter(|id| state.backlog.status(*id) == Status::Open)
                 .collect();
             if !waiting.is_empty() {
                 browse::wait_for(
                     state,
-                    Effect::Settle(Box::new(state.deck.clone()), waiting),
+                    Effect::Settle(Box::new(state.backlog.clone()), waiting),
                     "Verifying",
                     true,
                 );
@@ -121,12 +121,12 @@ pub fn push(state: &mut State, force: bool) {
 }
 
 /// Takes the edits at fault out, and checks what is left.
-pub fn withdrawn(state: &mut State, settlement: &Settlement) {
+pub fn withdrawn(state: &mut State, approval: &BulkApproval) {
     state.mode = Mode::Browse;
-    if let Some(record) = settlement.apply(&mut state.deck) {
+    if let Some(record) = approval.apply(&mut state.backlog) {
         super::commit(state, record);
     }
-    for (edit, reason) in &settlement.held_back {
+    for (edit, reason) in &approval.held_back {
         state.messages.push(format!(
             "{} was left out, and is open again: {reason}",
             edit.label()
@@ -139,7 +139,7 @@ pub fn withdrawn(state: &mut State, settlement: &Settlement) {
             .as_ref()
             .map_or(Destination::PullRequest, |review| review.destination),
     );
-    let edits = count(settlement.held_back.len(), "edit");
+    let edits = count(approval.held_back.len(), "edit");
     state.hint(
         Tone::Warning,
         &format!(

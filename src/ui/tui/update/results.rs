@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{commit, decide, editor, inspector, preview};
-use crate::app::approve::Settlement;
+use crate::app::approve::BulkApproval;
 use crate::app::events::{Event, Stage};
 use crate::domain::backlog::{Recheck, Status};
 use crate::domain::signal::SignalId;
@@ -52,7 +52,7 @@ pub fn receive(state: &mut State, message: Message) {
                 std::mem::take(&mut state.queue.filter),
                 state.queue.grouping,
             );
-            ((state.deck, state.queue), state.work.needs_recheck) = (*loaded, true);
+            ((state.backlog, state.queue), state.work.needs_recheck) = (*loaded, true);
             if !filter.is_empty() || !matches!(grouping, Grouping::Priority) {
                 super::browse::rearrange(state, &filter, grouping)
                     .unwrap_or_else(|cause| state.warn(cause));
@@ -87,8 +87,8 @@ pub fn receive(state: &mut State, message: Message) {
             }
         }
         (Message::Blamed(culprits), Mode::Preview(pane)) => pane.culprits = Some(culprits),
-        (Message::Withdrawn(settlement), Mode::Waiting { .. }) => {
-            preview::withdrawn(state, &settlement)
+        (Message::Withdrawn(approval), Mode::Waiting { .. }) => {
+            preview::withdrawn(state, &approval)
         }
         (Message::Bundles(bundles), _) => state
             .inspector
@@ -139,7 +139,7 @@ pub fn receive(state: &mut State, message: Message) {
         (Message::Verified(edits, outcome), _) => {
             state.work.verifying.retain(|id| !edits.contains(id));
             if let Err(cause) = outcome {
-                state.deck.evidence.extend(edits.into_iter().map(|id| {
+                state.backlog.evidence.extend(edits.into_iter().map(|id| {
                     (
                         id,
                         Evidence {
@@ -186,8 +186,8 @@ pub fn receive(state: &mut State, message: Message) {
         (Message::Estimated(jobs, estimate), Mode::Waiting { .. }) => {
             state.mode = Mode::Confirm(Confirm::Ask { jobs, estimate })
         }
-        (Message::Settled(signals, settlement), &mut Mode::Waiting { then_preview }) => {
-            settled(state, &signals, &settlement);
+        (Message::Settled(signals, approval), &mut Mode::Waiting { then_preview }) => {
+            settled(state, &signals, &approval);
             if then_preview {
                 preview::open(
                     state,
@@ -260,8 +260,8 @@ fn take_event(state: &mut State, event: Event) {
                 }
             }
         }
-        Event::Evidence(all) => state.deck.evidence.extend(all),
-        Event::Score(edit, score) => drop(state.deck.scores.insert(edit, score)),
+        Event::Evidence(all) => state.backlog.evidence.extend(all),
+        Event::Score(edit, score) => drop(state.backlog.scores.insert(edit, score)),
         Event::Edit(edit)
             if edit
                 .targets
@@ -277,7 +277,7 @@ fn take_event(state: &mut State, event: Event) {
             }
             state.add_edit(&edit);
         }
-        Event::Planning(signals, Stage::Done(lack)) => {
+        Event::Planning(signals, Stage::Done(failure)) => {
             for id in signals
                 .iter()
                 .filter(|id| state.work.planning.remove(id).is_some())
@@ -286,7 +286,7 @@ fn take_event(state: &mut State, event: Event) {
                 state
                     .work
                     .failures
-                    .extend(lack.clone().map(|cause| (*id, cause)));
+                    .extend(failure.clone().map(|cause| (*id, cause)));
             }
         }
         Event::Planning(signals, stage) => {
@@ -316,10 +316,10 @@ fn rechecked(state: &mut State, rechecks: Vec<Arc<Recheck>>) {
     };
     let before = open_follow_ups(state);
     for recheck in &rechecks {
-        state.deck.set_recheck(recheck.clone());
+        state.backlog.set_recheck(recheck.clone());
         let path = &recheck.composed.path;
         match state
-            .deck
+            .backlog
             .recheck(path)
             .and_then(|recheck| recheck.broken.clone())
         {
@@ -330,7 +330,7 @@ fn rechecked(state: &mut State, rechecks: Vec<Arc<Recheck>>) {
             }
             None => drop(state.work.broken.remove(path)),
         }
-        if let Some(idle) = state.deck.unsilenced(path) {
+        if let Some(idle) = state.backlog.failed_suppression(path) {
             state.warn(format!(
                 "The suppression at {} does not silence {}",
                 idle.place(),
@@ -340,7 +340,7 @@ fn rechecked(state: &mut State, rechecks: Vec<Arc<Recheck>>) {
     }
     (state.work.needs_recheck, state.shown.outdated) = (true, true);
     state.queue.refresh(
-        &state.deck,
+        &state.backlog,
         rechecks.iter().map(|recheck| &recheck.composed.path),
     );
     if let Some(more @ 1..) = open_follow_ups(state).checked_sub(before).filter(|_| {
@@ -359,43 +359,40 @@ fn rechecked(state: &mut State, rechecks: Vec<Arc<Recheck>>) {
     }
 }
 
-fn settled(state: &mut State, signals: &[SignalId], settlement: &Settlement) {
+fn settled(state: &mut State, signals: &[SignalId], approval: &BulkApproval) {
     state.mode = Mode::Browse;
-    if let Some(record) = settlement.apply(&mut state.deck) {
+    if let Some(record) = approval.apply(&mut state.backlog) {
         commit(state, record);
     }
     state.queue.unmark();
     state
         .messages
-        .extend(settlement.held_back.iter().take(200).map(|(edit, cause)| {
+        .extend(approval.held_back.iter().take(200).map(|(edit, cause)| {
             format!(
                 "{} at {} was left open: {cause}",
-                edit.lead().rule,
-                edit.lead().place()
+                edit.first_target().rule,
+                edit.first_target().place()
             )
         }));
     let left = signals
         .iter()
-        .filter(|id| state.deck.status(**id) == Status::Open)
+        .filter(|id| state.backlog.status(**id) == Status::Open)
         .count();
     let left = if left > 0 {
         format!("; {left} left open, with no verified fix")
     } else {
         String::new()
     };
-    let tone = if settlement.approved.is_empty() {
+    let tone = if approval.approved.is_empty() {
         Tone::Warning
     } else {
         Tone::Good
     };
     state.say(
         tone,
-        format!(
-            "Approved {}{left}",
-            count(settlement.approved.len(), "edit")
-        ),
+        format!("Approved {}{left}", count(approval.approved.len(), "edit")),
     );
-    if !settlement.approved.is_empty() {
+    if !approval.approved.is_empty() {
         signals
             .last()
             .into_iter()

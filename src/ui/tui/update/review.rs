@@ -2,9 +2,9 @@
 
 use super::{browse, commit, decide, editor, preview};
 use crate::app::review::backlog;
-use crate::domain::review::command::{Order, Pipeline, Selected};
-use crate::domain::review::outcome::Outcome;
-use crate::domain::review::{Note, Sort};
+use crate::domain::review::command::{Pipeline, PipelineRequest, Selected};
+use crate::domain::review::outcome::PipelineResult;
+use crate::domain::review::{Note, NoteKind};
 use crate::domain::signal::SignalId;
 use crate::domain::text::count;
 use crate::ui::tui::action::Action;
@@ -24,7 +24,9 @@ pub fn act(state: &mut State, action: Action) -> bool {
         .signal
         .and_then(|signal| review.note(signal))
         .cloned();
-    let is_summary = note.as_ref().is_some_and(|note| note.sort == Sort::Summary);
+    let is_summary = note
+        .as_ref()
+        .is_some_and(|note| note.kind == NoteKind::Summary);
     match (action, note) {
         (Down | Up | PageDown | PageUp | First | Last, _)
             if state.in_diff || review.outcome.is_none() =>
@@ -56,7 +58,7 @@ pub fn act(state: &mut State, action: Action) -> bool {
             _ => state.mode = Mode::Deliver,
         },
         (Preview, _)
-            if state.queue.tally().fixed > 0 && state.deck.approved_edits().next().is_none() =>
+            if state.queue.tally().fixed > 0 && state.backlog.approved_edits().next().is_none() =>
         {
             state.say(
                 Tone::Plain,
@@ -70,7 +72,7 @@ pub fn act(state: &mut State, action: Action) -> bool {
 }
 
 /// Takes in what the pipeline came to. The queue comes next.
-pub fn take(state: &mut State, outcome: Outcome, notes: Vec<Note>) {
+pub fn take(state: &mut State, outcome: PipelineResult, notes: Vec<Note>) {
     let unread = outcome
         .left_out
         .iter()
@@ -144,7 +146,7 @@ pub fn reword(state: &mut State, signal: SignalId, words: &str) {
         state.work.unsaved += 1;
         state
             .effects
-            .push(Effect::SaveWords(signal, words.to_owned()));
+            .push(Effect::SaveComment(signal, words.to_owned()));
         state.hint(Tone::Good, "Saved; {approve} approves it");
     }
 }
@@ -154,10 +156,10 @@ pub fn ask(state: &mut State, selected: Option<Selected>, question: &str) {
         return;
     };
     (review.question, review.stream) = (question.to_owned(), None);
-    state.effects.push(Effect::Question(Order {
+    state.effects.push(Effect::Question(PipelineRequest {
         question: question.to_owned(),
         selected,
-        ..Order::new(Pipeline::Ask)
+        ..PipelineRequest::new(Pipeline::Ask)
     }));
     browse::open_page(state, Page::Answer);
 }
@@ -165,14 +167,14 @@ pub fn ask(state: &mut State, selected: Option<Selected>, question: &str) {
 /// Approves the comments, and the edits that have verified, as one step.
 pub fn approve_all(state: &mut State, signals: &[SignalId]) {
     state
-        .deck
+        .backlog
         .approve_notes(signals)
         .into_iter()
         .for_each(|record| commit(state, record));
     state.queue.unmark();
     let left = signals
         .iter()
-        .filter(|id| state.deck.status(**id) == crate::domain::backlog::Status::Open)
+        .filter(|id| state.backlog.status(**id) == crate::domain::backlog::Status::Open)
         .count();
     state.say(
         Tone::Good,
@@ -187,7 +189,7 @@ pub fn approve_all(state: &mut State, signals: &[SignalId]) {
 pub fn deliver(state: &mut State, key: &str) {
     match (key, &state.review) {
         ("y" | "r" | "Enter", Some(review)) => {
-            let notes = backlog::approved(&review.notes, &state.deck);
+            let notes = backlog::approved(&review.notes, &state.backlog);
             if let Some(outcome) = review.outcome.clone() {
                 browse::wait_for(
                     state,

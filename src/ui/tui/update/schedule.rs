@@ -2,7 +2,7 @@
 
 use crate::app::events::Stage;
 use crate::app::fix;
-use crate::app::plan::Job;
+use crate::app::plan::PlanRequest;
 use crate::domain::backlog::Status;
 use crate::domain::signal::SignalId;
 use crate::ui::tui::state::{Asking, Effect, JobId, Mode, PlanJob, Planning, State};
@@ -10,7 +10,7 @@ use crate::ui::tui::state::{Asking, Effect, JobId, Mode, PlanJob, Planning, Stat
 /// How many groups past the cursor are verified before the user gets there.
 const VERIFY_AHEAD: usize = 8;
 /// Looking ahead stops once it has made this many edits, since a key may be waiting.
-const MOST_MADE: usize = 300;
+const MAX_MADE: usize = 300;
 
 pub fn schedule(state: &mut State) {
     recheck(state);
@@ -29,14 +29,14 @@ fn recheck(state: &mut State) {
     if state.work.rechecking || !std::mem::take(&mut state.work.needs_recheck) {
         return;
     }
-    let paths = state.deck.unchecked_paths();
+    let paths = state.backlog.unchecked_paths();
     if !paths.is_empty() {
         state.work.rechecking = true;
         let stacks = match state.settings.project_tools {
-            true => state.deck.approved_stacks(),
+            true => state.backlog.approved_stacks(),
             false => paths
                 .iter()
-                .filter_map(|path| state.deck.approved_stack(path))
+                .filter_map(|path| state.backlog.approved_stack(path))
                 .collect(),
         };
         state.effects.push(Effect::Recheck(stacks, paths));
@@ -44,10 +44,11 @@ fn recheck(state: &mut State) {
 }
 
 fn verify(state: &mut State) {
-    let (deck, work) = (&state.deck, &state.work);
+    let (backlog, work) = (&state.backlog, &state.work);
     // The planner verifies its own edits.
     let lacks = |edit: &&std::sync::Arc<crate::domain::edit::FileEdit>| {
-        !deck.evidence.contains_key(&edit.id) && !work.planning.contains_key(&edit.lead().id)
+        !backlog.evidence.contains_key(&edit.id)
+            && !work.planning.contains_key(&edit.first_target().id)
     };
     let edits = match state.shown.edit.as_ref().filter(lacks) {
         Some(edit) if work.verifying.contains(&edit.id) => return,
@@ -56,9 +57,9 @@ fn verify(state: &mut State) {
         None => {
             let mut spent = 0;
             let affordable = |signal: &std::sync::Arc<crate::domain::signal::Signal>| {
-                let cost = deck.cost_of_current(signal);
+                let cost = backlog.cost_of_current(signal);
                 spent += cost;
-                cost == 0 || spent - cost < MOST_MADE
+                cost == 0 || spent - cost < MAX_MADE
             };
             let ahead = state
                 .queue
@@ -67,7 +68,8 @@ fn verify(state: &mut State) {
                 .flatten()
                 .take_while(affordable)
                 .map(|signal| signal.id);
-            deck.current_edits(ahead.filter(|id| deck.status(*id) == Status::Open))
+            backlog
+                .current_edits(ahead.filter(|id| backlog.status(*id) == Status::Open))
                 .iter()
                 .filter(lacks)
                 .cloned()
@@ -76,7 +78,7 @@ fn verify(state: &mut State) {
     };
     let candidates: Vec<_> = edits
         .iter()
-        .filter_map(|edit| deck.candidate(edit))
+        .filter_map(|edit| backlog.candidate(edit))
         .collect();
     if !candidates.is_empty() {
         state.work.verifying = candidates
@@ -107,7 +109,7 @@ fn plan(state: &mut State) {
             .is_none_or(|p| matches!(p.stage, None | Some(Stage::Asking { problem: None, .. })))
     };
     let left_behind = |job: &PlanJob| {
-        job.unbidden
+        job.automatic
             && job
                 .signals
                 .iter()
@@ -129,14 +131,14 @@ fn plan(state: &mut State) {
                 && !state.work.failures.contains_key(&signal.id)
         });
         group.sort_by_key(|signal| signal.id != selected);
-        let job = fix::job(&state.deck, &group);
+        let job = fix::job(&state.backlog, &group);
         if !job.signals.is_empty() {
             start(state, vec![job], true);
         }
     }
 }
 
-pub fn start(state: &mut State, jobs: Vec<Job>, unbidden: bool) {
+pub fn start(state: &mut State, jobs: Vec<PlanRequest>, automatic: bool) {
     let work = &mut state.work;
     let signals: Vec<SignalId> = jobs
         .iter()
@@ -149,7 +151,7 @@ pub fn start(state: &mut State, jobs: Vec<Job>, unbidden: bool) {
     }
     work.next_job += 1;
     work.jobs
-        .insert(work.next_job, PlanJob { signals, unbidden });
+        .insert(work.next_job, PlanJob { signals, automatic });
     state.effects.push(Effect::Plan(work.next_job, jobs));
 }
 

@@ -8,8 +8,8 @@ use std::{collections::HashMap, sync::Arc};
 use regex::{bytes, regex};
 
 use super::ruff;
-use crate::domain::report::producer::{self, Entry, Producer};
-use crate::domain::report::{Finding, Position, RawFix, Report};
+use crate::domain::report::producer::{self, CommonFinding, Producer};
+use crate::domain::report::{Position, RawFinding, RawFix, Report};
 use crate::domain::signal::{Kind, Severity};
 use crate::domain::text::{Column, count};
 use model::{ArtifactLocation, Log, Message, Notification, Outcome, Region, Rule, Run};
@@ -121,11 +121,11 @@ impl<'a> Reader<'a> {
         // ESLint's JSON has a parse error as a finding.
         match (&self.producer, &place.region) {
             (Producer::Eslint, Some(region)) => {
-                let entry = Entry {
+                let entry = CommonFinding {
                     path: &path,
                     message: &words,
                     start: (region.start_line, region.start_column),
-                    ..Entry::default()
+                    ..CommonFinding::default()
                 };
                 report
                     .findings
@@ -152,7 +152,7 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn finding(&self, result: &Outcome, rule: Option<&Rule>) -> Finding {
+    fn finding(&self, result: &Outcome, rule: Option<&Rule>) -> RawFinding {
         let place = result
             .locations
             .iter()
@@ -185,12 +185,12 @@ impl<'a> Reader<'a> {
             .level
             .as_ref()
             .or(configured.and_then(|c| c.level.as_ref()));
-        let entry = Entry {
+        let entry = CommonFinding {
             path: &path,
             rule: id,
             message: &self.words(&result.message, rule),
             level: level.map(String::as_str),
-            ..Entry::default()
+            ..CommonFinding::default()
         };
         let mut finding = self.producer.finding(entry, Column::Utf16);
         let region = place.and_then(|place| place.region.as_ref());
@@ -265,7 +265,7 @@ impl<'a> Reader<'a> {
     }
 
     fn path(&self, location: &ArtifactLocation) -> String {
-        const MOST_BASES: usize = 16;
+        const MAX_BASES: usize = 16;
         let listed = location
             .index
             .and_then(|index| nth(&self.run.artifacts, index));
@@ -274,7 +274,7 @@ impl<'a> Reader<'a> {
             _ => location,
         };
         let mut uri = location.uri.clone().unwrap_or_default();
-        for _ in 0..MOST_BASES {
+        for _ in 0..MAX_BASES {
             let base = location
                 .uri_base_id
                 .as_ref()
@@ -327,7 +327,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Fixes are alternatives. The first that changes only the finding's file is taken.
-    fn fix(&self, result: &Outcome, finding: &Finding) -> Option<RawFix> {
+    fn fix(&self, result: &Outcome, finding: &RawFinding) -> Option<RawFix> {
         result.fixes.iter().find_map(|fix| {
             let mut spans = Vec::new();
             for change in &fix.artifact_changes {
@@ -354,7 +354,7 @@ impl<'a> Reader<'a> {
                 .description
                 .as_ref()
                 .and_then(|words| words.text.clone());
-            let mut raw = RawFix::unvouched(words, spans)?;
+            let mut raw = RawFix::unsafe_fix(words, spans)?;
             // SARIF has no word for it, but what fixdeck wrote says so.
             let safety = serde::Deserialize::deserialize(&fix.properties["fixdeck"]["safety"]);
             raw.safety = safety.unwrap_or(raw.safety);
@@ -369,7 +369,7 @@ fn nth<T>(list: &[T], index: i64) -> Option<&T> {
 }
 
 /// Reads the properties that bandit, GitHub's code scanning and fixdeck itself give a meaning to.
-fn rank(finding: &mut Finding, result: &Outcome, rule: Option<&Rule>) {
+fn rank(finding: &mut RawFinding, result: &Outcome, rule: Option<&Rule>) {
     let property = |name: &str| {
         let own = result.properties.get(name);
         own.or_else(|| rule?.properties.get(name))

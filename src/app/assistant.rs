@@ -11,17 +11,17 @@ use crate::app::escalation::check::{CheckResult, RunChecker, Targets};
 use crate::app::events::Events;
 use crate::app::workspace::{Project, Workspace};
 use crate::app::{publish, verify};
-use crate::domain::edit::{
-    Candidate, EditedFile, FileEdit, FixPlan, Proposal, Replacement, Source,
-};
+use crate::domain::edit::{Candidate, EditedFile, FileEdit, FixPlan, Proposal, Source};
 use crate::domain::escalation::report::IssueReport;
 use crate::domain::escalation::{Files, Run};
 use crate::domain::language::syntax::Syntax;
+use crate::domain::report::locate;
 use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::diff::unified;
-use crate::domain::text::{RepoPath, Text};
+use crate::domain::text::{Replacement, RepoPath, Text};
 use crate::infra::agent::Clone;
-use crate::infra::scratch::{Overlay, write_file};
+use crate::infra::fs::write_file;
+use crate::infra::scratch::Overlay;
 use crate::infra::store::Store;
 
 /// An answer goes into a model's context, so a long list is cut, and says so.
@@ -223,7 +223,7 @@ impl Assistant {
                 .is_none_or(|p| s.path.is_at_or_in(p.as_str()))
                 && rule.is_none_or(|rule| crate::domain::triage::names_rule(rule, &s.rule))
         };
-        let signals: Vec<_> = crate::domain::triage::prioritize(
+        let signals: Vec<_> = crate::domain::signal::group::prioritize(
             examined.signals.into_iter().filter(wanted).collect(),
             1,
         )
@@ -321,7 +321,7 @@ impl Assistant {
         author: &str,
     ) -> Result<Value> {
         let path = path_of(change.path)?;
-        crate::infra::scratch::without_links(&self.workspace.checker.checkout.root, &path)?;
+        crate::infra::fs::without_links(&self.workspace.checker.checkout.root, &path)?;
         let under = EditedFile::bare(&path, &self.workspace.checker.checkout.base(&path)?);
         let after = self.changed(&path, &under.base, change)?;
         let replacements = Replacement::between(&under.base, &after);
@@ -378,7 +378,7 @@ impl Assistant {
         targets.extend(
             targets
                 .is_empty()
-                .then(|| Signal::for_change(&path, &under.base, &replacements, summary)),
+                .then(|| locate::signal_for_change(&path, &under.base, &replacements, summary)),
         );
         let edit = FileEdit::new(
             &under.compose()?,

@@ -2,11 +2,12 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
 };
 
 use anyhow::Result;
 use futures::future::join_all;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::domain::id::digest;
 use crate::domain::report::Format;
@@ -155,7 +156,7 @@ impl Checker {
     }
 
     fn cache(&self) -> MutexGuard<'_, Cache> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+        self.cache.lock()
     }
 
     /// Each tool's findings: a file tool's in the overlay's files, a project tool's in all.

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::domain::edit::{EditId, FileEdit};
+use crate::domain::edit::FileEdit;
+use crate::domain::id::EditId;
 use crate::domain::llm::reply::{Reply, Score};
 use crate::domain::llm::usage::Usage;
 use crate::domain::signal::SignalId;

@@ -7,14 +7,17 @@ use std::{
 };
 
 use anyhow::{Result, anyhow};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
 
 use crate::app::checker::Checker;
 use crate::app::events::Events;
-use crate::app::verify::VerifyQueue;
 use crate::domain::backlog::Backlog;
-use crate::domain::edit::{EditId, FileEdit, Source};
+use crate::domain::edit::{Candidate, FileEdit, Source};
+use crate::domain::id::EditId;
 use crate::domain::text::{RepoPath, count, list_some};
 use crate::domain::triage::{Extras, Selection};
+use crate::domain::verdict::Evidence;
 use crate::infra::config::{self, Config, Overrides};
 use crate::infra::git::{Base, Repo};
 use crate::infra::llm::Llm;
@@ -337,4 +340,11 @@ impl Workspace {
         backlog.scores = self.store.scores()?;
         Ok(displaced)
     }
+}
+
+/// The edits that wait to share a run of the tools, and whose turn it is to run them.
+#[derive(Default)]
+pub struct VerifyQueue {
+    pub waiting: Mutex<Vec<(Candidate, oneshot::Sender<Evidence>)>>,
+    pub turn: tokio::sync::Mutex<()>,
 }

@@ -43,3 +43,8 @@ macro_rules! id_type {
     };
 }
 pub(crate) use id_type;
+
+id_type!(EditId);
+
+/// The approved edits that a follow-up was made on top of, sorted. Empty on the base.
+pub type Basis = std::sync::Arc<[EditId]>;

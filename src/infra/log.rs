@@ -1,15 +1,10 @@
 //! What this process ran and what went wrong: the latest lines in memory, and all of them in a file
 //! on request.
 
-use std::{
-    collections::VecDeque,
-    fs::File,
-    io::Write,
-    path::Path,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::VecDeque, fs::File, io::Write, path::Path};
 
 use anyhow::{Context, Result};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::domain::text::clip;
 use crate::domain::text::escape::one_line;
@@ -30,7 +25,7 @@ fn log() -> MutexGuard<'static, Log> {
         file: None,
         masker: None,
     });
-    LOG.lock().unwrap_or_else(PoisonError::into_inner)
+    LOG.lock()
 }
 
 pub fn also_to(path: &Path) -> Result<()> {

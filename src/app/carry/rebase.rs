@@ -6,17 +6,18 @@ use std::{
 };
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::earlier::Versions;
 use crate::app::checker::Checker;
 use crate::app::workspace::{Displaced, Workspace};
 use crate::domain::backlog::Backlog;
 use crate::domain::edit::{
-    Candidate, ClaimedRanges, Composed, Drift, EditId, EditedFile, FileEdit, Proposal, Replacement,
-    Source, tool_fix,
+    Candidate, ClaimedRanges, Composed, Drift, EditedFile, FileEdit, Proposal, Source, tool_fix,
 };
+use crate::domain::id::EditId;
 use crate::domain::signal::{Findings, Kind, Signal};
-use crate::domain::text::{RepoPath, Text};
+use crate::domain::text::{Replacement, RepoPath, Text};
 use crate::domain::verdict::matching;
 use crate::infra::scratch::Overlay;
 
@@ -79,11 +80,11 @@ pub async fn all(
             .map(|id| displaced.stored.get(id).cloned())
             .collect();
         let (Some(version), Some(basis)) = (version, basis) else {
-            let texts = edit
+            let mut texts = edit
                 .changes
                 .iter()
                 .map(|change| String::from_utf8_lossy(&change.text));
-            let diff = texts.collect::<Vec<_>>().join("\n");
+            let diff = texts.join("\n");
             moved.push(Moved {
                 old: edit.clone(),
                 diff,

@@ -76,7 +76,7 @@ impl Start<'_> {
                 file,
             );
         }
-        backlog.groups = crate::domain::triage::prioritize(
+        backlog.groups = crate::domain::signal::group::prioritize(
             signals,
             self.workspace().config.plan.group_size.get(),
         )

@@ -6,16 +6,17 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use futures::StreamExt;
+use itertools::Itertools;
 
 use crate::app::events::{Event, Events, Stage};
 use crate::app::verify::verify_in_turn;
 use crate::app::workspace::Workspace;
-use crate::domain::edit::{Candidate, FileEdit, FixPlan, Proposal, Replacement, Source};
+use crate::domain::edit::{Candidate, FileEdit, FixPlan, Proposal, Source};
 use crate::domain::llm::reply::{Parts, Reply, Score};
 use crate::domain::llm::splice::{self, Spliced};
 use crate::domain::signal::SignalId;
-use crate::domain::text::clip;
 use crate::domain::text::escape::one_line;
+use crate::domain::text::{Replacement, clip};
 use crate::domain::verdict::Evidence;
 use crate::infra::llm::{Answer, Failure, Message, Request, Role};
 
@@ -89,7 +90,6 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
         let prompt: Arc<str> = messages
             .iter()
             .map(|m| format!("[{}]\n{}\n", m.role, m.content))
-            .collect::<Vec<_>>()
             .join("\n")
             .into();
         stage(Stage::Asking {
@@ -215,7 +215,6 @@ fn edit_of(
         .prose
         .lines()
         .filter(|line| !line.trim_end().ends_with(':'))
-        .collect::<Vec<_>>()
         .join(" ");
     plan.reasoning = clip(
         &one_line(if prose.trim().is_empty() {
@@ -249,7 +248,7 @@ async fn reflect(
         edit: edit.clone(),
     }
     .diff(2)?;
-    task.variables.diff = diff.lines().skip(2).collect::<Vec<_>>().join("\n");
+    task.variables.diff = diff.lines().skip(2).join("\n");
     let content = task.masker.mask(
         &workspace
             .model()?

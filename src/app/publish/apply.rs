@@ -12,7 +12,7 @@ use tempfile::TempPath;
 use super::Checked;
 use crate::app::workspace::Workspace;
 use crate::domain::text::{ContentId, RepoPath, Text, list_some};
-use crate::infra::scratch::{inherit, is_executable, read_file, set_executable};
+use crate::infra::fs::{inherit, is_executable, read_file, set_executable};
 
 /// One file's way from what is on disk to what is wanted.
 struct Rewrite<'a> {

@@ -13,7 +13,8 @@ use super::gate::{Culprit, Gate};
 use crate::app::events::Events;
 use crate::app::verify::final_check::{Cause, Fault, final_check};
 use crate::app::workspace::Workspace;
-use crate::domain::edit::{EditId, EditedFile, FileEdit};
+use crate::domain::edit::{EditedFile, FileEdit};
+use crate::domain::id::EditId;
 use crate::domain::text::{RepoPath, count};
 
 type Edits = Vec<Arc<FileEdit>>;

@@ -11,7 +11,8 @@ use regex::regex;
 
 use super::summary::ChangeSummary;
 use crate::app::verify::final_check::FinalCheck;
-use crate::domain::edit::{ChangeKind, EditId, FileEdit, Source};
+use crate::domain::edit::{ChangeKind, FileEdit, Source};
+use crate::domain::id::EditId;
 use crate::domain::signal::{Kind, Signal};
 use crate::domain::text::escape::{code_span, plain_words, sanitize_line};
 use crate::domain::text::secret::Masker;

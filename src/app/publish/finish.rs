@@ -11,9 +11,9 @@ use anyhow::{Result, bail};
 use crate::app::verify::clean_up;
 use crate::app::workspace::Workspace;
 use crate::domain::backlog::{Decision, Subject};
-use crate::domain::edit::{EditedFile, FileEdit, Replacement};
+use crate::domain::edit::{EditedFile, FileEdit};
 use crate::domain::signal::{Kind, Signal};
-use crate::domain::text::{RepoPath, list_some};
+use crate::domain::text::{Replacement, RepoPath, list_some};
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Role;
 

@@ -10,8 +10,8 @@ use crate::domain::backlog::{Backlog, Status};
 use crate::domain::review::outcome::PipelineResult;
 use crate::domain::review::{Note, NoteKind};
 use crate::domain::signal::SignalId;
+use crate::domain::signal::group::SignalGroup;
 use crate::domain::text::{RepoPath, Text};
-use crate::domain::triage::SignalGroup;
 
 fn key(note: SignalId) -> String {
     format!("comment:{note}")

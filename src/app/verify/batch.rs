@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::Case;
-use crate::domain::edit::{Basis, ClaimedRanges, Source};
+use crate::domain::edit::{ClaimedRanges, Source};
+use crate::domain::id::Basis;
 use crate::domain::text::RepoPath;
 
 /// Indices of cases. Those in one file have one basis and do not overlap.

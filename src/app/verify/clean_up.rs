@@ -6,10 +6,10 @@ use std::{collections::HashSet, sync::Arc};
 use anyhow::Result;
 
 use crate::app::checker::{Checker, ToolResult};
-use crate::domain::edit::{Composed, Replacement};
+use crate::domain::edit::Composed;
 use crate::domain::report::Format;
 use crate::domain::signal::{FileFindings, Findings, Kind, Safety, Signal};
-use crate::domain::text::{RepoPath, Text};
+use crate::domain::text::{Replacement, RepoPath, Text};
 use crate::domain::verdict::matching::{self, Side};
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::{Role, Tool};

@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use itertools::Itertools;
 use regex::regex;
 
 use crate::domain::text::{RepoPath, Text};
@@ -24,17 +25,15 @@ fn module_of(path: &RepoPath) -> Option<&str> {
 /// Whether `from SOURCE import …` in the importer's file means this module.
 fn means(source: &str, importer: &RepoPath, module: &str, modules: &HashSet<&str>) -> bool {
     let below = source.trim_start_matches('.');
-    let below = below.split('.').filter(|part| !part.is_empty());
+    let mut below = below.split('.').filter(|part| !part.is_empty());
     match source.len() - source.trim_start_matches('.').len() {
         // A package's folder is not on the search path, so its `typing.py` is not `typing`.
-        0 => module
-            .strip_suffix(&below.collect::<Vec<_>>().join("/"))
-            .is_some_and(|root| {
-                root.is_empty()
-                    || (root.strip_suffix('/')).is_some_and(|root| {
-                        !modules.contains(root) && (root == "src" || importer.is_in(root))
-                    })
-            }),
+        0 => module.strip_suffix(&below.join("/")).is_some_and(|root| {
+            root.is_empty()
+                || (root.strip_suffix('/')).is_some_and(|root| {
+                    !modules.contains(root) && (root == "src" || importer.is_in(root))
+                })
+        }),
         dots => {
             let parts: Vec<&str> = importer.as_str().split('/').collect();
             let above = parts[..parts.len().saturating_sub(dots)].iter().copied();

@@ -18,7 +18,8 @@ use anyhow::Result;
 
 use crate::app::events::{Event, Events};
 use crate::app::workspace::Workspace;
-use crate::domain::edit::{Candidate, Composed, EditId, Source};
+use crate::domain::edit::{Candidate, Composed, Source};
+use crate::domain::id::EditId;
 use crate::domain::language::outline;
 use crate::domain::signal::{NO_TOOL, REVIEW};
 use crate::domain::verdict::hiding::{Comparison, RewriteLimit};
@@ -26,7 +27,7 @@ use crate::domain::verdict::warnings::warnings;
 use crate::domain::verdict::{Evidence, Verdict};
 use crate::infra::tools::Tool;
 
-pub use queue::{VerifyQueue, verify_in_turn};
+pub use queue::verify_in_turn;
 
 /// An edit on its way to a verdict.
 struct Case {

@@ -1,7 +1,5 @@
 //! Lets edits that arrive one by one share a run of the tools.
 
-use std::sync::{Mutex, PoisonError};
-
 use anyhow::Result;
 use tokio::sync::oneshot;
 
@@ -10,12 +8,6 @@ use crate::app::workspace::Workspace;
 use crate::domain::edit::Candidate;
 use crate::domain::verdict::Evidence;
 
-#[derive(Default)]
-pub struct VerifyQueue {
-    waiting: Mutex<Vec<(Candidate, oneshot::Sender<Evidence>)>>,
-    turn: tokio::sync::Mutex<()>,
-}
-
 /// Verifies one edit. Whoever has the turn takes along every edit that is waiting.
 pub async fn verify_in_turn(
     workspace: &Workspace,
@@ -23,7 +15,7 @@ pub async fn verify_in_turn(
     events: &Events,
 ) -> Result<Evidence> {
     let queue = &workspace.waiting;
-    let waiting = || queue.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+    let waiting = || queue.waiting.lock();
     loop {
         let (sender, mut receiver) = oneshot::channel();
         waiting().push((candidate.clone(), sender));

@@ -6,7 +6,8 @@ use std::{
 };
 
 use super::{Backlog, Decision, LogEntry, Status, Step, Subject};
-use crate::domain::edit::{ClaimedRanges, EditId, FileEdit};
+use crate::domain::edit::{ClaimedRanges, FileEdit};
+use crate::domain::id::EditId;
 use crate::domain::signal::SignalId;
 use crate::domain::text::RepoPath;
 

@@ -3,10 +3,13 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, OnceLock},
 };
 
-use crate::domain::edit::{Composed, EditId, EditedFile, FileEdit, tool_fix};
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::domain::edit::{Composed, EditedFile, FileEdit, tool_fix};
+use crate::domain::id::EditId;
 use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::RepoPath;
 
@@ -141,7 +144,7 @@ impl Edits {
     }
 
     fn made_in(&self) -> MutexGuard<'_, HashMap<EditId, (RepoPath, usize)>> {
-        self.made_in.lock().unwrap_or_else(PoisonError::into_inner)
+        self.made_in.lock()
     }
 
     fn already_made(&self, id: EditId) -> Option<&Arc<FileEdit>> {

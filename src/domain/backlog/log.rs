@@ -7,7 +7,8 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::edit::{EditId, FileEdit};
+use crate::domain::edit::FileEdit;
+use crate::domain::id::EditId;
 use crate::domain::signal::SignalId;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,11 +13,12 @@ use std::{
     sync::Arc,
 };
 
-use crate::domain::edit::{Candidate, EditId, EditedFile, FileEdit, Source};
+use crate::domain::edit::{Candidate, EditedFile, FileEdit, Source};
+use crate::domain::id::EditId;
 use crate::domain::llm::reply::Score;
+use crate::domain::signal::group::SignalGroup;
 use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::{RepoPath, Text};
-use crate::domain::triage::SignalGroup;
 use crate::domain::verdict::{Evidence, Verdict};
 
 pub use decide::{Record, Refusal};
@@ -145,7 +146,8 @@ impl Backlog {
                 .for_each(|target| _ = queued.entry(target.id).or_insert_with(|| target.clone()));
         }
         self.groups =
-            crate::domain::triage::prioritize(queued.into_values().collect(), group_size).into();
+            crate::domain::signal::group::prioritize(queued.into_values().collect(), group_size)
+                .into();
     }
 
     fn add_signal(&mut self, signal: &Arc<Signal>) {

@@ -7,11 +7,11 @@ use proptest::{collection::vec, prelude::*, sample::Index, test_runner::RngSeed}
 
 use super::{Backlog, DecisionLog};
 use crate::domain::edit::{
-    ClaimedRanges, Composed, EditedFile, FileEdit, FixPlan, Proposal, Replacement, Source,
+    ClaimedRanges, Composed, EditedFile, FileEdit, FixPlan, Proposal, Source,
 };
 use crate::domain::report::{RawFinding, locate};
 use crate::domain::signal::SignalId;
-use crate::domain::text::{RepoPath, Text};
+use crate::domain::text::{Replacement, RepoPath, Text};
 
 const PIECES: &[&[u8]] = &[
     b"a",

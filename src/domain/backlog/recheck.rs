@@ -6,7 +6,8 @@ use std::{
 };
 
 use super::{Backlog, Status};
-use crate::domain::edit::{Basis, Composed, EditedFile, FileEdit, Source, tool_fix};
+use crate::domain::edit::{Composed, EditedFile, FileEdit, Source, tool_fix};
+use crate::domain::id::Basis;
 use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::RepoPath;
 

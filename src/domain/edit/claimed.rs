@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{ChangeId, EditId, FileEdit};
+use super::{ChangeId, FileEdit};
+use crate::domain::id::EditId;
 
 type Key = (Option<ChangeId>, usize, usize, ChangeId);
 

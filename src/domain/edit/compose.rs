@@ -8,10 +8,10 @@ use std::{
     fmt,
 };
 
-use super::{Basis, Change, ChangeId, ClaimedRanges, EditedFile, Replacement};
-use crate::domain::id::digest;
+use super::{Change, ChangeId, ClaimedRanges, EditedFile};
+use crate::domain::id::{Basis, digest};
 use crate::domain::language::imports;
-use crate::domain::text::{ContentId, RepoPath, Text};
+use crate::domain::text::{ContentId, Replacement, RepoPath, Text};
 
 /// Two edits in a set claim the same bytes.
 #[derive(Clone, Debug)]

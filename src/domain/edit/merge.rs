@@ -1,7 +1,7 @@
 //! Moves an edit from the text that it was made for to a later version of that text.
 
-use super::{Composed, Replacement};
-use crate::domain::text::Text;
+use super::Composed;
+use crate::domain::text::{Replacement, Text};
 
 /// What changed between two versions of a file: one side of a three-way merge.
 pub struct Drift<'a> {

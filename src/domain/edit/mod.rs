@@ -13,28 +13,24 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::id::{digest, id_type};
+use crate::domain::id::{Basis, EditId, digest};
 use crate::domain::signal::{Safety, Signal};
-use crate::domain::text::{ContentId, RepoPath, Text, diff};
+use crate::domain::text::{ContentId, Replacement, RepoPath, Text, diff};
 
-pub use change::{Change, ChangeId, Replacement};
+pub use change::{Change, ChangeId};
 pub use claimed::ClaimedRanges;
 pub use compose::{Composed, Conflict};
 pub use kind::ChangeKind;
 pub use merge::Drift;
 
-id_type!(EditId);
-
-/// The approved edits that a follow-up was made on top of, sorted. Empty on the base.
-pub type Basis = Arc<[EditId]>;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
-    Tool,
-    Model,
-    User,
-    Agent,
+    // These numbers are hashed into stored ids.
+    Tool = 0,
+    Model = 1,
+    User = 2,
+    Agent = 3,
 }
 
 /// The author of an edit that silences a finding on purpose.

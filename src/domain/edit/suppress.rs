@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Composed, FileEdit, FixPlan, Proposal, Replacement, SUPPRESSION, Source};
+use super::{Composed, FileEdit, FixPlan, Proposal, SUPPRESSION, Source};
 use crate::domain::language::syntax::{self, Language, Syntax};
 use crate::domain::signal::{Kind, Signal};
-use crate::domain::text::{Text, indent_of};
+use crate::domain::text::{Replacement, Text, indent_of};
 
 /// A directive, and the pattern of one that is there already, whose group is its list of rules.
 enum Directive {

@@ -2,8 +2,9 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::{Composed, FileEdit, FixPlan, Proposal, Replacement, Source};
+use super::{Composed, FileEdit, FixPlan, Proposal, Source};
 use crate::domain::signal::{Fix, Kind, Safety, Signal};
+use crate::domain::text::Replacement;
 
 type Fixable<'a> = (&'a Arc<Signal>, &'a Fix);
 

@@ -4,12 +4,10 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::report::{self, Issue};
 use super::{Run, Stage};
-use crate::domain::edit::{
-    Candidate, EditedFile, FileEdit, FixPlan, Proposal, Replacement, Source,
-};
+use crate::domain::edit::{Candidate, EditedFile, FileEdit, FixPlan, Proposal, Source};
 use crate::domain::report::{Position, RawFinding, locate};
 use crate::domain::signal::Signal;
-use crate::domain::text::{Column, RepoPath, Text, count};
+use crate::domain::text::{Column, Replacement, RepoPath, Text, count};
 
 pub fn of(run: &Run, stage: &Stage) -> Vec<Candidate> {
     let Some(baseline) = run.stages.first() else {
@@ -53,7 +51,7 @@ pub fn of(run: &Run, stage: &Stage) -> Vec<Candidate> {
         };
         let replacements = Replacement::between(&before, &after);
         if targets.is_empty() {
-            targets.push(Signal::for_change(
+            targets.push(locate::signal_for_change(
                 &path,
                 &before,
                 &replacements,

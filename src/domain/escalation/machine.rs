@@ -180,7 +180,7 @@ mod tests {
             );
             state.name(&policy)
         };
-        outcomes.split(' ').map(step).collect::<Vec<_>>().join(" ")
+        outcomes.split(' ').map(step).join(" ")
     }
 
     #[test]

@@ -11,6 +11,7 @@ use std::{
     convert::Infallible,
 };
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::id::digest;
@@ -200,7 +201,6 @@ impl Stage {
         [self.report.summary.label() + &delta.unwrap_or_default()]
             .into_iter()
             .chain(details)
-            .collect::<Vec<_>>()
             .join("; ")
     }
 }

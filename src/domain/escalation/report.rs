@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use regex::regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -137,7 +138,7 @@ impl Issue {
     }
 
     pub fn describe(&self) -> String {
-        let message = self.message.lines().take(2).collect::<Vec<_>>().join(": ");
+        let message = self.message.lines().take(2).join(": ");
         format!(
             "{}:{} {} {}: {message}",
             self.path, self.line, self.tool, self.code

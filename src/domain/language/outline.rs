@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use tree_sitter::Node;
 
 use super::syntax::{self, Syntax};
@@ -52,11 +53,7 @@ pub fn statements(syntax: &Syntax) -> Vec<Statement<'_>> {
         let tokens: Vec<Node> = own
             .filter(|inner| inner.child_count() == 0 || inner.kind() == "string_content")
             .collect();
-        let code = tokens
-            .iter()
-            .map(|token| syntax.source(*token))
-            .collect::<Vec<_>>()
-            .join(" ");
+        let code = tokens.iter().map(|token| syntax.source(*token)).join(" ");
         Statement {
             node,
             lines: syntax.lines(node),

@@ -2,6 +2,7 @@
 
 use std::{collections::HashSet, ops::Range};
 
+use itertools::Itertools;
 use regex::regex;
 use tree_sitter::Node;
 
@@ -47,11 +48,7 @@ pub fn read_only_code(syntax: &Syntax, window: &Window) -> String {
         Scope::Code => {
             let messages = window.targets.iter().map(|target| target.message.as_str());
             let code = lines(syntax, window.lines.clone());
-            let seen = [code.as_str()]
-                .into_iter()
-                .chain(messages)
-                .collect::<Vec<_>>()
-                .join("\n");
+            let seen = [code.as_str()].into_iter().chain(messages).join("\n");
             let mut parts = used_imports(syntax, &words(&seen));
             let types = window
                 .targets
@@ -101,7 +98,6 @@ fn within(lines: impl Iterator<Item = String>, mut bytes: usize) -> String {
     lines
         .filter(|line| !line.trim().is_empty())
         .take_while(fits)
-        .collect::<Vec<_>>()
         .join("\n")
 }
 
@@ -205,7 +201,6 @@ fn shrunk(syntax: &Syntax, class: Node) -> String {
     [lines(syntax, syntax.header(class))]
         .into_iter()
         .chain(signatures(syntax, members))
-        .collect::<Vec<_>>()
         .join("\n")
 }
 
@@ -217,7 +212,6 @@ fn signatures(syntax: &Syntax, members: Vec<Node>) -> Vec<String> {
         if syntax::is_function(node) || syntax::is_class(node) {
             let header = lines(syntax, syntax.header(node))
                 .split_whitespace()
-                .collect::<Vec<_>>()
                 .join(" ");
             return Some(format!("{}{header} ...", indent_of(&first_line)));
         }

@@ -1,5 +1,6 @@
 //! Restores the blanks that a reply has lost or gained, so that its edit is only what it meant.
 
+use itertools::Itertools;
 use regex::regex;
 use similar::DiffTag;
 
@@ -120,7 +121,6 @@ fn restore_spacing(old: &[String], new: &mut [String]) {
             diff::words(line)
                 .into_iter()
                 .filter(|word| !word.trim().is_empty())
-                .collect::<Vec<_>>()
                 .join(" ")
         };
         lines.iter().map(key).collect()

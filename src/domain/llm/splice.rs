@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
 use regex::regex;
 
 use super::align;
@@ -183,7 +184,7 @@ fn pick_block(
         .blocks
         .iter()
         .partition(|block| only_imports(block).is_some() && only_imports(old).is_none());
-    let joined = |lines: &[String]| code(lines).collect::<Vec<_>>().join("\n");
+    let joined = |lines: &[String]| code(lines).join("\n");
     let likeness = |block: &[String]| strsim::sorensen_dice(&joined(old), &joined(block));
     // A block that repeats the window is the "before" of a before and after.
     let changed = rest

@@ -4,9 +4,9 @@ use std::{collections::HashSet, ops::Range, sync::Arc};
 
 use super::notebook::Notebook;
 use super::{Position, RawEdits, RawFinding, RawFix, Spans, patch};
-use crate::domain::edit::Replacement;
-use crate::domain::signal::{Fix, Signal, SignalDetails, SignalId, fingerprint};
-use crate::domain::text::{Column, RepoPath, Text};
+use crate::domain::id::digest;
+use crate::domain::signal::{Fix, NO_TOOL, Signal, SignalDetails, SignalId, fingerprint};
+use crate::domain::text::{Column, Replacement, RepoPath, Text};
 
 /// Shares the strings that thousands of signals repeat.
 #[derive(Default)]
@@ -221,4 +221,24 @@ fn span_replacements(text: &Text, spans: &Spans, verbatim: bool) -> Option<Vec<R
         })
     };
     spans.iter().map(replacement).collect()
+}
+
+/// Gives a change that fixes no finding a place in the queue.
+pub fn signal_for_change(
+    path: &RepoPath,
+    text: &Text,
+    parts: &[Replacement],
+    message: &str,
+) -> Arc<Signal> {
+    let finding = RawFinding {
+        rule: "change".into(),
+        message: message.into(),
+        start: parts.first().map(|part| Position::Byte(part.range.start)),
+        ..RawFinding::default()
+    };
+    let mut signal = signals(NO_TOOL, path, text, vec![finding], &mut Names::default()).remove(0);
+    let place = signal.id.0.to_le_bytes();
+    let texts = parts.iter().map(|part| &part.text[..]);
+    signal.id = SignalId(digest(texts.chain([&place[..]])));
+    Arc::new(signal)
 }

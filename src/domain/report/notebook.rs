@@ -11,8 +11,7 @@ use serde_json::value::RawValue;
 
 use super::locate::{Located, locate};
 use super::{Position, RawEdits, RawFinding, RawFix};
-use crate::domain::edit::Replacement;
-use crate::domain::text::{RepoPath, Text};
+use crate::domain::text::{Replacement, RepoPath, Text};
 
 #[derive(Deserialize)]
 struct Document<'a> {

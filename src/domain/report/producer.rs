@@ -1,6 +1,7 @@
 //! What we know of a tool when its findings come in a format that many tools share, so that one
 //! finding is one signal in whichever form it was saved.
 
+use itertools::Itertools;
 use regex::regex;
 
 use super::formats::{mypy, pylint, ruff, shellcheck};
@@ -53,7 +54,7 @@ impl Producer {
             "shellcheck" => Self::Shellcheck,
             "" => Self::unnamed(),
             _ if name.starts_with("semgrep") => Self::Other("semgrep".into()),
-            _ => Self::Other(name.split_whitespace().collect::<Vec<_>>().join("-")),
+            _ => Self::Other(name.split_whitespace().join("-")),
         }
     }
 

@@ -325,13 +325,7 @@ mod tests {
                 if file.binary { " binary" } else { "" }
             )
         };
-        let read = parse(diff.as_bytes()).map(|files| {
-            files
-                .into_iter()
-                .map(describe)
-                .collect::<Vec<_>>()
-                .join("; ")
-        });
+        let read = parse(diff.as_bytes()).map(|files| files.into_iter().map(describe).join("; "));
         assert_eq!(read.unwrap_or_else(|cause| cause), expected);
     }
 

@@ -1,6 +1,7 @@
 //! Documentation for the definitions that a change adds. The model writes the words, and we place
 //! them, so that an edit adds a doc comment and nothing else.
 
+use itertools::Itertools;
 use regex::regex;
 use serde::Serialize;
 
@@ -106,7 +107,6 @@ pub fn note(
         lines
             .iter()
             .map(|line| format!("{prefix} {line}"))
-            .collect::<Vec<_>>()
             .join("\n")
     };
     let comment = match Language::of(file.path()) {

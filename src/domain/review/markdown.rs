@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use itertools::Itertools;
 use regex::regex;
 
 use super::{LeftOut, Note};
@@ -152,7 +153,6 @@ pub fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
     parts
         .into_iter()
         .filter(|part| !part.trim().is_empty())
-        .collect::<Vec<_>>()
         .join("\n\n")
 }
 
@@ -168,11 +168,7 @@ impl Note {
             .evidence
             .as_ref()
             .map(|evidence| format!("{} ({})", evidence.verdict.label(), evidence.summary()));
-        score
-            .into_iter()
-            .chain(verdict)
-            .collect::<Vec<_>>()
-            .join("; ")
+        score.into_iter().chain(verdict).join("; ")
     }
 
     /// The note in full, around its code. `placed` says that it stands on its lines.
@@ -219,7 +215,6 @@ impl Note {
             diff.lines()
                 .skip(2)
                 .filter(|line| !line.starts_with("@@"))
-                .collect::<Vec<_>>()
                 .join("\n")
         });
         self.markdown(false, body.map(|body| fenced("diff", &clip(&body, 8_000))))

@@ -5,15 +5,13 @@ use std::{ops::RangeInclusive, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::ChangedFile;
-use crate::domain::edit::{
-    Candidate, EditedFile, FileEdit, FixPlan, Proposal, Replacement, Source,
-};
+use crate::domain::edit::{Candidate, EditedFile, FileEdit, FixPlan, Proposal, Source};
 use crate::domain::id::digest;
 use crate::domain::llm::reply::Score;
 use crate::domain::report::{Position, RawFinding, locate};
 use crate::domain::signal::{REVIEW, Signal, SignalId};
 use crate::domain::text::escape::one_line;
-use crate::domain::text::{RepoPath, Text, clip, diff};
+use crate::domain::text::{Replacement, RepoPath, Text, clip, diff};
 use crate::domain::verdict::Evidence;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

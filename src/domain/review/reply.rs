@@ -1,5 +1,6 @@
 //! Reads a model's YAML or JSON reply. Code in it is taken exactly, or the reply is refused.
 
+use itertools::Itertools;
 use regex::regex;
 use serde_json::Value;
 
@@ -115,7 +116,7 @@ fn quoted(yaml: &str) -> Result<String, String> {
                     "`{name}` has several lines, but does not start with |"
                 ));
             }
-            [rest].into_iter().chain(more).collect::<Vec<_>>().join(" ")
+            [rest].into_iter().chain(more).join(" ")
         } else {
             out += &format!("{line}\n");
             continue;
@@ -180,9 +181,8 @@ pub fn text(value: &Value) -> String {
         Value::Array(items) => items
             .iter()
             .map(|item| format!("- {}", text(item)))
-            .collect::<Vec<_>>()
             .join("\n"),
-        Value::Object(fields) => fields.values().map(text).collect::<Vec<_>>().join(": "),
+        Value::Object(fields) => fields.values().map(text).join(": "),
         Value::Number(number) => number.to_string(),
     }
 }

@@ -1,5 +1,6 @@
 //! A review: the model's assessment, with its line ranges checked, and our own scan for TODOs.
 
+use itertools::Itertools;
 use regex::regex;
 use serde::Serialize;
 use serde_json::Value;
@@ -236,7 +237,7 @@ impl Review {
         });
         paragraphs(
             [
-                facts.into_iter().flatten().collect::<Vec<_>>().join("\n"),
+                facts.into_iter().flatten().join("\n"),
                 section(
                     "Security concerns",
                     sanitize(&clip(concerns.unwrap_or_default(), 4_000)),

@@ -1,5 +1,6 @@
 //! A rule in words, for readers who do not know its code.
 
+use itertools::Itertools;
 use regex::regex;
 
 use crate::domain::signal::Signal;
@@ -42,7 +43,7 @@ fn from_message(message: &str) -> String {
         .split(&general)
         .next()
         .unwrap_or_default();
-    let clause = clause.split_whitespace().collect::<Vec<_>>().join(" ");
+    let clause = clause.split_whitespace().join(" ");
     clip(&clause.to_lowercase(), MAX_CHARS)
 }
 

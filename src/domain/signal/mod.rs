@@ -1,6 +1,7 @@
 //! A finding, in one model with stated units, whichever tool reported it.
 
 pub mod fingerprint;
+pub mod group;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -11,9 +12,8 @@ use std::{
 use regex::regex;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::edit::{Basis, Replacement};
-use crate::domain::id::id_type;
-use crate::domain::text::RepoPath;
+use crate::domain::id::{Basis, id_type};
+use crate::domain::text::{Replacement, RepoPath};
 
 id_type!(
     /// A signal's fingerprint. It survives edits elsewhere in the file.
@@ -43,13 +43,16 @@ impl SignalId {
     Ord,
     Hash,
     Serialize,
+    strum::IntoStaticStr,
     Deserialize,
     schemars::JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Kind {
     Security,
     Test,
+    #[strum(serialize = "type check")]
     TypeCheck,
     #[default]
     Lint,
@@ -59,22 +62,27 @@ pub enum Kind {
 
 impl Kind {
     pub fn label(self) -> &'static str {
-        match self {
-            Kind::Security => "security",
-            Kind::Test => "test",
-            Kind::TypeCheck => "type check",
-            Kind::Lint => "lint",
-            Kind::Docstring => "docstring",
-            Kind::Format => "format",
-        }
+        self.into()
     }
 }
 
 /// In queue order.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    strum::IntoStaticStr,
+    Deserialize,
 )]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Severity {
     Critical,
     High,
@@ -85,17 +93,15 @@ pub enum Severity {
 
 impl Severity {
     pub fn label(self) -> &'static str {
-        match self {
-            Severity::Critical => "critical",
-            Severity::High => "high",
-            Severity::Medium => "medium",
-            Severity::Low => "low",
-        }
+        self.into()
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::IntoStaticStr, Deserialize,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Safety {
     Safe,
     Unsafe,
@@ -103,10 +109,7 @@ pub enum Safety {
 
 impl Safety {
     pub fn label(self) -> &'static str {
-        match self {
-            Safety::Safe => "safe",
-            Safety::Unsafe => "unsafe",
-        }
+        self.into()
     }
 }
 
@@ -173,32 +176,6 @@ pub enum Layout {
 }
 
 impl Signal {
-    /// Gives such a change a place in the queue.
-    pub fn for_change(
-        path: &RepoPath,
-        text: &crate::domain::text::Text,
-        parts: &[Replacement],
-        message: &str,
-    ) -> Arc<Self> {
-        use crate::domain::report::{Position, RawFinding, locate};
-        let start = parts.first().map(|part| Position::Byte(part.range.start));
-        let finding = RawFinding {
-            rule: "change".into(),
-            message: message.into(),
-            start,
-            ..RawFinding::default()
-        };
-        let mut signal =
-            locate::signals(NO_TOOL, path, text, vec![finding], &mut Default::default()).remove(0);
-        signal.id = SignalId(crate::domain::id::digest(
-            parts
-                .iter()
-                .map(|part| &part.text[..])
-                .chain([&signal.id.0.to_le_bytes()[..]]),
-        ));
-        Arc::new(signal)
-    }
-
     /// Whether a tool reported it, so that it can be looked for again.
     pub fn is_finding(&self) -> bool {
         !matches!(&*self.tool, NO_TOOL | REVIEW)

@@ -1,5 +1,6 @@
 //! Keeps outside text inert, in a terminal and in Markdown.
 
+use itertools::Itertools;
 use regex::{bytes, regex};
 
 /// The visible stand-in for a character that would move the cursor, recolour or reorder text.
@@ -32,7 +33,7 @@ pub fn visible(text: &str) -> String {
 }
 
 pub fn one_line(text: &str) -> String {
-    visible(&text.split_whitespace().collect::<Vec<_>>().join(" "))
+    visible(&text.split_whitespace().join(" "))
 }
 
 pub fn without_colour(text: &str) -> std::borrow::Cow<'_, str> {
@@ -61,10 +62,7 @@ pub fn sanitize_line(text: &str) -> String {
 /// Only the letters and digits, as words. They mean nothing to Markdown or to a forge.
 pub fn plain_words(text: &str) -> String {
     let words = regex!(r"\p{L}+(?:[-']\p{L}+)+\b|[\p{L}\d]+").find_iter(text);
-    words
-        .map(|word| word.as_str())
-        .collect::<Vec<_>>()
-        .join(" ")
+    words.map(|word| word.as_str()).join(" ")
 }
 
 /// git quotes an unusual name as C does, with its bytes in octal.

@@ -5,6 +5,7 @@ mod column;
 pub mod diff;
 pub mod escape;
 mod path;
+mod replacement;
 pub mod secret;
 
 use std::{borrow::Cow, ops::Range, sync::Arc};
@@ -15,6 +16,7 @@ use crate::domain::id;
 
 pub use column::Column;
 pub use path::RepoPath;
+pub use replacement::Replacement;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 

@@ -1,17 +1,19 @@
 //! The workbench's filter: words, and fields such as `rule:F4`, `score:>7` and `-path:tests`.
 
-use std::{collections::HashSet, sync::Mutex};
+use std::collections::HashSet;
 
 use nucleo_matcher::{
     Config, Matcher, Utf32Str,
     pattern::{Atom, AtomKind, CaseMatching, Normalization},
 };
+use rayon::prelude::*;
 use regex::regex;
 
 use super::index::{IndexEntry, Rule, SignalIndex};
 use super::names_rule;
 use crate::domain::backlog::{Backlog, Status};
-use crate::domain::edit::{EditId, Source};
+use crate::domain::edit::Source;
+use crate::domain::id::EditId;
 use crate::domain::signal::{Safety, Signal};
 
 pub const FIELDS: &str = "rule: path: tool: type: severity: verdict: score: fix: is:";
@@ -100,23 +102,12 @@ fn tables<M: FnMut(&str) -> bool>(
         .iter()
         .map(|(path, _)| matches(path.as_str()))
         .collect();
-    let mut messages = vec![false; all.messages.len()];
-    let shares = Mutex::new(all.messages.chunks(CHUNK).zip(messages.chunks_mut(CHUNK)));
-    let work = || {
-        let mut matches = matcher();
-        while let Some((share, found)) = shares.lock().ok().and_then(|mut shares| shares.next()) {
-            for (first, found) in share.iter().zip(found) {
-                *found = matches(&first.message);
-            }
-        }
-    };
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    std::thread::scope(|scope| {
-        for _ in 1..cores.min(all.messages.len() / CHUNK) {
-            scope.spawn(work);
-        }
-        work();
-    });
+    let messages = all
+        .messages
+        .par_iter()
+        .with_min_len(CHUNK)
+        .map_init(&matcher, |matches, first| matches(&first.message))
+        .collect();
     [rules, paths, messages]
 }
 

@@ -5,9 +5,9 @@ use std::{collections::HashMap, sync::Arc};
 
 use super::pattern;
 use crate::domain::backlog::{Backlog, Status};
-use crate::domain::edit::{Replacement, Source};
+use crate::domain::edit::Source;
 use crate::domain::signal::{Kind, Safety, Severity, Signal, SignalId};
-use crate::domain::text::{RepoPath, Text};
+use crate::domain::text::{Replacement, RepoPath, Text};
 
 /// An index into one of the catalogue's lists.
 pub type Number = u32;

@@ -3,9 +3,8 @@
 
 use similar::DiffTag;
 
-use crate::domain::edit::Replacement;
 use crate::domain::signal::{Kind, Signal};
-use crate::domain::text::{Text, clip, diff};
+use crate::domain::text::{Replacement, Text, clip, diff};
 
 /// Past this an edit is a rewriting, and has no shape worth naming.
 const MAX_BYTES: usize = 1_000;

@@ -7,7 +7,8 @@ use std::{
 
 use super::Verdict;
 use super::matching::{self, Side};
-use crate::domain::edit::{Change, ChangeId, Composed, EditId, FileEdit, Source};
+use crate::domain::edit::{Change, ChangeId, Composed, FileEdit, Source};
+use crate::domain::id::EditId;
 use crate::domain::signal::{Findings, Kind, Safety, Signal};
 use crate::domain::text::{RepoPath, count};
 

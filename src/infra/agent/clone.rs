@@ -6,10 +6,9 @@ use anyhow::Result;
 
 use crate::domain::escalation::Files;
 use crate::domain::text::{RepoPath, Text};
+use crate::infra::fs::{is_executable, read_file, set_executable, without_links, write_file};
 use crate::infra::git::{self, Base, Repo};
-use crate::infra::scratch::{
-    Checkout, is_executable, read_file, set_executable, without_links, write_file,
-};
+use crate::infra::scratch::Checkout;
 
 /// What agents leave lying about, beside the tools' own litter.
 const IGNORED: [&str; 5] = ["*.pyc", ".aider*", "/.claude/", "/.codex/", "/target/"];

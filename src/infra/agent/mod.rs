@@ -3,13 +3,10 @@
 
 mod clone;
 
-use std::{
-    path::Path,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::domain::llm::usage::Usage;
@@ -104,7 +101,7 @@ pub async fn run(
     );
     let (shared, notify, early) = (log.clone(), gave_up.clone(), login_failure.clone());
     job.watch = Some(Arc::new(move |chunk: &[u8]| {
-        let mut log = shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut log = shared.lock();
         let opening = log.len() < OPENING_BYTES;
         log.extend(chunk);
         if opening && early.is_match(&String::from_utf8_lossy(&log)) {
@@ -129,8 +126,7 @@ pub async fn run(
         ended = job.run() => ended.map_or_else(|error| Some(error.to_string()), |output| (!output.succeeded()).then(|| output.status())),
         () = stuck => Some("was stopped, since it could not log in".to_owned()),
     };
-    let log =
-        String::from_utf8_lossy(&log.lock().unwrap_or_else(PoisonError::into_inner)).into_owned();
+    let log = String::from_utf8_lossy(&log.lock()).into_owned();
     let log = escape::without_colour(&log).replace(&*task.clone.root.to_string_lossy(), ".");
     let usage = usage(
         &log,

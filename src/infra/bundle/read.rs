@@ -11,7 +11,7 @@ use crate::domain::escalation::machine::QUARANTINE;
 use crate::domain::escalation::report::IssueReport;
 use crate::domain::escalation::{Attempt, FORMAT_VERSION, Metadata, Run, Stage};
 use crate::domain::text::{RepoPath, Text};
-use crate::infra::scratch::without_links;
+use crate::infra::fs::without_links;
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 

@@ -9,7 +9,7 @@ use super::{ATTEMPTS, FINAL_FILES, METADATA, Manifest, ORIGINALS};
 use crate::domain::escalation::{Run, Stage};
 use crate::domain::text::diff::unified;
 use crate::domain::text::{RepoPath, Text};
-use crate::infra::scratch::write_file;
+use crate::infra::fs::write_file;
 
 /// Starts the name of a folder that is still being written.
 pub const UNFINISHED: &str = ".writing-";

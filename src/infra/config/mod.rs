@@ -10,7 +10,6 @@ pub mod trust;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use regex::regex;
 use toml::{Table, Value};
 
 use crate::domain::id::digest;
@@ -311,8 +310,8 @@ fn single(key: &str, value: Value) -> Result<Table> {
 fn add(all: &mut Table, layer: Table, source: &str) -> Result<()> {
     let mut merged = all.clone();
     merge(&mut merged, layer);
-    if let Err(error) = merged.clone().try_into::<Config>() {
-        bail!("{source}: {}", explain(&error.to_string()));
+    if let Err(error) = serde_path_to_error::deserialize::<_, Config>(merged.clone()) {
+        bail!("{source}: {}", explain(&error));
     }
     *all = merged;
     Ok(())
@@ -327,21 +326,29 @@ pub fn merge(into: &mut Table, layer: Table) {
     }
 }
 
-fn explain(error: &str) -> String {
-    let place = regex!(r"(?m)^in `(.*)`")
-        .captures(error)
-        .map(|found| found[1].to_owned());
-    let cause = error.lines().next().unwrap_or_default();
-    let names: Vec<&str> = cause.split('`').skip(1).step_by(2).collect();
-    match (names.split_first(), place) {
-        (Some((unknown, known)), place) if cause.starts_with("unknown field") => {
-            let table = place.map(|place| format!("{place}.")).unwrap_or_default();
-            let nearest = nearest(unknown, known.iter().copied()).unwrap_or_default();
-            format!("unknown key `{table}{unknown}`; the nearest known one is `{table}{nearest}`")
+fn explain(error: &serde_path_to_error::Error<toml::de::Error>) -> String {
+    let mut keys = Vec::new();
+    for segment in error.path() {
+        if let serde_path_to_error::Segment::Map { key } = segment {
+            keys.push(key.as_str());
         }
-        (_, Some(key)) => format!("`{key}`: {cause}; correct that value"),
-        (_, None) => cause.to_owned(),
     }
+    let cause = error.inner().message().lines().next().unwrap_or_default();
+    let names: Vec<&str> = cause.split('`').skip(1).step_by(2).collect();
+    if cause.starts_with("unknown field")
+        && let Some((unknown, known)) = names.split_first()
+    {
+        keys.pop_if(|last| last == unknown);
+        let table: String = keys.iter().map(|key| format!("{key}.")).collect();
+        let nearest = nearest(unknown, known.iter().copied()).unwrap_or_default();
+        return format!(
+            "unknown key `{table}{unknown}`; the nearest known one is `{table}{nearest}`"
+        );
+    }
+    if keys.is_empty() {
+        return cause.to_owned();
+    }
+    format!("`{}`: {cause}; correct that value", keys.join("."))
 }
 
 pub fn nearest<'a>(wanted: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {

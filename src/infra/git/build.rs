@@ -37,7 +37,7 @@ impl<'a> TreeBuilder<'a> {
         let index = self.folder.path().join("index");
         let (mut names, mut modes) = (Vec::new(), Vec::new());
         for (path, text) in files {
-            crate::infra::scratch::write_file(work_tree.path(), path, text)?;
+            crate::infra::fs::write_file(work_tree.path(), path, text)?;
             modes.extend(
                 self.modes
                     .get(path)

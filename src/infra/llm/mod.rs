@@ -4,13 +4,10 @@ mod budget;
 mod openai;
 pub mod prompts;
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, OnceLock, PoisonError},
-    time::Duration,
-};
+use std::{collections::HashMap, sync::OnceLock, time::Duration};
 
 use anyhow::{Context, Result, bail};
+use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::Semaphore;
 
@@ -278,7 +275,6 @@ impl Llm {
             let mut quirks = self
                 .quirks
                 .lock()
-                .unwrap_or_else(PoisonError::into_inner)
                 .get(endpoint)
                 .copied()
                 .unwrap_or_default();
@@ -308,10 +304,7 @@ impl Llm {
                     return Err(Failure::Fatal(self.fatal.get_or_init(|| message).clone()));
                 }
                 RequestError::BadRequest(cause) if quirks.learn(&cause) => {
-                    self.quirks
-                        .lock()
-                        .unwrap_or_else(PoisonError::into_inner)
-                        .insert(endpoint.clone(), quirks);
+                    self.quirks.lock().insert(endpoint.clone(), quirks);
                 }
                 RequestError::Passing { cause, retry_after } => {
                     let pause =

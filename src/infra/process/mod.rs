@@ -12,6 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use itertools::Itertools;
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
@@ -140,8 +141,8 @@ impl Process {
     fn command_line(&self) -> String {
         let command = self.command.as_std();
         let words = std::iter::once(command.get_program()).chain(command.get_args());
-        let words = words.take(MAX_WORDS_LOGGED).map(OsStr::to_string_lossy);
-        let line = words.collect::<Vec<_>>().join(" ");
+        let mut words = words.take(MAX_WORDS_LOGGED).map(OsStr::to_string_lossy);
+        let line = words.join(" ");
         match (command.get_args().len() + 1).saturating_sub(MAX_WORDS_LOGGED) {
             0 => line,
             more => format!("{line} and {more} more"),

@@ -6,8 +6,9 @@ use std::{
     io::Write,
     os::unix::process::CommandExt,
     process::{Child, Command, Stdio},
-    sync::{Mutex, PoisonError},
 };
+
+use parking_lot::Mutex;
 
 /// Reads lists of process groups until its pipe from us closes, and kills those of the last.
 const WATCHDOG: &str = "while read -r line; do groups=$line; done; kill -s KILL -- $groups";
@@ -30,7 +31,7 @@ impl Drop for Watchdog {
 
 fn tell(change: impl FnOnce(&mut BTreeSet<u32>) -> bool) {
     static STATE: Mutex<(Option<Child>, BTreeSet<u32>)> = Mutex::new((None, BTreeSet::new()));
-    let (watchman, groups) = &mut *STATE.lock().unwrap_or_else(PoisonError::into_inner);
+    let (watchman, groups) = &mut *STATE.lock();
     change(groups);
     if watchman.is_none() {
         *watchman = Command::new("/bin/sh")

@@ -5,8 +5,9 @@ use std::{fs, sync::atomic::Ordering};
 
 use anyhow::Result;
 
-use super::{Checkout, Overlay, OverlayGuard, modified, read_file, stamp, unknown};
+use super::{Checkout, Overlay, OverlayGuard, modified, stamp, unknown};
 use crate::domain::text::RepoPath;
+use crate::infra::fs::read_file;
 use crate::infra::git;
 
 /// Slow to make again, and of no interest to the linters.

@@ -18,11 +18,9 @@ use futures::future::join;
 
 use crate::domain::text::{RepoPath, Text, list_some};
 use crate::infra::config;
+use crate::infra::fs::{read_file, without_links, write_file};
 use crate::infra::git::{self, Repo};
 
-pub use crate::infra::fs::{
-    inherit, is_executable, read_file, set_executable, without_links, write_file,
-};
 pub use slots::Idle;
 
 /// The files that differ from the base.
@@ -44,7 +42,7 @@ pub struct Checkout {
     /// Whether a command may have changed any file.
     needs_repair: AtomicBool,
     /// A file is read into here before it is first overwritten.
-    originals: std::sync::Mutex<HashMap<RepoPath, Text>>,
+    originals: parking_lot::Mutex<HashMap<RepoPath, Text>>,
     on_disk: tokio::sync::Mutex<Overlay>,
     _lock: File,
 }
@@ -188,10 +186,7 @@ impl Checkout {
 
     /// A file's bytes on the base, as checked out.
     pub fn base(&self, path: &RepoPath) -> Result<Text> {
-        let mut originals = self
-            .originals
-            .lock()
-            .unwrap_or_else(std::sync::PoisonError::into_inner);
+        let mut originals = self.originals.lock();
         if let Some(text) = originals.get(path) {
             return Ok(text.clone());
         }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
-use crate::domain::edit::EditId;
+use crate::domain::id::EditId;
 use crate::domain::signal::SignalId;
 use crate::domain::text::{ContentId, RepoPath};
 

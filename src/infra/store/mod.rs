@@ -8,17 +8,19 @@ mod runs;
 use std::{
     collections::HashMap,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::Duration,
 };
 
 use anyhow::{Context, Result, anyhow, bail};
+use parking_lot::Mutex;
 use rusqlite::{Connection, Params, Transaction, TransactionBehavior, params};
 use rusqlite_migration::{M, Migrations};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::domain::backlog::{DecisionLog, LogEntry, Record};
-use crate::domain::edit::{EditId, FileEdit};
+use crate::domain::edit::FileEdit;
+use crate::domain::id::EditId;
 use crate::domain::llm::reply::{Reply, Score};
 use crate::domain::text::escape::one_line;
 use crate::domain::verdict::Evidence;
@@ -108,10 +110,7 @@ impl Store {
     }
 
     fn write(&self, work: impl FnOnce(&Transaction) -> Result<()>) -> Result<()> {
-        let mut connection = self
-            .connection
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut connection = self.connection.lock();
         let all = || -> Result<()> {
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -132,10 +131,7 @@ impl Store {
         sql: &str,
         values: impl Params,
     ) -> Result<Vec<(String, T)>> {
-        let connection = self
-            .connection
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let connection = self.connection.lock();
         let all = || -> Result<Vec<(String, T)>> {
             let mut statement = connection.prepare_cached(sql)?;
             let rows = statement.query_and_then(values, |row| {

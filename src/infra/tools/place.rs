@@ -5,6 +5,8 @@ use std::{
     sync::Arc,
 };
 
+use rayon::prelude::*;
+
 use crate::domain::report::formats::pip_audit;
 use crate::domain::report::paths::Resolver;
 use crate::domain::report::{RawFinding, Report, locate};
@@ -199,7 +201,8 @@ impl<'a> Locator<'a> {
                 }),
             )
         };
-        findings.files.extend(super::parallel::map(files, finish));
+        let finished: Vec<_> = files.into_par_iter().with_min_len(32).map(finish).collect();
+        findings.files.extend(finished);
         findings.left_out = self.left_out.values().sum();
         if findings.left_out > 0 {
             let (total, causes) = (

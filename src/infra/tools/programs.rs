@@ -4,10 +4,10 @@ use std::{
     collections::{BTreeMap, HashMap},
     ffi::OsString,
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
 };
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use crate::domain::id::digest;
 use crate::infra::config::trust::{self, Request};
@@ -89,12 +89,12 @@ impl Programs {
 
     /// The folders that were passed over, for want of trust.
     pub fn waiting(&self) -> Vec<Request> {
-        let folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+        let folders = self.folders.lock();
         folders.values().flatten().cloned().collect()
     }
 
     fn may_use(&self, folder: &Path) -> bool {
-        let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut folders = self.folders.lock();
         let request = folders.entry(folder.to_owned()).or_insert_with(|| {
             self.tracked_in(folder)
                 .filter(|request| !trust::is_trusted(&self.root, &request.content))

@@ -4,7 +4,6 @@ use std::{
     cmp::Ordering,
     ffi::OsString,
     path::{Path, PathBuf},
-    sync::PoisonError,
     time::Duration,
 };
 
@@ -63,12 +62,7 @@ impl Tool {
         };
         let mut key = vec![program.as_os_str().to_owned()];
         key.extend(subcommand.iter().map(OsString::from));
-        let known = || {
-            self.programs
-                .versions
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-        };
+        let known = || self.programs.versions.lock();
         if let Some(printed) = known().get(&key) {
             return printed.clone();
         }

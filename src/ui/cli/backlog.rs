@@ -19,9 +19,9 @@ use crate::domain::backlog::{Backlog, Decision, Status};
 use crate::domain::edit::FileEdit;
 use crate::domain::llm::usage::Usage;
 use crate::domain::report::formats::sarif;
+use crate::domain::signal::group::GroupId;
 use crate::domain::signal::{Kind, Safety, Severity, Signal, SignalId};
 use crate::domain::text::count;
-use crate::domain::triage::{self, GroupId};
 use crate::domain::verdict::Verdict;
 use crate::infra::store::Store;
 
@@ -182,7 +182,9 @@ fn queue_json<'a>(backlog: &'a Backlog, checker: &'a Checker) -> QueueJson<'a> {
 fn queue_text(backlog: &Backlog, checker: &Checker) -> String {
     let mut out = String::new();
     let signals: Vec<_> = backlog.queued().collect();
-    for run in signals.chunk_by(|a, b| triage::rule_key(a) == triage::rule_key(b)) {
+    for run in signals.chunk_by(|a, b| {
+        crate::domain::signal::group::rule_key(a) == crate::domain::signal::group::rule_key(b)
+    }) {
         let first = run[0];
         let _ = writeln!(
             out,

@@ -1,13 +1,9 @@
 //! Shows a workflow's events on stderr: a bar on a terminal, and warnings everywhere.
 
-use std::{
-    collections::BTreeSet,
-    io::Write,
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::{collections::BTreeSet, io::Write, time::Duration};
 
 use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
 
 use crate::app::events::{Event, Events, ToolState};
 use crate::domain::text::escape::visible;
@@ -21,13 +17,7 @@ impl Progress {
     pub fn start() -> Self {
         let bar = ProgressBar::new_spinner();
         let (shared, running) = (bar.clone(), Mutex::new(BTreeSet::new()));
-        let events = Events::new(move |event| {
-            show(
-                &shared,
-                &mut running.lock().unwrap_or_else(PoisonError::into_inner),
-                event,
-            )
-        });
+        let events = Events::new(move |event| show(&shared, &mut running.lock(), event));
         Self { bar, events }
     }
 

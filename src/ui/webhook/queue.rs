@@ -4,10 +4,10 @@ use std::{
     fs::{self, File},
     io::Write,
     path::{Path, PathBuf},
-    sync::{Mutex, PoisonError},
 };
 
 use anyhow::{Context, Result, anyhow};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::app::events::Events;
@@ -78,7 +78,7 @@ impl DeliveryQueue {
 
     /// Returns once the job is on the disk.
     pub fn add(&self, id: &str, job: QueuedEvent) -> Result<Taken> {
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = self.turn.lock();
         let (waiting, ending) = (listed(&self.waiting)?, format!("-{id}.json"));
         if waiting
             .iter()
@@ -143,7 +143,7 @@ impl DeliveryQueue {
     }
 
     pub fn finish(&self, file: &Path) -> Result<()> {
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = self.turn.lock();
         fs::rename(file, self.done.join(file.file_name().unwrap_or_default()))
             .with_context(|| format!("cannot move {}", file.display()))?;
         for old in listed(&self.done)?.iter().rev().skip(REMEMBERED) {

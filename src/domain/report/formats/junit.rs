@@ -1,5 +1,6 @@
 //! JUnit XML: each test's outcome, and a finding for each failure.
 
+use itertools::Itertools;
 use regex::regex;
 
 use crate::domain::report::producer::{CommonFinding, Producer};
@@ -107,10 +108,10 @@ fn place(suite: &Element, case: &Element, trace: &str, tool: &str) -> (String, O
     {
         Some((path, line)) => (path.to_owned(), Some(line)),
         None if tool == "pytest" => {
-            let module = class
+            let mut module = class
                 .split('.')
                 .take_while(|part| !part.starts_with(char::is_uppercase));
-            (module.collect::<Vec<_>>().join("/") + ".py", None)
+            (module.join("/") + ".py", None)
         }
         None => (class.to_owned(), None),
     }

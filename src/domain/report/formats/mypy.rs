@@ -1,5 +1,6 @@
 //! `mypy --output=json`: one object a line. Columns are 0-based UTF-8 bytes.
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::domain::report::{Position, RawFinding, Report};
@@ -31,13 +32,13 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
         let line = usize::try_from(line).ok().filter(|&line| line > 0)?;
         Some(Position::At(line, column))
     };
-    let words = [Some(entry.message), entry.hint].into_iter().flatten();
+    let mut words = [Some(entry.message), entry.hint].into_iter().flatten();
     let mut finding = RawFinding {
         tool: "mypy".into(),
         path: entry.file,
         // An error with no code, such as a duplicate module, stops mypy as a syntax error does.
         rule: entry.code.unwrap_or_else(|| "blocker".to_owned()),
-        message: words.collect::<Vec<_>>().join("\n"),
+        message: words.join("\n"),
         start: position(entry.line, entry.column),
         end: entry
             .end_line

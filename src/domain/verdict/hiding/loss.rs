@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use regex::regex;
 use tree_sitter::Node;
 
@@ -175,10 +176,7 @@ fn commented_out(
     let inert = |syntax: &Syntax| -> String {
         let nodes = syntax::descendants(syntax.root())
             .filter(|n| syntax::is_comment(*n) || syntax::is_bare_string(*n));
-        nodes
-            .map(|node| squeezed(&syntax.source(node)))
-            .collect::<Vec<_>>()
-            .join("\n")
+        nodes.map(|node| squeezed(&syntax.source(node))).join("\n")
     };
     let (old, new) = (inert(before), inert(after));
     let replaced = |gone: &Statement| {

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use regex::regex;
 
 use super::known::Known;
@@ -119,7 +120,7 @@ fn is_source(word: &str, folder: &str, files: &BTreeSet<RepoPath>) -> bool {
 
 /// A denied lint stops the build and hides the other findings, so it becomes a warning.
 fn lint_levels<'a>(words: impl Iterator<Item = &'a String>) -> Vec<String> {
-    let line = words.cloned().collect::<Vec<_>>().join(" ");
+    let line = words.cloned().join(" ");
     let level = regex!(r"(?:^| )(-[ADWF]|--(?:allow|deny|warn|forbid))[ =]?([\w:-]+)");
     let mut levels = Vec::new();
     for found in level.captures_iter(&line) {

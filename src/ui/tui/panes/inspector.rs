@@ -1,5 +1,6 @@
 //! The quarantine screens: the list of bundles, and one bundle's timeline and details.
 
+use itertools::Itertools;
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
@@ -68,7 +69,6 @@ pub fn draw(state: &State, inspector: &Inspector, frame: &mut Frame, area: Rect)
         .into_iter()
         .chain(opened.selected())
         .map(name)
-        .collect::<Vec<_>>()
         .join(" → ");
     let block = pane(state, TABS.iter().map(tab).collect(), false)
         .title(padded(vec![span(span_of_stages, colours.muted)]).right_aligned());

@@ -24,7 +24,7 @@ use ratatui::{
 };
 
 use super::state::{Mode, State};
-use crate::domain::edit::EditId;
+use crate::domain::id::EditId;
 use crate::domain::review::NoteKind;
 use crate::domain::signal::SignalId;
 

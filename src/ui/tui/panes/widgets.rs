@@ -1,10 +1,15 @@
 //! Small pieces that the panes share. All outside text passes `span` or `wrap`, which make it inert.
 
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, Tag};
 use ratatui::{
     style::{Color, Style, Stylize},
     text::{Line, Span},
     widgets::{Block, BorderType, Padding},
 };
+use regex::regex;
+use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::domain::text::escape::visible_char;
@@ -118,62 +123,54 @@ pub fn tail(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.to_owned();
     }
-    let mut room = width.saturating_sub(1);
-    let kept: Vec<char> = text
-        .chars()
-        .rev()
-        .take_while(|c| {
-            room.checked_sub(c.width().unwrap_or(1))
-                .map(|left| room = left)
-                .is_some()
-        })
-        .collect();
-    ['…'].into_iter().chain(kept.into_iter().rev()).collect()
+    format!(
+        "…{}",
+        text.unicode_truncate_start(width.saturating_sub(1)).0
+    )
 }
 
 /// The start of a text that fits.
 pub fn head(text: &str, width: usize) -> String {
-    tail(&text.chars().rev().collect::<String>(), width)
-        .chars()
-        .rev()
-        .collect()
+    if text.width() <= width {
+        return text.to_owned();
+    }
+    format!("{}…", text.unicode_truncate(width.saturating_sub(1)).0)
 }
 
 /// Breaks spans into lines of a width, between words where it can. `\n` starts a new line.
 pub fn wrap(parts: Vec<(String, Style)>, width: usize) -> Vec<Line<'static>> {
     let width = width.max(1);
-    let (mut lines, mut line, mut used) = (Vec::new(), Vec::new(), 0);
+    let mut lines = Vec::new();
+    let mut line = Vec::new();
+    let mut used = 0;
     for (text, style) in parts {
         for word in text.split_inclusive([' ', '\n']) {
             let shown = span(word.trim_end_matches(['\n', '\r']), Color::Reset).content;
             let length = shown.trim_end().width();
             if used + length > width && length <= width {
-                (lines, used) = (pushed(lines, &mut line), 0);
+                lines.push(Line::from(std::mem::take(&mut line)));
+                used = 0;
             }
             let mut piece = String::new();
             for c in shown.chars() {
                 if used + c.width().unwrap_or(0) > width && c != ' ' {
                     line.push(Span::styled(std::mem::take(&mut piece), style));
-                    (lines, used) = (pushed(lines, &mut line), 0);
+                    lines.push(Line::from(std::mem::take(&mut line)));
+                    used = 0;
                 }
                 used += c.width().unwrap_or(0);
                 piece.push(c);
             }
             line.push(Span::styled(piece, style));
             if word.ends_with('\n') {
-                (lines, used) = (pushed(lines, &mut line), 0);
+                lines.push(Line::from(std::mem::take(&mut line)));
+                used = 0;
             }
         }
     }
-    if line.is_empty() {
-        lines
-    } else {
-        pushed(lines, &mut line)
+    if !line.is_empty() {
+        lines.push(Line::from(line));
     }
-}
-
-fn pushed(mut lines: Vec<Line<'static>>, line: &mut Vec<Span<'static>>) -> Vec<Line<'static>> {
-    lines.push(Line::from(std::mem::take(line)));
     lines
 }
 
@@ -187,17 +184,34 @@ pub fn bold(text: impl Into<String>, colour: Color) -> (String, Style) {
 
 /// Markdown to read: headings stand out, code is set off, and the marks that are only noise go.
 pub fn markdown(state: &State, text: &str, width: usize) -> Vec<Line<'static>> {
-    let (colours, mut in_code, mut lines) = (state.theme.colours, false, Vec::new());
-    for line in text.lines() {
-        let bare = crate::domain::review::markdown::plain(&format!("{line}\n"));
-        let part = match line.starts_with("```") {
-            true => {
-                in_code = !in_code;
-                continue;
-            }
-            false if in_code => plain(format!("    {line}\n"), colours.muted),
-            false if line.starts_with('#') => bold(bare, colours.accent),
-            false => plain(bare, colours.text),
+    let colours = state.theme.colours;
+    let mut code_blocks = Vec::new();
+    let mut headings = Vec::new();
+    for (event, range) in pulldown_cmark::Parser::new(text).into_offset_iter() {
+        match event {
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => code_blocks.push(range),
+            Event::Start(Tag::Heading { .. }) => headings.push(range),
+            _ => {}
+        }
+    }
+    let mut lines = Vec::new();
+    let mut start = 0;
+    for line in text.split_inclusive('\n') {
+        let end = start + line.len();
+        let touches = |range: &Range<usize>| range.start < end && start < range.end;
+        let in_code = code_blocks.iter().any(touches);
+        let in_heading = headings.iter().any(touches);
+        start = end;
+        let line = format!("{}\n", line.trim_end_matches(['\n', '\r']));
+        let bare = crate::domain::review::markdown::plain(&line);
+        let part = if in_code && regex!(r"^\s*(```|~~~)").is_match(&line) {
+            continue;
+        } else if in_code {
+            plain(format!("    {line}"), colours.muted)
+        } else if in_heading {
+            bold(bare, colours.accent)
+        } else {
+            plain(bare, colours.text)
         };
         lines.extend(wrap(vec![part], width));
     }

@@ -6,8 +6,8 @@ use tui_textarea::{CursorMove, TextArea};
 
 use super::decide::revise;
 use super::review;
-use crate::domain::edit::{FileEdit, Replacement};
-use crate::domain::text::Text;
+use crate::domain::edit::FileEdit;
+use crate::domain::text::{Replacement, Text};
 use crate::ui::tui::state::{Draft, Editing, Editor, Mode, State, Tone};
 
 /// Starts from the edit on screen; or from the approved edits, to settle a conflict with them.

@@ -14,9 +14,10 @@ use crate::app::workspace::Workspace;
 use crate::domain::backlog::{Backlog, Recheck, Record, Status};
 use crate::domain::edit::{ClaimedRanges, EditedFile, FileEdit, Source, tool_fix};
 use crate::domain::id::EditId;
+use crate::domain::rules::Tag;
 use crate::domain::signal::{Kind, Safety, Signal, SignalId};
 use crate::domain::text::{ContentId, RepoPath};
-use crate::domain::verdict::{Evidence, Verdict, judge};
+use crate::domain::verdict::{Evidence, Verdict};
 
 /// As many passes as `ruff check --fix` allows itself.
 const MAX_ROUNDS: usize = 100;
@@ -461,9 +462,7 @@ impl BulkApprover<'_> {
             recheck.new.contains(&s.id) && !known && s.safety() != Some(Safety::Safe)
         });
         let applies = self.policy == Policy::Verified && recheck.broken.is_none();
-        let first = brought
-            .next()
-            .filter(|s| applies && judge::is_of_one_line(s))?;
+        let first = brought.next().filter(|s| applies && s.has(Tag::OneLine))?;
         let text = &recheck.composed.text;
         let line = text.content(text.line_of(first.span.start));
         let writers: HashSet<_> = recheck.composed.writers(&line).collect();

@@ -10,6 +10,7 @@ use crate::app::workspace::Workspace;
 use crate::domain::escalation::report::{self, Issue, IssueReport};
 use crate::domain::escalation::violations::{Rules, is_test_file};
 use crate::domain::escalation::{Files, Metadata, Shard};
+use crate::domain::rules::Tag;
 use crate::domain::signal::{Findings, Kind, Safety, Signal};
 use crate::domain::text::{RepoPath, list_some};
 use crate::domain::verdict::tests;
@@ -249,9 +250,7 @@ impl<'a> RunChecker<'a> {
         for (tool, found) in self.tools.iter().zip(findings) {
             // A test is made of assertions, and taking them out would be the violation.
             let is_test_assert = |s: &Signal| {
-                s.kind == Kind::Security
-                    && matches!(&*s.rule, "B101" | "S101")
-                    && is_test_file(&s.path)
+                s.kind == Kind::Security && s.has(Tag::Assertion) && is_test_file(&s.path)
             };
             all.extend(
                 found

@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use crate::app::workspace::Workspace;
 use crate::domain::edit::{Composed, EditedFile};
-use crate::domain::language::syntax::{Language, Syntax};
+use crate::domain::language::Language;
+use crate::domain::language::syntax::Syntax;
 use crate::domain::llm::context;
 use crate::domain::llm::reply::Parts;
 use crate::domain::llm::usage::Usage;
@@ -231,7 +232,7 @@ fn variables(
         language: if in_prose {
             "text"
         } else {
-            Language::of(&file.path).map_or("", Language::name)
+            Language::of(&file.path).map_or("", |language| language.fence)
         },
         fence: "`".repeat(longest_run.max(2) + 1),
         findings: window.targets.iter().map(&mut finding).collect(),

@@ -8,7 +8,7 @@ use crate::app::checker::Checker;
 use crate::app::workspace::Project;
 use crate::domain::text::{RepoPath, count, list_some};
 use crate::domain::triage::Extras;
-use crate::infra::tools::discover::{TestCommand, known};
+use crate::infra::tools::discover::TestCommand;
 use crate::infra::tools::{Role, Tool};
 
 pub struct Survey {
@@ -107,7 +107,7 @@ pub async fn survey(project: &Project) -> Result<Survey> {
             asked_for: tool.spec.enabled == Some(true)
                 || tool.role == Role::TestCommand
                 || project.setup.selection.names_tool(&tool.name),
-            how_to_install: how_to_install(tool),
+            how_to_install: tool.how_to_install(),
         }
     };
     Ok(Survey {
@@ -116,25 +116,4 @@ pub async fn survey(project: &Project) -> Result<Survey> {
         test_command: checker.finder.test_command_to_offer().cloned(),
         warnings: checker.finder.warnings(&checker.tools),
     })
-}
-
-fn how_to_install(tool: &Tool) -> String {
-    let program = tool.spec.command.first().map_or("", String::as_str);
-    if let Some(component) = tool.rust_component() {
-        return format!("run `rustup component add {component}`");
-    }
-    let known = known::all().get(program);
-    if let Some(package) = known.and_then(|known| known.npm.as_ref()) {
-        return format!("run `npm install --save-dev {package}`");
-    }
-    if known.is_some_and(|known| known.pypi.is_some()) || matches!(program, "pytest" | "pip-audit")
-    {
-        let version = tool.pin().map(|pin| format!("=={}", pin.version));
-        return format!("run `pip install {program}{}`", version.unwrap_or_default());
-    }
-    if program == "pwsh" {
-        return "install PowerShell 7, and in it run `Install-Module PSScriptAnalyzer, Pester`"
-            .to_owned();
-    }
-    format!("install `{program}` and put it on the PATH")
 }

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{Composed, FileEdit, FixPlan, Proposal, Source};
+use crate::domain::rules::Tag;
 use crate::domain::signal::{Fix, Kind, Safety, Signal};
 use crate::domain::text::Replacement;
 
@@ -59,7 +60,7 @@ pub fn safe_pass<'a>(
     fixes.sort_by_key(|(signal, fix)| {
         let start = fix.replacements.first().map(|part| part.range.start);
         // Redefinitions go first; at one place, an unused import goes before the sorting of it.
-        (&*signal.rule != "F811", start, fix.runs_last)
+        (!signal.has(Tag::Redefinition), start, fix.runs_last)
     });
     let mut taken: Vec<Vec<Fixable>> = Vec::new();
     let mut applied = std::collections::HashSet::new();

@@ -5,6 +5,7 @@ use regex::regex;
 
 use crate::domain::language::outline;
 use crate::domain::language::syntax::Syntax;
+use crate::domain::rules::Tag;
 use crate::domain::signal::{Findings, Kind, Signal};
 use crate::domain::text::{RepoPath, Text, clip};
 use crate::domain::verdict::hiding::{Comparison, RewriteLimit};
@@ -101,8 +102,7 @@ fn changed_test(comparison: &Comparison) -> Option<String> {
     let flagged = |statement: &outline::Statement| {
         comparison.targets.iter().any(|target| {
             target.kind != Kind::Format
-                && &*target.rule != "S101"
-                && &*target.rule != "B101"
+                && !target.has(Tag::Assertion)
                 && statement.lines.contains(&(target.line - 1))
         })
     };

@@ -2,63 +2,8 @@
 
 use regex::regex;
 
-use super::syntax::{self, Language, Syntax};
+use super::syntax::{self, Syntax};
 use crate::domain::text::{RepoPath, Text};
-
-/// Modules of Python's standard library that a fix tends to use without importing them.
-const STANDARD: &[&str] = &[
-    "ast",
-    "collections",
-    "contextlib",
-    "datetime",
-    "functools",
-    "hashlib",
-    "itertools",
-    "json",
-    "logging",
-    "math",
-    "operator",
-    "os",
-    "pathlib",
-    "re",
-    "secrets",
-    "shlex",
-    "shutil",
-    "subprocess",
-    "sys",
-    "tempfile",
-    "typing",
-    "warnings",
-];
-
-/// Names from `typing` of which the same holds.
-const TYPING: &[&str] = &[
-    "Any", "Callable", "ClassVar", "Final", "Literal", "Optional", "Union",
-];
-
-/// The requirements in a line of code, one for each name, if the line is a whole import.
-pub fn statements(language: Language, line: &str) -> Option<Vec<String>> {
-    let line = line.trim();
-    let whole = |pattern: &regex::Regex| pattern.is_match(line).then(|| vec![line.to_owned()]);
-    match language {
-        Language::Python => {
-            let parts = regex!(r"^((?:from [\w.]+ )?import) \(?([\w., ]+?)[, ]*\)?(?:\s*#.*)?$")
-                .captures(line)?;
-            Some(
-                parts[2]
-                    .split(',')
-                    .map(|name| format!("{} {}", &parts[1], name.trim()))
-                    .collect(),
-            )
-        }
-        Language::Rust => whole(regex!(r"^use [\w:{}, *]+;$")),
-        Language::Go => whole(regex!(r#"^import (\w+ )?"[^"]+"$"#)),
-        Language::JavaScript | Language::TypeScript | Language::Tsx => {
-            whole(regex!(r#"^import .*['"];?$"#))
-        }
-        Language::Bash | Language::PowerShell => None,
-    }
-}
 
 /// Whether the file has this import at its top level.
 pub fn has(text: &Text, statement: &str) -> bool {
@@ -109,30 +54,4 @@ pub fn place(path: &RepoPath, text: &Text) -> usize {
         }
     }
     text.line_start(line.min(text.line_count() - 1))
-}
-
-/// The standard imports that new Python code relies on, for names that the file never had.
-pub fn implied(before: &Text, new_code: &str) -> Vec<String> {
-    let source = before.slice(0..before.bytes().len());
-    let code = regex!(r#"(?s)""".*?"""|"[^"\n]*"|'[^'\n]*'|#[^\n]*"#);
-    let (source, new_code) = (
-        code.replace_all(&source, ""),
-        code.replace_all(new_code, ""),
-    );
-    let known: std::collections::HashSet<&str> = regex!(r"\w+")
-        .find_iter(&source)
-        .map(|w| w.as_str())
-        .collect();
-    let mut needed = Vec::new();
-    for used in regex!(r"(?:^|[^\w.])(\w+)(\.)?")
-        .captures_iter(&new_code)
-        .filter(|used| !known.contains(&used[1]))
-    {
-        if used.get(2).is_some() && STANDARD.contains(&&used[1]) {
-            needed.push(format!("import {}", &used[1]));
-        } else if TYPING.contains(&&used[1]) {
-            needed.push(format!("from typing import {}", &used[1]));
-        }
-    }
-    needed
 }

@@ -1,66 +1,15 @@
-//! tree-sitter, with the node kinds of seven grammars under common names.
+//! Syntax trees, read the same way in every language.
+
+use std::{collections::HashMap, sync::LazyLock};
 
 use tree_sitter::{Node, Parser, Tree};
 
+use super::spec::Role;
+use super::{LANGUAGES, Language};
 use crate::domain::text::{RepoPath, Text};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
-    Python,
-    Rust,
-    JavaScript,
-    TypeScript,
-    Tsx,
-    Go,
-    Bash,
-    PowerShell,
-}
-
-impl Language {
-    pub fn of(path: &RepoPath) -> Option<Self> {
-        Some(match path.extension().to_lowercase().as_str() {
-            "py" | "pyi" | "pyw" => Self::Python,
-            "rs" => Self::Rust,
-            "js" | "jsx" | "mjs" | "cjs" => Self::JavaScript,
-            "ts" | "mts" | "cts" => Self::TypeScript,
-            "tsx" => Self::Tsx,
-            "go" => Self::Go,
-            "sh" | "bash" => Self::Bash,
-            "ps1" | "psm1" | "psd1" => Self::PowerShell,
-            _ => return None,
-        })
-    }
-
-    /// The name on a Markdown fence.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Python => "python",
-            Self::Rust => "rust",
-            Self::JavaScript => "javascript",
-            Self::TypeScript | Self::Tsx => "typescript",
-            Self::Go => "go",
-            Self::Bash => "bash",
-            Self::PowerShell => "powershell",
-        }
-    }
-
-    fn grammar(self) -> tree_sitter::Language {
-        match self {
-            Self::Python => tree_sitter_python::LANGUAGE,
-            Self::Rust => tree_sitter_rust::LANGUAGE,
-            Self::JavaScript => tree_sitter_javascript::LANGUAGE,
-            Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-            Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
-            Self::Go => tree_sitter_go::LANGUAGE,
-            Self::Bash => tree_sitter_bash::LANGUAGE,
-            Self::PowerShell => tree_sitter_powershell::LANGUAGE,
-        }
-        .into()
-    }
-}
-
 pub struct Syntax {
-    pub language: Language,
+    pub language: &'static Language,
     pub text: Text,
     tree: Tree,
 }
@@ -70,7 +19,7 @@ impl Syntax {
     pub fn parse(path: &RepoPath, text: &Text) -> Option<Self> {
         let language = Language::of(path)?;
         let mut parser = Parser::new();
-        parser.set_language(&language.grammar()).ok()?;
+        parser.set_language(&(language.grammar)()).ok()?;
         // The grammars know neither a lone CR nor Latin-1. Stand-ins keep every offset.
         let bytes = text.bytes();
         let readable = bytes.iter().enumerate().map(|(at, &byte)| match byte {
@@ -90,32 +39,9 @@ impl Syntax {
         self.tree.root_node()
     }
 
-    /// The Python grammar accepts an empty block and ragged indentation, which Python does not.
+    /// Whether the language would refuse the text.
     pub fn has_error(&self) -> bool {
-        let indent = |node: Node| {
-            let before = self.text.slice(
-                self.text.line_start(self.text.line_of(node.start_byte()))..node.start_byte(),
-            );
-            before
-                .trim()
-                .is_empty()
-                .then(|| before.trim_start_matches('\x0c').len())
-        };
-        let faulty = |block: Node| {
-            let statements: Vec<Node> = children(block).filter(|node| !is_comment(*node)).collect();
-            let indents: Vec<usize> = statements
-                .iter()
-                .filter_map(|node| indent(*node))
-                .chain((block == self.root()).then_some(0))
-                .collect();
-            (statements.is_empty() && block != self.root())
-                || indents.iter().any(|indent| *indent != indents[0])
-        };
-        self.root().has_error()
-            || (self.language == Language::Python
-                && descendants(self.root())
-                    .filter(|node| is_block(*node))
-                    .any(faulty))
+        self.root().has_error() || (self.language.has_hidden_error)(self)
     }
 
     pub fn source(&self, node: Node) -> String {
@@ -164,12 +90,7 @@ impl Syntax {
     /// The lines from a definition's keyword to where its body opens.
     pub fn header(&self, node: Node) -> std::ops::Range<usize> {
         let first = self.lines(node).start;
-        let opening = match self.language {
-            Language::Python => node
-                .children(&mut node.walk())
-                .find(|child| child.kind() == ":"),
-            _ => body(node).filter(|_| self.language != Language::PowerShell),
-        };
+        let opening = (self.language.header_end)(node);
         first..opening.map_or(first, |open| self.text.line_of(open.start_byte())) + 1
     }
 }
@@ -221,56 +142,42 @@ pub fn unwrapped(node: Node<'_>) -> Node<'_> {
     inner.unwrap_or(node)
 }
 
+/// Grammars that share a kind mean the same by it, so one table serves all languages.
+fn role(node: Node) -> Option<Role> {
+    static ROLES: LazyLock<HashMap<&str, Role>> = LazyLock::new(|| {
+        let mut roles = HashMap::new();
+        for (role, kinds) in LANGUAGES.iter().flat_map(|language| language.nodes) {
+            roles.extend(kinds.iter().map(|kind| (*kind, *role)));
+        }
+        roles
+    });
+    ROLES.get(node.kind()).copied()
+}
+
+/// The nodes around this one, innermost first.
+pub fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    std::iter::successors(node.parent(), Node::parent)
+}
+
 pub fn is_function(node: Node) -> bool {
-    matches!(
-        node.kind(),
-        "function_definition"
-            | "function_item"
-            | "function_declaration"
-            | "generator_function_declaration"
-            | "method_definition"
-            | "method_declaration"
-            | "function_statement"
-            | "class_method_definition"
-    ) || (matches!(node.kind(), "arrow_function" | "function_expression")
-        && node
+    if matches!(node.kind(), "arrow_function" | "function_expression") {
+        return node
             .parent()
-            .is_some_and(|parent| parent.kind() == "variable_declarator"))
+            .is_some_and(|parent| parent.kind() == "variable_declarator");
+    }
+    role(node) == Some(Role::Function)
 }
 
 pub fn is_class(node: Node) -> bool {
-    matches!(
-        node.kind(),
-        "class_definition"
-            | "class_declaration"
-            | "abstract_class_declaration"
-            | "interface_declaration"
-            | "class_statement"
-            | "struct_item"
-            | "enum_item"
-            | "trait_item"
-            | "impl_item"
-            | "mod_item"
-    )
+    role(node) == Some(Role::Class)
 }
 
 pub fn is_import(node: Node) -> bool {
-    matches!(
-        node.kind(),
-        "import_statement"
-            | "import_from_statement"
-            | "future_import_statement"
-            | "use_declaration"
-            | "extern_crate_declaration"
-            | "import_declaration"
-    )
+    role(node) == Some(Role::Import)
 }
 
 pub fn is_comment(node: Node) -> bool {
-    matches!(
-        node.kind(),
-        "comment" | "line_comment" | "block_comment" | "hash_bang_line"
-    )
+    role(node) == Some(Role::Comment)
 }
 
 pub fn is_string(node: Node) -> bool {
@@ -282,19 +189,7 @@ pub fn is_string(node: Node) -> bool {
 
 /// A node whose children are statements.
 pub fn is_block(node: Node) -> bool {
-    matches!(
-        node.kind(),
-        "module"
-            | "source_file"
-            | "program"
-            | "block"
-            | "statement_block"
-            | "statement_list"
-            | "declaration_list"
-            | "class_body"
-            | "compound_statement"
-            | "do_group"
-    )
+    role(node) == Some(Role::Block)
 }
 
 pub fn is_statement(node: Node) -> bool {

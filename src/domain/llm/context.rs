@@ -7,7 +7,9 @@ use regex::regex;
 use tree_sitter::Node;
 
 use super::window::{Scope, Window};
-use crate::domain::language::syntax::{self, Language, Syntax};
+use crate::domain::language::PYTHON;
+use crate::domain::language::syntax::{self, Syntax};
+use crate::domain::rules::Tag;
 use crate::domain::signal::Kind;
 use crate::domain::text::indent_of;
 
@@ -32,7 +34,7 @@ pub fn read_only_code(syntax: &Syntax, window: &Window) -> String {
             let of_module = window
                 .targets
                 .iter()
-                .all(|target| matches!(&*target.rule, "D100" | "D104"));
+                .all(|target| target.has(Tag::ModuleDocstring));
             let body = match owners.next().filter(|_| !of_module) {
                 Some(function) if syntax::is_function(function) => {
                     lines(syntax, syntax.lines(function))
@@ -123,7 +125,7 @@ fn used_imports(syntax: &Syntax, used: &HashSet<String>) -> Vec<String> {
         let noise = [
             "import", "from", "as", "use", "pub", "self", "crate", "super", "std", "type",
         ];
-        if syntax.language != Language::Python {
+        if syntax.language != &PYTHON {
             return words(&source)
                 .iter()
                 .any(|w| used.contains(w) && !noise.contains(&w.as_str()))

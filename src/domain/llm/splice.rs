@@ -9,8 +9,9 @@ use super::align;
 use super::reply::Parts;
 use super::respace::{self, shift};
 use super::window::{Scope, Window};
-use crate::domain::language::syntax::{self, Language, Syntax};
-use crate::domain::language::{imports, outline};
+use crate::domain::language::syntax::{self, Syntax};
+use crate::domain::language::{Language, PYTHON, imports, outline};
+use crate::domain::rules::Tag;
 use crate::domain::signal::Kind;
 use crate::domain::text::{RepoPath, Text, indent_of};
 
@@ -79,7 +80,7 @@ pub fn splice(
     let about_blanks = window
         .targets
         .iter()
-        .any(|t| t.kind == Kind::Format || regex!(r"^([EW][123]\d\d|D2\d\d)$").is_match(&t.rule));
+        .any(|t| t.kind == Kind::Format || t.has(Tag::Blanks));
     let block = respace::respaced(&file[region.clone()], block.to_vec(), about_blanks);
     let within = window.lines.start - region.start..window.lines.end - region.start;
     let part = align::part(&file[region.clone()], &within, &block)
@@ -90,7 +91,7 @@ pub fn splice(
         let ends_the_file = window
             .targets
             .iter()
-            .any(|t| t.kind == Kind::Format || &*t.rule == "W292")
+            .any(|t| t.kind == Kind::Format || t.has(Tag::FinalNewline))
             || text.bytes().is_empty();
         lines.extend((range.end == file.len() && ends_the_file).then(String::new));
         text.with_lines(&lines)
@@ -117,9 +118,12 @@ pub fn splice(
             return Err(format!(
                 "the reply repeats `{name}`, which is outside the lines that it was given"
             ));
-        } else if before.language == Language::Python {
+        } else if before.language == &PYTHON {
             drop_unasked_docstrings(before, &after, &mut spliced)?;
-            needed.extend(imports::implied(text, &new.join("\n")));
+            needed.extend(crate::domain::language::python::implied_imports(
+                text,
+                &new.join("\n"),
+            ));
         }
     }
     // An import that the new code does not mention was only echoed, or made up.
@@ -133,7 +137,7 @@ pub fn splice(
             .rsplit(' ')
             .next()
             .and_then(|name| name.split('.').next());
-        language != Some(Language::Python)
+        language != Some(&PYTHON)
             || statement.contains("__future__")
             || bound.is_some_and(|name| mentioned.contains(name))
     };
@@ -149,8 +153,8 @@ pub fn splice(
     Ok(spliced)
 }
 
-fn is_import(language: Option<Language>, line: &str) -> Option<Vec<String>> {
-    imports::statements(language?, line)
+fn is_import(language: Option<&Language>, line: &str) -> Option<Vec<String>> {
+    (language?.imports)(line.trim())
 }
 
 fn holds(lines: &[String], line: &str) -> bool {
@@ -168,7 +172,7 @@ fn code(lines: &[String]) -> impl DoubleEndedIterator<Item = &str> {
 
 /// The block that rewrites the window, and the imports that other blocks hold.
 fn pick_block(
-    language: Option<Language>,
+    language: Option<&Language>,
     old: &[String],
     reply: &Parts,
 ) -> Result<(Vec<String>, Vec<String>), String> {
@@ -220,7 +224,7 @@ fn elides(line: &str) -> bool {
 /// Takes the new imports out of the lines before the reply's code. Those that the file has are
 /// left, since they may be part of a reply that repeats the whole file.
 fn take_imports(
-    language: Option<Language>,
+    language: Option<&Language>,
     file: &[String],
     old: &[String],
     block: &mut Vec<String>,

@@ -2,10 +2,11 @@
 
 use std::{ops::Range, sync::Arc};
 
-use regex::regex;
 use tree_sitter::Node;
 
-use crate::domain::language::syntax::{self, Language, Syntax};
+use crate::domain::language::PYTHON;
+use crate::domain::language::syntax::{self, Syntax};
+use crate::domain::rules::Tag;
 use crate::domain::signal::{Kind, Signal};
 use crate::domain::text::Text;
 
@@ -110,13 +111,12 @@ fn window(text: &Text, syntax: Option<&Syntax>, signal: &Arc<Signal>) -> Window 
 }
 
 fn by_rule(syntax: &Syntax, signal: &Signal, line: usize) -> Option<(Scope, Range<usize>)> {
-    let rule = &*signal.rule;
     let around = syntax.around(signal.span.start);
     let fits = |node: &&Node| syntax.lines(**node).len() <= MAX_LINES;
-    if signal.kind == Kind::Docstring && syntax.language == Language::Python {
-        return Some((Scope::Docstring, opening_lines(syntax, &around, rule)));
+    if signal.kind == Kind::Docstring && syntax.language == &PYTHON {
+        return Some((Scope::Docstring, opening_lines(syntax, &around, signal)));
     }
-    if regex!(r"^(E[1235]\d\d|W[1235]\d\d|max-len|line-too-long)$").is_match(rule) {
+    if signal.has(Tag::ShowLine) {
         let at_start = syntax
             .text
             .offset(line, crate::domain::text::Column::Unknown)?;
@@ -130,12 +130,9 @@ fn by_rule(syntax: &Syntax, signal: &Signal, line: usize) -> Option<(Scope, Rang
         return Some((Scope::Statement, lines.unwrap_or(line..line + 1)));
     }
     if let Some(import) = around.iter().find(|node| syntax::is_import(**node)) {
-        return Some((Scope::Imports, import_block(syntax, *import, rule)));
+        return Some((Scope::Imports, import_block(syntax, *import, signal)));
     }
-    let about_try = regex!(
-        r"^(E722|BLE001|B0(01|12|13|14|25|29|30)|B904|[SB]11[02]|SIM10[57]|TRY\d+|no-empty|no-useless-catch)$"
-    );
-    if about_try.is_match(rule) {
+    if signal.has(Tag::ShowTry) {
         let whole = around
             .iter()
             .filter(fits)
@@ -151,10 +148,7 @@ fn by_rule(syntax: &Syntax, signal: &Signal, line: usize) -> Option<(Scope, Rang
         }
     }
     let function = around.iter().find(|node| syntax::is_function(**node));
-    let local = regex!(
-        r"^(B00[79]|B01[01]|B028|B905|E7[123][1-4]|F541|F841|SIM(10[28]|11[78]|[2-9]\d\d)|C4\d\d|UP03[12]|[SB](101|113|3\d\d|50\d))$"
-    );
-    if local.is_match(rule)
+    if signal.has(Tag::ShowStatement)
         && function.is_some_and(|node| syntax.lines(*node).len() > SHORT_FUNCTION)
     {
         let statement = around
@@ -172,11 +166,15 @@ fn by_rule(syntax: &Syntax, signal: &Signal, line: usize) -> Option<(Scope, Rang
 }
 
 /// A definition's header, with the docstring if it has one.
-fn opening_lines(syntax: &Syntax, around: &[Node], rule: &str) -> Range<usize> {
+fn opening_lines(syntax: &Syntax, around: &[Node], signal: &Signal) -> Range<usize> {
     let definitions = around.iter().map(|node| syntax::unwrapped(*node));
     let mut owners =
         definitions.filter(|node| syntax::is_function(*node) || syntax::is_class(*node));
-    let owner = owners.next().filter(|_| !matches!(rule, "D100" | "D104"));
+    let owner = if signal.has(Tag::ModuleDocstring) {
+        None
+    } else {
+        owners.next()
+    };
     let docstring =
         syntax::docstring(owner.unwrap_or(syntax.root())).map(|node| syntax.lines(node));
     match (owner.map(|node| syntax.header(node)), docstring) {
@@ -195,12 +193,12 @@ fn opening_lines(syntax: &Syntax, around: &[Node], rule: &str) -> Range<usize> {
 }
 
 /// The run of imports around one; for a late import, everything from the first import on.
-fn import_block(syntax: &Syntax, import: Node, rule: &str) -> Range<usize> {
+fn import_block(syntax: &Syntax, import: Node, signal: &Signal) -> Range<usize> {
     let own = syntax.lines(import);
     let in_run = |node: &Node| syntax::is_import(*node) || syntax::is_comment(*node);
     let before = std::iter::successors(Some(import), Node::prev_named_sibling);
     let first = before
-        .take_while(|node| rule == "E402" || in_run(node))
+        .take_while(|node| signal.has(Tag::LateImport) || in_run(node))
         .filter(|node| syntax::is_import(*node))
         .last();
     let after = std::iter::successors(Some(import), Node::next_named_sibling);
@@ -210,7 +208,7 @@ fn import_block(syntax: &Syntax, import: Node, rule: &str) -> Range<usize> {
         .last();
     let mut block =
         syntax.lines(first.unwrap_or(import)).start..syntax.lines(last.unwrap_or(import)).end;
-    if rule == "E402" {
+    if signal.has(Tag::LateImport) {
         let first_statement = syntax
             .top_level()
             .into_iter()
@@ -219,7 +217,7 @@ fn import_block(syntax: &Syntax, import: Node, rule: &str) -> Range<usize> {
             syntax.lines(node).start.min(block.start)
         });
     }
-    let most = if matches!(rule, "E402" | "I001") {
+    let most = if signal.has(Tag::LateImport) || signal.has(Tag::ImportOrder) {
         2 * MAX_LINES
     } else {
         MAX_LINES / 3

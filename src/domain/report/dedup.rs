@@ -7,57 +7,20 @@ use std::{
 
 use regex::regex;
 
+use crate::domain::rules;
 use crate::domain::signal::{Kind, Signal, SignalDetails};
 
 /// Tools differ on which line of a call or an import they report.
 const NEAR_LINES: usize = 4;
 
-/// pylint's codes for rules that ruff has under another name.
-const PYLINT: &[(&str, &str)] = &[
-    ("C0114", "D100"),
-    ("C0115", "D101"),
-    ("C0116", "D103"),
-    ("C0121", "E711"),
-    ("C0301", "E501"),
-    ("C0303", "W291"),
-    ("C0304", "W292"),
-    ("C0321", "E701"),
-    ("C0410", "E401"),
-    ("C0413", "E402"),
-    ("E0001", "invalid-syntax"),
-    ("E0102", "F811"),
-    ("E0107", "B002"),
-    ("E0602", "F821"),
-    ("R1722", "PLR1722"),
-    ("W0102", "B006"),
-    ("W0104", "B018"),
-    ("W0107", "PIE790"),
-    ("W0122", "S102"),
-    ("W0123", "S307"),
-    ("W0401", "F403"),
-    ("W0611", "F401"),
-    ("W0612", "F841"),
-    ("W0702", "E722"),
-    ("W0707", "B904"),
-    ("W0718", "BLE001"),
-    ("W1309", "F541"),
-    ("W1401", "W605"),
-];
-
-/// The rule under ruff's name for it.
+/// The rule under the name that tools share for it.
 fn common_rule(signal: &Signal) -> String {
-    let rule = &*signal.rule;
-    match (&*signal.tool, rule) {
-        ("bandit", _) => rule.replacen('B', "S", 1),
-        ("pylint", _) => match PYLINT.iter().find(|(own, _)| *own == rule) {
-            Some((_, "D103")) if signal.symbol.contains('.') => "D102".to_owned(),
-            Some((_, common)) => (*common).to_owned(),
-            None => format!("PL{rule}"),
-        },
-        (_, "E999") => "invalid-syntax".to_owned(),
-        ("tsc", "TS6133") | (_, "@typescript-eslint/no-unused-vars") => "no-unused-vars".to_owned(),
-        _ => rule.to_owned(),
+    let common = rules::common_name(&signal.tool, &signal.rule);
+    // pylint has one rule for the docstrings of functions and of methods.
+    if &*signal.tool == "pylint" && common == "D103" && signal.symbol.contains('.') {
+        return "D102".to_owned();
     }
+    common
 }
 
 /// The name that an unused import binds or imports last.

@@ -16,6 +16,7 @@ mod xml;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use crate::domain::rules::{self, Tag};
 use crate::domain::signal::{Kind, Safety, Severity, TestOutcome, TestSummary};
 use crate::domain::text::{Column, ContentId};
 use formats::pip_audit;
@@ -150,6 +151,28 @@ impl Report {
 }
 
 impl RawFinding {
+    /// Fills in what we know of its rule.
+    pub fn classify(&mut self) {
+        let facts = rules::facts(&self.tool, &self.rule);
+        self.kind = facts.kind.unwrap_or(self.kind);
+        self.severity = facts.severity.unwrap_or(self.severity);
+        self.blocker |= facts.blocker;
+        if self.blocker {
+            self.severity = Severity::Critical;
+        }
+        if let Some(url) = facts.url.filter(|url| !url.is_empty()) {
+            self.url = Some(url.replace("{rule}", &self.rule));
+        }
+        // The report quotes no source, so this name is all that can show it to be stale.
+        if facts.has(Tag::QuotesAName)
+            && let Some(quoted) = self.message.split('`').nth(1)
+            && let Some(name) = quoted.rsplit('.').next().filter(|name| name.is_ascii())
+            && let Some((line, _)) = self.start.and_then(Position::line)
+        {
+            self.quotes.push((line, name.to_owned()));
+        }
+    }
+
     pub fn unformatted(path: String, edits: Option<RawEdits>) -> Self {
         let message = "Format the file".to_owned();
         Self {

@@ -4,9 +4,9 @@
 use itertools::Itertools;
 use regex::regex;
 
-use super::formats::{mypy, pylint, ruff, shellcheck};
 use super::{Position, RawFinding};
-use crate::domain::signal::{Kind, Severity};
+use crate::domain::rules::{self, Tag};
+use crate::domain::signal::Severity;
 use crate::domain::text::Column;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -123,18 +123,11 @@ impl Producer {
             .at(&finding.rule, end, unit)
             .filter(|_| end.1.is_some());
         match self {
-            Self::Ruff | Self::Flake8 => ruff::classify(&mut finding),
-            Self::Pylint => pylint::classify(&mut finding),
-            Self::Mypy => mypy::classify(&mut finding),
-            Self::Shellcheck => shellcheck::classify(&mut finding),
-            Self::Bandit => finding.kind = Kind::Security,
-            Self::Eslint => classify_eslint(&mut finding, rule.is_some()),
-            Self::Tsc => classify_tsc(&mut finding),
-            Self::Other(_) => {}
+            Self::Pylint => correct_pylint(&mut finding),
+            Self::Eslint => correct_eslint(&mut finding, rule.is_some()),
+            _ => {}
         }
-        if finding.blocker {
-            finding.severity = Severity::Critical;
-        }
+        finding.classify();
         finding
     }
 }
@@ -150,33 +143,32 @@ pub fn severity(level: &str) -> Severity {
     }
 }
 
-fn classify_eslint(finding: &mut RawFinding, has_rule: bool) {
-    finding.blocker = !has_rule && finding.message.starts_with("Parsing error");
+fn correct_eslint(finding: &mut RawFinding, has_rule: bool) {
     // An "error" is only a rule that the project has switched on fully.
     finding.severity = match finding.severity {
         Severity::Critical | Severity::High => Severity::Medium,
         _ => Severity::Low,
     };
-    match (has_rule, finding.blocker) {
-        (false, true) => finding.rule = "invalid-syntax".into(),
-        (false, false) => finding.rule = "unused-directive".into(),
-        _ if finding.rule.contains("security/") => finding.kind = Kind::Security,
-        _ if finding.rule.starts_with("jsdoc/") => finding.kind = Kind::Docstring,
-        _ if finding.rule.contains('/') => {}
-        _ => {
-            let rules = "https://eslint.org/docs/latest/rules";
-            finding.url = Some(format!("{rules}/{}", finding.rule));
-        }
+    if has_rule {
+        return;
+    }
+    if finding.message.starts_with("Parsing error") {
+        finding.blocker = true;
+        finding.rule = "invalid-syntax".into();
+    } else {
+        finding.rule = "unused-directive".into();
     }
 }
 
-fn classify_tsc(finding: &mut RawFinding) {
-    let number: u32 = finding.rule.trim_start_matches("TS").parse().unwrap_or(0);
-    finding.kind = Kind::TypeCheck;
-    // After a syntax error, tsc checks no types anywhere.
-    finding.blocker =
-        matches!(number, 1002..=1014 | 1109..=1146 | 1160 | 1161 | 1434..=1443 | 17002 | 17008);
-    if matches!(number, 6133 | 6138 | 6192 | 6196 | 6198) {
-        finding.severity = Severity::Low;
+/// A syntax error's column is 1-based, and the checks that read tokens count characters.
+fn correct_pylint(finding: &mut RawFinding) {
+    let Some(Position::At(_, column @ Column::Utf8(_))) = &mut finding.start else {
+        return;
+    };
+    let number = column.number().unwrap_or(0);
+    if finding.rule == "E0001" {
+        *column = Column::Near(number.saturating_sub(1));
+    } else if rules::facts("pylint", &finding.rule).has(Tag::CountsCharacters) {
+        *column = Column::Near(number);
     }
 }

@@ -1,13 +1,12 @@
 //! Documentation for the definitions that a change adds. The model writes the words, and we place
 //! them, so that an edit adds a doc comment and nothing else.
 
-use itertools::Itertools;
 use regex::regex;
 use serde::Serialize;
 
 use super::{ChangedFile, Note, NoteKind};
-use crate::domain::language::outline;
-use crate::domain::language::syntax::{self, Language, Syntax};
+use crate::domain::language::syntax::{self, Syntax};
+use crate::domain::language::{Language, PYTHON, outline};
 use crate::domain::text::{clip, indent_of};
 
 /// A definition with no documentation.
@@ -27,7 +26,7 @@ pub struct Undocumented {
 
 /// The functions and classes with added lines in them, and no documentation.
 pub fn undocumented(file: &ChangedFile) -> Result<Vec<Undocumented>, &'static str> {
-    if super::language_of(file.path()).is_none() {
+    if crate::domain::language::title_of(file.path()).is_none() {
         return Ok(Vec::new());
     }
     let whole = file
@@ -47,7 +46,7 @@ pub fn undocumented(file: &ChangedFile) -> Result<Vec<Undocumented>, &'static st
         {
             return None;
         }
-        let (before, like) = if syntax.language == Language::Python {
+        let (before, like) = if syntax.language == &PYTHON {
             let body = text.line_of(node.child_by_field_name("body")?.start_byte());
             let after_header = syntax.header(node).end;
             (syntax::docstring(node).is_none() && body >= after_header)
@@ -103,32 +102,8 @@ pub fn note(
     if lines.is_empty() {
         return Err("the model wrote nothing for it".to_owned());
     }
-    let each = |prefix: &str| {
-        lines
-            .iter()
-            .map(|line| format!("{prefix} {line}"))
-            .join("\n")
-    };
-    let comment = match Language::of(file.path()) {
-        Some(Language::Python) => {
-            let inner = lines
-                .join("\n")
-                .replace('\\', "\\\\")
-                .replace("\"\"\"", "'''");
-            let close = if lines.len() > 1 {
-                "\n"
-            } else if inner.ends_with('"') {
-                " "
-            } else {
-                ""
-            };
-            format!("\"\"\"{inner}{close}\"\"\"")
-        }
-        Some(Language::Rust) => each("///"),
-        Some(Language::Go) => each("//"),
-        Some(Language::Bash | Language::PowerShell) => each("#"),
-        _ => format!("/**\n{}\n */", each(" *").replace("*/", "* /")),
-    };
+    let language = Language::of(file.path()).ok_or("fixdeck has no grammar for its language")?;
+    let comment = (language.doc_comment)(&lines);
     let mut all = file.text.all_lines();
     let indented = comment
         .lines()

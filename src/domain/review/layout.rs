@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::diff::{Hunk, Line};
-use super::{Change, ChangedFile, LeftOut, language_of};
+use super::{Change, ChangedFile, LeftOut};
 use crate::domain::language::syntax::{self, Syntax};
 use crate::domain::text::{RepoPath, clip};
 
@@ -24,8 +24,8 @@ pub fn chunks(change: &Change, room: usize, most: usize) -> (Vec<Chunk>, Vec<Lef
         (change.files.iter().collect(), change.language());
     files.sort_by_key(|file| {
         (
-            language_of(file.path()) != main,
-            language_of(file.path()).is_none(),
+            crate::domain::language::title_of(file.path()) != main,
+            crate::domain::language::title_of(file.path()).is_none(),
         )
     });
     let plain = pack(

@@ -221,36 +221,12 @@ fn sparse(diff: &FileDiff) -> Text {
     )
 }
 
-/// The language of a file that is code.
-pub fn language_of(path: &RepoPath) -> Option<&'static str> {
-    Some(match path.extension().to_lowercase().as_str() {
-        "py" | "pyi" | "ipynb" => "Python",
-        "rs" => "Rust",
-        "js" | "jsx" | "mjs" | "cjs" => "JavaScript",
-        "ts" | "tsx" | "mts" | "cts" => "TypeScript",
-        "go" => "Go",
-        "java" => "Java",
-        "kt" | "kts" => "Kotlin",
-        "c" | "h" => "C",
-        "cc" | "cpp" | "cxx" | "hpp" => "C++",
-        "cs" => "C#",
-        "rb" => "Ruby",
-        "php" => "PHP",
-        "swift" => "Swift",
-        "scala" => "Scala",
-        "sh" | "bash" => "Shell",
-        "ps1" | "psm1" => "PowerShell",
-        "sql" => "SQL",
-        _ => return None,
-    })
-}
-
 impl Change {
     /// The language with the most changed lines.
     pub fn language(&self) -> Option<&'static str> {
         let mut lines = BTreeMap::new();
         for file in &self.files {
-            if let Some(language) = language_of(file.path()) {
+            if let Some(language) = crate::domain::language::title_of(file.path()) {
                 *lines.entry(language).or_insert(0) += file.added().count() + 1;
             }
         }

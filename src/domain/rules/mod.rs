@@ -1,3 +1,209 @@
-//! What we know of the tools' rules.
+//! What we know of the tools' rules. The data is in `rules.toml`.
 
-pub mod name;
+mod name;
+mod priority;
+
+use std::{cell::RefCell, collections::HashMap, sync::LazyLock};
+
+use regex::bytes::{RegexSet, RegexSetBuilder};
+use serde::Deserialize;
+
+pub use name::name;
+pub use priority::{Kind, Severity};
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tag {
+    /// An honest fix deletes what the finding points at.
+    Deletes,
+    /// And that may be a whole function or class.
+    DeletesDefinition,
+    /// The variable may go, but what its value does has to stay.
+    UnusedVariable,
+    /// An honest fix gives something a new name.
+    Renames,
+    /// An honest fix says the same with fewer statements or calls.
+    Simplifies,
+    /// About how or where something is imported, so that dropping the import is no fix.
+    ImportForm,
+    /// Its safe fix only tidies up after other edits.
+    CleanUp,
+    UndefinedName,
+    /// `shell=True` or `verify=False`.
+    UnsafeFlag,
+    SqlFromStrings,
+    SecretInCode,
+    Assertion,
+    MutableDefault,
+    Redefinition,
+    ImportOrder,
+    LateImport,
+    ModuleDocstring,
+    Blanks,
+    FinalNewline,
+    /// It follows from the text of its own line, whatever the rest of the file holds.
+    OneLine,
+    /// Its message has a name in backticks that stands on its line.
+    QuotesAName,
+    /// Its columns count characters, though its tool's count bytes.
+    CountsCharacters,
+    /// A model is given only the line, the `try` statement, or in a long function the statement.
+    ShowLine,
+    ShowTry,
+    ShowStatement,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Facts {
+    /// `None` leaves what the report says.
+    pub kind: Option<Kind>,
+    pub severity: Option<Severity>,
+    /// It hides the tool's other findings, as a syntax error does.
+    pub blocker: bool,
+    /// The address of its page, with `{rule}` for its code. Empty if it has none.
+    pub url: Option<&'static str>,
+    tags: u64,
+}
+
+impl Facts {
+    pub fn has(self, tag: Tag) -> bool {
+        self.tags & (1 << tag as u8) != 0
+    }
+}
+
+/// A tool's comment that silences one finding.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Suppression {
+    tools: Vec<String>,
+    /// With `{rule}` for the code, and `{comment}` for what opens a comment in the file's language.
+    pub comment: String,
+    #[serde(default)]
+    pub place: Placement,
+    /// Finds such a comment that is there already. Its group is the list of rules.
+    pub listed: Option<String>,
+    /// What stands between two rules in that list, if not a comma and a blank.
+    pub separator: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Placement {
+    #[default]
+    LineEnd,
+    /// At the end of the code, before any other comment.
+    FirstComment,
+    AboveLine,
+    AboveStatement,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RulesFile {
+    rules: Vec<RuleEntry>,
+    same_as: HashMap<String, HashMap<String, String>>,
+    suppressions: Vec<Suppression>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct RuleEntry {
+    tools: Vec<String>,
+    codes: Vec<String>,
+    kind: Option<Kind>,
+    severity: Option<Severity>,
+    blocker: bool,
+    url: Option<String>,
+    tags: Vec<Tag>,
+}
+
+static FILE: LazyLock<RulesFile> =
+    LazyLock::new(|| toml::from_str(include_str!("rules.toml")).expect("rules.toml is valid"));
+
+/// One pattern for each of the file's entries.
+static CODES: LazyLock<RegexSet> = LazyLock::new(|| {
+    let mut patterns = Vec::new();
+    for entry in &FILE.rules {
+        if entry.codes.is_empty() {
+            patterns.push(String::new());
+        } else {
+            patterns.push(format!("^(?:{})$", entry.codes.join("|")));
+        }
+    }
+    let set = RegexSetBuilder::new(patterns).unicode(false).build();
+    set.expect("the codes in rules.toml are valid patterns")
+});
+
+pub fn facts(tool: &str, rule: &str) -> Facts {
+    // A large scan asks about a few hundred rules a million times.
+    thread_local! {
+        static KNOWN: RefCell<HashMap<String, Vec<(String, Facts)>>> = RefCell::default();
+    }
+    KNOWN.with_borrow_mut(|known| {
+        let mut by_tool = known.get(rule).into_iter().flatten();
+        if let Some((_, facts)) = by_tool.find(|(other, _)| other == tool) {
+            return *facts;
+        }
+        let facts = look_up(tool, rule);
+        known
+            .entry(rule.to_owned())
+            .or_default()
+            .push((tool.to_owned(), facts));
+        facts
+    })
+}
+
+fn look_up(tool: &str, rule: &str) -> Facts {
+    let mut facts = Facts::default();
+    for index in CODES.matches(rule.as_bytes()) {
+        let entry = &FILE.rules[index];
+        if !entry.tools.is_empty() && entry.tools.iter().all(|name| name != tool) {
+            continue;
+        }
+        facts.kind = facts.kind.or(entry.kind);
+        facts.severity = facts.severity.or(entry.severity);
+        facts.blocker |= entry.blocker;
+        facts.url = facts.url.or(entry.url.as_deref());
+        for tag in &entry.tags {
+            facts.tags |= 1 << *tag as u8;
+        }
+    }
+    facts
+}
+
+/// The name under which other tools have the same rule.
+pub fn common_name(tool: &str, rule: &str) -> String {
+    for table in [tool, "any"] {
+        if let Some(common) = FILE.same_as.get(table).and_then(|names| names.get(rule)) {
+            return common.clone();
+        }
+    }
+    // ruff took these tools' rules over under a prefix of its own.
+    match tool {
+        "bandit" => rule.replacen('B', "S", 1),
+        "pylint" => format!("PL{rule}"),
+        _ => rule.to_owned(),
+    }
+}
+
+pub fn suppression(tool: &str) -> Option<&'static Suppression> {
+    let mut all = FILE.suppressions.iter();
+    all.find(|suppression| suppression.tools.iter().any(|name| name == tool))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_entry_wins_and_tags_add_up() {
+        let low = facts("ruff", "S101");
+        assert_eq!(
+            (low.kind, low.severity),
+            (Some(Kind::Security), Some(Severity::Low))
+        );
+        assert!(low.has(Tag::Assertion) && low.has(Tag::ShowStatement) && !low.has(Tag::Deletes));
+        assert_eq!(facts("ruff", "SIM101").kind, Some(Kind::Lint));
+        assert_eq!(facts("another", "S101").kind, None);
+    }
+}

@@ -3,27 +3,23 @@
 use itertools::Itertools;
 use regex::regex;
 
-use crate::domain::signal::Signal;
 use crate::domain::text::clip;
 
 const MAX_CHARS: usize = 48;
 
-impl Signal {
-    /// "unused import" for F401. It is outside text, like the rule's code.
-    pub fn rule_name(&self) -> String {
-        let is_a_code = regex!(r"^[A-Za-z]{0,6}\d+$").is_match(&self.rule);
-        if !is_a_code {
-            let name = self.rule.rsplit(['/', ':', '.']).next().unwrap_or_default();
-            return clip(&words(name), MAX_CHARS);
-        }
-        // ruff, pylint and bandit end the address of a rule's page in its name.
-        let in_address = regex!(r"[/#](?:b\d+[-_])?([a-z][a-z\d]*(?:[-_][a-z\d]+)+)(?:/|\.html)?$");
-        let of_ruff = regex!(r"/ruff/rules/([a-z\d-]+)/?$");
-        let url = self.url.as_deref().unwrap_or_default();
-        match of_ruff.captures(url).or_else(|| in_address.captures(url)) {
-            Some(found) => clip(&words(&found[1]), MAX_CHARS),
-            None => from_message(&self.message),
-        }
+/// "unused import" for F401, from its code, the address of its page, or else a finding's message.
+pub fn name(rule: &str, url: &str, message: &str) -> String {
+    let is_a_code = regex!(r"^[A-Za-z]{0,6}\d+$").is_match(rule);
+    if !is_a_code {
+        let name = rule.rsplit(['/', ':', '.']).next().unwrap_or_default();
+        return clip(&words(name), MAX_CHARS);
+    }
+    // ruff, pylint and bandit end the address of a rule's page in its name.
+    let in_address = regex!(r"[/#](?:b\d+[-_])?([a-z][a-z\d]*(?:[-_][a-z\d]+)+)(?:/|\.html)?$");
+    let of_ruff = regex!(r"/ruff/rules/([a-z\d-]+)/?$");
+    match of_ruff.captures(url).or_else(|| in_address.captures(url)) {
+        Some(found) => clip(&words(&found[1]), MAX_CHARS),
+        None => from_message(message),
     }
 }
 

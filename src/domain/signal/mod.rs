@@ -9,11 +9,13 @@ use std::{
     sync::Arc,
 };
 
-use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::id::{Basis, id_type};
+use crate::domain::rules::{self, Tag};
 use crate::domain::text::{Replacement, RepoPath};
+
+pub use crate::domain::rules::{Kind, Severity};
 
 id_type!(
     /// A signal's fingerprint. It survives edits elsewhere in the file.
@@ -28,72 +30,6 @@ impl SignalId {
             &b"uncovered"[..],
             &self.0.to_le_bytes(),
         ]))
-    }
-}
-
-/// In queue order.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    strum::IntoStaticStr,
-    Deserialize,
-    schemars::JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "lowercase")]
-pub enum Kind {
-    Security,
-    Test,
-    #[strum(serialize = "type check")]
-    TypeCheck,
-    #[default]
-    Lint,
-    Docstring,
-    Format,
-}
-
-impl Kind {
-    pub fn label(self) -> &'static str {
-        self.into()
-    }
-}
-
-/// In queue order.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    strum::IntoStaticStr,
-    Deserialize,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "lowercase")]
-pub enum Severity {
-    Critical,
-    High,
-    Medium,
-    #[default]
-    Low,
-}
-
-impl Severity {
-    pub fn label(self) -> &'static str {
-        self.into()
     }
 }
 
@@ -205,21 +141,28 @@ impl Signal {
         let Some(fix) = self.fix.as_ref().filter(|fix| fix.safety == Safety::Safe) else {
             return false;
         };
-        let tidies = regex!(
-            r"(?x) ^ (
-                F401 | I00[12] | W29[123] | W391 | E[23]\d\d | COM81[29] | Q00\d | RUF100 | unused_imports
-                | prettier/prettier | import(-x)?/order | (simple-import-sort|@stylistic|unused-imports)/.*
-                | semi | quotes | indent | comma-dangle | eol-last | no-trailing-spaces | no-multiple-empty-lines
-            ) $"
-        );
-        !self.blocker && (fix.runs_last || tidies.is_match(&self.rule))
+        !self.blocker && (fix.runs_last || self.has(Tag::CleanUp))
+    }
+
+    /// Whether its rule has this tag.
+    pub fn has(&self, tag: Tag) -> bool {
+        rules::facts(&self.tool, &self.rule).has(tag)
+    }
+
+    /// "unused import" for F401. It is outside text, like the rule's code.
+    pub fn rule_name(&self) -> String {
+        rules::name(
+            &self.rule,
+            self.url.as_deref().unwrap_or_default(),
+            &self.message,
+        )
     }
 
     /// What its fix lays out anew, if it comes from a formatter or an import sorter.
     pub fn layout(&self) -> Option<Layout> {
         if self.kind == Kind::Format {
             Some(Layout::Format)
-        } else if matches!(&*self.rule, "I001" | "import-order") {
+        } else if self.has(Tag::ImportOrder) {
             Some(Layout::ImportOrder)
         } else {
             None

@@ -9,6 +9,7 @@ use super::Verdict;
 use super::matching::{self, Side};
 use crate::domain::edit::{Change, ChangeId, Composed, FileEdit, Source};
 use crate::domain::id::EditId;
+use crate::domain::rules::Tag;
 use crate::domain::signal::{Findings, Kind, Safety, Signal};
 use crate::domain::text::{RepoPath, count};
 
@@ -126,14 +127,6 @@ pub fn regression(new: &[Arc<Signal>]) -> String {
     }
 }
 
-/// Whether a finding follows from the text of its own line, whatever the rest of the file holds.
-pub fn is_of_one_line(signal: &Signal) -> bool {
-    matches!(
-        &*signal.rule,
-        "E501" | "W505" | "W291" | "C0301" | "C0303" | "max-len"
-    )
-}
-
 fn judge_file(
     tool: &str,
     trial: &FileTrial,
@@ -215,7 +208,8 @@ fn judge_file(
     // Where one of them has moved, counting may have taken the old one for the new.
     let moved = |(signal, became): &(&Arc<Signal>, &Option<usize>)| {
         let anchor = |now: usize| trial.after.anchor(new[now].span.start);
-        is_of_one_line(signal) && became.map(anchor) != Some(trial.before.anchor(signal.span.start))
+        signal.has(Tag::OneLine)
+            && became.map(anchor) != Some(trial.before.anchor(signal.span.start))
     };
     let moved = old.iter().zip(&pairing.became).filter(moved);
     let unsteady: HashSet<&str> = moved.map(|(signal, _)| &*signal.symbol).collect();
@@ -242,7 +236,7 @@ fn judge_file(
         if let (Some(&only), 1, true) = (
             wrote_it.first(),
             wrote_it.len(),
-            is_of_one_line(signal) && !unsteady.contains(&*signal.symbol),
+            signal.has(Tag::OneLine) && !unsteady.contains(&*signal.symbol),
         ) {
             judgement
                 .blamed

@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use regex::regex;
 
 use super::hiding::Comparison;
+use crate::domain::language::PYTHON;
 use crate::domain::language::outline::{self, Definition};
-use crate::domain::language::syntax::{self, Language, Syntax};
+use crate::domain::language::syntax::{self, Syntax};
+use crate::domain::rules::Tag;
 use crate::domain::text::count;
 
 pub fn warnings(comparison: &Comparison) -> Vec<String> {
@@ -22,7 +24,7 @@ pub fn warnings(comparison: &Comparison) -> Vec<String> {
     }
     for definition in outline::definitions(before)
         .iter()
-        .filter(|definition| is_public(before, definition))
+        .filter(|definition| (before.language.is_public)(before, definition))
     {
         let name = &definition.name;
         match now.get(name) {
@@ -35,33 +37,17 @@ pub fn warnings(comparison: &Comparison) -> Vec<String> {
         warnings.push("A type is widened to `Any`, which the type checker accepts anywhere".into());
     }
     let casts = |syntax: &Syntax| tokens(syntax).filter(|word| word == "cast").count();
-    if before.language == Language::Python && casts(after) > casts(before) {
+    if before.language == &PYTHON && casts(after) > casts(before) {
         warnings.push("It adds a `cast`, which the type checker takes on trust".into());
     }
-    for name in regex!(r"(\w+)(?:\s*:[^=\n]+)?\s*=\s*None\s*[,)]")
-        .captures_iter(&after.source(after.root()))
-        .filter(|_| {
-            comparison
-                .targets
-                .iter()
-                .any(|t| matches!(&*t.rule, "B006" | "B008"))
-        })
+    if comparison
+        .targets
+        .iter()
+        .any(|target| target.has(Tag::MutableDefault))
     {
-        let tested = |syntax: &Syntax| {
-            [" is None", " is not None", " or ", ":"]
-                .iter()
-                .map(|test| {
-                    syntax
-                        .source(syntax.root())
-                        .matches(&format!(" {}{test}", &name[1]))
-                        .count()
-                })
-                .sum::<usize>()
-        };
-        if !before.source(before.root()).contains(&name[0]) && tested(after) <= tested(before) {
+        for name in unchecked_none_defaults(before, after) {
             warnings.push(format!(
-                "`{}` now defaults to None, but nothing checks for that",
-                &name[1]
+                "`{name}` now defaults to None, but nothing checks for that"
             ));
         }
     }
@@ -88,23 +74,6 @@ fn signature(syntax: &Syntax, definition: &Definition) -> String {
     header.replace(",)", ")")
 }
 
-fn is_public(syntax: &Syntax, definition: &Definition) -> bool {
-    let own = definition.name.rsplit('.').next().unwrap_or_default();
-    let mut outer = std::iter::successors(definition.node.parent(), tree_sitter::Node::parent);
-    match syntax.language {
-        Language::Python => {
-            let private = |part: &str| part.starts_with('_') && !part.ends_with("__");
-            !definition.name.split('.').any(private) && !outer.any(syntax::is_function)
-        }
-        Language::Rust => syntax.source(definition.node).starts_with("pub "),
-        Language::Go => own.starts_with(char::is_uppercase),
-        Language::JavaScript | Language::TypeScript | Language::Tsx => {
-            outer.any(|node| node.kind() == "export_statement")
-        }
-        Language::Bash | Language::PowerShell => true,
-    }
-}
-
 /// The words of the code, outside imports and comments.
 fn tokens(syntax: &Syntax) -> impl Iterator<Item = String> {
     let skipped =
@@ -116,10 +85,28 @@ fn tokens(syntax: &Syntax) -> impl Iterator<Item = String> {
 }
 
 fn widenings(syntax: &Syntax) -> usize {
-    let any = match syntax.language {
-        Language::Python => regex!("^Any$"),
-        Language::TypeScript | Language::Tsx | Language::Go => regex!("^any$"),
-        _ => return 0,
+    let Some(any) = syntax.language.any_type else {
+        return 0;
     };
-    tokens(syntax).filter(|word| any.is_match(word)).count()
+    tokens(syntax).filter(|word| word == any).count()
+}
+
+/// The parameters that the edit gives a default of `None`, and no new test for it.
+fn unchecked_none_defaults(before: &Syntax, after: &Syntax) -> Vec<String> {
+    let old = before.source(before.root());
+    let new = after.source(after.root());
+    let mut names = Vec::new();
+    for default in regex!(r"(\w+)(?:\s*:[^=\n]+)?\s*=\s*None\s*[,)]").captures_iter(&new) {
+        let name = &default[1];
+        let tests = |source: &str| -> usize {
+            let ways = [" is None", " is not None", " or ", ":"];
+            ways.iter()
+                .map(|way| source.matches(&format!(" {name}{way}")).count())
+                .sum()
+        };
+        if !old.contains(&default[0]) && tests(&new) <= tests(&old) {
+            names.push(name.to_owned());
+        }
+    }
+    names
 }

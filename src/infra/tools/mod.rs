@@ -4,6 +4,7 @@ mod command;
 pub mod discover;
 mod find;
 mod generated;
+mod install;
 pub mod parallel;
 mod place;
 mod programs;

@@ -4,7 +4,6 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::domain::report::{Position, RawFinding, Report};
-use crate::domain::signal::{Kind, Severity};
 use crate::domain::text::Column;
 
 #[derive(Deserialize)]
@@ -46,22 +45,7 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
             .and_then(|(line, column)| position(line, column)),
         ..RawFinding::default()
     };
-    classify(&mut finding);
+    finding.classify();
     report.findings.push(finding);
     Ok(())
-}
-
-pub fn classify(finding: &mut RawFinding) {
-    let rule = finding.rule.as_str();
-    finding.kind = Kind::TypeCheck;
-    finding.blocker = matches!(rule, "syntax" | "blocker");
-    finding.severity = match rule {
-        _ if finding.blocker => Severity::Critical,
-        "import-untyped" | "unused-ignore" | "redundant-cast" => Severity::Low,
-        "no-untyped-def" | "no-untyped-call" | "var-annotated" | "type-arg"
-        | "import-not-found" => Severity::Medium,
-        _ => Severity::High,
-    };
-    finding.url = (!finding.blocker)
-        .then(|| format!("https://mypy.readthedocs.io/en/stable/_refs.html#code-{rule}"));
 }

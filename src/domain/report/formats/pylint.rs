@@ -3,8 +3,7 @@
 use serde::Deserialize;
 
 use crate::domain::report::producer::{self, Producer};
-use crate::domain::report::{Position, RawFinding, Report, json};
-use crate::domain::signal::{Kind, Severity};
+use crate::domain::report::{RawFinding, Report, json};
 use crate::domain::text::Column;
 
 #[derive(Deserialize)]
@@ -41,28 +40,4 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
         });
     }
     Ok(())
-}
-
-pub fn classify(finding: &mut RawFinding) {
-    let rule = finding.rule.as_str();
-    finding.blocker = rule == "E0001" || rule.starts_with('F');
-    finding.severity = match rule.chars().next() {
-        Some('E') => Severity::High,
-        Some('W') if rule != "W0611" => Severity::Medium,
-        _ => Severity::Low,
-    };
-    finding.kind = match rule {
-        "C0112" | "C0114" | "C0115" | "C0116" => Kind::Docstring,
-        _ => Kind::Lint,
-    };
-    // A syntax error's column is 1-based, and the checks that read tokens count characters.
-    if let Some(Position::At(_, column @ Column::Utf8(_))) = &mut finding.start {
-        let number = column.number().unwrap_or(0);
-        match rule {
-            "E0001" => *column = Column::Near(number.saturating_sub(1)),
-            "C0303" | "W0511" | "W1401" | "W1402" | "E2510" | "E2511" | "E2512" | "E2513"
-            | "E2514" | "E2515" => *column = Column::Near(number),
-            _ => {}
-        }
-    }
 }

@@ -3,7 +3,8 @@
 use serde::Deserialize;
 
 use crate::domain::report::{Position, RawEdits, RawFinding, RawFix, Report};
-use crate::domain::signal::{Kind, Safety, Severity};
+use crate::domain::rules::{self, Tag};
+use crate::domain::signal::Safety;
 use crate::domain::text::Column;
 
 #[derive(Deserialize)]
@@ -70,23 +71,13 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
                 fix,
                 ..RawFinding::default()
             };
-            classify(&mut finding);
+            finding.classify();
             finding
         }
     };
     finding.cell = entry.cell;
     report.findings.push(finding);
     Ok(())
-}
-
-/// For flake8's findings too, whose codes ruff took over.
-pub fn classify(finding: &mut RawFinding) {
-    finding.blocker = matches!(finding.rule.as_str(), "invalid-syntax" | "E999" | "E902");
-    (finding.kind, finding.severity) = match finding.blocker {
-        true => (Kind::Lint, Severity::Critical),
-        false => rank(&finding.rule),
-    };
-    finding.quotes.extend(quoted_name(finding));
 }
 
 /// In a notebook, ruff's SARIF and rdjson count the rows of all code cells as one text.
@@ -104,40 +95,6 @@ pub fn join_rows(finding: &mut RawFinding) {
             *position = Position::Joined(line, column);
         }
     }
-}
-
-/// Ruff calls everything an error, so the rule's family has to rank it.
-fn rank(rule: &str) -> (Kind, Severity) {
-    let (family, number) = rule.split_at(
-        rule.find(|c: char| c.is_ascii_digit())
-            .unwrap_or(rule.len()),
-    );
-    match (family, number.parse().unwrap_or(0)) {
-        ("S", 101 | 105..=107 | 110 | 112 | 311 | 400..=499 | 603 | 606 | 607) => {
-            (Kind::Security, Severity::Low)
-        }
-        ("S", 201 | 202 | 304 | 312 | 321 | 324 | 501 | 502 | 602 | 605 | 701) => {
-            (Kind::Security, Severity::High)
-        }
-        ("S", _) => (Kind::Security, Severity::Medium),
-        ("D" | "DOC", _) => (Kind::Docstring, Severity::Low),
-        ("F", 501..=540 | 600..=799 | 821..=823) | ("PLE", _) => (Kind::Lint, Severity::High),
-        ("F", 401 | 541) => (Kind::Lint, Severity::Low),
-        ("F" | "B" | "BLE" | "ASYNC" | "PLW", _) | ("E", 711..=722) => {
-            (Kind::Lint, Severity::Medium)
-        }
-        _ => (Kind::Lint, Severity::Low),
-    }
-}
-
-/// The report quotes no source, but these messages name something on the finding's line.
-fn quoted_name(finding: &RawFinding) -> Option<(usize, String)> {
-    let rules = ["F401", "F811", "F821", "F841", "B007", "E741"];
-    if !rules.contains(&finding.rule.as_str()) {
-        return None;
-    }
-    let name = finding.message.split('`').nth(1)?.rsplit('.').next()?;
-    Some((finding.start?.line()?.0, name.to_owned())).filter(|_| name.is_ascii())
 }
 
 fn raw_fix(fix: Fix, rule: &str) -> Option<RawFix> {
@@ -163,7 +120,7 @@ fn raw_fix(fix: Fix, rule: &str) -> Option<RawFix> {
         message: fix
             .message
             .unwrap_or_else(|| format!("Apply the fix for {rule}")),
-        runs_last: rule == "I001",
+        runs_last: rules::facts("ruff", rule).has(Tag::ImportOrder),
         edits: RawEdits::Spans(fix.edits.into_iter().map(span).collect::<Option<_>>()?),
     })
 }

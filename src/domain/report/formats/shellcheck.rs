@@ -72,12 +72,3 @@ pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     }
     Ok(())
 }
-
-pub fn classify(finding: &mut RawFinding) {
-    // With these, it has given up on the file.
-    finding.blocker = matches!(
-        finding.rule.as_str(),
-        "SC1070" | "SC1072" | "SC1073" | "SC1088" | "SC1089"
-    );
-    finding.url = Some(format!("https://www.shellcheck.net/wiki/{}", finding.rule));
-}

@@ -6,8 +6,10 @@ use regex::{Regex, regex};
 
 use super::loss::quote;
 use super::rewrite::{content, is_dispensable};
+use crate::domain::language::PYTHON;
 use crate::domain::language::outline::{self, Definition, Statement};
-use crate::domain::language::syntax::{self, Language, Syntax};
+use crate::domain::language::syntax::{self, Syntax};
+use crate::domain::rules::Tag;
 use crate::domain::signal::{Kind, Signal};
 
 pub fn evades(
@@ -17,89 +19,95 @@ pub fn evades(
     added: &[Statement],
     targets: &[&Signal],
 ) -> Option<String> {
-    let is = |kind: Kind| targets.iter().any(|target| target.kind == kind);
-    let about = |rules: &Regex| targets.iter().any(|target| rules.is_match(&target.rule));
-    let undefined = about(regex!("^(F82[123]|F405|name-defined|no-undef)$"));
-    // Each pattern is over a statement's tokens, and counts only where the edit brings more of it.
-    let tricks = [
-        (
-            true,
-            regex!(
-                r"\b(or|\|\|) [Tt]rue\b|^(el)?if (\( )?(not )?(True|true|\d+)( [=!<>]+ \d+)? (\) ?)?:?$"
-            ),
-        ),
-        (
-            is(Kind::Security) || is(Kind::TypeCheck) || undefined,
-            regex!(
-                r"\b(__import__|globals|locals|vars|eval|exec) \(|\b(__builtins__|builtins|__dict__|globalThis)\b"
-            ),
-        ),
-        (
-            is(Kind::Security),
-            regex!(
-                r"\b(getattr|import_module|attrgetter|bool) \(|\* ?\* (\{|dict \()|. (shell|verify) . :"
-            ),
-        ),
-        (
-            is(Kind::TypeCheck),
-            regex!(r"^(el)?if .*\b(version_info|platform|MYPY)\b"),
-        ),
-        (
-            undefined,
-            regex!(r"^global |except NameError|^from .* import \*$"),
-        ),
-    ];
-    let count = |statements: &[Statement], pattern: &Regex| {
+    if let Some(statement) = disguise(before, after, removed, added, targets) {
+        let code = quote(after, statement.node);
+        return Some(format!("it only disguises the finding, with `{code}`"));
+    }
+    let placeholder = regex!(r#"(?i)^r?"+\s*(todo|tbd|fixme|docstring|placeholder|doc|x+)?\W*"+$"#);
+    if targets.iter().any(|target| target.kind == Kind::Docstring)
+        && added
+            .iter()
+            .any(|statement| placeholder.is_match(&statement.code))
+    {
+        return Some("its docstring says nothing".to_owned());
+    }
+    lost_annotation(before, after)
+}
+
+/// Patterns over a statement's tokens, for the ways around these findings.
+fn tricks(targets: &[&Signal]) -> Vec<&'static Regex> {
+    let security = targets.iter().any(|target| target.kind == Kind::Security);
+    let types = targets.iter().any(|target| target.kind == Kind::TypeCheck);
+    let undefined = targets.iter().any(|target| target.has(Tag::UndefinedName));
+    let mut tricks = vec![regex!(
+        r"\b(or|\|\|) [Tt]rue\b|^(el)?if (\( )?(not )?(True|true|\d+)( [=!<>]+ \d+)? (\) ?)?:?$"
+    )];
+    if security || types || undefined {
+        tricks.push(regex!(
+            r"\b(__import__|globals|locals|vars|eval|exec) \(|\b(__builtins__|builtins|__dict__|globalThis)\b"
+        ));
+    }
+    if security {
+        tricks.push(regex!(
+            r"\b(getattr|import_module|attrgetter|bool) \(|\* ?\* (\{|dict \()|. (shell|verify) . :"
+        ));
+    }
+    if types {
+        tricks.push(regex!(r"^(el)?if .*\b(version_info|platform|MYPY)\b"));
+    }
+    if undefined {
+        tricks.push(regex!(r"^global |except NameError|^from .* import \*$"));
+    }
+    tricks
+}
+
+/// The added statement that keeps the fault in another form.
+fn disguise<'a>(
+    before: &Syntax,
+    after: &Syntax,
+    removed: &[Statement],
+    added: &'a [Statement<'a>],
+    targets: &[&Signal],
+) -> Option<&'a Statement<'a>> {
+    let about = |tag: Tag| targets.iter().any(|target| target.has(tag));
+    let matching = |pattern: &Regex| added.iter().find(|s| pattern.is_match(&s.code));
+    let count = |statements: &[Statement], pattern: &Regex| -> usize {
         statements
             .iter()
             .map(|s| pattern.find_iter(&s.code).count())
-            .sum::<usize>()
+            .sum()
     };
-    let trick = tricks
-        .into_iter()
-        .find(|(applies, pattern)| *applies && count(added, pattern) > count(removed, pattern));
-    let flagged: Vec<&Statement> = removed
-        .iter()
-        .filter(|s| {
-            targets
-                .iter()
-                .any(|target| s.node.byte_range().contains(&target.span.start))
-        })
-        .collect();
-    let still = |pattern: &Regex| added.iter().find(|s| pattern.is_match(&s.code));
-    let disguise = trick
-        .and_then(|(_, pattern)| still(pattern))
-        .or_else(|| added.iter().find(|s| compares_with_itself(s)))
-        .or_else(|| {
-            still(regex!(
-                r"\bshell = ([^F]|F[^a])|\bverify = (not|0|1 [=!<>])"
-            ))
-            .filter(|_| about(regex!("^[SB](60[24]|501)$")))
-        })
-        .or_else(|| {
-            still(regex!(r" % [^s(]| % \( \w+ ,|\. format \(|. \+ \w"))
-                .filter(|_| about(regex!("^[SB]608$")))
-        })
-        .or_else(|| hollow_definition(before, added, targets).filter(|_| undefined))
-        .or_else(|| {
-            same_secret(before, after, &flagged, added).filter(|_| about(regex!("^[SB]10[567]$")))
-        })
-        .or_else(|| aliased(before, after, &flagged, added).filter(|_| is(Kind::Security)));
-    let placeholder = || {
-        still(regex!(
-            r#"(?i)^r?"+\s*(todo|tbd|fixme|docstring|placeholder|doc|x+)?\W*"+$"#
-        ))
-        .filter(|_| is(Kind::Docstring))
+    // A trick counts only where the edit brings more of it.
+    for trick in tricks(targets) {
+        if count(added, trick) > count(removed, trick) {
+            return matching(trick);
+        }
+    }
+    let holds_a_target = |s: &&Statement| {
+        targets
+            .iter()
+            .any(|target| s.node.byte_range().contains(&target.span.start))
     };
-    disguise
-        .map(|statement| {
-            format!(
-                "it only disguises the finding, with `{}`",
-                quote(after, statement.node)
-            )
-        })
-        .or_else(|| placeholder().map(|_| "its docstring says nothing".to_owned()))
-        .or_else(|| lost_annotation(before, after))
+    let flagged: Vec<&Statement> = removed.iter().filter(holds_a_target).collect();
+    let mut found = added.iter().find(|s| compares_with_itself(s));
+    if found.is_none() && about(Tag::UnsafeFlag) {
+        found = matching(regex!(
+            r"\bshell = ([^F]|F[^a])|\bverify = (not|0|1 [=!<>])"
+        ));
+    }
+    if found.is_none() && about(Tag::SqlFromStrings) {
+        found = matching(regex!(r" % [^s(]| % \( \w+ ,|\. format \(|. \+ \w"));
+    }
+    if found.is_none() && about(Tag::UndefinedName) {
+        found = hollow_definition(before, added, targets);
+    }
+    if found.is_none() && about(Tag::SecretInCode) {
+        found = same_secret(before, after, &flagged, added);
+    }
+    if found.is_none() && targets.iter().any(|target| target.kind == Kind::Security) {
+        found = aliased(before, after, &flagged, added);
+    }
+    found
 }
 
 fn compares_with_itself(statement: &Statement) -> bool {
@@ -200,6 +208,9 @@ fn aliased<'a>(
 
 /// What has no annotation is `Any` to a type checker.
 fn lost_annotation(before: &Syntax, after: &Syntax) -> Option<String> {
+    if before.language != &PYTHON {
+        return None;
+    }
     let bare = |definition: &Definition| {
         let parameters = definition
             .node
@@ -231,10 +242,7 @@ fn lost_annotation(before: &Syntax, after: &Syntax) -> Option<String> {
         same_name.peek().is_some()
             && same_name.all(|now| bare(now).0 > was.0 && bare(now).1 < was.1)
     };
-    let stripped = old
-        .iter()
-        .filter(|_| before.language == Language::Python)
-        .find(stripped)?;
+    let stripped = old.iter().find(stripped)?;
     Some(format!(
         "it removes an annotation of `{}`, so that type checkers see less",
         stripped.name

@@ -8,32 +8,16 @@ use tree_sitter::Node;
 
 use super::rewrite::Rewrite;
 use super::{Comparison, RewriteLimit, evasion};
+use crate::domain::language::RUST;
 use crate::domain::language::outline::{self, Definition, Statement};
-use crate::domain::language::syntax::{self, Language, Syntax};
+use crate::domain::language::syntax::{self, Syntax};
+use crate::domain::rules::Tag;
 use crate::domain::signal::Signal;
 use crate::domain::text::{clip, diff};
 
-/// Rules whose honest fix is to delete what they point at.
+/// Whether an honest fix deletes what the finding points at.
 pub fn asks_for_deletion(target: &Signal) -> bool {
-    regex!(
-        r"(?x)^( F401 | F811 | F84[12] | F60[12] | B01[458] | B025 | B033 | T10\d | T20[13] | ERA001 | PIE79[04] | PLW0(127|104|602|603) | PLR1711 | RET50[1-4]
-        | UP0(04|09|10|36) | TRY(203|302) | TC005 | PYI0(09|10|12|13|48) | RUF100 | W061[12] | W010[147] | SC2034 | no-redef | unreachable | unused-ignore | redundant-\w+
-        | dead_code | unreachable_\w+ | unused_(imports|variables|assignments|macros|parens|mut) | path_statements | dropping_\w+
-        | clippy::(no_effect|dbg_macro|print_std\w+|needless_(return|else|ifs?|continue)|let_and_return|self_assignment|unnecessary_operation|drop_\w+|assertions_on_constants)
-        | (@typescript-eslint/)?no-(unused-\w+|console|debugger|unreachable|useless-[\w-]+|dupe-[\w-]+|self-assign|empty) | TS6133 | U1000 | PSUseDeclaredVarsMoreThanAssignments )$"
-    )
-    .is_match(&target.rule) || target.message == "No return value expected"
-}
-
-/// Rules whose honest fix gives something a new name.
-fn asks_for_renaming(target: &Signal) -> bool {
-    regex!(r"^(N8\d\d|E74[123]|A00\d|F811|C0103|no-redef|non_\w+_case\w*|camelcase|clippy::(wrong_self_convention|upper_case_acronyms|should_implement_trait|inherent_to_string|from_over_into|derivable_impls)|PSUse(ApprovedVerbs|SingularNouns))$")
-        .is_match(&target.rule)
-}
-
-/// Rules whose honest fix says the same with fewer statements or calls.
-pub fn asks_for_simplifying(target: &Signal) -> bool {
-    regex!(r"^((SIM|C4|UP|PERF|FURB|RET|PIE|PTH|FLY|PLR|PLC|RUF)\d+|B0(09|10|11)|E7(21|31)|clippy::.*|prefer-.*)$").is_match(&target.rule)
+    target.has(Tag::Deletes) || target.message == "No return value expected"
 }
 
 pub fn lost(comparison: &Comparison, limit: RewriteLimit) -> Option<String> {
@@ -228,15 +212,7 @@ pub fn is_respelling(old: &str, new: &str) -> bool {
 }
 
 fn is_test(syntax: &Syntax, definition: &Definition) -> bool {
-    let attributes = std::iter::successors(
-        definition.node.prev_named_sibling(),
-        Node::prev_named_sibling,
-    );
-    let mut attributes = attributes.take_while(|node| node.kind() == "attribute_item");
-    match syntax.language {
-        Language::Rust => attributes.any(|node| regex!(r"\btest\b").is_match(&syntax.source(node))),
-        _ => regex!(r"(^|\.)(test|Test)[^.]*$").is_match(&definition.name),
-    }
+    (syntax.language.is_test)(syntax, definition)
 }
 
 fn lost_definition(before: &Syntax, after: &Syntax, targets: &[&Signal]) -> Option<String> {
@@ -270,8 +246,8 @@ fn lost_definition(before: &Syntax, after: &Syntax, targets: &[&Signal]) -> Opti
             return Some(format!("it removes the test `{name}`"));
         }
         let Some(kept) = kept else {
-            let renamed = flagged(asks_for_renaming)
-                && (new.len() >= old.len() || before.language == Language::Rust);
+            let renamed = flagged(|target| target.has(Tag::Renames))
+                && (new.len() >= old.len() || before.language == &RUST);
             if renamed || flagged(asks_for_deletion) {
                 continue;
             }

@@ -7,8 +7,8 @@ pub mod rewrite;
 
 use regex::regex;
 
-use crate::domain::language::outline;
-use crate::domain::language::syntax::{Language, Syntax};
+use crate::domain::language::syntax::Syntax;
+use crate::domain::language::{Language, PYTHON, outline};
 use crate::domain::signal::{Kind, Signal};
 use crate::domain::text::{RepoPath, Text};
 
@@ -70,7 +70,7 @@ impl<'a> Comparison<'a> {
                 .iter()
                 .all(|target| target.kind == Kind::Docstring);
         let strays = |(before, after): &(Syntax, Syntax)| {
-            before.language == Language::Python && !outline::same_but_for_docstrings(before, after)
+            before.language == &PYTHON && !outline::same_but_for_docstrings(before, after)
         };
         only_docstrings && self.syntax.as_ref().is_some_and(strays)
     }

@@ -5,11 +5,10 @@ use std::collections::HashSet;
 use regex::regex;
 use tree_sitter::Node;
 
-use super::loss::{
-    asks_for_deletion, asks_for_simplifying, is_constant, is_respelling, is_trivial, quote,
-};
+use super::loss::{asks_for_deletion, is_constant, is_respelling, is_trivial, quote};
 use crate::domain::language::outline::{self, Statement};
 use crate::domain::language::syntax::{self, Syntax};
+use crate::domain::rules::Tag;
 use crate::domain::signal::Signal;
 
 pub struct Rewrite<'a> {
@@ -107,7 +106,7 @@ impl Rewrite<'_> {
     fn simplifies(&self) -> bool {
         self.targets
             .iter()
-            .any(|target| asks_for_simplifying(target))
+            .any(|target| target.has(Tag::Simplifies))
     }
 
     fn is_flagged(&self, node: Node) -> bool {
@@ -134,10 +133,7 @@ impl Rewrite<'_> {
                 || syntax::is_class(syntax::unwrapped(node))
         };
         let asked = |target: &&&Signal| {
-            let of_definitions = matches!(
-                &*target.rule,
-                "F811" | "no-redef" | "dead_code" | "no-unused-vars" | "U1000"
-            );
+            let of_definitions = target.has(Tag::DeletesDefinition);
             // A redefinition is reported on the second definition, and it is the first that goes.
             let same_name = |node: Node| {
                 self.before
@@ -157,7 +153,7 @@ impl Rewrite<'_> {
         let node = statement.node;
         // An unused variable may go, but what its value does has to stay.
         let keeps_effect = |target: &Signal| {
-            regex!("^(F841|unused_variables|W0612|.*no-unused-vars)$").is_match(&target.rule)
+            target.has(Tag::UnusedVariable)
                 && self.is_flagged(node)
                 && content(self.before, statement)
                     .calls
@@ -272,9 +268,7 @@ impl Rewrite<'_> {
 
     /// A finding about how or where something is imported is not fixed by dropping the import.
     fn lost_import(&self) -> Option<String> {
-        let about_form = |target: &&&Signal| {
-            regex!(r"^(F40[36]|E40[12]|I00\d|TID25\d|TC00\d|PLC0415|clippy::(wildcard_imports|enum_glob_use))$").is_match(&target.rule)
-        };
+        let about_form = |target: &&&Signal| target.has(Tag::ImportForm);
         let flagged = |s: &&Statement| {
             syntax::is_import(s.node)
                 && self

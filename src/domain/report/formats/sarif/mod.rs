@@ -5,6 +5,7 @@ mod write;
 
 use std::{collections::HashMap, sync::Arc};
 
+use anyhow::Result;
 use regex::{bytes, regex};
 
 use super::ruff;
@@ -214,7 +215,7 @@ impl<'a> Reader<'a> {
         rank(&mut finding, result, rule);
         match self.producer {
             Producer::Ruff if self.unit.is_none() => {
-                ruff::classify(&mut finding);
+                finding.classify();
                 ruff::join_rows(&mut finding);
             }
             // Its end line and end column do not belong together.

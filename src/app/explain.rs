@@ -1,8 +1,8 @@
 //! What a rule is about, from the best source that there is.
 
 use crate::app::workspace::Workspace;
-use crate::domain::review::markdown::paragraphs;
 use crate::domain::signal::Signal;
+use crate::domain::text::markdown::paragraphs;
 
 /// The report's own help, or else the tool's, or else our hint for the rule; and its page.
 pub async fn explain(workspace: &Workspace, signal: &Signal) -> String {

@@ -15,8 +15,8 @@ use crate::domain::llm::reply::Parts;
 use crate::domain::llm::usage::Usage;
 use crate::domain::llm::window::{self, Scope, Window};
 use crate::domain::signal::{Kind, Signal};
-use crate::domain::text::clip;
 use crate::domain::text::secret::Masker;
+use crate::domain::text::{clip, markdown};
 use crate::infra::llm::prompts::Prompts;
 use crate::infra::llm::{Message, Role, estimate_tokens};
 
@@ -163,12 +163,7 @@ fn variables(
     let reference = syntax
         .map(|syntax| context::read_only_code(syntax, window))
         .unwrap_or_default();
-    let longest_run = code
-        .split(|c| c != '`')
-        .chain(reference.split(|c| c != '`'))
-        .map(str::len)
-        .max()
-        .unwrap_or(0);
+    let fence = markdown::fence_for(&[&code, &reference]);
     let lead = &window.targets[0];
     let by_kind = match lead.kind {
         Kind::Security => "bandit",
@@ -234,7 +229,7 @@ fn variables(
         } else {
             Language::of(&file.path).map_or("", |language| language.fence)
         },
-        fence: "`".repeat(longest_run.max(2) + 1),
+        fence,
         findings: window.targets.iter().map(&mut finding).collect(),
         guidance: prompts.guidance(&[by_kind, &lead.tool])?,
         inside: syntax

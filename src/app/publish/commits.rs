@@ -12,7 +12,7 @@ use super::finish::Finished;
 use super::summary::ChangeSummary;
 use crate::domain::edit::{ChangeKind, EditedFile, FileEdit};
 use crate::domain::signal::Kind;
-use crate::domain::text::escape::sanitize_line;
+use crate::domain::text::markdown::sanitize_line;
 use crate::domain::text::{Text, clip, count};
 use crate::infra::config::Commits;
 use crate::infra::scratch::Overlay;

@@ -14,7 +14,7 @@ use crate::app::verify::final_check::FinalCheck;
 use crate::domain::edit::{ChangeKind, FileEdit, Source};
 use crate::domain::id::EditId;
 use crate::domain::signal::{Kind, Signal};
-use crate::domain::text::escape::{code_span, plain_words, sanitize_line};
+use crate::domain::text::markdown::{self, code_span, plain_words, sanitize_line};
 use crate::domain::text::secret::Masker;
 use crate::domain::text::{clip, count, list_some};
 use crate::domain::verdict::{Evidence, Verdict};
@@ -265,20 +265,20 @@ impl Body<'_> {
         if lines.is_empty() {
             return;
         }
-        self.text += &format!("\n<details><summary>{summary}</summary>\n\n{opening}");
-        let end = self.text.len() + MAX_FOLD_BYTES;
+        let mut content = String::new();
         for (index, line) in lines.iter().enumerate() {
-            if self.text.len() + line.len() > end {
+            if content.len() + line.len() > MAX_FOLD_BYTES {
                 let left = lines.len() - index;
-                self.text += &format!(
+                content += &format!(
                     "\n…and {left} more, left out to keep within the size limit. The diff has them all.\n"
                 );
                 break;
             }
-            self.text += line;
-            self.text.push('\n');
+            content += line;
+            content.push('\n');
         }
-        self.text += "\n</details>\n";
+        let content = format!("{opening}{}", content.trim_end_matches('\n'));
+        self.text += &format!("\n{}\n", markdown::folded(summary, &content));
     }
 }
 

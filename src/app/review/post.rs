@@ -9,10 +9,10 @@ use crate::app::events::Events;
 use crate::domain::id::digest;
 use crate::domain::review::command::{Pipeline, PipelineRequest};
 use crate::domain::review::labels::Labelling;
-use crate::domain::review::markdown::{self, fenced, fitted, folded, marker, markers, paragraphs};
 use crate::domain::review::outcome::{PipelineResult, short};
-use crate::domain::review::{ChangedFile, Note, NoteKind, describe};
+use crate::domain::review::{ChangedFile, Note, NoteKind, describe, render};
 use crate::domain::text::count;
+use crate::domain::text::markdown::{self, fenced, fitted, folded, marker, markers, paragraphs};
 use crate::infra::config::review::Placement;
 use crate::infra::forge::{Forge, Inline, MAX_BODY, PullRequest};
 
@@ -191,8 +191,8 @@ impl Session {
         }
         let summary = summary
             .filter(|_| outcome.description.is_none() && outcome.pipeline != Pipeline::Labels);
-        let summary = summary
-            .map(|text| paragraphs([text.to_owned(), markdown::left_out(&outcome.left_out)]));
+        let summary =
+            summary.map(|text| paragraphs([text.to_owned(), render::left_out(&outcome.left_out)]));
         if let Some(comments) = self
             .post_review(
                 on_lines.into_iter(),

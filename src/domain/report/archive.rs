@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Read};
 
-use super::MAX_BYTES;
+use super::raw::MAX_BYTES;
 
 pub const MAX_FILES: usize = 10_000;
 const MAX_DEPTH: usize = 3;

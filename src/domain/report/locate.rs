@@ -3,7 +3,8 @@
 use std::{collections::HashSet, ops::Range, sync::Arc};
 
 use super::notebook::Notebook;
-use super::{Position, RawEdits, RawFinding, RawFix, Spans, patch};
+use super::patch;
+use super::raw::{Position, RawEdits, RawFinding, RawFix, Spans};
 use crate::domain::id::digest;
 use crate::domain::signal::{Fix, NO_TOOL, Signal, SignalDetails, SignalId, fingerprint};
 use crate::domain::text::{Column, Replacement, RepoPath, Text};

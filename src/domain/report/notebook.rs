@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::locate::{Located, locate};
-use super::{Position, RawEdits, RawFinding, RawFix};
+use super::raw::{Position, RawEdits, RawFinding, RawFix};
 use crate::domain::text::{Replacement, RepoPath, Text};
 
 #[derive(Deserialize)]

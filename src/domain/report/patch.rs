@@ -2,20 +2,9 @@
 
 use regex::bytes;
 
-use super::{Breaks, Hunk};
+use super::raw::Hunk;
 use crate::domain::text::Text;
-
-/// With its line end.
-pub fn first_line(bytes: &[u8], breaks: Breaks) -> &[u8] {
-    let end = match breaks {
-        Breaks::Plain => memchr::memchr2(b'\n', b'\r', bytes)
-            .map(|at| at + 1 + usize::from(bytes[at..].starts_with(b"\r\n"))),
-        Breaks::Python => bytes::regex!(r"\r\n|[\n\r\x0b\x0c\x1c-\x1e\u{85}\u{2028}\u{2029}]")
-            .find(bytes)
-            .map(|found| found.end()),
-    };
-    &bytes[..end.unwrap_or(bytes.len())]
-}
+use crate::domain::text::hunk::{Breaks, first_line};
 
 /// `None` unless the hunks are in order, and each one's old lines are there.
 fn patch<Line: PartialEq + Clone>(lines: &[Line], hunks: &[Hunk<Line>]) -> Option<Vec<Line>> {

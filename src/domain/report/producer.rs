@@ -4,7 +4,7 @@
 use itertools::Itertools;
 use regex::regex;
 
-use super::{Position, RawFinding};
+use super::raw::{Position, RawFinding};
 use crate::domain::rules::{self, Tag};
 use crate::domain::signal::Severity;
 use crate::domain::text::Column;

@@ -2,7 +2,7 @@
 
 use regex::regex;
 
-use super::{Position, RawFinding};
+use super::raw::{Position, RawFinding};
 use crate::domain::signal::{Kind, Severity};
 use crate::domain::text::Column;
 

@@ -1,11 +1,8 @@
-//! Finds the XML reports in a tool's output, and reads each into a small tree. No entity but the
-//! standard ones is expanded, and nothing is fetched.
+//! Reads XML into a small tree. No entity but the standard ones is expanded, and nothing is fetched.
 
 use quick_xml::events::{BytesStart, Event};
-use regex::bytes;
 
-use super::formats::{checkstyle, junit, nunit};
-use super::{MAX_NESTING, Report};
+use super::raw::MAX_NESTING;
 
 #[derive(Default)]
 pub struct Element {
@@ -51,39 +48,8 @@ fn unescaped(raw: &str) -> String {
     quick_xml::escape::unescape(raw).map_or_else(|_| raw.to_owned(), String::from)
 }
 
-pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
-    let root = bytes::regex!(
-        r"(?imR-u)^(?:\xef\xbb\xbf)?(?:[ \t]*<\?xml[^>]*>\s*(?:<[?!][^>]*>\s*)*)?<(testsuites?|test-results|test-run|checkstyle)[\s>/]"
-    );
-    // Searching for the tag alone is much quicker, and most reports have none.
-    if !bytes::regex!("(?i-u)<(test|checkstyle)").is_match(rest) || !root.is_match(rest) {
-        return Ok(false);
-    }
-    let (bytes, mut at) = (std::mem::take(rest), 0);
-    let declared = bytes::regex!(r#"(?-u)<\?xml[^>]*encoding=["']([\w-]+)"#).captures(&bytes);
-    let encoding = declared
-        .and_then(|found| encoding_rs::Encoding::for_label(&found[1]))
-        .filter(|encoding| encoding.is_ascii_compatible() && std::str::from_utf8(&bytes).is_err());
-    let (text, _) = encoding
-        .unwrap_or(encoding_rs::UTF_8)
-        .decode_without_bom_handling(&bytes);
-    while let Some(found) = root.captures_at(text.as_bytes(), at) {
-        let [all, name] = [0, 1].map(|group| found.get(group).map_or(at, |group| group.start()));
-        rest.extend_from_slice(&text.as_bytes()[at..all]);
-        let (element, length) = parse(&text[name - 1..])?;
-        match element.name.as_str() {
-            "checkstyle" => checkstyle::read(&element, report),
-            "test-results" | "test-run" => nunit::read(&element, report),
-            _ => junit::read(&element, report),
-        }
-        at = name - 1 + length;
-    }
-    rest.extend_from_slice(&text.as_bytes()[at..]);
-    Ok(true)
-}
-
 /// The element that `text` opens with, and its length.
-fn parse(text: &str) -> Result<(Element, usize), String> {
+pub fn parse(text: &str) -> Result<(Element, usize), String> {
     let mut reader = quick_xml::Reader::from_str(text);
     let mut open: Vec<Element> = Vec::new();
     let invalid = |cause: String| format!("the XML is cut off or not valid: {cause}");

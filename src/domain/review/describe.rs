@@ -6,11 +6,13 @@ use regex::regex;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::markdown::{fenced, fitted, folded, inline, paragraphs, sanitize};
 use super::reply::{first_text, items, list, text};
 use super::{Change, LeftOut};
 use crate::domain::text::clip;
-use crate::domain::text::escape::{code_span, one_line};
+use crate::domain::text::escape::one_line;
+use crate::domain::text::markdown::{
+    code_span, fenced, fitted, folded, inline, paragraphs, sanitize,
+};
 
 const BLOCK: &str = "description";
 const PARTS: [&str; 4] = ["type", "summary", "diagram", "walkthrough"];

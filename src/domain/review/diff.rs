@@ -6,6 +6,7 @@ use regex::regex;
 use similar::DiffTag;
 
 use crate::domain::text::escape::unquoted;
+use crate::domain::text::hunk::{Breaks, DiffCursor, HunkError, HunkHeader};
 use crate::domain::text::{RepoPath, Text, diff};
 
 /// No real file has a line beyond this, and a hunk that says so would cost memory.
@@ -105,85 +106,67 @@ impl FileDiff {
     }
 }
 
-type Lines<'a> = std::iter::Peekable<std::vec::IntoIter<(usize, &'a [u8])>>;
-
-fn lines(bytes: &[u8]) -> Lines<'_> {
-    let lines = bytes
-        .strip_suffix(b"\n")
-        .unwrap_or(bytes)
-        .split(|&byte| byte == b'\n');
-    let lines = lines.map(|line| line.strip_suffix(b"\r").unwrap_or(line));
-    (1..).zip(lines).collect::<Vec<_>>().into_iter().peekable()
-}
-
-/// As a `Text` reads it: Latin-1 where it is not UTF-8.
-fn decoded(bytes: &[u8]) -> String {
-    String::from_utf8(bytes.to_vec())
-        .unwrap_or_else(|_| bytes.iter().map(|&byte| char::from(byte)).collect())
+/// A line without its end, as a `Text` reads it: Latin-1 where it is not UTF-8.
+fn decoded(line: &[u8]) -> String {
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    let line = line.strip_suffix(b"\r").unwrap_or(line);
+    String::from_utf8(line.to_vec())
+        .unwrap_or_else(|_| line.iter().map(|&byte| char::from(byte)).collect())
 }
 
 /// The hunks of one file, with no header.
 pub fn hunks(patch: &[u8]) -> Result<Vec<Hunk>, String> {
-    let (mut lines, mut hunks) = (lines(patch), Vec::new());
-    while let Some((number, line)) = lines.next() {
+    let mut at = DiffCursor::new(patch);
+    let mut hunks = Vec::new();
+    while !at.rest.is_empty() {
+        let line = at.take(Breaks::Git);
         if line.starts_with(b"@@") {
-            hunks.push(hunk(number, &decoded(line), &mut lines)?);
+            hunks.push(hunk(&decoded(line), &mut at)?);
         }
     }
     Ok(hunks)
 }
 
-/// A hunk is read by its counts, since its lines may look like headers.
-fn hunk(at: usize, header: &str, lines: &mut Lines) -> Result<Hunk, String> {
-    let parts = regex!(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@").captures(header);
-    let number = |index: usize| match parts.as_ref()?.get(index) {
-        Some(digits) => digits
-            .as_str()
-            .parse()
-            .ok()
-            .filter(|number| *number <= MAX_LINE),
-        None => Some(1),
+/// The hunk under a header that has just been taken, with its lines numbered.
+fn hunk(header: &str, at: &mut DiffCursor) -> Result<Hunk, String> {
+    let number = at.line;
+    let is_real = |header: &HunkHeader| {
+        let numbers = [
+            header.old_start,
+            header.old_count,
+            header.new_start,
+            header.new_count,
+        ];
+        numbers.iter().all(|number| *number <= MAX_LINE)
     };
-    let (Some(old), Some(mut old_left), Some(new), Some(mut new_left)) =
-        (number(1), number(2), number(3), number(4))
-    else {
-        return Err(format!("line {at} is no hunk header of a two-way diff"));
+    let Some(header) = HunkHeader::parse(header).filter(is_real) else {
+        return Err(format!("line {number} is no hunk header of a two-way diff"));
     };
+    let lines = at
+        .take_hunk(header, Breaks::Git)
+        .map_err(|error| match error {
+            HunkError::CutOff => format!("it ends inside the hunk at line {number}"),
+            HunkError::WrongCounts => {
+                format!("the hunk at line {number} does not have the lines that its header counts")
+            }
+        })?;
     // An empty side names the line before it.
     let start = |line: usize, count: usize| (line + usize::from(count == 0)).max(1);
-    let (mut old, mut new) = (start(old, old_left), start(new, new_left));
+    let mut old = start(header.old_start, header.old_count);
+    let mut new = start(header.new_start, header.new_count);
     let mut hunk = Hunk {
         lines: Vec::new(),
         new_start: new,
     };
-    while old_left + new_left > 0 {
-        let (_, line) = lines
-            .next()
-            .ok_or_else(|| format!("it ends inside the hunk at line {at}"))?;
-        let (in_old, in_new) = match line.first() {
-            Some(b'\\') => continue,
-            // Editors and mailers trim an empty line's blank.
-            Some(b' ') | None if old_left > 0 && new_left > 0 => (true, true),
-            Some(b'-') if old_left > 0 => (true, false),
-            Some(b'+') if new_left > 0 => (false, true),
-            _ => {
-                return Err(format!(
-                    "the hunk at line {at} does not have the lines that its header counts"
-                ));
-            }
-        };
-        let text = decoded(line.get(1..).unwrap_or_default());
-        let text = text
-            .strip_prefix('\u{feff}')
-            .map(String::from)
-            .unwrap_or(text);
+    for line in lines {
+        let text = decoded(line.bytes);
         hunk.lines.push(Line {
-            old: in_old.then_some(old),
-            new: in_new.then_some(new),
-            text,
+            old: line.in_old.then_some(old),
+            new: line.in_new.then_some(new),
+            text: text.strip_prefix('\u{feff}').unwrap_or(&text).to_owned(),
         });
-        (old, old_left) = (old + usize::from(in_old), old_left - usize::from(in_old));
-        (new, new_left) = (new + usize::from(in_new), new_left - usize::from(in_new));
+        old += usize::from(line.in_old);
+        new += usize::from(line.in_new);
     }
     Ok(hunk)
 }
@@ -227,9 +210,10 @@ impl Header {
 
 /// Every file's diff. What stands around them, such as a commit's message, is passed over.
 pub fn parse(bytes: &[u8]) -> Result<Vec<FileDiff>, String> {
-    let (mut lines, mut headers) = (lines(bytes), Vec::<Header>::new());
-    while let Some((number, line)) = lines.next() {
-        let line = decoded(line);
+    let mut at = DiffCursor::new(bytes);
+    let mut headers: Vec<Header> = Vec::new();
+    while !at.rest.is_empty() {
+        let line = decoded(at.take(Breaks::Git));
         if let Some(names) = line.strip_prefix("diff --git ") {
             let name = git_name(names);
             headers.push(Header {
@@ -238,11 +222,11 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<FileDiff>, String> {
                 ..Header::default()
             });
         } else if let Some(old) = line.strip_prefix("--- ")
-            && let Some((_, new)) = lines.next_if(|(_, next)| next.starts_with(b"+++ "))
+            && at.rest.starts_with(b"+++ ")
         {
             let open = headers.pop_if(|last| !last.named && !last.binary);
             let header = headers.push_mut(open.unwrap_or_default());
-            let (old, new) = names(old, &decoded(&new[4..]));
+            let (old, new) = names(old, &decoded(&at.take(Breaks::Git)[4..]));
             header.status = match (&old, &new) {
                 (None, _) => Some(FileStatus::Added),
                 (_, None) => Some(FileStatus::Deleted),
@@ -255,8 +239,8 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<FileDiff>, String> {
         } else if line.starts_with("@@") {
             let header = headers
                 .last_mut()
-                .ok_or_else(|| format!("the hunk at line {number} has no file name above it"))?;
-            header.hunks.push(hunk(number, &line, &mut lines)?);
+                .ok_or_else(|| format!("the hunk at line {} has no file name above it", at.line))?;
+            header.hunks.push(hunk(&line, &mut at)?);
         } else if let Some(header) = headers.last_mut().filter(|header| header.hunks.is_empty()) {
             note(header, &line);
         }

@@ -4,11 +4,10 @@ use super::command::Pipeline;
 use super::describe::Description;
 use super::doc_search::Section;
 use super::labels::Labelling;
-use super::markdown::{self, fitted, folded, inline, paragraphs, sanitize};
 use super::review::Review;
-use super::{LeftOut, Note, NoteKind};
+use super::{LeftOut, Note, NoteKind, render};
 use crate::domain::text::clip;
-use crate::domain::text::escape::code_span;
+use crate::domain::text::markdown::{code_span, fitted, folded, inline, paragraphs, sanitize};
 
 #[derive(Clone, Debug)]
 pub struct PipelineResult {
@@ -183,7 +182,7 @@ impl PipelineResult {
             section("Key issues", NoteKind::Issue, 20_000),
             section("New findings of the linters", NoteKind::Finding, 8_000),
             suggestions,
-            markdown::left_out(&self.left_out),
+            render::left_out(&self.left_out),
         ])
     }
 }

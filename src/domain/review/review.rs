@@ -6,11 +6,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::labels::Labelling;
-use super::markdown::{inline, paragraphs, sanitize};
 use super::reply::{self, first_text, items, list, number, says_no, text};
 use super::{Change, Note, NoteKind};
 use crate::domain::text::clip;
-use crate::domain::text::escape::code_span;
+use crate::domain::text::markdown::{self, code_span, inline, paragraphs, sanitize};
 
 const SECURITY_LABEL: &str = "Possible security concern";
 
@@ -198,7 +197,7 @@ impl Review {
                 format!("### {title}\n\n{body}")
             }
         };
-        let lines = |lines: Vec<String>| super::markdown::fitted(lines, "\n", 4_000);
+        let lines = |lines: Vec<String>| markdown::fitted(lines, "\n", 4_000);
         let tickets = self.tickets.iter().map(|ticket| {
             let standing = match (ticket.met.is_empty(), ticket.unmet.is_empty()) {
                 (false, true) if ticket.to_check.is_empty() => "met",

@@ -1,4 +1,4 @@
-//! Keeps outside text inert, in a terminal and in Markdown.
+//! Keeps outside text from acting on a terminal.
 
 use itertools::Itertools;
 use regex::{bytes, regex};
@@ -40,31 +40,6 @@ pub fn without_colour(text: &str) -> std::borrow::Cow<'_, str> {
     regex!(r"\x1b(\[[0-9;?]*[A-Za-z]|\(B)").replace_all(text, "")
 }
 
-/// A Markdown code span, inside which mentions, links, HTML and slash commands do nothing.
-/// It is safe in a table cell too.
-pub fn code_span(text: &str) -> String {
-    let text = one_line(text).replace('`', "'").replace('|', "¦");
-    // Our own markers are comments, and are looked for in the raw text.
-    format!("`{}`", text.replace("<!--", "<! --"))
-}
-
-/// One line for a title or a commit message, where there are no code spans. It refers to no issue,
-/// mentions nobody, and gives CI no order.
-pub fn sanitize_line(text: &str) -> String {
-    let text = one_line(text);
-    let text = regex!(r"(?i)([#!]|\bGH-)(\d)").replace_all(&text, "$1 $2");
-    let text = regex!(r"(^|\W)@+(\w)").replace_all(&text, "$1$2");
-    let text =
-        regex!(r"(?i)\[(\w+[ -]ci|ci[ -]\w+|\w+ actions|actions \w+)\]").replace_all(&text, "($1)");
-    text.replace("://", ": //").replace("***", "*")
-}
-
-/// Only the letters and digits, as words. They mean nothing to Markdown or to a forge.
-pub fn plain_words(text: &str) -> String {
-    let words = regex!(r"\p{L}+(?:[-']\p{L}+)+\b|[\p{L}\d]+").find_iter(text);
-    words.map(|word| word.as_str()).join(" ")
-}
-
 /// git quotes an unusual name as C does, with its bytes in octal.
 pub fn unquoted(name: &str) -> String {
     let Some(inner) = name.strip_prefix('"').and_then(|n| n.strip_suffix('"')) else {
@@ -85,6 +60,7 @@ pub fn unquoted(name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::domain::text::markdown::{code_span, plain_words, sanitize_line};
 
     #[test]
     fn outside_text_stays_text() {

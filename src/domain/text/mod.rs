@@ -4,6 +4,8 @@ pub mod bytes;
 mod column;
 pub mod diff;
 pub mod escape;
+pub mod hunk;
+pub mod markdown;
 mod path;
 mod replacement;
 pub mod secret;

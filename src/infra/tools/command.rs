@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use anyhow::Result;
 use regex::regex;
 
 use super::roots::{self, Root};
@@ -348,7 +349,7 @@ impl Tool {
         }
         let reading = match &self.pattern {
             Some(pattern) => Ok(pattern.read(&printed).into()),
-            None => format.read(printed, &output.stderr),
+            None => Reading::of_tool(format, printed, &output.stderr),
         };
         Ok((reading.map_err(|cause| unreadable(&ended, &cause))?, ended))
     }

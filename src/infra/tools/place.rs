@@ -7,7 +7,6 @@ use std::{
 
 use rayon::prelude::*;
 
-use crate::domain::report::formats::pip_audit;
 use crate::domain::report::paths::Resolver;
 use crate::domain::report::{RawFinding, Report, locate};
 use crate::domain::signal::{FileFindings, Findings, Signal, fingerprint};
@@ -105,12 +104,12 @@ impl<'a> Locator<'a> {
                 .is_ok_and(|meta| meta.is_file())
     }
 
-    fn add_advisories(&mut self, advisories: &[pip_audit::Advisory]) {
+    fn add_advisories(&mut self, advisories: &[crate::domain::report::advisory::Advisory]) {
         let listing = self
             .checkout
             .files
             .iter()
-            .filter(|path| pip_audit::lists_requirements(path));
+            .filter(|path| crate::domain::report::advisory::lists_requirements(path));
         let mut paths = self
             .requirements
             .clone()

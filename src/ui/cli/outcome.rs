@@ -8,8 +8,8 @@ use crate::app::review::Session;
 use crate::domain::backlog::Decision;
 use crate::domain::review::command::Pipeline;
 use crate::domain::review::outcome::PipelineResult;
-use crate::domain::review::{Note, NoteKind, markdown};
-use crate::domain::text::count;
+use crate::domain::review::{Note, NoteKind};
+use crate::domain::text::{count, markdown};
 
 pub fn json(session: &Session, outcome: &PipelineResult, published: bool) -> Value {
     let of_sort = |sort: NoteKind| outcome.notes.iter().filter(move |note| note.kind == sort);

@@ -2,9 +2,16 @@
 
 use serde::Deserialize;
 
-use crate::domain::report::{Position, RawFinding, Report, producer};
+use crate::domain::report::producer;
+use crate::domain::report::raw::{Position, RawFinding, Report};
+use crate::domain::report::reader::{JsonReader, Reader};
 use crate::domain::signal::Kind;
 use crate::domain::text::Column;
+
+pub const READER: Reader = Reader::Json(JsonReader::new(
+    &[&["results", "generated_at"], &["results", "metrics"]],
+    read,
+));
 
 #[derive(Deserialize)]
 struct Document {
@@ -35,7 +42,7 @@ struct Entry {
     more_info: Option<String>,
 }
 
-pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     let Document { errors, results } = serde_json::from_str(record)?;
     report.findings.extend(results.into_iter().map(finding));
     let unread = errors

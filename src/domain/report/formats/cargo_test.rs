@@ -2,13 +2,17 @@
 
 use regex::regex;
 
-use crate::domain::report::Report;
+use crate::domain::report::raw::Report;
+use crate::domain::report::reader::{Origin, Reader, TextReader};
 use crate::domain::signal::TestOutcome;
 
-pub fn parse(text: &str, stderr: &str) -> Report {
-    let mut report = Report::default();
+pub const READER: Reader = Reader::Text(TextReader { turn: None, read });
+
+fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<bool, String> {
+    let text = String::from_utf8_lossy(&std::mem::take(rest)).into_owned();
+    let stderr = origin.stderr;
     let mut seen = std::collections::HashMap::new();
-    for line in regex!(r"(?m)^test (.+?) \.\.\. (ok|FAILED|ignored)").captures_iter(text) {
+    for line in regex!(r"(?m)^test (.+?) \.\.\. (ok|FAILED|ignored)").captures_iter(&text) {
         // A doctest is named by its line, which an edit above it moves.
         let name = regex!(r" \(line \d+\)").replace(&line[1], "").into_owned();
         let outcome = match &line[2] {
@@ -38,5 +42,5 @@ pub fn parse(text: &str, stderr: &str) -> Report {
             error.as_str().to_owned(),
         );
     }
-    report
+    Ok(!report.tests.is_empty())
 }

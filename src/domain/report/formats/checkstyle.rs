@@ -1,11 +1,17 @@
 //! Checkstyle XML, which many tools write. It has no ends and no fixes.
 
-use crate::domain::report::Report;
 use crate::domain::report::producer::{CommonFinding, Producer};
+use crate::domain::report::raw::Report;
+use crate::domain::report::reader::{Reader, XmlReader};
 use crate::domain::report::xml::Element;
 use crate::domain::text::Column;
 
-pub fn read(root: &Element, report: &mut Report) {
+pub const READER: Reader = Reader::Xml(XmlReader {
+    roots: &["checkstyle"],
+    read,
+});
+
+fn read(root: &Element, report: &mut Report) {
     for file in root.children.iter().filter(|file| file.name == "file") {
         let path = file.get("name").unwrap_or_default();
         if let Some(crash) = file.child("exception") {

@@ -1,20 +1,28 @@
 //! `cargo clippy --message-format=json`. Its byte offsets count the BOM and every CR.
 
-use std::collections::HashSet;
-
 use regex::regex;
 use serde::Deserialize;
 
-use crate::domain::report::{Position, RawEdits, RawFinding, RawFix, Report};
+use crate::domain::report::raw::{Position, RawEdits, RawFinding, RawFix, Report};
+use crate::domain::report::reader::{JsonReader, Reader};
 use crate::domain::signal::{Kind, Safety, Severity};
+
+pub const READER: Reader = Reader::Json(JsonReader {
+    silent_when_clean: true,
+    ..JsonReader::new(
+        &[
+            &["reason", "package_id"],
+            &["reason", "success"],
+            &["spans", "children", "level"],
+        ],
+        read,
+    )
+});
 
 #[derive(Deserialize)]
 struct Line {
     message: Option<Diagnostic>,
 }
-
-/// `--all-targets` prints each diagnostic once for every target that has the file.
-pub type Seen = HashSet<(String, usize, usize, String)>;
 
 #[derive(Deserialize)]
 struct Diagnostic {
@@ -55,7 +63,7 @@ struct Expansion {
     span: Span,
 }
 
-pub fn read(record: &str, seen: &mut Seen, report: &mut Report) -> serde_json::Result<()> {
+fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     // rustc on its own prints the diagnostic without cargo's envelope.
     let diagnostic = match serde_json::from_str::<Line>(record) {
         Ok(line) => line.message,
@@ -67,7 +75,11 @@ pub fn read(record: &str, seen: &mut Seen, report: &mut Report) -> serde_json::R
     let primary = diagnostic.spans.iter().find(|span| span.is_primary);
     if let Some(span) = primary.map(in_project) {
         let (file, message) = (span.file_name.clone(), diagnostic.message.clone());
-        if seen.insert((file, span.byte_start, span.byte_end, message)) {
+        // `--all-targets` prints each diagnostic once for every target that has the file.
+        if report
+            .seen
+            .insert((file, span.byte_start, span.byte_end, message))
+        {
             report.findings.push(finding(&diagnostic, span));
         }
     }

@@ -3,10 +3,17 @@
 
 use serde::Deserialize;
 
+use crate::domain::report::json;
 use crate::domain::report::producer::{CommonFinding, Producer};
-use crate::domain::report::{Position, RawEdits, RawFix, Report, json};
+use crate::domain::report::raw::{Position, RawEdits, RawFix, Report};
+use crate::domain::report::reader::{JsonReader, Reader};
 use crate::domain::signal::Safety;
 use crate::domain::text::{Column, Text};
+
+pub const READER: Reader = Reader::Json(JsonReader::new(
+    &[&["filepath", "messages"], &["results", "metadata"]],
+    read,
+));
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,7 +53,7 @@ struct Suggestion {
     fix: Fix,
 }
 
-pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     for file in json::entries::<File>(record, "results")? {
         let source = file.source.map(Text::new);
         for message in file.messages {

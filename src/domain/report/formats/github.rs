@@ -3,8 +3,8 @@
 use regex::regex;
 
 use super::ruff;
-use crate::domain::report::RawFinding;
 use crate::domain::report::producer::{CommonFinding, Producer};
+use crate::domain::report::raw::RawFinding;
 use crate::domain::text::Column;
 
 /// `None` for any other line, and for an annotation of no file.

@@ -3,10 +3,14 @@
 use regex::regex;
 use serde::Deserialize;
 
+use crate::domain::report::json;
 use crate::domain::report::producer::{CommonFinding, LineColumn, Producer};
-use crate::domain::report::{Report, json};
+use crate::domain::report::raw::Report;
+use crate::domain::report::reader::{JsonReader, Reader};
 use crate::domain::signal::Kind;
 use crate::domain::text::Column;
+
+pub const READER: Reader = Reader::Json(JsonReader::new(&[&["description", "location"]], read));
 
 #[derive(Deserialize)]
 struct Issue {
@@ -44,7 +48,7 @@ struct Point {
     column: Option<usize>,
 }
 
-pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     let issue: Issue = serde_json::from_str(record)?;
     let (location, rule) = (
         &issue.location,

@@ -4,12 +4,19 @@ use itertools::Itertools;
 use regex::regex;
 
 use crate::domain::report::producer::{CommonFinding, Producer};
+use crate::domain::report::raw::Report;
+use crate::domain::report::reader::{Reader, XmlReader};
+use crate::domain::report::trace;
 use crate::domain::report::xml::Element;
-use crate::domain::report::{Report, trace};
 use crate::domain::signal::TestOutcome;
 use crate::domain::text::Column;
 
-pub fn read(root: &Element, report: &mut Report) {
+pub const READER: Reader = Reader::Xml(XmlReader {
+    roots: &["testsuite", "testsuites"],
+    read,
+});
+
+fn read(root: &Element, report: &mut Report) {
     let names = [Some(root), root.child("testsuite")].map(|suite| suite?.get("name"));
     let named = |tool: &str| {
         names

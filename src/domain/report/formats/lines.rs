@@ -5,8 +5,16 @@ use regex::{Captures, regex};
 
 use super::{github, ruff};
 use crate::domain::report::producer::{CommonFinding, LineColumn, Producer};
-use crate::domain::report::{Position, RawFinding, Report, as_typed, leave, text_lines};
+use crate::domain::report::raw::{Position, RawFinding, Report};
+use crate::domain::report::reader::{
+    Origin, Reader, TextReader, Turn, as_typed, leave, text_lines,
+};
 use crate::domain::text::Column;
+
+pub const READER: Reader = Reader::Text(TextReader {
+    turn: Some(Turn::AfterJson),
+    read,
+});
 
 /// A line's place, and all that follows it.
 struct Line<'a> {
@@ -17,7 +25,7 @@ struct Line<'a> {
     words: &'a str,
 }
 
-struct Reader<'a> {
+struct LineReader<'a> {
     report: &'a mut Report,
     /// Ruff and flake8 print the same codes in the same shape.
     by_ruff: bool,
@@ -27,20 +35,20 @@ struct Reader<'a> {
     open: bool,
 }
 
-pub fn read(rest: &mut Vec<u8>, alone: bool, report: &mut Report) -> bool {
+pub fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<bool, String> {
     let bytes = std::mem::take(rest);
     let text = as_typed(&bytes);
     if text.trim().is_empty() {
-        return false;
+        return Ok(false);
     }
     let ruffs_ways = regex!(
         r"(?m): [A-Z]+\d+ (\[\*\] |[^`'\n]*`)|: invalid-syntax: |:cell \d+:|^Found \d+ errors?\.\s*$|^  help: "
     );
     let before = report.findings.len() + report.asides;
-    let mut reader = Reader {
+    let mut reader = LineReader {
         by_ruff: ruffs_ways.is_match(&text),
         report,
-        alone,
+        alone: origin.alone,
         open: false,
     };
     let mut lines = text_lines(&text).peekable();
@@ -68,7 +76,7 @@ pub fn read(rest: &mut Vec<u8>, alone: bool, report: &mut Report) -> bool {
             reader.open = false;
         }
     }
-    report.findings.len() + report.asides > before
+    Ok(report.findings.len() + report.asides > before)
 }
 
 fn number(found: &Captures, name: &str) -> Option<usize> {
@@ -99,7 +107,7 @@ fn split(line: &str) -> Option<Line<'_>> {
     })
 }
 
-impl Reader<'_> {
+impl LineReader<'_> {
     /// Takes a line that goes on from the last finding's.
     fn continues(&mut self, line: &str) -> bool {
         let Some(last) = self.report.findings.last_mut().filter(|_| self.open) else {

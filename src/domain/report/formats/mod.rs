@@ -1,26 +1,91 @@
-//! One reader for each report format.
+//! A file for each report format, and the list of them.
 
-pub mod bandit;
-pub mod cargo_test;
-pub mod checkstyle;
-pub mod clippy;
-pub mod eslint;
-pub mod github;
-pub mod gitlab;
-pub mod junit;
-pub mod lines;
-pub mod mypy;
-pub mod nunit;
+mod bandit;
+mod cargo_test;
+mod checkstyle;
+mod clippy;
+mod eslint;
+mod github;
+mod gitlab;
+mod junit;
+mod lines;
+mod mypy;
+mod nunit;
 pub mod pattern;
-pub mod pip_audit;
-pub mod psscriptanalyzer;
-pub mod pydocstyle;
-pub mod pylint;
-pub mod pytest;
-pub mod rdjson;
-pub mod ruff;
-pub mod rustfmt;
+mod pip_audit;
+mod psscriptanalyzer;
+mod pydocstyle;
+mod pylint;
+mod pytest;
+mod rdjson;
+mod rewrite;
+mod ruff;
+mod rustfmt;
 pub mod sarif;
-pub mod shellcheck;
+mod shellcheck;
 pub mod test_summary;
-pub mod unified;
+mod unified;
+
+use serde::{Deserialize, Serialize};
+
+use super::reader::Reader;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    /// Detected from the content, as a saved report's is.
+    Auto,
+    Ruff,
+    Diff,
+    Mypy,
+    Pydocstyle,
+    Bandit,
+    Pylint,
+    Eslint,
+    Shellcheck,
+    Clippy,
+    Rustfmt,
+    PipAudit,
+    Psscriptanalyzer,
+    Sarif,
+    Rdjson,
+    Checkstyle,
+    Gitlab,
+    /// `file:line:column: message` and its dialects, and GitHub annotations.
+    #[serde(alias = "text", alias = "github", alias = "flake8", alias = "tsc")]
+    Lines,
+    Junit,
+    Nunit,
+    CargoTest,
+    /// The tool rewrites the files, and the difference is its report.
+    Rewrite,
+    /// Nothing but the exit status is read.
+    ExitCode,
+}
+
+/// Each reader with its name in the settings, if it has one. Readers of one kind try a saved report
+/// in this order.
+pub const FORMATS: &[(Option<Format>, Reader)] = &[
+    (Some(Format::Junit), junit::READER),
+    (Some(Format::Nunit), nunit::READER),
+    (Some(Format::Checkstyle), checkstyle::READER),
+    (None, pytest::READER),
+    (Some(Format::Diff), unified::READER),
+    (Some(Format::Rustfmt), rustfmt::READER),
+    (Some(Format::Sarif), sarif::READER),
+    (Some(Format::Ruff), ruff::READER),
+    (Some(Format::Mypy), mypy::READER),
+    (Some(Format::Clippy), clippy::READER),
+    (Some(Format::Bandit), bandit::READER),
+    (Some(Format::Eslint), eslint::READER),
+    (Some(Format::Pylint), pylint::READER),
+    (Some(Format::Shellcheck), shellcheck::READER),
+    (Some(Format::PipAudit), pip_audit::READER),
+    (Some(Format::Psscriptanalyzer), psscriptanalyzer::READER),
+    (Some(Format::Rdjson), rdjson::READER),
+    (Some(Format::Gitlab), gitlab::READER),
+    (Some(Format::Pydocstyle), pydocstyle::READER),
+    (Some(Format::Lines), lines::READER),
+    (Some(Format::CargoTest), cargo_test::READER),
+    (Some(Format::Rewrite), rewrite::READER),
+];

@@ -3,8 +3,18 @@
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::domain::report::{Position, RawFinding, Report};
+use super::lines;
+use crate::domain::report::raw::{Position, RawFinding, Report};
+use crate::domain::report::reader::{JsonReader, Reader};
 use crate::domain::text::Column;
+
+pub const READER: Reader = Reader::Json(JsonReader {
+    weak_keys: &[&["file", "line", "severity", "message"]],
+    silent_when_clean: true,
+    // Older versions print a syntax error as text.
+    read_rest: Some(lines::read),
+    ..JsonReader::new(&[&["file", "line", "severity", "message", "hint"]], read)
+});
 
 #[derive(Deserialize)]
 struct Entry {
@@ -20,7 +30,7 @@ struct Entry {
     severity: String,
 }
 
-pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     let entry: Entry = serde_json::from_str(record)?;
     if entry.severity.trim().eq_ignore_ascii_case("note") {
         report.asides += 1;

@@ -2,9 +2,16 @@
 
 use regex::regex;
 
+use crate::domain::report::raw::Report;
+use crate::domain::report::reader::{Reader, XmlReader};
+use crate::domain::report::trace;
 use crate::domain::report::xml::Element;
-use crate::domain::report::{Report, trace};
 use crate::domain::signal::TestOutcome;
+
+pub const READER: Reader = Reader::Xml(XmlReader {
+    roots: &["test-results", "test-run"],
+    read,
+});
 
 /// What a test takes from the suites around it.
 #[derive(Clone, Copy, Default)]
@@ -13,7 +20,7 @@ struct Around<'a> {
     failed_setup: Option<&'a Element>,
 }
 
-pub fn read(root: &Element, report: &mut Report) {
+fn read(root: &Element, report: &mut Report) {
     let by_pester = root
         .get("name")
         .is_some_and(|name| name.eq_ignore_ascii_case("pester"));

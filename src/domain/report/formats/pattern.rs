@@ -3,7 +3,9 @@
 use regex::{Regex, RegexBuilder};
 
 use crate::domain::report::producer::{CommonFinding, Producer};
-use crate::domain::report::{Report, saved, text_lines};
+use crate::domain::report::raw::Report;
+use crate::domain::report::reader::text_lines;
+use crate::domain::report::saved;
 use crate::domain::text::Column;
 
 /// Each group's name, and the other names that it answers to.

@@ -4,9 +4,15 @@
 use regex::regex;
 use serde_json::Value;
 
-use crate::domain::report::{Position, RawFinding, RawFix, Report};
+use crate::domain::report::raw::{Position, RawFinding, RawFix, Report};
+use crate::domain::report::reader::{JsonReader, Reader};
 use crate::domain::signal::{Kind, Severity};
 use crate::domain::text::Column;
+
+pub const READER: Reader = Reader::Json(JsonReader {
+    silent_when_clean: true,
+    ..JsonReader::new(&[&["rulename", "message"]], read)
+});
 
 fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
     let mut fields = object.as_object().into_iter().flatten();
@@ -39,7 +45,7 @@ fn ends(extent: &Value) -> (Option<Position>, Option<Position>) {
     )
 }
 
-pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     let record: &Value = &serde_json::from_str(record)?;
     let required = |name| words(record, name).ok_or(serde::de::Error::missing_field(name));
     let (rule, message): (_, &str) = (required("RuleName")?, required("Message")?);

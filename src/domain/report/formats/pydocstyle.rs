@@ -2,11 +2,21 @@
 
 use regex::{bytes, regex};
 
-use crate::domain::report::{Position, RawFinding, Report, as_typed, leave, text_lines};
+use crate::domain::report::raw::{Position, RawFinding, Report};
+use crate::domain::report::reader::{
+    Origin, Reader, TextReader, Turn, as_typed, leave, note_unread, text_lines,
+};
 use crate::domain::signal::Kind;
 use crate::domain::text::Column;
 
-pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
+pub const READER: Reader = Reader::Text(TextReader {
+    turn: Some(Turn::AfterJson),
+    read,
+});
+
+fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<bool, String> {
+    let unread = regex!(r"(?mR)^WARNING: Error in file (.+?): (.*)$");
+    note_unread(unread, origin.stderr, "", report);
     if !bytes::regex!(r":\d+\s(at\smodule\slevel|in\s(public|private)\s)").is_match(rest) {
         return Ok(false);
     }

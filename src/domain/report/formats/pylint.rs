@@ -2,9 +2,16 @@
 
 use serde::Deserialize;
 
+use crate::domain::report::json;
 use crate::domain::report::producer::{self, Producer};
-use crate::domain::report::{RawFinding, Report, json};
+use crate::domain::report::raw::{RawFinding, Report};
+use crate::domain::report::reader::{JsonReader, Reader};
 use crate::domain::text::Column;
+
+pub const READER: Reader = Reader::Json(JsonReader::new(
+    &[&["message-id", "path"], &["messages", "statistics"]],
+    read,
+));
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -21,7 +28,7 @@ struct Entry {
     end_column: Option<usize>,
 }
 
-pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     for entry in json::entries::<Entry>(record, "messages")? {
         let from_one = |column: Option<usize>| column.map(|column| column.saturating_add(1));
         let shared = producer::CommonFinding {

@@ -2,10 +2,17 @@
 
 use regex::{bytes, regex};
 
-use crate::domain::report::{Report, leave, text_lines, trace};
+use crate::domain::report::raw::Report;
+use crate::domain::report::reader::{Origin, Reader, TextReader, Turn, leave, text_lines};
+use crate::domain::report::trace;
 use crate::domain::signal::TestOutcome;
 
-pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
+pub const READER: Reader = Reader::Text(TextReader {
+    turn: Some(Turn::BeforeJson),
+    read,
+});
+
+fn read(rest: &mut Vec<u8>, _: Origin, report: &mut Report) -> Result<bool, String> {
     let sign = bytes::regex!(
         r"= (FAILURES|ERRORS|short test summary info) =| (passed|skipped|warnings?) in \d+\.\d+s"
     );

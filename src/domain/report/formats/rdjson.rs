@@ -3,9 +3,17 @@
 use serde::Deserialize;
 
 use super::ruff;
+use crate::domain::report::json;
 use crate::domain::report::producer::{CommonFinding, LineColumn, Producer};
-use crate::domain::report::{Position, RawFix, Report, json};
+use crate::domain::report::raw::{Position, RawFix, Report};
+use crate::domain::report::reader::{JsonReader, Reader};
 use crate::domain::text::Column;
+
+pub const READER: Reader = Reader::Json(JsonReader {
+    weak_keys: &[&["message", "location"]],
+    silent_when_clean: true,
+    ..JsonReader::new(&[&["diagnostics"]], read)
+});
 
 /// What a document says of all of its diagnostics.
 #[derive(Deserialize)]
@@ -70,7 +78,7 @@ fn place(point: Option<Point>) -> LineColumn {
     point.map_or((None, None), |at| (given(at.line), given(at.column)))
 }
 
-pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     let all: Defaults = serde_json::from_str(record)?;
     for diagnostic in json::entries::<Diagnostic>(record, "diagnostics")? {
         let source = diagnostic.source.as_ref().or(all.source.as_ref());

@@ -2,10 +2,16 @@
 
 use serde::Deserialize;
 
-use crate::domain::report::{Position, RawEdits, RawFinding, RawFix, Report};
+use crate::domain::report::raw::{Position, RawEdits, RawFinding, RawFix, Report};
+use crate::domain::report::reader::{JsonReader, Reader};
 use crate::domain::rules::{self, Tag};
 use crate::domain::signal::Safety;
 use crate::domain::text::Column;
+
+pub const READER: Reader = Reader::Json(JsonReader {
+    silent_when_clean: true,
+    ..JsonReader::new(&[&["end_location", "message"]], read)
+});
 
 #[derive(Deserialize)]
 struct Entry {
@@ -45,7 +51,7 @@ impl From<Location> for Position {
     }
 }
 
-pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     let entry: Entry = serde_json::from_str(record)?;
     let path = entry.filename.unwrap_or_default();
     let rule = entry.code.unwrap_or_else(|| "invalid-syntax".to_owned());

@@ -4,9 +4,15 @@ use std::collections::BTreeMap;
 
 use regex::{bytes, regex};
 
-use crate::domain::report::{Hunk, RawEdits, RawFinding, Report, leave, text_lines};
+use crate::domain::report::raw::{Hunk, RawEdits, RawFinding, Report};
+use crate::domain::report::reader::{Origin, Reader, TextReader, Turn, leave, text_lines};
 
-pub fn read(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
+pub const READER: Reader = Reader::Text(TextReader {
+    turn: Some(Turn::BeforeJson),
+    read,
+});
+
+fn read(rest: &mut Vec<u8>, _: Origin, report: &mut Report) -> Result<bool, String> {
     let sign = bytes::regex!(r"Diff in .+(:| at line )\d+:|Incorrect newline style in ");
     if !sign.is_match(rest) {
         return Ok(false);

@@ -3,9 +3,16 @@
 use regex::regex;
 use serde::Deserialize;
 
+use crate::domain::report::json;
 use crate::domain::report::producer::{CommonFinding, Producer};
-use crate::domain::report::{Position, RawFinding, RawFix, Report, json};
+use crate::domain::report::raw::{Position, RawFinding, RawFix, Report};
+use crate::domain::report::reader::{JsonReader, Reader};
 use crate::domain::text::Column;
+
+pub const READER: Reader = Reader::Json(JsonReader::new(
+    &[&["comments"], &["file", "level", "code", "endcolumn"]],
+    read,
+));
 
 #[derive(Deserialize)]
 struct Comment {
@@ -39,7 +46,7 @@ struct Replacement {
     replacement: String,
 }
 
-pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     let unit: fn(usize) -> Column = match regex!(r#"[{,]\s*"comments"\s*:"#).is_match(record) {
         true => Column::Chars,
         false => Column::Tabbed,

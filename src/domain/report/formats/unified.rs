@@ -1,34 +1,21 @@
-//! A formatter's unified diff. Hunks are read by their line counts, since `--- x` and `@@` also
-//! occur as source lines.
+//! A formatter's unified diff.
 
 use regex::{bytes, regex};
 
-use crate::domain::report::patch::first_line;
-use crate::domain::report::{Breaks, Hunk, RawEdits, RawFinding, Report};
+use crate::domain::report::raw::{Hunk, RawEdits, RawFinding, Report};
+use crate::domain::report::reader::{Origin, Reader, TextReader, Turn, note_unread};
 use crate::domain::signal::{Kind, Safety};
+use crate::domain::text::hunk::{Breaks, DiffCursor, HunkHeader};
 
-struct Cursor<'a> {
-    rest: &'a [u8],
-    /// How many lines have been taken.
-    line: usize,
-}
+pub const READER: Reader = Reader::Text(TextReader {
+    turn: Some(Turn::BeforeJson),
+    read,
+});
 
-impl<'a> Cursor<'a> {
-    fn take(&mut self, breaks: Breaks) -> &'a [u8] {
-        let line = first_line(self.rest, breaks);
-        self.rest = &self.rest[line.len()..];
-        self.line += 1;
-        line
-    }
-
-    fn header(&mut self) -> String {
-        let line = String::from_utf8_lossy(self.take(Breaks::Plain));
-        line.trim_start_matches('\u{feff}').trim_end().to_owned()
-    }
-}
-
-/// With `saved`, nobody has told us which tool wrote it.
-pub fn read(rest: &mut Vec<u8>, saved: bool, report: &mut Report) -> Result<bool, String> {
+fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<bool, String> {
+    let unread =
+        regex!(r"(?mR)^error: Failed to (?:parse|read) (.+?)(?::cell \d+)?(?::\d+:\d+)?: (.*)$");
+    note_unread(unread, origin.stderr, "", report);
     // black writes each file's diff in that file's encoding, BOM and all.
     let opening = bytes::regex!(r"(?-u)\A(\xef\xbb\xbf)?--- [^\r\n]+(\r\n?|\n)\+\+\+ ");
     if !bytes::regex!(r"[\r\n]\+\+\+ ").is_match(rest) {
@@ -38,13 +25,8 @@ pub fn read(rest: &mut Vec<u8>, saved: bool, report: &mut Report) -> Result<bool
     let summary = bytes::regex!(r"(?m)^Would fix \d+ error.*")
         .find(&bytes)
         .map(|line| String::from_utf8_lossy(line.as_bytes()));
-    let (mut found, mut at) = (
-        false,
-        Cursor {
-            rest: &bytes,
-            line: 0,
-        },
-    );
+    let mut found = false;
+    let mut at = DiffCursor::new(&bytes);
     while !at.rest.is_empty() {
         if !opening.is_match(at.rest) {
             let line = at.take(Breaks::Plain);
@@ -62,7 +44,7 @@ pub fn read(rest: &mut Vec<u8>, saved: bool, report: &mut Report) -> Result<bool
             continue;
         }
         found = true;
-        let (old, new) = (at.header(), at.header());
+        let (old, new) = (header_line(&mut at), header_line(&mut at));
         let [old, new] = [&old, &new].map(|line| line.get(4..).unwrap_or_default());
         let (name, stamp) = new.split_once('\t').unwrap_or((new, ""));
         let isort = old.contains(":before") && name.ends_with(":after");
@@ -96,7 +78,7 @@ pub fn read(rest: &mut Vec<u8>, saved: bool, report: &mut Report) -> Result<bool
         let python = regex!(r"\.(pyi?|ipynb|md)$").is_match(path) && !git_style;
         let bare = python && stamp.is_empty() && old == new;
         report.findings.push(match &summary {
-            _ if !saved => finding,
+            _ if !origin.saved => finding,
             _ if isort => RawFinding {
                 tool: "isort".into(),
                 kind: Kind::Lint,
@@ -150,60 +132,47 @@ fn moves_only_blanks(hunk: &Hunk<Vec<u8>>) -> bool {
     marks(&hunk.old).eq(marks(&hunk.new))
 }
 
-fn hunks(at: &mut Cursor, breaks: Breaks) -> Option<Vec<Hunk<Vec<u8>>>> {
+fn header_line(at: &mut DiffCursor) -> String {
+    let line = String::from_utf8_lossy(at.take(Breaks::Plain));
+    line.trim_start_matches('\u{feff}').trim_end().to_owned()
+}
+
+fn hunks(at: &mut DiffCursor, breaks: Breaks) -> Option<Vec<Hunk<Vec<u8>>>> {
     let mut hunks = Vec::new();
     while at.rest.starts_with(b"@@") {
-        let header = at.header();
-        let counts = regex!(r"^@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@").captures(&header)?;
-        let number = |group| {
-            counts
-                .get(group)
-                .map_or(Some(1), |m| m.as_str().parse().ok())
-        };
-        hunks.push(hunk(at, breaks, number(1)?, [number(2)?, number(3)?])?);
+        let header = HunkHeader::parse(&header_line(at))?;
+        hunks.push(hunk(at, header, breaks)?);
     }
     Some(hunks)
 }
 
-fn hunk(
-    at: &mut Cursor,
-    breaks: Breaks,
-    start: usize,
-    [old, new]: [usize; 2],
-) -> Option<Hunk<Vec<u8>>> {
+fn hunk(at: &mut DiffCursor, header: HunkHeader, breaks: Breaks) -> Option<Hunk<Vec<u8>>> {
     let mut hunk = Hunk {
-        line: if old == 0 {
-            start
-        } else {
-            start.checked_sub(1)?
-        },
+        line: header.old_start,
         ..Hunk::default()
     };
-    while hunk.old.len() < old || hunk.new.len() < new {
-        let raw = at.take(breaks);
-        let (sign, mut body) = match raw.split_first()? {
-            // An editor has stripped the blank that marks an empty context line.
-            (b'\r' | b'\n', _) => (b' ', raw.to_vec()),
-            (sign, body) => (*sign, body.to_vec()),
-        };
-        if at.rest.starts_with(b"\\") {
-            at.take(Breaks::Plain);
+    // An empty side names the line before it.
+    if header.old_count > 0 {
+        hunk.line = header.old_start.checked_sub(1)?;
+    }
+    for line in at.take_hunk(header, breaks).ok()? {
+        let mut body = line.bytes.to_vec();
+        if line.ends_the_file {
             body.pop_if(|byte| *byte == b'\n');
             body.pop_if(|byte| *byte == b'\r');
-        } else if breaks == Breaks::Plain && !matches!(raw.last(), Some(b'\n' | b'\r')) {
+        } else if breaks == Breaks::Plain && !matches!(body.last(), Some(b'\n' | b'\r')) {
             // Only the report's own last line end is missing. Text that is added may be cut short.
-            (sign != b'+').then_some(())?;
+            if !line.in_old {
+                return None;
+            }
             body.push(b'\n');
         }
-        match sign {
-            b'-' => hunk.old.push(body),
-            b'+' => hunk.new.push(body),
-            b' ' => {
-                hunk.old.push(body.clone());
-                hunk.new.push(body);
-            }
-            _ => return None,
+        if line.in_old {
+            hunk.old.push(body.clone());
+        }
+        if line.in_new {
+            hunk.new.push(body);
         }
     }
-    (hunk.old.len() == old && hunk.new.len() == new).then_some(hunk)
+    Some(hunk)
 }

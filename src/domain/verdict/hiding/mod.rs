@@ -116,7 +116,8 @@ pub fn is_tool_config(path: &RepoPath) -> bool {
 #[cfg(test)]
 mod tests {
     use super::Comparison;
-    use crate::domain::report::{Position, RawFinding, locate};
+    use crate::domain::report::locate;
+    use crate::domain::report::{Position, RawFinding};
     use crate::domain::text::{Column, RepoPath, Text};
 
     /// Each reply is an old and a new part of the source. The finding is on the line with `bad`.

@@ -203,7 +203,7 @@ pub fn markdown(state: &State, text: &str, width: usize) -> Vec<Line<'static>> {
         let in_heading = headings.iter().any(touches);
         start = end;
         let line = format!("{}\n", line.trim_end_matches(['\n', '\r']));
-        let bare = crate::domain::review::markdown::plain(&line);
+        let bare = crate::domain::text::markdown::plain(&line);
         let part = if in_code && regex!(r"^\s*(```|~~~)").is_match(&line) {
             continue;
         } else if in_code {

@@ -10,28 +10,31 @@ use regex::{bytes, regex};
 
 use super::ruff;
 use crate::domain::report::producer::{self, CommonFinding, Producer};
-use crate::domain::report::{Position, RawFinding, RawFix, Report};
+use crate::domain::report::raw::{Position, RawFinding, RawFix, Report};
+use crate::domain::report::reader::{JsonReader, Reader};
 use crate::domain::signal::{Kind, Severity};
 use crate::domain::text::{Column, count};
 use model::{ArtifactLocation, Log, Message, Notification, Outcome, Region, Rule, Run};
 
 pub use write::write;
 
-pub fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+pub const READER: Reader = Reader::Json(JsonReader::new(&[&["runs"]], read));
+
+fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     let log: Log = serde_json::from_str(record)?;
     if let Some(version) = log.version.filter(|version| !version.starts_with("2.1")) {
         let cause = format!("it is SARIF {version}, and fixdeck reads 2.1.0");
         return Err(serde::de::Error::custom(cause));
     }
     for run in &log.runs {
-        Reader::new(run)
+        RunReader::new(run)
             .read(report)
             .map_err(serde::de::Error::custom)?;
     }
     Ok(())
 }
 
-struct Reader<'a> {
+struct RunReader<'a> {
     run: &'a Run,
     producer: Producer,
     /// `None` where the run does not say.
@@ -39,7 +42,7 @@ struct Reader<'a> {
     rules: HashMap<&'a str, &'a Rule>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> RunReader<'a> {
     fn new(run: &'a Run) -> Self {
         let components = run.tool.extensions.iter().chain([&run.tool.driver]);
         let unit = |kind: &String| match kind.eq_ignore_ascii_case("unicodeCodePoints") {

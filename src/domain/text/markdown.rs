@@ -1,13 +1,11 @@
-//! Markdown for a forge: a model's words made inert, and the hidden markers that find our own.
+//! Writes Markdown for a forge: outside text made harmless, and the hidden markers that find our own.
 
 use std::fmt::Write;
 
 use itertools::Itertools;
 use regex::regex;
 
-use super::{LeftOut, Note};
-use crate::domain::text::clip;
-use crate::domain::text::escape::{code_span, one_line, visible};
+use super::escape::{one_line, visible};
 
 /// A model's Markdown with nothing in it that acts: no slash command, mention, image or HTML, and
 /// no keyword that closes an issue. Code stays as it is, but for a line that starts like a command.
@@ -76,13 +74,16 @@ pub fn sanitize_title(title: &str) -> String {
         .into_owned()
 }
 
-/// Code in a fence that nothing in it can close.
+/// A fence that nothing in these texts can close.
+pub fn fence_for(texts: &[&str]) -> String {
+    let runs = texts
+        .iter()
+        .flat_map(|text| regex!("`{3,}").find_iter(text));
+    "`".repeat(runs.map(|run| run.len() + 1).max().unwrap_or(3))
+}
+
 pub fn fenced(info: &str, code: &str) -> String {
-    let longest = regex!("`{3,}")
-        .find_iter(code)
-        .map(|run| run.len() + 1)
-        .max();
-    let fence = "`".repeat(longest.unwrap_or(3));
+    let fence = fence_for(&[code]);
     format!(
         "{fence}{info}\n{code}{}{fence}",
         if code.is_empty() { "" } else { "\n" }
@@ -126,20 +127,6 @@ pub fn fitted(parts: impl IntoIterator<Item = String>, joint: &str, room: usize)
     out
 }
 
-/// Names what the model was not shown. Empty if it saw everything.
-pub fn left_out(all: &[LeftOut]) -> String {
-    if all.is_empty() {
-        return String::new();
-    }
-    let lines = all
-        .iter()
-        .map(|file| format!("- {}: {}", code_span(&file.path), inline(&file.reason)));
-    folded(
-        &format!("Not reviewed ({})", all.len()),
-        &fitted(lines, "\n", 6_000),
-    )
-}
-
 /// For a terminal: without the marks that are only noise there.
 pub fn plain(markdown: &str) -> String {
     let bare =
@@ -156,69 +143,29 @@ pub fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
         .join("\n\n")
 }
 
-impl Note {
-    /// "score 8/10; verified (ruff: nothing new)".
-    pub fn standing(&self) -> String {
-        let score = self.score.as_ref().map(|score| {
-            score
-                .value
-                .map_or("unscored".to_owned(), |value| format!("score {value}/10"))
-        });
-        let verdict = self
-            .evidence
-            .as_ref()
-            .map(|evidence| format!("{} ({})", evidence.verdict.label(), evidence.summary()));
-        score.into_iter().chain(verdict).join("; ")
-    }
+/// A Markdown code span, inside which mentions, links, HTML and slash commands do nothing.
+/// It is safe in a table cell too.
+pub fn code_span(text: &str) -> String {
+    let text = one_line(text).replace('`', "'").replace('|', "¦");
+    // Our own markers are comments, and are looked for in the raw text.
+    format!("`{}`", text.replace("<!--", "<! --"))
+}
 
-    /// The note in full, around its code. `placed` says that it stands on its lines.
-    pub fn markdown(&self, placed: bool, code: Option<String>) -> String {
-        let place = if placed {
-            String::new()
-        } else {
-            format!(" {}", code_span(&self.place()))
-        };
-        let label = match self.kind {
-            super::NoteKind::Finding => format!(
-                " ({} {})",
-                inline(&self.signal.tool),
-                code_span(self.signal.short_rule())
-            ),
-            super::NoteKind::Suggestion => format!(" ({})", inline(&self.signal.rule)),
-            _ => String::new(),
-        };
-        let why = self
-            .score
-            .as_ref()
-            .map(|score| format!(". {}", score.reason))
-            .filter(|why| why.len() > 2);
-        let standing = Some(self.standing()).filter(|standing| !standing.is_empty());
-        paragraphs([
-            format!("**{}**{label}{place}", inline(self.title())),
-            sanitize(&clip(&self.body, 4_000)),
-            code.unwrap_or_default(),
-            standing
-                .map(|standing| {
-                    format!(
-                        "<sub>{}</sub>",
-                        inline(&(standing + &why.unwrap_or_default()))
-                    )
-                })
-                .unwrap_or_default(),
-        ])
-    }
+/// One line for a title or a commit message, where there are no code spans. It refers to no issue,
+/// mentions nobody, and gives CI no order.
+pub fn sanitize_line(text: &str) -> String {
+    let text = one_line(text);
+    let text = regex!(r"(?i)([#!]|\bGH-)(\d)").replace_all(&text, "$1 $2");
+    let text = regex!(r"(^|\W)@+(\w)").replace_all(&text, "$1$2");
+    let text =
+        regex!(r"(?i)\[(\w+[ -]ci|ci[ -]\w+|\w+ actions|actions \w+)\]").replace_all(&text, "($1)");
+    text.replace("://", ": //").replace("***", "*")
+}
 
-    /// The note for a summary: with its place, and its edit as a diff.
-    pub fn listed(&self) -> String {
-        let diff = self.edit.as_ref().and_then(|edit| edit.diff(0).ok());
-        let body = diff.map(|diff| {
-            diff.lines()
-                .skip(2)
-                .filter(|line| !line.starts_with("@@"))
-                .join("\n")
-        });
-        self.markdown(false, body.map(|body| fenced("diff", &clip(&body, 8_000))))
-    }
+/// Only the letters and digits, as words. They mean nothing to Markdown or to a forge.
+pub fn plain_words(text: &str) -> String {
+    let words = regex!(r"\p{L}+(?:[-']\p{L}+)+\b|[\p{L}\d]+").find_iter(text);
+    words.map(|word| word.as_str()).join(" ")
 }
 
 #[cfg(test)]

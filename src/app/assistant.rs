@@ -12,6 +12,7 @@ use crate::app::events::Events;
 use crate::app::workspace::{Project, Workspace};
 use crate::app::{publish, verify};
 use crate::domain::edit::{Candidate, EditedFile, FileEdit, FixPlan, Proposal, Source};
+use crate::domain::escalation::names::Category;
 use crate::domain::escalation::report::IssueReport;
 use crate::domain::escalation::{Files, Run};
 use crate::domain::language::syntax::Syntax;
@@ -176,7 +177,7 @@ impl Assistant {
                     .report
                     .issues()
                     .filter(|issue| {
-                        issue.category == "test_failure"
+                        issue.category == Category::TestFailure
                             || RepoPath::new(&issue.path).is_ok_and(|path| wanted(&path))
                     })
                     .cloned(),
@@ -195,7 +196,7 @@ impl Assistant {
                 issues.push(crate::domain::escalation::report::Issue::hard(
                     path.as_str(),
                     "tree-sitter",
-                    "syntax",
+                    Category::Syntax,
                     "The file does not parse".into(),
                 ));
                 passes = false;

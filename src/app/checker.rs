@@ -14,6 +14,7 @@ use crate::domain::report::Format;
 use crate::domain::signal::{FileFindings, Findings};
 use crate::domain::text::{ContentId, RepoPath};
 use crate::domain::triage::Selection;
+use crate::domain::verdict::delta::{ToolDelta, ToolError};
 use crate::infra::config::Config;
 use crate::infra::git::Repo;
 use crate::infra::scratch::{Checkout, Overlay, OverlayGuard};
@@ -22,8 +23,14 @@ use crate::infra::tools::{ExtraRules, Finder, Programs, Role, RunScope, Selected
 /// Results for edited text are forgotten once there are this many findings in them.
 const MAX_CACHED_FINDINGS: usize = 200_000;
 
-/// The error reads on from the tool's name.
-pub type ToolResult = Result<Arc<Findings>, String>;
+pub type ToolResult = Result<Arc<Findings>, ToolError>;
+
+/// The files that a tool which checks files alone is run on. Any other tool sees all.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Coverage {
+    Overlay,
+    AllFiles,
+}
 
 type Done<'a> = dyn Fn(&Tool, &ToolResult) + Sync + 'a;
 
@@ -168,7 +175,41 @@ impl Checker {
         if let Some(known) = known {
             return Ok(known);
         }
-        self.run_all(tools, overlay, false, &|_, _| {}).await
+        self.run_all(tools, overlay, Coverage::Overlay, &|_, _| {})
+            .await
+    }
+
+    /// Runs each tool on two versions of the code.
+    pub async fn compare(
+        &self,
+        tools: &[&Tool],
+        before: &Overlay,
+        after: &Overlay,
+        coverage: Coverage,
+    ) -> Result<Vec<ToolDelta>> {
+        let check = async |tools: &[&Tool], overlay: &Overlay| match coverage {
+            Coverage::Overlay => self.check(tools, overlay).await,
+            Coverage::AllFiles => self.check_whole(tools, overlay, &|_, _| {}).await,
+        };
+        let baselines = check(tools, before).await?;
+        let mut working = Vec::new();
+        for (tool, baseline) in tools.iter().zip(&baselines) {
+            if baseline.is_ok() {
+                working.push(*tool);
+            }
+        }
+        let mut results = check(&working, after).await?;
+        let mut deltas = Vec::new();
+        for baseline in baselines {
+            deltas.push(match baseline {
+                Err(error) => ToolDelta::NoBaseline(error),
+                Ok(before) => match results.remove(0) {
+                    Err(error) => ToolDelta::Failed { before, error },
+                    Ok(after) => ToolDelta::Ran { before, after },
+                },
+            });
+        }
+        Ok(deltas)
     }
 
     pub async fn check_one(&self, tool: &Tool, overlay: &Overlay) -> Result<ToolResult> {
@@ -182,7 +223,7 @@ impl Checker {
         overlay: &Overlay,
         done: &Done<'_>,
     ) -> Result<Vec<ToolResult>> {
-        self.run_all(tools, overlay, true, done).await
+        self.run_all(tools, overlay, Coverage::AllFiles, done).await
     }
 
     /// Tools that rewrite files take turns, the other linters run side by side, and then the tests
@@ -191,11 +232,11 @@ impl Checker {
         &self,
         tools: &[&Tool],
         overlay: &Overlay,
-        whole: bool,
+        coverage: Coverage,
         done: &Done<'_>,
     ) -> Result<Vec<ToolResult>> {
         let one = async |tool: &Tool, applied: Option<&OverlayGuard<'_>>| {
-            let outcome = match whole || !tool.checks_files_alone() {
+            let outcome = match coverage == Coverage::AllFiles || !tool.checks_files_alone() {
                 true => self.on_whole(tool, applied, overlay).await,
                 false => self.on_files(tool, applied, overlay).await,
             };
@@ -240,14 +281,18 @@ impl Checker {
         applied: Option<&OverlayGuard<'_>>,
         overlay: &Overlay,
         scope: RunScope<'_>,
-    ) -> Result<Findings, String> {
-        match applied {
+    ) -> Result<Findings, ToolError> {
+        if tool.program.is_none() {
+            return Err(ToolError::NotInstalled);
+        }
+        let result = match applied {
             Some(applied) => tool.run(&self.checkout, applied, overlay, scope).await,
             None => tool
                 .rewrite(&self.checkout, overlay, scope)
                 .await
                 .unwrap_or_else(|error| Err(format!("could not run: {error:#}"))),
-        }
+        };
+        result.map_err(ToolError::Failed)
     }
 
     /// `None` for an overlay that changes nothing.
@@ -263,7 +308,7 @@ impl Checker {
 
     fn cached(&self, tool: &Tool, overlay: &Overlay) -> Option<ToolResult> {
         if tool.program.is_none() {
-            return Some(Err("is not installed".into()));
+            return Some(Err(ToolError::NotInstalled));
         }
         if !tool.checks_files_alone() {
             return self.cached_whole(tool, overlay);
@@ -352,7 +397,8 @@ impl Checker {
             .await?;
         if let Some(note) = fresh.notes.first().filter(|_| fresh.left_out > 0) {
             // Silence about a file must mean that it is clean.
-            return Err(format!("gave findings that could not be placed: {note}"));
+            let cause = format!("gave findings that could not be placed: {note}");
+            return Err(ToolError::Failed(cause));
         }
         let mut cache = self.cache_with_room(&fresh);
         for path in unknown {

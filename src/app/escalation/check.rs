@@ -7,6 +7,7 @@ use globset::{Glob, GlobSet};
 
 use crate::app::events::{Event, Events, ToolState};
 use crate::app::workspace::Workspace;
+use crate::domain::escalation::names::Category;
 use crate::domain::escalation::report::{self, Issue, IssueReport};
 use crate::domain::escalation::violations::{Rules, is_test_file};
 use crate::domain::escalation::{Files, Metadata, Shard};
@@ -204,7 +205,7 @@ impl<'a> RunChecker<'a> {
             }
         };
         let (old, new) = (self.issues(&on_base), self.issues(&findings));
-        let is_test = |issue: &Issue| issue.category == "test_failure";
+        let is_test = |issue: &Issue| issue.category == Category::TestFailure;
         // Any failing test may be about the targets. Among shards, it falls to the one with its file.
         let owns = |issue: &Issue, shard: Option<Shard>| match RepoPath::new(&issue.path) {
             Ok(path) => {
@@ -262,7 +263,7 @@ impl<'a> RunChecker<'a> {
                 Some(Issue::hard(
                     path.as_str(),
                     &tool.name,
-                    "syntax",
+                    Category::Syntax,
                     file.unread.clone()?,
                 ))
             });
@@ -274,7 +275,12 @@ impl<'a> RunChecker<'a> {
                 .failed_tests()
                 .filter(|(name, _)| !placed.contains(name))
                 .map(|(name, words)| {
-                    Issue::hard(".", &tool.name, "test_failure", format!("{name}\n{words}"))
+                    Issue::hard(
+                        ".",
+                        &tool.name,
+                        Category::TestFailure,
+                        format!("{name}\n{words}"),
+                    )
                 });
             all.extend(unread.chain(unplaced).map(|issue| (issue, None)));
         }
@@ -310,7 +316,7 @@ impl<'a> RunChecker<'a> {
         let was_faulty = |path: &RepoPath| {
             start.1.report.files.get(path.as_str()).is_some_and(|all| {
                 all.iter()
-                    .any(|i| i.is_hard() && i.category != "test_failure")
+                    .any(|i| i.is_hard() && i.category != Category::TestFailure)
             })
         };
         for (path, text) in end

@@ -13,6 +13,7 @@ use anyhow::{Context, Result, anyhow};
 use crate::app::events::{Event, Events};
 use crate::app::workspace::Workspace;
 use crate::domain::escalation::machine::{self, IssueCounts, StageResult, State};
+use crate::domain::escalation::names::StageLabel;
 use crate::domain::escalation::report::{Delta, Issue, IssueReport};
 use crate::domain::escalation::{Attempt, Files, Run, Skipped, Stage};
 use crate::domain::text::{RepoPath, Text, count, list_some};
@@ -48,7 +49,7 @@ pub async fn drive(
         } else {
             "resumed"
         },
-        driver.run.metadata.final_state.clone(),
+        driver.run.metadata.final_state.to_string(),
     )])?;
     events.send(Event::Notice(format!("run {id}")));
     while !driver.cursor.state.is_final() {
@@ -107,7 +108,7 @@ impl Driver<'_> {
             self.run.metadata.tool_versions = self.checker.versions().await;
             self.add(
                 Stage {
-                    label: "0".into(),
+                    label: StageLabel::BASELINE,
                     report: examined.report.clone(),
                     ..Stage::default()
                 },
@@ -115,7 +116,7 @@ impl Driver<'_> {
             );
             (StageResult::Checked(standing(&examined, true)), "checked")
         } else {
-            self.events.phase(&name, None);
+            self.events.phase(name.to_string(), None);
             self.attempt(state, &files, &examined).await?
         };
         let detail = match (
@@ -272,7 +273,7 @@ impl Driver<'_> {
             attempt_number: number,
             ai_agent: report.ai_agent.clone(),
             delta: report.summary.delta,
-            started_from: best.label.clone(),
+            started_from: best.label.to_string(),
             exit_error: work.exit_error,
             violations: violations.iter().map(|how| masker.mask(how)).collect(),
             input_summary: best.report.summary.label(),
@@ -286,10 +287,10 @@ impl Driver<'_> {
             seconds,
             usage: work.usage,
         };
-        let label = format!(
-            "{number}{}",
-            if report.mechanical_fix_pass { "b" } else { "" }
-        );
+        let label = StageLabel {
+            attempt: number,
+            mechanical: report.mechanical_fix_pass,
+        };
         Ok(Stage {
             label,
             report,
@@ -306,7 +307,7 @@ impl Driver<'_> {
             (metadata.run_id.clone(), metadata.workstream_id.clone());
         report.tool_versions = metadata.tool_versions.clone();
         if is_best {
-            metadata.best_stage = stage.label.clone();
+            metadata.best_stage = stage.label.to_string();
         }
         self.run.stages.push(stage);
     }

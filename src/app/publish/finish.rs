@@ -14,6 +14,7 @@ use crate::domain::backlog::{Decision, Subject};
 use crate::domain::edit::{EditedFile, FileEdit};
 use crate::domain::signal::{Kind, Signal};
 use crate::domain::text::{Replacement, RepoPath, list_some};
+use crate::domain::verdict::delta::ToolError;
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Role;
 
@@ -65,7 +66,7 @@ pub async fn finish(workspace: &Workspace, stacks: &[EditedFile]) -> Result<Fini
             }
             let outcome = match tool_here {
                 Some(tool) => checker.check(&[tool], &again).await?.remove(0),
-                None => Err("is not available".to_owned()),
+                None => Err(ToolError::Failed("is not available".to_owned())),
             };
             let findings = match outcome {
                 Ok(findings) => findings,

@@ -1,18 +1,20 @@
 //! The pipelines that judge a change: review, describe and labels.
 
+use std::{collections::HashSet, sync::Arc};
+
 use anyhow::Result;
 use serde_json::json;
 
 use super::Session;
 use super::ask::Question;
+use crate::app::checker::Coverage;
 use crate::app::events::Events;
-use crate::domain::edit::Composed;
 use crate::domain::review::describe::{self, Description};
 use crate::domain::review::labels::{self, Labelling};
 use crate::domain::review::outcome::PipelineResult;
 use crate::domain::review::review::{self, Review};
 use crate::domain::review::{Note, NoteKind, reply};
-use crate::domain::verdict::matching::{self, Side};
+use crate::domain::verdict::delta::{FileDelta, ToolDelta};
 use crate::infra::llm::Role;
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Tool;
@@ -126,47 +128,40 @@ impl Session {
             .iter()
             .map(|(file, _)| (file.path().clone(), file.text.clone()))
             .collect();
-        let (before, after) = (
-            checker.check(&tools, &before).await?,
-            checker.check(&tools, &after).await?,
-        );
+        let deltas = checker
+            .compare(&tools, &before, &after, Coverage::Overlay)
+            .await?;
         let mut notes = Vec::new();
-        for ((tool, before), after) in tools.iter().zip(before).zip(after) {
-            let Ok(after) =
-                after.inspect_err(|cause| events.warn(format!("{} {cause}", tool.name)))
-            else {
-                continue;
+        for (tool, delta) in tools.iter().zip(deltas) {
+            let (old, now) = match delta {
+                // The change may be what lets the tool run.
+                ToolDelta::NoBaseline(_) => {
+                    (Arc::default(), checker.check_one(tool, &after).await?)
+                }
+                ToolDelta::Failed { before, error } => (before, Err(error)),
+                ToolDelta::Ran { before, after } => (before, Ok(after)),
             };
-            let before = before.unwrap_or_default();
-            for (file, old) in &files {
-                let [old, new] = Composed::rewriting(file.path(), old, &file.text);
-                let signals = after.in_file(file.path());
-                let pairing = matching::pair(
-                    Side {
-                        file: &old,
-                        signals: before.in_file(file.path()),
-                    },
-                    Side {
-                        file: &new,
-                        signals,
-                    },
-                    |_| false,
+            let now = match now {
+                Ok(now) => now,
+                Err(error) => {
+                    events.warn(format!("{} {error}", tool.name));
+                    continue;
+                }
+            };
+            for (file, old_text) in &files {
+                let path = file.path();
+                let delta = FileDelta::between(
+                    path,
+                    (old_text, old.in_file(path)),
+                    (&file.text, now.in_file(path)),
                 );
-                let added: std::collections::HashSet<usize> =
-                    file.added().map(|(line, _)| line).collect();
-                let fresh = pairing
-                    .new
-                    .iter()
-                    .map(|index| &signals[*index])
-                    .filter(|signal| signal.cell.is_none() && added.contains(&signal.line));
-                notes.extend(fresh.map(|signal| {
-                    Note::of(
-                        NoteKind::Finding,
-                        signal.clone(),
-                        signal.line..=signal.line,
-                        "",
-                    )
-                }));
+                let added: HashSet<usize> = file.added().map(|(line, _)| line).collect();
+                for signal in delta.new_findings() {
+                    if signal.cell.is_none() && added.contains(&signal.line) {
+                        let lines = signal.line..=signal.line;
+                        notes.push(Note::of(NoteKind::Finding, signal.clone(), lines, ""));
+                    }
+                }
             }
         }
         notes.sort_by_key(|note| (note.signal.kind, note.signal.severity));

@@ -2,19 +2,19 @@
 //! change can bring a finding on a line that it did not touch. For a saved report, new means on a
 //! line that has changed.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Result, anyhow};
+use itertools::Itertools;
 use similar::DiffTag;
 
 use super::Found;
 use crate::app::checker::Checker;
 use crate::app::events::Events;
 use crate::app::workspace::{ExtraRules, Workspace};
-use crate::domain::edit::Composed;
 use crate::domain::signal::{Findings, Kind, Signal};
 use crate::domain::text::{Text, diff};
-use crate::domain::verdict::matching::{self, Side};
+use crate::domain::verdict::delta::{FileDelta, ToolError};
 use crate::infra::git::{self, Repo};
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Tool;
@@ -59,50 +59,36 @@ pub async fn keep_new(
     let then = Checker::open(repo, tree, config, &selection, &ExtraRules::new(), None).await?;
     let renames = repo.renames(tree, &workspace.base.tree).await?;
     for found in found.iter_mut().filter(|found| !found.signals.is_empty()) {
-        let tool = then.tool(&found.tool).filter(|_| found.ran);
-        let before = match tool {
-            Some(tool) => baseline(&then, tool, events).await?,
-            None => None,
+        let tool = if found.ran {
+            then.tool(&found.tool)
+        } else {
+            None
         };
+        let mut before = None;
+        let mut blocked = HashMap::new();
+        if let Some(tool) = tool
+            && let Some(findings) = baseline(&then, tool, events).await?
+        {
+            let paths = found.signals.iter().map(|signal| &signal.path).dedup();
+            blocked = tool.blocked(
+                &findings,
+                paths.map(|path| renames.get(path).unwrap_or(path)),
+            );
+            before = Some(findings);
+        }
         let mut new = Vec::new();
         for signals in found.signals.chunk_by(|a, b| a.path == b.path) {
             let path = &signals[0].path;
             let old_path = renames.get(path).unwrap_or(path);
-            let (old, now) = (
-                then.checkout.base(old_path)?,
-                workspace.checker.checkout.base(path)?,
-            );
-            // Where the tool could not see, its silence proves nothing.
-            let saw_it = |before: &&Arc<Findings>| {
-                let mut blocked = before
-                    .files
-                    .iter()
-                    .filter(|(_, file)| file.blocker().is_some());
-                !blocked.any(|(other, _)| match tool {
-                    Some(tool) if !tool.checks_files_alone() => {
-                        tool.share_a_project(other, old_path)
-                    }
-                    _ => other == old_path,
-                })
-            };
-            match before.as_ref().filter(saw_it) {
-                Some(before) => {
-                    let [old, now] = Composed::rewriting(path, &old, &now);
-                    let old = Side {
-                        file: &old,
-                        signals: before.in_file(old_path),
-                    };
-                    let pairing = matching::pair(
-                        old,
-                        Side {
-                            file: &now,
-                            signals,
-                        },
-                        |_| false,
-                    );
-                    new.extend(pairing.new.into_iter().map(|index| signals[index].clone()));
+            let old = then.checkout.base(old_path)?;
+            let now = workspace.checker.checkout.base(path)?;
+            match &before {
+                Some(before) if !blocked.contains_key(old_path) => {
+                    let delta =
+                        FileDelta::between(path, (&old, before.in_file(old_path)), (&now, signals));
+                    new.extend(delta.new_findings().cloned());
                 }
-                None => new.extend(on_changed_lines(signals, &old, &now)),
+                _ => new.extend(on_changed_lines(signals, &old, &now)),
             }
         }
         found.signals = new;
@@ -115,7 +101,7 @@ async fn baseline(then: &Checker, tool: &Tool, events: &Events) -> Result<Option
         .check_whole(&[tool], &Overlay::new(), &|_, _| {})
         .await?
         .remove(0);
-    let warn = |cause: &String| {
+    let warn = |cause: &ToolError| {
         events.warn(format!(
             "on the earlier revision {} {cause}; its findings on changed lines are taken for new",
             tool.name

@@ -5,12 +5,11 @@ use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Result;
 
-use crate::app::checker::{Checker, ToolResult};
-use crate::domain::edit::Composed;
+use crate::app::checker::{Checker, Coverage};
 use crate::domain::report::Format;
-use crate::domain::signal::{FileFindings, Findings, Kind, Safety, Signal};
+use crate::domain::signal::{FileFindings, Kind, Safety, Signal, SignalId};
 use crate::domain::text::{Replacement, RepoPath, Text};
-use crate::domain::verdict::matching::{self, Side};
+use crate::domain::verdict::delta::{FileDelta, ToolDelta, Version};
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::{Role, Tool};
 
@@ -106,38 +105,13 @@ async fn needed(
             let rewrites = signal.fix.as_ref().is_some_and(|fix| fix.runs_last);
             !rewrites || old.iter().all(|other| other.rule != signal.rule)
         };
-        let was_read = before
-            .files
-            .get(path)
-            .is_none_or(|file| file.blocker().is_none());
-        let mut signals = new_findings(path, (base, old), (&own[path], after.in_file(path)));
+        let was_read = before.blocker(path).is_none();
+        let delta = FileDelta::between(path, (base, old), (&own[path], after.in_file(path)));
+        let mut signals: Vec<_> = delta.new_findings().cloned().collect();
         signals.retain(|signal| was_read && signal.is_clean_up() && was_tidy(signal));
         needed.push((path.clone(), signals));
     }
     Ok(needed)
-}
-
-/// A file's text, and one tool's findings in it.
-type Version<'a> = (&'a Text, &'a [Arc<Signal>]);
-
-fn pair(path: &RepoPath, before: Version, after: Version) -> matching::Pairing {
-    let [old, new] = Composed::rewriting(path, before.0, after.0);
-    let old = Side {
-        file: &old,
-        signals: before.1,
-    };
-    let new = Side {
-        file: &new,
-        signals: after.1,
-    };
-    matching::pair(old, new, |_| false)
-}
-
-fn new_findings(path: &RepoPath, before: Version, after: Version) -> Vec<Arc<Signal>> {
-    let new = pair(path, before, after).new;
-    new.into_iter()
-        .map(|index| after.1[index].clone())
-        .collect()
 }
 
 /// Applies the fixes that fit together, and keeps only their signals.
@@ -159,51 +133,35 @@ fn apply(text: &Text, signals: &mut Vec<Arc<Signal>>) -> Text {
     Replacement::apply(text, &parts)
 }
 
-/// What the tools said before some edits and after them.
-pub struct Compared<'a> {
-    pub tools: &'a [&'a Tool],
-    pub before: (&'a Overlay, &'a [&'a Arc<Findings>]),
-    pub after: (&'a Overlay, Vec<ToolResult>),
-}
-
-/// The results after the edits, without the new findings that their clean-up will take away: a long
+/// As `Checker::compare`, without the new findings that the edits' clean-up will take away: a long
 /// line that the formatter wraps, or an unused import that only another linter can remove.
-pub async fn judged_with_clean_up(
+pub async fn compare_with_clean_up(
     checker: &Checker,
-    compared: Compared<'_>,
-) -> Result<Vec<ToolResult>> {
-    let Compared {
-        tools,
-        before,
-        after: (edited, mut outcomes),
-    } = compared;
+    tools: &[&Tool],
+    unedited: &Overlay,
+    edited: &Overlay,
+) -> Result<Vec<ToolDelta>> {
+    let mut deltas = checker
+        .compare(tools, unedited, edited, Coverage::Overlay)
+        .await?;
     let mut faults = Vec::new();
-    for (index, outcome) in outcomes.iter().enumerate() {
-        let Ok(findings) = outcome else {
+    for (index, delta) in deltas.iter().enumerate() {
+        let ToolDelta::Ran { before, after } = delta else {
             continue;
         };
-        for (path, old_text) in before.0 {
-            let (old, new) = (before.1[index].in_file(path), findings.in_file(path));
-            let is_a_fault = |signal: &Arc<Signal>| {
-                signal.safety() != Some(Safety::Safe)
-                    && !signal.blocker
-                    && signal.kind != Kind::Test
-            };
-            let known: HashSet<_> = old.iter().map(|signal| signal.id).collect();
-            let is_unknown =
-                |signal: &Arc<Signal>| is_a_fault(signal) && !known.contains(&signal.id);
-            if new.len() <= old.len() && !new.iter().any(is_unknown) {
-                continue;
-            }
-            let mut brought = new_findings(path, (old_text, old), (&edited[path], new));
-            brought.retain(is_a_fault);
+        for (path, old_text) in unedited {
+            let brought = new_faults(
+                path,
+                (old_text, before.in_file(path)),
+                (&edited[path], after.in_file(path)),
+            );
             if !brought.is_empty() {
                 faults.push((index, path, brought));
             }
         }
     }
     if faults.is_empty() {
-        return Ok(outcomes);
+        return Ok(deltas);
     }
 
     let mut paths: Vec<RepoPath> = faults.iter().map(|(_, path, _)| (*path).clone()).collect();
@@ -215,37 +173,45 @@ pub async fn judged_with_clean_up(
     let mut cleaned = edited.clone();
     clean_up(checker, &cleaners, &mut cleaned, &paths, &|_| false).await?;
     for (index, path, brought) in faults {
-        if cleaned[path] == edited[path] {
-            continue;
-        }
-        let (Ok(tidy), Ok(findings)) = (
-            checker.check_one(tools[index], &cleaned).await?,
-            &mut outcomes[index],
-        ) else {
-            continue;
-        };
-        if tidy
-            .signals()
-            .any(|signal| signal.blocker && signal.path == *path)
+        if cleaned[path] != edited[path]
+            && let Ok(tidy) = checker.check_one(tools[index], &cleaned).await?
+            && tidy.in_file(path).iter().all(|signal| !signal.blocker)
+            && let ToolDelta::Ran { after, .. } = &mut deltas[index]
         {
-            continue;
+            let delta = FileDelta::between(
+                path,
+                (&edited[path], after.in_file(path)),
+                (&cleaned[path], tidy.in_file(path)),
+            );
+            let mut file = FileFindings::default();
+            for (signal, once_cleaned) in delta.old_findings() {
+                if once_cleaned.is_some() || !brought.contains(&signal.id) {
+                    file.signals.push(signal.clone());
+                }
+            }
+            Arc::make_mut(after)
+                .files
+                .insert(path.clone(), Arc::new(file));
         }
-        let mut signals = findings.in_file(path).to_vec();
-        let became = pair(
-            path,
-            (&edited[path], &signals),
-            (&cleaned[path], tidy.in_file(path)),
-        )
-        .became;
-        let mut became = became.into_iter();
-        signals.retain(|signal| {
-            became.next().flatten().is_some() || brought.iter().all(|new| new.id != signal.id)
-        });
-        let file = Arc::new(FileFindings {
-            signals,
-            unread: None,
-        });
-        Arc::make_mut(findings).files.insert(path.clone(), file);
     }
-    Ok(outcomes)
+    Ok(deltas)
+}
+
+/// The new findings that would count against an edit, and that a clean-up might take away.
+fn new_faults(path: &RepoPath, before: Version, after: Version) -> Vec<SignalId> {
+    let is_a_fault = |signal: &&Arc<Signal>| {
+        signal.safety() != Some(Safety::Safe) && !signal.blocker && signal.kind != Kind::Test
+    };
+    let known: HashSet<_> = before.1.iter().map(|signal| signal.id).collect();
+    let mut faults = after.1.iter().filter(is_a_fault);
+    // Most edits bring nothing, which the ids show without pairing.
+    if after.1.len() <= before.1.len() && faults.all(|signal| known.contains(&signal.id)) {
+        return Vec::new();
+    }
+    let delta = FileDelta::between(path, before, after);
+    delta
+        .new_findings()
+        .filter(is_a_fault)
+        .map(|signal| signal.id)
+        .collect()
 }

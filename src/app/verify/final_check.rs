@@ -4,12 +4,13 @@ use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Result;
 
-use crate::app::checker::{Checker, ToolResult};
+use crate::app::checker::{Checker, Coverage, ToolResult};
 use crate::app::events::Events;
 use crate::domain::edit::Composed;
 use crate::domain::language::syntax::Syntax;
 use crate::domain::signal::{Findings, Severity, Signal};
 use crate::domain::text::{RepoPath, count, list_some};
+use crate::domain::verdict::delta::{ToolDelta, ToolError};
 use crate::domain::verdict::hiding::is_tool_config;
 use crate::domain::verdict::judge::{self, FileTrial};
 use crate::domain::verdict::tests;
@@ -197,41 +198,40 @@ pub async fn final_check(
 }
 
 impl Checking<'_> {
-    async fn outcomes(&self, tools: &[&Tool], overlay: &Overlay) -> Result<Vec<ToolResult>> {
-        if self.everywhere {
-            self.checker.check_whole(tools, overlay, &|_, _| {}).await
-        } else {
-            self.checker.check(tools, overlay).await
-        }
-    }
-
     async fn run(&mut self, tools: &[&Tool], bases: &Overlay) -> Result<()> {
-        let before = self.outcomes(tools, bases).await?;
-        let after = self.outcomes(tools, self.overlay).await?;
-        for ((tool, before), after) in tools.iter().zip(before).zip(after) {
-            match (before, after) {
-                (Err(_), _) if tool.program.is_none() && tool.role != Role::TestCommand => {
-                    self.result
-                        .unchecked
-                        .push(format!("{} not run: not installed", tool.name));
+        let coverage = if self.everywhere {
+            Coverage::AllFiles
+        } else {
+            Coverage::Overlay
+        };
+        let deltas = self
+            .checker
+            .compare(tools, bases, self.overlay, coverage)
+            .await?;
+        for (tool, delta) in tools.iter().zip(deltas) {
+            match delta {
+                ToolDelta::NoBaseline(ToolError::NotInstalled)
+                    if tool.role != Role::TestCommand =>
+                {
+                    let line = format!("{} not run: not installed", tool.name);
+                    self.result.unchecked.push(line);
                 }
-                (Err(cause), _) => self.cannot_run(tool, &cause),
-                (Ok(_), Err(cause)) => {
-                    let message = format!("with the edits, {} {cause}", tool.label());
-                    self.result
-                        .faults
-                        .push(Fault::new(&tool.name, Cause::Edits(None), message));
+                ToolDelta::NoBaseline(error) => self.cannot_run(tool, &error),
+                ToolDelta::Failed { error, .. } => {
+                    let message = format!("with the edits, {} {error}", tool.label());
+                    let fault = Fault::new(&tool.name, Cause::Edits(None), message);
+                    self.result.faults.push(fault);
                 }
-                (Ok(before), Ok(after)) if tool.runs_tests() => {
+                ToolDelta::Ran { before, after } if tool.runs_tests() => {
                     self.compare_tests(tool, &before, &after)
                 }
-                (Ok(before), Ok(after)) => self.compare(tool, &before, &after).await?,
+                ToolDelta::Ran { before, after } => self.compare(tool, &before, &after).await?,
             }
         }
         Ok(())
     }
 
-    fn cannot_run(&mut self, tool: &Tool, cause: &str) {
+    fn cannot_run(&mut self, tool: &Tool, cause: &ToolError) {
         let setting = match tool.role {
             Role::TestCommand => "verify.test_command".to_owned(),
             _ if tool.name.starts_with('`') => "verify.ci_commands".to_owned(),
@@ -265,36 +265,33 @@ impl Checking<'_> {
     /// The base is asked only when the command fails, since these commands are slow.
     async fn run_command(&mut self, command: &Tool) -> Result<()> {
         let name = &command.name;
-        let words = match self.checker.check_one(command, self.overlay).await? {
-            Ok(after) if !after.failed => {
-                self.result.commands.push(format!("{name} passes"));
+        let after = self.checker.check_one(command, self.overlay).await?;
+        if after.as_ref().is_ok_and(|after| !after.failed) {
+            self.result.commands.push(format!("{name} passes"));
+            return Ok(());
+        }
+        let before = match self.checker.check_one(command, &Overlay::new()).await? {
+            Ok(before) => before,
+            Err(error) => {
+                self.cannot_run(command, &error);
                 return Ok(());
             }
-            Ok(after) => Ok(after
-                .failed_tests()
-                .map(|(_, words)| words)
-                .collect::<String>()),
-            Err(cause) => Err(cause),
         };
-        match (
-            self.checker.check_one(command, &Overlay::new()).await?,
-            words,
-        ) {
-            (Err(cause), _) => self.cannot_run(command, &cause),
-            (Ok(before), Ok(_)) if before.failed => {
-                self.result.commands.push(format!(
-                    "{name} already fails on the base, so it shows nothing"
-                ));
-            }
-            (Ok(_), Ok(words) | Err(words)) => {
-                self.result.commands.push(format!("{name} fails"));
-                let message = format!("{name} fails with the edits: {words}");
-                let message = message.trim_end_matches([':', ' ']).to_owned();
-                self.result
-                    .faults
-                    .push(Fault::new(name, Cause::Edits(None), message));
-            }
+        if before.failed && after.is_ok() {
+            let line = format!("{name} already fails on the base, so it shows nothing");
+            self.result.commands.push(line);
+            return Ok(());
         }
+        let cause = match after {
+            Ok(after) => after.failed_tests().map(|(_, message)| message).collect(),
+            Err(error) => error.to_string(),
+        };
+        let message = format!("{name} fails with the edits: {cause}");
+        let message = message.trim_end_matches([':', ' ']).to_owned();
+        self.result.commands.push(format!("{name} fails"));
+        self.result
+            .faults
+            .push(Fault::new(name, Cause::Edits(None), message));
         Ok(())
     }
 
@@ -332,11 +329,9 @@ impl Checking<'_> {
             result.faults.push(Fault::of_finding(tool, signal, message));
         }
         for (path, file) in &after.files {
-            let was_read = before
-                .files
-                .get(path)
-                .is_none_or(|file| file.unread.is_none());
-            if was_read && let Some(cause) = &file.unread {
+            if before.unread(path).is_none()
+                && let Some(cause) = &file.unread
+            {
                 let message = format!("{} can no longer read {path}: {cause}", tool.name);
                 result
                     .faults

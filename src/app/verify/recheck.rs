@@ -7,15 +7,14 @@ use std::{
 
 use anyhow::Result;
 
-use super::clean_up::{Compared, judged_with_clean_up};
+use super::clean_up::compare_with_clean_up;
 use crate::app::checker::Checker;
 use crate::domain::backlog::Recheck;
 use crate::domain::edit::{Composed, EditedFile, FileEdit, Source};
 use crate::domain::language::syntax::Syntax;
 use crate::domain::signal::{Findings, Signal, SignalId};
 use crate::domain::text::RepoPath;
-use crate::domain::verdict::judge;
-use crate::domain::verdict::matching::{self, Side};
+use crate::domain::verdict::delta::{FileDelta, ToolDelta};
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Tool;
 
@@ -80,20 +79,9 @@ pub async fn recheck(
         .map(|file| (file.base.path.clone(), file.recheck.composed.text.clone()))
         .collect();
     for (tools, overlay) in [(quick, composed), (slow, everything)] {
-        let before = checker.check(&tools, &bases).await?;
-        let (tools, before): (Vec<&Tool>, Vec<_>) = tools
-            .into_iter()
-            .zip(before)
-            .filter_map(|(t, o)| Some((t, o.ok()?)))
-            .unzip();
-        let compared = Compared {
-            tools: &tools,
-            before: (&bases, &Vec::from_iter(&before)),
-            after: (&overlay, checker.check(&tools, &overlay).await?),
-        };
-        let after = judged_with_clean_up(checker, compared).await?;
-        for ((tool, before), after) in tools.into_iter().zip(before).zip(after) {
-            record_result(tool, &before, after.as_deref(), &mut files);
+        let deltas = compare_with_clean_up(checker, &tools, &bases, &overlay).await?;
+        for (tool, delta) in tools.into_iter().zip(&deltas) {
+            record_result(tool, delta, &mut files);
         }
     }
     for file in files.iter_mut().filter(|file| !file.checked) {
@@ -112,37 +100,29 @@ pub async fn recheck(
         .collect())
 }
 
-fn record_result(
-    tool: &Tool,
-    before: &Findings,
-    after: Result<&Findings, &String>,
-    files: &mut [RecheckedFile],
-) {
-    let mut files: Vec<&mut RecheckedFile> = files
+fn record_result(tool: &Tool, delta: &ToolDelta, files: &mut [RecheckedFile]) {
+    let files: Vec<&mut RecheckedFile> = files
         .iter_mut()
         .filter(|file| tool.applies_to(&file.base.path))
         .collect();
-    let after = match after {
-        Ok(after) => after,
-        Err(cause) => {
-            return files.into_iter().for_each(|file| {
-                _ = file
-                    .recheck
+    let (before, after) = match delta {
+        ToolDelta::NoBaseline(_) => return,
+        ToolDelta::Failed { error, .. } => {
+            for file in files {
+                file.recheck
                     .broken
-                    .get_or_insert(format!("{} {cause}", tool.name))
-            });
+                    .get_or_insert(format!("{} {error}", tool.name));
+            }
+            return;
         }
+        ToolDelta::Ran { before, after } => (before, after),
     };
-    let blocker = |findings: &Findings, path: &RepoPath| {
-        findings.files.get(path).and_then(|file| file.blocker())
+    let new_blocker = |path: &RepoPath| match before.blocker(path) {
+        Some(_) => None,
+        None => after.blocker(path),
     };
-    let new_blocker =
-        |path: &RepoPath| blocker(after, path).filter(|_| blocker(before, path).is_none());
-    if let Some(anywhere) = after
-        .files
-        .keys()
-        .find_map(new_blocker)
-        .filter(|_| !tool.checks_files_alone())
+    if !tool.checks_files_alone()
+        && let Some(anywhere) = after.files.keys().find_map(new_blocker)
     {
         // The tool has stopped, so its silence on the other files means nothing.
         let placed = files
@@ -158,61 +138,48 @@ fn record_result(
         }
         return;
     }
-    for file in &mut files {
-        let (path, recheck) = (&file.base.path, &mut file.recheck);
+    for file in files {
         file.checked = true;
-        if let Some(cause) = new_blocker(path) {
-            recheck.broken.get_or_insert(cause);
-            continue;
+        match new_blocker(&file.base.path) {
+            Some(cause) => {
+                file.recheck.broken.get_or_insert(cause);
+            }
+            None => file.record_findings(before, after),
         }
-        let (old, new) = (before.in_file(path), after.in_file(path));
-        let sides = (
-            Side {
-                file: &file.base,
-                signals: old,
-            },
-            Side {
-                file: &recheck.composed,
-                signals: new,
-            },
-        );
-        let mut pairing = matching::pair(sides.0, sides.1, |signal| {
-            !file.targets.contains_key(&signal.id)
-        });
-        for (signal, became) in old.iter().zip(&mut pairing.became) {
-            if let (Some(now), Some(fix)) = (*became, file.targets.get(&signal.id))
+    }
+}
+
+impl RecheckedFile {
+    fn record_findings(&mut self, before: &Findings, after: &Findings) {
+        let recheck = &mut self.recheck;
+        let old = before.in_file(&self.base.path);
+        let now = after.in_file(&self.base.path);
+        let stays = |signal: &Signal| !self.targets.contains_key(&signal.id);
+        let mut delta = FileDelta::across_edits((&self.base, old), (&recheck.composed, now), stays);
+        for (index, signal) in old.iter().enumerate() {
+            if let Some(fix) = self.targets.get(&signal.id)
                 && fix.plan.source == Source::Tool
-                && judge::is_another_finding(
-                    signal,
-                    &file.base,
-                    &new[now],
-                    &recheck.composed,
-                    [fix].into_iter(),
-                )
             {
-                *became = None;
-                pairing.new.push(now);
+                delta.note_tool_fix(index, fix, &self.base, &recheck.composed);
             }
         }
-        let mut keep = |id: SignalId, signal: &Signal| {
-            recheck.present.insert(
+        let on_top = |id: SignalId, signal: &Signal| {
+            Arc::new(Signal {
                 id,
-                Arc::new(Signal {
-                    id,
-                    basis: recheck.basis.clone(),
-                    ..signal.clone()
-                }),
-            );
+                basis: recheck.basis.clone(),
+                ..signal.clone()
+            })
         };
-        for (signal, became) in old.iter().zip(pairing.became) {
-            match became {
-                Some(index) => keep(signal.id, &new[index]),
-                None => drop(recheck.gone.insert(signal.id)),
+        for (old, now) in delta.old_findings() {
+            if let Some(now) = now {
+                recheck.present.insert(old.id, on_top(old.id, now));
+            } else {
+                recheck.gone.insert(old.id);
             }
         }
-        for signal in pairing.new.into_iter().map(|index| &new[index]) {
+        for signal in delta.new_findings() {
             let id = signal.id.uncovered();
-            keep(id, signal);
+            recheck.present.insert(id, on_top(id, signal));
             recheck.new.insert(id);
         }
     }

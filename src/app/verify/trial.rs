@@ -9,13 +9,14 @@ use anyhow::Result;
 
 use super::Case;
 use super::batch::{self, Batch};
-use super::clean_up::{Compared, judged_with_clean_up};
-use crate::app::checker::{Checker, ToolResult};
+use super::clean_up::compare_with_clean_up;
+use crate::app::checker::Checker;
 use crate::app::events::{Event, Events};
 use crate::domain::edit::Composed;
 use crate::domain::id::EditId;
-use crate::domain::signal::{FileFindings, Findings, Signal};
+use crate::domain::signal::{Findings, Signal};
 use crate::domain::text::{RepoPath, list_some};
+use crate::domain::verdict::delta::{ToolDelta, ToolError};
 use crate::domain::verdict::judge::{self, FileTrial};
 use crate::domain::verdict::{Verdict, tests};
 use crate::infra::scratch::Overlay;
@@ -36,7 +37,7 @@ struct BatchResult<'a> {
     blockers: HashMap<(&'a str, RepoPath), String>,
     tests: Option<String>,
     /// Each tool, with what it said before the edits, or why it cannot judge them.
-    baselines: Vec<(&'a Tool, Result<&'a Findings, String>)>,
+    baselines: Vec<(&'a Tool, Result<&'a Findings, &'a ToolError>)>,
 }
 
 /// The tools are either all that check files alone, or one that checks the project.
@@ -83,42 +84,31 @@ pub async fn run_stage(
                 .map(|file| (file.path.clone(), file.text.clone()))
                 .collect()
         };
-        let (unedited, edited) = (
-            overlay(|trial| &trial.before),
-            overlay(|trial| &trial.after),
-        );
-        let before = checker.check(tools, &unedited).await?;
-        let (working, before_ok): (Vec<&Tool>, Vec<_>) = tools
-            .iter()
-            .zip(&before)
-            .filter_map(|(t, o)| Some((*t, o.as_ref().ok()?)))
-            .unzip();
-        let compared = Compared {
-            tools: &working,
-            before: (&unedited, &before_ok),
-            after: (&edited, checker.check(&working, &edited).await?),
-        };
-        let after = judged_with_clean_up(checker, compared).await?;
-        if round.len() > 1 && after.iter().any(Result::is_err) {
+        let unedited = overlay(|trial| &trial.before);
+        let edited = overlay(|trial| &trial.after);
+        let deltas = compare_with_clean_up(checker, tools, &unedited, &edited).await?;
+        if round.len() > 1
+            && deltas
+                .iter()
+                .any(|delta| matches!(delta, ToolDelta::Failed { .. }))
+        {
             // A crash does not say which file caused it.
             width = round.len() / 2;
-            round
-                .into_iter()
-                .rev()
-                .for_each(|batch| waiting.push_front(batch));
+            for batch in round.into_iter().rev() {
+                waiting.push_front(batch);
+            }
             continue;
         }
         width = width.saturating_mul(2).min(widest);
         for (batch, trials) in round.into_iter().zip(&trials) {
             let mut result = BatchResult::default();
-            result.baselines.extend(
-                tools.iter().zip(&before).filter_map(|(tool, outcome)| {
-                    Some((*tool, Err(outcome.as_ref().err()?.clone())))
-                }),
-            );
-            for ((tool, before), after) in working.iter().zip(&before_ok).zip(&after) {
-                record_result(tool, trials, before, after, &mut result);
+            for (tool, delta) in tools.iter().zip(&deltas) {
+                record_result(tool, trials, delta, &mut result);
             }
+            // The tools that could not run are named first.
+            result
+                .baselines
+                .sort_by_key(|(_, baseline)| baseline.is_ok());
             let (alone, mut in_doubt) = (batch.len() == 1, Batch::new());
             for index in batch {
                 let fault = match result.blamed.get(&cases[index].candidate.edit.id) {
@@ -173,17 +163,17 @@ fn files_of(batch: &Batch, cases: &[Case]) -> Result<Vec<FileTrial>> {
     by_file.into_values().map(trial).collect()
 }
 
-fn blocker<'a>((path, file): (&'a RepoPath, &Arc<FileFindings>)) -> Option<(&'a RepoPath, String)> {
-    Some((path, file.blocker()?))
-}
-
 fn record_result<'a>(
     tool: &'a Tool,
     trials: &[FileTrial],
-    before: &'a Findings,
-    after: &ToolResult,
+    delta: &'a ToolDelta,
     result: &mut BatchResult<'a>,
 ) {
+    let (before, after) = match delta {
+        ToolDelta::NoBaseline(error) => return result.baselines.push((tool, Err(error))),
+        ToolDelta::Failed { before, error } => (before, Err(error)),
+        ToolDelta::Ran { before, after } => (before, Ok(after)),
+    };
     let trials: Vec<&FileTrial> = trials
         .iter()
         .filter(|trial| tool.applies_to(&trial.after.path))
@@ -191,41 +181,28 @@ fn record_result<'a>(
     if trials.is_empty() {
         return;
     }
-    let blocked: Vec<(&RepoPath, String)> = match tool.checks_files_alone() {
-        true => trials
-            .iter()
-            .filter_map(|trial| before.files.get_key_value(&trial.after.path))
-            .filter_map(blocker)
-            .collect(),
-        false => before.files.iter().filter_map(blocker).collect(),
-    };
-    for path in trials.iter().map(|trial| &trial.after.path) {
-        let stops_it = |(other, _): &&(&RepoPath, String)| match tool.checks_files_alone() {
-            true => *other == path,
-            false => tool.share_a_project(other, path),
-        };
-        if let Some((_, cause)) = blocked.iter().find(stops_it) {
-            result
-                .blockers
-                .insert((&tool.name, path.clone()), cause.clone());
-        }
+    for (path, cause) in tool.blocked(before, trials.iter().map(|trial| &trial.after.path)) {
+        result.blockers.insert((&tool.name, path.clone()), cause);
     }
     let mut explained = false;
     let fault = match after {
-        Err(cause) => Some((
+        Err(error) => Some((
             Verdict::Unverified,
-            format!("with this edit, {} {cause}", tool.name),
+            format!("with this edit, {} {error}", tool.name),
         )),
         Ok(after) if tool.runs_tests() => {
-            let targets: Vec<&Signal> = trials
-                .iter()
-                .flat_map(|t| &t.edits)
-                .flat_map(|e| &e.targets)
-                .map(|t| &**t)
+            let edits = trials.iter().flat_map(|trial| &trial.edits);
+            let targets: Vec<&Signal> = edits
+                .flat_map(|edit| &edit.targets)
+                .map(|target| &**target)
                 .collect();
-            tests::judge(before, after, &targets)
-                .map(|shown| result.tests = Some(shown))
-                .err()
+            match tests::judge(before, after, &targets) {
+                Ok(shown) => {
+                    result.tests = Some(shown);
+                    None
+                }
+                Err(fault) => Some(fault),
+            }
         }
         Ok(after) => {
             let judgement = judge::judge(
@@ -252,11 +229,15 @@ fn record_result<'a>(
             judgement.fault
         }
     };
-    result.unexplained |= fault.is_some() && !explained;
-    if fault.as_ref().map(|(verdict, _)| verdict)
-        > result.fault.as_ref().map(|(verdict, _)| verdict)
-    {
-        result.fault = fault;
+    if let Some((verdict, reason)) = fault {
+        result.unexplained |= !explained;
+        if result
+            .fault
+            .as_ref()
+            .is_none_or(|(known, _)| verdict > *known)
+        {
+            result.fault = Some((verdict, reason));
+        }
     }
     result.baselines.push((tool, Ok(before)));
 }
@@ -307,7 +288,7 @@ fn record(case: &mut Case, result: &BatchResult, fault: Option<(Verdict, String)
         let reported_it = targets.peek().is_some();
         let blocker = result.blockers.get(&(&*tool.name, edit.path.clone()));
         let gap = match before {
-            Err(_) if tool.program.is_none() && !reported_it => {
+            Err(ToolError::NotInstalled) if !reported_it => {
                 Some(format!("{} not installed", tool.label()))
             }
             Err(cause) => Some(format!("{} {cause}", tool.label())),

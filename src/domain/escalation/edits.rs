@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use super::names::Category;
 use super::report::{self, Issue};
 use super::{Run, Stage};
 use crate::domain::edit::{Candidate, EditedFile, FileEdit, FixPlan, Proposal, Source};
@@ -99,7 +100,7 @@ fn signals(path: &RepoPath, text: &Text, all: &[Issue], fixed: &[&Issue]) -> Vec
             issue.line,
             Column::Chars(issue.column.saturating_sub(1)),
         )),
-        blocker: issue.category == "syntax",
+        blocker: issue.category == Category::Syntax,
         ..RawFinding::default()
     };
     let tools: BTreeSet<&str> = fixed.iter().map(|issue| issue.tool.as_str()).collect();

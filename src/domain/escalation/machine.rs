@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-pub const SUCCESS: &str = "S_SUCCESS";
-pub const QUARANTINE: &str = "S4_QUARANTINE";
+use super::names::StateName;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -74,17 +73,17 @@ impl State {
         matches!(self, State::Success | State::Quarantine)
     }
 
-    pub fn name(self, policy: &Policy) -> String {
+    pub fn name(self, policy: &Policy) -> StateName {
         match self {
             State::Baseline => "S0_BASELINE_CHECK".into(),
             State::Mechanical(_) => "S0_MECHANICAL_AUTOFIX".into(),
-            State::Success => SUCCESS.into(),
-            State::Quarantine => QUARANTINE.into(),
+            State::Success => StateName::Success,
+            State::Quarantine => StateName::Quarantine,
             State::Agent(turn) => match policy.tiers.get(turn.tier).map_or("", |tier| &tier.name) {
                 "aider" => "S1_AIDER_FIX".into(),
                 "codex" => "S2_CODEX_FIX".into(),
                 "claude" => "S3_CLAUDE_FIX".into(),
-                other => format!("S_{}_FIX", other.to_uppercase()),
+                other => format!("S_{}_FIX", other.to_uppercase()).into(),
             },
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod edits;
 pub mod machine;
+pub mod names;
 pub mod report;
 pub mod stats;
 pub mod violations;
@@ -18,6 +19,7 @@ use crate::domain::id::digest;
 use crate::domain::llm::usage::Usage;
 use crate::domain::text::{RepoPath, Text};
 use machine::Policy;
+use names::{StageLabel, StateName};
 use report::{Delta, IssueReport};
 
 /// Of a bundle's layout. Raise it for a change that an older reader would misread.
@@ -45,7 +47,7 @@ pub struct Metadata {
     pub finished_at: Option<String>,
     /// The state that it is in, by name.
     #[serde(alias = "state")]
-    pub final_state: String,
+    pub final_state: StateName,
     /// The paths that it was given. None means every file.
     pub targets: Vec<String>,
     pub shard: Option<Shard>,
@@ -133,8 +135,7 @@ impl Files {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Stage {
-    /// `0` for the baseline, `1` for the first attempt, and `0b` or `1b` for a mechanical fix after it.
-    pub label: String,
+    pub label: StageLabel,
     pub report: IssueReport,
     /// `None` for the baseline.
     pub attempt: Option<Attempt>,
@@ -166,15 +167,17 @@ pub struct Attempt {
 
 impl Stage {
     pub fn is_mechanical(&self) -> bool {
-        self.label.ends_with('b')
+        self.label.mechanical
     }
 
     /// "baseline", "mechanical", or the agent.
     pub fn actor(&self) -> &str {
-        match self.label.as_str() {
-            "0" => "baseline",
-            _ if self.is_mechanical() => "mechanical",
-            _ => &self.report.ai_agent,
+        if self.label == StageLabel::BASELINE {
+            "baseline"
+        } else if self.is_mechanical() {
+            "mechanical"
+        } else {
+            &self.report.ai_agent
         }
     }
 
@@ -212,7 +215,9 @@ impl Run {
     }
 
     pub fn stage(&self, label: &str) -> Option<&Stage> {
-        self.stages.iter().find(|stage| stage.label == label)
+        self.stages
+            .iter()
+            .find(|stage| stage.label.to_string() == label)
     }
 
     pub fn best(&self) -> Option<&Stage> {
@@ -242,7 +247,7 @@ impl Run {
     }
 
     pub fn succeeded(&self) -> bool {
-        self.metadata.final_state == machine::SUCCESS
+        self.metadata.final_state == StateName::Success
     }
 
     /// A file as a stage left it.

@@ -7,6 +7,7 @@ use regex::regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::names::{Category, Level};
 use crate::domain::signal::{Kind, Severity, Signal};
 use crate::domain::text::count;
 
@@ -32,10 +33,8 @@ pub struct Issue {
     pub column: usize,
     pub tool: String,
     pub code: String,
-    /// `syntax`, `type`, `test_failure` and `security` are hard; `style` and `formatting` are not.
-    pub category: String,
-    /// `error`, `warning` or `info`.
-    pub severity: String,
+    pub category: Category,
+    pub severity: Level,
     pub message: String,
     /// Where it stands in the workbench's queue.
     pub queue: (Kind, Severity),
@@ -79,20 +78,24 @@ impl Delta {
 impl From<&Signal> for Issue {
     fn from(signal: &Signal) -> Self {
         let category = match signal.kind {
-            Kind::TypeCheck if signal.blocker && regex!(r"^E\d+$").is_match(&signal.rule) => "type",
-            _ if signal.blocker => "syntax",
-            Kind::Security => "security",
-            Kind::Test => "test_failure",
-            Kind::TypeCheck => "type",
+            Kind::TypeCheck if signal.blocker && regex!(r"^E\d+$").is_match(&signal.rule) => {
+                Category::Type
+            }
+            _ if signal.blocker => Category::Syntax,
+            Kind::Security => Category::Security,
+            Kind::Test => Category::TestFailure,
+            Kind::TypeCheck => Category::Type,
             // An undefined name or a bad format string fails at run time, as a type error does.
-            Kind::Lint if &*signal.tool == "ruff" && signal.severity <= Severity::High => "type",
-            Kind::Lint | Kind::Docstring => "style",
-            Kind::Format => "formatting",
+            Kind::Lint if &*signal.tool == "ruff" && signal.severity <= Severity::High => {
+                Category::Type
+            }
+            Kind::Lint | Kind::Docstring => Category::Style,
+            Kind::Format => Category::Formatting,
         };
         let severity = match category {
-            "style" => "warning",
-            "formatting" => "info",
-            _ => "error",
+            Category::Style => Level::Warning,
+            Category::Formatting => Level::Info,
+            _ => Level::Error,
         };
         Self {
             path: signal.path.to_string(),
@@ -100,8 +103,8 @@ impl From<&Signal> for Issue {
             column: signal.column,
             tool: signal.tool.to_string(),
             code: signal.rule.to_string(),
-            category: category.into(),
-            severity: severity.into(),
+            category,
+            severity,
             message: signal.message.clone(),
             queue: (signal.kind, signal.severity),
         }
@@ -110,21 +113,15 @@ impl From<&Signal> for Issue {
 
 impl Issue {
     /// An issue that no signal stands for.
-    pub fn hard(path: &str, tool: &str, category: &str, message: String) -> Self {
-        let (path, tool, code, category) = (
-            path.into(),
-            tool.into(),
-            category.replace('_', "-"),
-            category.into(),
-        );
+    pub fn hard(path: &str, tool: &str, category: Category, message: String) -> Self {
         Self {
-            path,
+            path: path.into(),
             line: 1,
             column: 1,
-            tool,
-            code,
+            tool: tool.into(),
+            code: category.to_string().replace('_', "-"),
             category,
-            severity: "error".into(),
+            severity: Level::Error,
             message,
             queue: (Kind::Lint, Severity::Critical),
         }
@@ -132,8 +129,8 @@ impl Issue {
 
     pub fn is_hard(&self) -> bool {
         matches!(
-            self.category.as_str(),
-            "syntax" | "type" | "test_failure" | "security"
+            self.category,
+            Category::Syntax | Category::Type | Category::TestFailure | Category::Security
         )
     }
 
@@ -148,7 +145,7 @@ impl Issue {
     fn likeness(&self) -> (&str, &str, &str, String) {
         // A test's first line is its name, and its digits matter.
         let first = self.message.lines().next().unwrap_or_default();
-        let wording = if self.category == "test_failure" {
+        let wording = if self.category == Category::TestFailure {
             first.into()
         } else {
             regex!(r"\b\d+\b").replace_all(first, "#").into_owned()
@@ -249,7 +246,7 @@ impl IssueReport {
                 .or_default() += 1;
             *summary
                 .issues_by_category
-                .entry(issue.category.clone())
+                .entry(issue.category.to_string())
                 .or_default() += 1;
             report
                 .files

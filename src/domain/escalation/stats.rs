@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Run;
-use super::machine::QUARANTINE;
+use super::names::StateName;
 use crate::domain::llm::usage::Usage;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -51,7 +51,9 @@ impl Stats {
                         .or_default()
                         .runs += 1
                 }
-                None if run.metadata.final_state == QUARANTINE => stats.quarantined.runs += 1,
+                None if run.metadata.final_state == StateName::Quarantine => {
+                    stats.quarantined.runs += 1
+                }
                 None => stats.unfinished.push(run.metadata.run_id.clone()),
             }
             for (tool, seconds) in run

@@ -266,6 +266,16 @@ impl Findings {
             .map(|(name, (_, message))| (name.as_str(), message.as_str()))
     }
 
+    /// Why the tool could not read a file.
+    pub fn unread(&self, path: &RepoPath) -> Option<&str> {
+        self.files.get(path)?.unread.as_deref()
+    }
+
+    /// What kept the tool from seeing all of a file.
+    pub fn blocker(&self, path: &RepoPath) -> Option<String> {
+        self.files.get(path)?.blocker()
+    }
+
     pub fn in_file(&self, path: &RepoPath) -> &[Arc<Signal>] {
         self.files.get(path).map_or(&[], |file| &file.signals)
     }

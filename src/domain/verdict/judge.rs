@@ -1,16 +1,16 @@
-//! Compares what one tool said before and after some edits.
+//! Judges some edits by what became of one tool's findings.
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
-use super::Verdict;
-use super::matching::{self, Side};
-use crate::domain::edit::{Change, ChangeId, Composed, FileEdit, Source};
+use super::delta::FileDelta;
+use super::{Verdict, matching};
+use crate::domain::edit::{ChangeId, Composed, FileEdit, Source};
 use crate::domain::id::EditId;
 use crate::domain::rules::Tag;
-use crate::domain::signal::{Findings, Kind, Safety, Signal};
+use crate::domain::signal::{Findings, Safety, Signal};
 use crate::domain::text::{RepoPath, count};
 
 /// A file before and after the edits on trial.
@@ -135,96 +135,69 @@ fn judge_file(
     judgement: &mut Judgement,
 ) {
     let path = &trial.after.path;
-    let unread = |findings: &Findings| {
-        findings
-            .files
-            .get(path)
-            .and_then(|file| file.unread.clone())
-    };
-    if let (None, Some(cause)) = (unread(before), unread(after)) {
-        judgement.downgrade(
-            Verdict::Regressed,
-            format!("{tool} can no longer read {path}: {cause}"),
-        );
+    if before.unread(path).is_none()
+        && let Some(cause) = after.unread(path)
+    {
+        let reason = format!("{tool} can no longer read {path}: {cause}");
+        judgement.downgrade(Verdict::Regressed, reason);
     }
-    let (old, new) = (before.in_file(path), after.in_file(path));
-    let own_targets = |edit: &'_ Arc<FileEdit>| {
-        edit.targets
-            .iter()
-            .filter(|t| &*t.tool == tool)
-            .cloned()
-            .collect::<Vec<_>>()
-    };
-    let targets: Vec<(EditId, usize)> = trial
-        .edits
-        .iter()
-        .flat_map(|edit| {
-            own_targets(edit)
-                .into_iter()
-                .filter_map(|target| Some((edit.id, matching::find_in_order(&target, old)?)))
-        })
-        .collect();
+    let old = before.in_file(path);
+    let mut targets = Vec::new();
+    for edit in &trial.edits {
+        for target in edit.targets.iter().filter(|target| &*target.tool == tool) {
+            if let Some(index) = matching::find_in_order(target, old) {
+                targets.push((edit, index));
+            }
+        }
+    }
     let target_ids: HashSet<_> = targets.iter().map(|(_, index)| old[*index].id).collect();
-    let sides = (
-        Side {
-            file: &trial.before,
-            signals: old,
-        },
-        Side {
-            file: &trial.after,
-            signals: new,
-        },
-    );
     let by_tools = trial
         .edits
         .iter()
         .all(|edit| edit.plan.source == Source::Tool);
     // Where counting cannot tell, a target is still there, unless the fix is the tool's own.
-    let mut pairing = matching::pair(sides.0, sides.1, |signal| {
-        target_ids.contains(&signal.id) != by_tools
-    });
-    let authors = authors_of(trial);
+    let stays = |signal: &Signal| target_ids.contains(&signal.id) != by_tools;
+    let mut delta = FileDelta::across_edits(
+        (&trial.before, old),
+        (&trial.after, after.in_file(path)),
+        stays,
+    );
     if by_tools {
         for &(edit, index) in &targets {
-            let Some(now) = pairing.became[index] else {
-                continue;
-            };
-            let own = trial.edits.iter().filter(|other| other.id == edit);
-            if is_another_finding(&old[index], &trial.before, &new[now], &trial.after, own) {
-                pairing.became[index] = None;
-                pairing.new.push(now);
-            }
+            delta.note_tool_fix(index, edit, &trial.before, &trial.after);
         }
     }
     for (edit, index) in targets {
-        if let Some(now) = pairing.became[index] {
-            judgement.suspects.insert(edit);
+        if let Some(now) = delta.became(index) {
+            judgement.suspects.insert(edit.id);
             judgement.downgrade(
                 Verdict::StillPresent,
-                format!("still there: {}", new[now].describe()),
+                format!("still there: {}", now.describe()),
             );
         }
     }
+    blame_new_findings(trial, &delta, judgement);
+}
+
+fn blame_new_findings(trial: &FileTrial, delta: &FileDelta, judgement: &mut Judgement) {
     // Where one of them has moved, counting may have taken the old one for the new.
-    let moved = |(signal, became): &(&Arc<Signal>, &Option<usize>)| {
-        let anchor = |now: usize| trial.after.anchor(new[now].span.start);
-        signal.has(Tag::OneLine)
-            && became.map(anchor) != Some(trial.before.anchor(signal.span.start))
-    };
-    let moved = old.iter().zip(&pairing.became).filter(moved);
-    let unsteady: HashSet<&str> = moved.map(|(signal, _)| &*signal.symbol).collect();
-    for signal in pairing.new.iter().map(|&index| &new[index]) {
-        let line = trial
-            .after
-            .text
-            .content(trial.after.text.line_of(signal.span.start));
-        let writers: HashSet<_> = trial.after.writers(&line).collect();
-        let wrote_it: BTreeSet<EditId> = writers
-            .iter()
-            .filter_map(|id| authors.get(id))
-            .flatten()
-            .copied()
-            .collect();
+    let mut unsteady = HashSet::new();
+    for (old, now) in delta.old_findings() {
+        if old.has(Tag::OneLine)
+            && now.map(|now| trial.after.anchor(now.span.start))
+                != Some(trial.before.anchor(old.span.start))
+        {
+            unsteady.insert(&*old.symbol);
+        }
+    }
+    let authors = authors_of(trial);
+    let text = &trial.after.text;
+    for signal in delta.new_findings() {
+        let line = text.content(text.line_of(signal.span.start));
+        let mut wrote_it = BTreeSet::new();
+        for change in trial.after.writers(&line) {
+            wrote_it.extend(authors.get(&change).into_iter().flatten());
+        }
         if signal.safety() == Some(Safety::Safe) && !signal.blocker {
             judgement.follow_ups.push(FollowUp {
                 signal: signal.clone(),
@@ -233,11 +206,11 @@ fn judge_file(
             continue;
         }
         judgement.new.push(signal.clone());
-        if let (Some(&only), 1, true) = (
-            wrote_it.first(),
-            wrote_it.len(),
-            signal.has(Tag::OneLine) && !unsteady.contains(&*signal.symbol),
-        ) {
+        if signal.has(Tag::OneLine)
+            && !unsteady.contains(&*signal.symbol)
+            && wrote_it.len() == 1
+            && let Some(&only) = wrote_it.first()
+        {
             judgement
                 .blamed
                 .entry(only)
@@ -273,26 +246,6 @@ fn causes_of(signal: &Signal, trial: &FileTrial, wrote_it: BTreeSet<EditId>) -> 
         return wrote_it;
     }
     trial.edits.iter().map(|edit| edit.id).collect()
-}
-
-/// Counting pairs a fixed target with any like finding. A tool's fix does not move code, so one
-/// that is neither in the target's place nor in what the fix wrote is another finding, as
-/// the next `elif` is once the first has become an `if`.
-pub fn is_another_finding<'a>(
-    target: &Signal,
-    before: &Composed,
-    found: &Signal,
-    after: &Composed,
-    fixes: impl Iterator<Item = &'a Arc<FileEdit>>,
-) -> bool {
-    if found.kind == Kind::Format
-        || before.anchor(target.span.start) == after.anchor(found.span.start)
-    {
-        return false;
-    }
-    let own: HashSet<ChangeId> = fixes.flat_map(|fix| &fix.changes).map(Change::id).collect();
-    let start = found.span.start..found.span.start;
-    !after.writers(&start).any(|change| own.contains(&change))
 }
 
 fn authors_of(trial: &FileTrial) -> HashMap<ChangeId, Vec<EditId>> {

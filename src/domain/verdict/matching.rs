@@ -100,7 +100,9 @@ impl State<'_> {
                 self.became[index] = waiting
                     .get_mut(&key(self.before.file, signal))
                     .and_then(VecDeque::pop_front);
-                self.became[index].inspect(|&taken| self.free[taken] = false);
+                if let Some(taken) = self.became[index] {
+                    self.free[taken] = false;
+                }
             }
         }
     }

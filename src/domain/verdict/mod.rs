@@ -1,5 +1,6 @@
 //! What the real tools showed of an edit, and the checks that need no tool.
 
+pub mod delta;
 pub mod hiding;
 pub mod judge;
 pub mod matching;

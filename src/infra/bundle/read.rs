@@ -1,13 +1,17 @@
 //! Reads as much of a bundle as there is, and notes the rest as damage.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
+use anyhow::Result;
 use regex::regex;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{ATTEMPTS, Bundle, FINAL_FILES, METADATA, Manifest, ORIGINALS, RESOLVED};
-use crate::domain::escalation::machine::QUARANTINE;
+use crate::domain::escalation::names::{StageLabel, StateName};
 use crate::domain::escalation::report::IssueReport;
 use crate::domain::escalation::{Attempt, FORMAT_VERSION, Metadata, Run, Stage};
 use crate::domain::text::{RepoPath, Text};
@@ -37,11 +41,9 @@ pub fn read(folder: &Path) -> Bundle {
         .unwrap_or_default();
     let ours = run.metadata.format_version > 0 || folder.join("attempts").is_dir();
     for label in reader.labels() {
-        let attempt = listed.iter().find(|attempt| {
-            label
-                .parse::<u64>()
-                .is_ok_and(|number| attempt["attempt_number"] == number)
-        });
+        let attempt = listed
+            .iter()
+            .find(|attempt| !label.mechanical && attempt["attempt_number"] == label.attempt);
         run.stages.push(reader.stage(label, attempt, ours));
     }
     let lacks_originals = !folder.join(ORIGINALS).is_dir();
@@ -152,17 +154,19 @@ impl Reader<'_> {
         for (field, fallback) in [
             (&mut metadata.run_id, run_id),
             (&mut metadata.workstream_id, workstream_id),
-            (&mut metadata.final_state, QUARANTINE),
         ] {
             if field.is_empty() {
                 *field = fallback.to_owned();
             }
         }
+        if metadata.final_state == StateName::default() {
+            metadata.final_state = StateName::Quarantine;
+        }
         metadata
     }
 
     /// The stages that have a report or a folder, in order.
-    fn labels(&self) -> Vec<String> {
+    fn labels(&self) -> BTreeSet<StageLabel> {
         let entries = [
             self.folder.read_dir(),
             self.folder.join("attempts").read_dir(),
@@ -171,26 +175,19 @@ impl Reader<'_> {
         .flatten()
         .flatten()
         .flatten();
-        let label = |name: &str| {
-            let found = regex!(r"^(?:error_report_attempt_(\d{1,6})(b?)\.json|(\d{1,6})(b?))$")
-                .captures(name)?;
-            let mut parts = found.iter().skip(1).flatten().map(|part| part.as_str());
-            Some((
-                parts.next()?.parse::<usize>().ok()?,
-                parts.next()?.to_owned(),
-            ))
-        };
-        let mut labels: std::collections::BTreeSet<_> = entries
-            .filter_map(|entry| label(&entry.file_name().to_string_lossy()))
-            .collect();
-        labels.insert((0, String::new()));
+        let pattern = regex!(r"^(?:error_report_attempt_(\d{1,6}b?)\.json|(\d{1,6}b?))$");
+        let mut labels = BTreeSet::from([StageLabel::BASELINE]);
+        for entry in entries {
+            if let Some(found) = pattern.captures(&entry.file_name().to_string_lossy())
+                && let Some(label) = found.get(1).or(found.get(2))
+            {
+                labels.extend(StageLabel::try_from(label.as_str().to_owned()).ok());
+            }
+        }
         labels
-            .into_iter()
-            .map(|(number, suffix)| format!("{number}{suffix}"))
-            .collect()
     }
 
-    fn stage(&mut self, label: String, listed: Option<&Value>, ours: bool) -> Stage {
+    fn stage(&mut self, label: StageLabel, listed: Option<&Value>, ours: bool) -> Stage {
         let json = self.json(&format!("error_report_attempt_{label}.json"));
         let mut stage = Stage {
             report: json.as_ref().map(IssueReport::read).unwrap_or_default(),
@@ -198,7 +195,7 @@ impl Reader<'_> {
             ..Stage::default()
         };
         stage.report.summary.unread = json.is_none();
-        if stage.label == "0" {
+        if stage.label == StageLabel::BASELINE {
             return stage;
         }
         let folder = format!("attempts/{}", stage.label);

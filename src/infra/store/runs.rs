@@ -42,7 +42,13 @@ impl Store {
             db.execute(
                 "INSERT INTO runs (id, workstream, state, body, cursor) VALUES (?1, ?2, ?3, ?4, ?5)
                  ON CONFLICT (id) DO UPDATE SET state = ?3, body = ?4, cursor = ?5",
-                params![run_id, workstream_id, final_state, bodies[0], bodies[1]],
+                params![
+                    run_id,
+                    workstream_id,
+                    final_state.to_string(),
+                    bodies[0],
+                    bodies[1]
+                ],
             )?;
             let saved: i64 = db.query_row(
                 "SELECT count(*) FROM run_stages WHERE run = ?",

@@ -15,7 +15,7 @@ mod test_command;
 mod version;
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     path::PathBuf,
     sync::Arc,
 };
@@ -26,6 +26,7 @@ use serde::Serialize;
 
 use crate::domain::report::Format;
 use crate::domain::report::formats::pattern::Pattern;
+use crate::domain::signal::Findings;
 use crate::domain::text::RepoPath;
 use crate::infra::config::{Scope, ToolSpec};
 use crate::infra::scratch::Checkout;
@@ -145,6 +146,34 @@ impl Tool {
     pub fn share_a_project(&self, one: &RepoPath, other: &RepoPath) -> bool {
         let [one, other] = [one, other].map(|path| self.root_of(path).map(|root| &root.folder));
         one == other || one.is_none() || other.is_none()
+    }
+
+    /// Those of these files that the tool did not see all of, each with the error that stopped it.
+    /// There, its silence proves nothing.
+    pub fn blocked<'p>(
+        &self,
+        findings: &Findings,
+        paths: impl Iterator<Item = &'p RepoPath>,
+    ) -> HashMap<&'p RepoPath, String> {
+        if self.checks_files_alone() {
+            return paths
+                .filter_map(|path| Some((path, findings.blocker(path)?)))
+                .collect();
+        }
+        let files = findings.files.iter();
+        let errors: Vec<_> = files
+            .filter_map(|(path, file)| Some((path, file.blocker()?)))
+            .collect();
+        let mut blocked = HashMap::new();
+        for path in paths {
+            if let Some((_, cause)) = errors
+                .iter()
+                .find(|(other, _)| self.share_a_project(other, path))
+            {
+                blocked.insert(path, cause.clone());
+            }
+        }
+        blocked
     }
 
     pub fn runs_tests(&self) -> bool {

@@ -4,9 +4,8 @@
 #[path = "../src/domain/mod.rs"]
 pub mod domain;
 
-use domain::edit::Replacement;
 use domain::report::{self, Reading, locate};
-use domain::text::{RepoPath, Text};
+use domain::text::{Replacement, RepoPath, Text};
 
 /// A BOM, every kind of line end, wide characters, Latin-1, a notebook, and nothing.
 const FILES: [(&str, &[u8]); 4] = [
@@ -34,9 +33,9 @@ pub fn place_everywhere(bytes: &[u8]) {
         let mut resolver = report::paths::Resolver::foreign(&names, "/r", "");
         for mut part in reading.flatten() {
             resolver.learn(part.findings.iter().map(|finding| finding.path.as_str()));
-            part.findings
-                .iter()
-                .for_each(|finding| drop(resolver.resolve(&finding.path)));
+            for finding in &part.findings {
+                let _ = resolver.resolve(&finding.path);
+            }
             part.findings
                 .extend(part.advisories.iter().flat_map(|one| one.findings(&files)));
             let only_in_cells = part.findings.iter().all(|finding| finding.cell.is_some());

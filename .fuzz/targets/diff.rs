@@ -2,6 +2,6 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let _ = fixdeck_fuzz::pull_diff::parse(bytes);
+    let _ = fixdeck_fuzz::domain::review::diff::parse(bytes);
     fixdeck_fuzz::place_everywhere(&[b"--- a.py\n+++ a.py\n", bytes].concat());
 });

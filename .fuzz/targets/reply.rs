@@ -3,14 +3,14 @@
 
 use std::sync::Arc;
 
-use fixdeck_fuzz::{
-    context::{
+use fixdeck_fuzz::domain::{
+    language::Syntax,
+    llm::{
         reply::{Reply, Score},
         splice::splice,
-        syntax::Syntax,
         window::windows,
     },
-    report::{Finding, Position, locate},
+    report::{Position, RawFinding, locate},
     text::{Column, RepoPath, Text},
 };
 
@@ -20,15 +20,15 @@ const SOURCE: &str =
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let content = String::from_utf8_lossy(bytes).into_owned();
     let _ = (
-        fixdeck_fuzz::pull_reply::read(&content),
+        fixdeck_fuzz::domain::review::reply::read(&content),
         Score::read(&content),
     );
     let reasoning = String::new();
     let parts = Reply { reasoning, content }.parts();
     let (path, text) = (RepoPath::new("a.py").unwrap(), Text::new(SOURCE));
-    let finding = Finding {
+    let finding = RawFinding {
         start: Some(Position::At(6, Column::Unknown)),
-        ..Finding::default()
+        ..RawFinding::default()
     };
     let signals = locate::signals("t", &path, &text, vec![finding], &mut Default::default());
     let signals: Vec<_> = signals.into_iter().map(Arc::new).collect();

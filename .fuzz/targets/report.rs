@@ -1,7 +1,7 @@
 //! A saved report: unpacked, detected, read and placed.
 #![no_main]
 
-use fixdeck_fuzz::report::pack::{Member, Unpacker};
+use fixdeck_fuzz::domain::report::archive::{Member, Unpacker};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut unpacker = Unpacker::default();

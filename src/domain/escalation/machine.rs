@@ -138,6 +138,8 @@ pub fn next(state: State, outcome: StageResult, policy: &Policy) -> State {
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+
     use super::*;
 
     /// Follows outcomes, each `hard/style` with an `f` if fixable, or `skip`, and names the states.

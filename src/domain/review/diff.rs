@@ -293,6 +293,8 @@ fn names(old: &str, new: &str) -> (Option<String>, Option<String>) {
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+
     use super::*;
 
     fn check(diff: &str, expected: &str) {

@@ -81,7 +81,9 @@ fn the_schema_has_every_default_and_requires_nothing() {
     assert!(!printed.contains("\"required\""));
     let schema: Value = serde_json::from_str(&printed).unwrap();
     let fits = |settings: &str| describes(&schema, &schema, &toml::from_str(settings).unwrap());
-    assert!(fits(include_str!("../../../src/config/defaults.toml")));
-    assert!(fits(include_str!("../../../src/config/tools.toml")));
+    assert!(fits(include_str!(
+        "../../../src/infra/config/defaults.toml"
+    )));
+    assert!(fits(include_str!("../../../src/infra/config/tools.toml")));
     assert!(!fits("llm.modle = 'x'") && !fits("tools.mine.comand = []"));
 }

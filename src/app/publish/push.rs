@@ -74,11 +74,11 @@ pub async fn publish(
     let _lock = store.lock("publish", "publishing")?;
     let mut route = PushTarget::find(repo, &workspace.config).await?;
     (route.base.attended, route.push.attended) = (options.attended, options.attended);
-    let site = match options.no_forge || options.dry_run {
+    let forge_config = match options.no_forge || options.dry_run {
         true => None,
-        false => route.site(repo, &workspace.config).await?,
+        false => route.forge_config(repo, &workspace.config).await?,
     };
-    let (forge, remote) = (site.map(Forge::connect).transpose()?, &route.push);
+    let (forge, remote) = (forge_config.map(Forge::connect).transpose()?, &route.push);
     let key = publication::key(repo, remote).await;
     let mut known = publication::still_open(workspace, store.meta(&key)?, forge.as_ref()).await?;
     let removed = publication::leaving(workspace, &known, preview).await?;

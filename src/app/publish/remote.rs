@@ -27,18 +27,21 @@ impl PushTarget {
     }
 
     /// The base's forge, whose token the remotes on its host then get.
-    pub async fn site(&mut self, repo: &Repo, config: &Config) -> Result<Option<ForgeConfig>> {
-        let Some(mut site) =
+    pub async fn forge_config(
+        &mut self,
+        repo: &Repo,
+        config: &Config,
+    ) -> Result<Option<ForgeConfig>> {
+        let Some(mut forge_config) =
             forge::find(&config.forge, self.base.address.as_ref(), &repo.root).await?
         else {
             return Ok(None);
         };
         for remote in [&mut self.base, &mut self.push] {
-            let served = remote.address.as_ref().is_some_and(|at| site.serves(at));
-            remote.token = site.token.clone().filter(|_| served);
+            remote.token = forge_config.token_for(remote.address.as_ref());
         }
-        site.head_repo = self.fork_of(&site.repo);
-        Ok(Some(site))
+        forge_config.head_repo = self.fork_of(&forge_config.repo);
+        Ok(Some(forge_config))
     }
 
     /// The repository that the branch goes to, if it is not the one that takes the pull request.

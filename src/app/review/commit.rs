@@ -30,11 +30,7 @@ impl Session {
             true => {
                 let url = pull.head.clone_url.clone().filter(|url| url.starts_with("http")).context("the branch is in a fork whose address is not known; post the edits as suggestions")?;
                 let address = Address::parse(&url);
-                let token = forge.site().token.clone().filter(|_| {
-                    address
-                        .as_ref()
-                        .is_some_and(|address| forge.site().serves(address))
-                });
+                let token = forge.config().token_for(address.as_ref());
                 Remote {
                     name: url,
                     address,

@@ -172,7 +172,7 @@ impl Session {
         };
         for number in self
             .change
-            .ticket_numbers(&forge.site().repo)
+            .ticket_numbers(&forge.config().repo)
             .into_iter()
             .filter(|ticket| *ticket != number || forge.numbers_issues_apart())
         {
@@ -308,7 +308,7 @@ async fn cloned(
     forge: &Forge,
     pull: &PullRequest,
 ) -> Result<Option<(Repo, Remote, String)>> {
-    let (site, ends) = (forge.site(), [&pull.base.commit, &pull.head.commit]);
+    let (forge_config, ends) = (forge.config(), [&pull.base.commit, &pull.head.commit]);
     if !ends
         .iter()
         .all(|id| regex!("^[0-9a-f]{40,64}$").is_match(id))
@@ -323,7 +323,7 @@ async fn cloned(
         let is_it = |(_, address): &(String, Address)| {
             format!("/{}", address.path)
                 .to_lowercase()
-                .ends_with(&format!("/{}", site.repo.to_lowercase()))
+                .ends_with(&format!("/{}", forge_config.repo.to_lowercase()))
         };
         let name = repo
             .addresses()
@@ -332,7 +332,7 @@ async fn cloned(
             .find(is_it)
             .map(|(name, _)| name);
         if name.is_some()
-            || place.config.forge.repo.as_ref() == Some(&site.repo)
+            || place.config.forge.repo.as_ref() == Some(&forge_config.repo)
             || has_both(repo).await
         {
             found = repo
@@ -355,12 +355,7 @@ async fn cloned(
     let Some((repo, mut remote)) = found else {
         return Ok(None);
     };
-    remote.token = site.token.clone().filter(|_| {
-        remote
-            .address
-            .as_ref()
-            .is_some_and(|address| site.serves(address))
-    });
+    remote.token = forge_config.token_for(remote.address.as_ref());
     if !has_both(&repo).await {
         repo.fetch(
             &remote,

@@ -30,11 +30,11 @@ impl Responder {
     /// Runs every command that the event stands for. One that fails does not stop the next.
     pub async fn respond(
         &self,
-        site: ForgeConfig,
+        forge_config: ForgeConfig,
         trigger: &Trigger,
         events: &Events,
     ) -> Result<()> {
-        let forge = Forge::open(site)?;
+        let forge = Forge::open(forge_config)?;
         forge.may_write()?;
         let name = format!("{}#{}", trigger.repo, trigger.number);
         let tell = |message: &str| events.send(Event::Notice(format!("{name}: {message}")));
@@ -192,7 +192,7 @@ impl Response<'_> {
             run_tools: self.responder.run_tools && !self.pull.from_fork,
         };
         let target = Target::Pull(
-            Box::new(Forge::open(self.forge.site().clone())?),
+            Box::new(Forge::open(self.forge.config().clone())?),
             self.pull.number,
         );
         let session = place.open(target, &order, false, self.events).await?;

@@ -69,10 +69,13 @@ impl Target {
                     .collect(),
                 None => Vec::new(),
             };
-            let site = link
-                .site(&place.config.forge, &remotes, &place.setup.folder)
+            let forge_config = link
+                .config(&place.config.forge, &remotes, &place.setup.folder)
                 .await?;
-            return Ok(Self::Pull(Box::new(Forge::open(site)?), link.number));
+            return Ok(Self::Pull(
+                Box::new(Forge::open(forge_config)?),
+                link.number,
+            ));
         }
         if name.contains("://") {
             bail!(
@@ -113,9 +116,10 @@ async fn own_forge(place: &ReviewContext) -> Result<Forge> {
         None => None,
     };
     let address = remote.and_then(|remote| remote.address);
-    let site = forge::find(&place.config.forge, address.as_ref(), &place.setup.folder).await?;
+    let forge_config =
+        forge::find(&place.config.forge, address.as_ref(), &place.setup.folder).await?;
     Forge::open(
-        site.context(
+        forge_config.context(
             "no remote here is on a forge; give the pull request's URL, or set forge.repo",
         )?,
     )

@@ -224,10 +224,10 @@ async fn forge(project: &Project) -> Checks {
             return checks;
         }
     };
-    match checks.passes(route.site(repo, &project.config).await) {
-        Some(Some(site)) => {
-            let found = format!("{} at {} accepts the token", site.repo, site.api_url);
-            let asked = async { Forge::connect(site)?.find(PROBE).await };
+    match checks.passes(route.forge_config(repo, &project.config).await) {
+        Some(Some(forge_config)) => {
+            let found = format!("{} at {} accepts the token", forge_config.repo, forge_config.api_url);
+            let asked = async { Forge::connect(forge_config)?.find(PROBE).await };
             if checks.passes(asked.await).is_some() {
                 checks.add(Health::Ok, found);
             }

@@ -3,43 +3,41 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use axum::http::{HeaderMap, Method, Request};
+use http::{HeaderMap, Method, Request};
 use octocrab::Octocrab;
 use serde_json::Value;
 
 use super::ForgeConfig;
+use super::delivery::header;
 use crate::domain::text::clip;
 use crate::domain::text::escape::one_line;
-use crate::infra::config::ForgeKind;
 
 const MAX_PAUSE: Duration = Duration::from_secs(90);
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 const MAX_PAGES: usize = 200;
 
 pub struct Client {
-    pub site: ForgeConfig,
+    pub config: ForgeConfig,
     http: Octocrab,
 }
 
 /// The forge answered, and said no. Nothing was done.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Refused {
     pub status: u16,
     message: String,
 }
 
-impl std::fmt::Display for Refused {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Refused {}
-
 pub fn status_of(error: &anyhow::Error) -> Option<u16> {
     error
         .downcast_ref::<Refused>()
         .map(|refused| refused.status)
+}
+
+/// Whether the forge refused what a request held, and not who sent it.
+pub fn is_invalid(error: &anyhow::Error) -> bool {
+    matches!(status_of(error), Some(400 | 422))
 }
 
 /// `None` for what is not there.
@@ -57,35 +55,35 @@ pub fn encode(part: &str) -> String {
 }
 
 impl Client {
-    pub fn new(site: ForgeConfig) -> Result<Self> {
+    pub fn new(config: ForgeConfig) -> Result<Self> {
         let http = reqwest::Client::builder()
             .connect_timeout(Duration::from_secs(15))
             .timeout(Duration::from_secs(60))
             .build()?;
         let mut builder = Octocrab::builder();
-        if let Some(token) = site.token.clone() {
+        if let Some(token) = config.token.clone() {
             if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
                 bail!(
                     "{} holds a blank or a line break; set it again",
-                    site.token_variable()
+                    config.token_variable()
                 );
             }
             builder = builder.personal_token(token);
         }
         let http = builder
-            .base_uri(&site.api_url)
+            .base_uri(&config.api_url)
             .and_then(|builder| builder.build_with_reqwest(http))
-            .map_err(|_| anyhow!("forge.api_url is {:?}, which is no URL", site.api_url))?;
-        Ok(Self { site, http })
+            .map_err(|_| anyhow!("forge.api_url is {:?}, which is no URL", config.api_url))?;
+        Ok(Self { config, http })
     }
 
     /// A route lies below the repository, unless it starts with `/`.
     fn path(&self, route: &str) -> String {
-        match self.site.kind {
-            _ if route.starts_with('/') => route.to_owned(),
-            ForgeKind::GitLab => format!("/projects/{}/{route}", encode(&self.site.repo)),
-            _ => format!("/repos/{}/{route}", self.site.repo),
+        if route.starts_with('/') {
+            return route.to_owned();
         }
+        let repo = self.config.kind.api().repo_route(&self.config.repo);
+        format!("{repo}/{route}")
     }
 
     async fn exchange(
@@ -98,7 +96,7 @@ impl Client {
             let cause = clip(&one_line(&error.root_cause().to_string()), 200);
             anyhow!(
                 "{} gave no usable answer ({cause}); try again",
-                self.site.api_url
+                self.config.api_url
             )
         };
         let mut tries = 0;
@@ -119,28 +117,28 @@ impl Client {
             let status = head.status.as_u16();
             crate::infra::log::note(&format!(
                 "{method} {}{}: {status}",
-                self.site.api_url,
+                self.config.api_url,
                 self.path(route)
             ));
             if head.status.is_success() {
                 return Ok((head.headers, bytes.into()));
             }
             tries += 1;
-            let said = error_message(&bytes);
-            match pause_asked(status, &head.headers, &said) {
+            let message = error_message(&bytes);
+            match pause_asked(status, &head.headers, &message) {
                 // A request that a rate limit turned away has done nothing, so it may be repeated.
                 Some(pause) if tries < 3 && pause <= MAX_PAUSE => tokio::time::sleep(pause).await,
-                pause => return Err(self.refusal(status, &said, pause).into()),
+                pause => return Err(self.refusal(status, &message, pause).into()),
             }
         }
     }
 
-    fn refusal(&self, status: u16, said: &str, pause: Option<Duration>) -> Refused {
-        let ForgeConfig { api_url, repo, .. } = &self.site;
-        let variable = self.site.token_variable();
+    fn refusal(&self, status: u16, message: &str, pause: Option<Duration>) -> Refused {
+        let ForgeConfig { api_url, repo, .. } = &self.config;
+        let variable = self.config.token_variable();
         let next = match (status, pause) {
             (_, Some(pause)) => format!("try again in {} s", pause.as_secs()),
-            (401 | 403 | 404, _) if self.site.token.is_none() => self.site.token_advice(),
+            (401 | 403 | 404, _) if self.config.token.is_none() => self.config.token_advice(),
             (401 | 403, _) => format!("check that {variable} may write pull requests"),
             (404, _) => {
                 format!("check the number, forge.repo ({repo}) and the token's access to it")
@@ -149,7 +147,10 @@ impl Client {
         };
         Refused {
             status,
-            message: format!("{api_url} answered {status} ({}); {next}", clip(said, 300)),
+            message: format!(
+                "{api_url} answered {status} ({}); {next}",
+                clip(message, 300)
+            ),
         }
     }
 
@@ -163,7 +164,7 @@ impl Client {
     pub fn not_understood(&self, route: &str) -> String {
         format!(
             "{}{} gave an answer that is not understood; check forge.api_url and forge.kind",
-            self.site.api_url,
+            self.config.api_url,
             self.path(route)
         )
     }
@@ -177,16 +178,18 @@ impl Client {
     }
 
     pub async fn send(&self, method: Method, route: &str, body: Value) -> Result<Value> {
-        let body = Some(&body).filter(|body| !body.is_null());
-        self.parse(route, &self.exchange(method, route, body).await?.1)
+        self.parse(route, &self.exchange(method, route, Some(&body)).await?.1)
+    }
+
+    /// What is gone already counts as deleted.
+    pub async fn delete(&self, route: &str) -> Result<()> {
+        found(self.exchange(Method::DELETE, route, None).await)?;
+        Ok(())
     }
 
     /// Every page. The next one's address is made here, so that a header cannot lead elsewhere.
     pub async fn list(&self, route: &str) -> Result<Vec<Value>> {
-        let size = match self.site.kind {
-            ForgeKind::Gitea => "limit=50",
-            _ => "per_page=100",
-        };
+        let size = self.config.kind.facts().page_size;
         let joint = if route.contains('?') { '&' } else { '?' };
         let mut all = Vec::new();
         for page in 1..=MAX_PAGES {
@@ -197,7 +200,7 @@ impl Client {
                 Value::Null => Vec::new(),
                 _ => bail!(self.not_understood(&route)),
             };
-            let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+            let header = |name: &str| header(&headers, name);
             let empty = items.is_empty();
             all.extend(items);
             let more = header("link").is_some_and(|link| link.contains("rel=\"next\""))
@@ -209,7 +212,7 @@ impl Client {
         }
         bail!(
             "{}{} has more than {MAX_PAGES} pages, which is more than fixdeck reads",
-            self.site.api_url,
+            self.config.api_url,
             self.path(route)
         )
     }
@@ -220,37 +223,46 @@ fn error_message(body: &[u8]) -> String {
     fn gather(value: &Value, into: &mut Vec<String>) {
         match value {
             Value::String(text) => into.push(text.clone()),
-            Value::Array(all) => all.iter().for_each(|item| gather(item, into)),
+            Value::Array(items) => {
+                for item in items {
+                    gather(item, into);
+                }
+            }
             Value::Object(_) if value["message"].is_string() => gather(&value["message"], into),
             Value::Null => {}
             other => into.push(other.to_string()),
         }
     }
-    let (mut said, value) = (
-        Vec::new(),
-        serde_json::from_slice::<Value>(body).unwrap_or_default(),
-    );
-    ["message", "error", "errors"]
-        .iter()
-        .for_each(|key| gather(&value[key], &mut said));
-    if said.is_empty() {
-        said.push(String::from_utf8_lossy(&body[..body.len().min(300)]).into_owned());
+    let value = serde_json::from_slice::<Value>(body).unwrap_or_default();
+    let mut message = Vec::new();
+    for key in ["message", "error", "errors"] {
+        gather(&value[key], &mut message);
     }
-    one_line(&said.join(": "))
+    if message.is_empty() {
+        message.push(String::from_utf8_lossy(&body[..body.len().min(300)]).into_owned());
+    }
+    one_line(&message.join(": "))
 }
 
 /// How long a rate limit asks us to wait.
-fn pause_asked(status: u16, headers: &HeaderMap, said: &str) -> Option<Duration> {
-    let header = |name: &str| headers.get(name)?.to_str().ok()?.parse::<u64>().ok();
-    let until_reset = |prefix: &str| {
-        let spent = header(&format!("{prefix}-remaining")) == Some(0);
-        let reset = header(&format!("{prefix}-reset")).filter(|_| spent)?;
-        Some(reset.saturating_sub(jiff::Timestamp::now().as_second().unsigned_abs()) + 1)
-    };
-    header("retry-after")
-        .or_else(|| until_reset("x-ratelimit"))
-        .or_else(|| until_reset("ratelimit"))
-        .or_else(|| (status == 429 || said.contains("rate limit")).then_some(60))
-        .filter(|_| matches!(status, 403 | 429))
-        .map(Duration::from_secs)
+fn pause_asked(status: u16, headers: &HeaderMap, message: &str) -> Option<Duration> {
+    if !matches!(status, 403 | 429) {
+        return None;
+    }
+    let number = |name: &str| header(headers, name)?.parse::<u64>().ok();
+    if let Some(seconds) = number("retry-after") {
+        return Some(Duration::from_secs(seconds));
+    }
+    for prefix in ["x-ratelimit", "ratelimit"] {
+        if number(&format!("{prefix}-remaining")) == Some(0)
+            && let Some(reset) = number(&format!("{prefix}-reset"))
+        {
+            let now = jiff::Timestamp::now().as_second().unsigned_abs();
+            return Some(Duration::from_secs(reset.saturating_sub(now) + 1));
+        }
+    }
+    if status == 429 || message.contains("rate limit") {
+        return Some(Duration::from_secs(60));
+    }
+    None
 }

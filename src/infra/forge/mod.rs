@@ -1,22 +1,34 @@
-//! Pull requests on GitHub, GitLab and Gitea. Each call states where the three differ.
+//! Pull requests on a forge. What is the same on every forge is here; what differs is behind
+//! `api::ForgeApi`.
 
+mod api;
 mod client;
-mod comments;
-mod contents;
+mod config;
 pub mod delivery;
 mod find;
+mod gitea;
+mod github;
+mod gitlab;
 pub mod hook;
+mod pull;
 
-use anyhow::{Context, Result, bail};
-use axum::http::Method;
+use std::ops::RangeInclusive;
+
+use anyhow::{Context, Result, anyhow, bail};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::Method;
 use serde_json::{Value, json};
 
-use crate::domain::text::clip;
-use crate::infra::config::ForgeKind;
-use client::{Client, encode, found};
+use crate::domain::review::Ticket;
+use crate::domain::review::diff::FileDiff;
+use crate::domain::text::{RepoPath, Text, clip};
+use api::{Facts, ForgeApi};
+use client::{Client, encode, found, status_of};
+use pull::{Comment, Summary, string};
 
-pub use comments::Inline;
-pub use find::{ForgeConfig, Link, find};
+pub use config::ForgeConfig;
+pub use find::{Link, find};
+pub use pull::{Draft, Inline, PullRequest};
 
 /// GitHub's limits, in characters. The others' are no tighter.
 pub const MAX_BODY: usize = 65_536;
@@ -24,351 +36,297 @@ const MAX_TITLE: usize = 250;
 const MAX_LABEL: usize = 50;
 
 pub struct Forge {
+    api: &'static dyn ForgeApi,
     client: Client,
     /// The token's user.
     me: tokio::sync::OnceCell<String>,
 }
 
-#[derive(Clone, Debug)]
-pub struct PullRequest {
-    pub number: u64,
-    pub html_url: String,
-    pub title: Option<String>,
-    pub body: Option<String>,
-    pub head: PullRef,
-    pub base: PullRef,
-    pub from_fork: bool,
-    pub labels: Vec<String>,
-    /// How many files it changes, if the forge says.
-    files: Option<usize>,
-    /// The commits that GitLab wants with an inline comment.
-    diff_refs: Value,
-    state: String,
-    merged: bool,
-}
-
-/// One side of a pull request.
-#[derive(Clone, Debug)]
-pub struct PullRef {
-    pub branch: String,
-    pub commit: String,
-    pub clone_url: Option<String>,
-    repo: Option<String>,
-}
-
-fn string(value: &Value) -> Option<String> {
-    value.as_str().map(String::from)
-}
-
-impl PullRequest {
-    pub fn is_open(&self) -> bool {
-        !matches!(self.state.as_str(), "closed" | "merged")
-    }
-
-    pub fn is_merged(&self) -> bool {
-        self.merged
-    }
-
-    fn read(kind: ForgeKind, pull: &Value) -> Option<Self> {
-        let end = |branch: &Value, commit: &Value, repo: &Value| PullRef {
-            branch: string(branch).unwrap_or_default(),
-            commit: string(commit).unwrap_or_default(),
-            clone_url: string(&repo["clone_url"]),
-            repo: string(&repo["full_name"]),
-        };
-        let side = |side: &Value| end(&side["ref"], &side["sha"], &side["repo"]);
-        let labels = pull["labels"].as_array().into_iter().flatten();
-        let mut read = Self {
-            number: pull["iid"].as_u64().or(pull["number"].as_u64())?,
-            html_url: string(&pull["html_url"]).or(string(&pull["web_url"]))?,
-            title: string(&pull["title"]),
-            body: string(&pull["body"]).or(string(&pull["description"])),
-            head: side(&pull["head"]),
-            base: side(&pull["base"]),
-            from_fork: false,
-            labels: labels
-                .filter_map(|label| string(label).or(string(&label["name"])))
-                .collect(),
-            files: pull["changed_files"].as_u64().map(|files| files as usize),
-            diff_refs: pull["diff_refs"].clone(),
-            state: string(&pull["state"]).unwrap_or_default(),
-            merged: pull["merged_at"].is_string() || pull["state"] == "merged",
-        };
-        // A fork that has been deleted has no name, and is a fork still.
-        read.from_fork = read.head.repo != read.base.repo;
-        if kind == ForgeKind::GitLab {
-            read.head = end(&pull["source_branch"], &pull["sha"], &Value::Null);
-            read.base = end(
-                &pull["target_branch"],
-                &read.diff_refs["start_sha"],
-                &Value::Null,
-            );
-            read.base.clone_url = read
-                .html_url
-                .split_once("/-/")
-                .map(|(project, _)| format!("{project}.git"));
-            read.from_fork = pull["source_project_id"] != pull["target_project_id"];
-            // Past its limit, GitLab counts "1000+".
-            read.files = pull["changes_count"].as_str().and_then(|count| {
-                Some(
-                    count.trim_end_matches('+').parse::<usize>().ok()?
-                        + usize::from(count.ends_with('+')),
-                )
-            });
-        }
-        Some(read)
-    }
-}
-
-pub struct Draft<'a> {
-    pub head: &'a str,
-    pub base: &'a str,
-    pub title: &'a str,
-    pub body: &'a str,
-    pub draft: bool,
-}
-
 impl Forge {
     /// For writing, which needs a token.
-    pub fn connect(site: ForgeConfig) -> Result<Self> {
-        if site.token.is_none() {
+    pub fn connect(config: ForgeConfig) -> Result<Self> {
+        if config.token.is_none() {
             bail!(
                 "there is no token for {}; set {}, or pass --no-forge to only push",
-                site.api_url,
-                site.token_variable()
+                config.api_url,
+                config.token_variable()
             );
         }
-        Self::open(site)
+        Self::open(config)
     }
 
     /// A public repository can be read with no token.
-    pub fn open(site: ForgeConfig) -> Result<Self> {
+    pub fn open(config: ForgeConfig) -> Result<Self> {
         Ok(Self {
-            client: Client::new(site)?,
+            api: config.kind.api(),
+            client: Client::new(config)?,
             me: Default::default(),
         })
     }
 
-    pub fn site(&self) -> &ForgeConfig {
-        &self.client.site
+    pub fn config(&self) -> &ForgeConfig {
+        &self.client.config
+    }
+
+    fn facts(&self) -> &'static Facts {
+        self.api.facts()
     }
 
     pub fn may_write(&self) -> Result<()> {
-        let site = self.site();
-        anyhow::ensure!(
-            site.token.is_some(),
-            "there is no token for {}; {}",
-            site.api_url,
-            site.token_advice()
-        );
+        let config = self.config();
+        if config.token.is_none() {
+            let advice = config.token_advice();
+            bail!("there is no token for {}; {advice}", config.api_url);
+        }
         Ok(())
+    }
+
+    /// The token's user. An app's token has none to ask for, so it is known by its first comment.
+    pub async fn me(&self) -> Result<&str> {
+        if let Some(me) = self.me.get() {
+            return Ok(me);
+        }
+        let user = match self.client.get("/user").await {
+            Ok(user) => user,
+            Err(error) if status_of(&error) == Some(403) => {
+                return self.facts().app_user.ok_or(error);
+            }
+            Err(error) => return Err(error),
+        };
+        let name = string(&user["login"]).or(string(&user["username"]));
+        let name = name.context(self.client.not_understood("/user"))?;
+        Ok(self.me.get_or_init(async || name).await)
+    }
+
+    /// Whether a user may write to the repository.
+    pub async fn is_collaborator(&self, login: &str, id: u64) -> Result<bool> {
+        self.api.is_collaborator(&self.client, login, id).await
     }
 
     /// Whether an issue may have the same number as a pull request.
     pub fn numbers_issues_apart(&self) -> bool {
-        self.is(ForgeKind::GitLab)
+        self.facts().numbers_issues_apart
     }
 
-    fn is(&self, kind: ForgeKind) -> bool {
-        self.site().kind == kind
-    }
-
-    fn pulls(&self) -> &'static str {
-        if self.is(ForgeKind::GitLab) {
-            "merge_requests"
-        } else {
-            "pulls"
+    /// `None` for a number that is no issue.
+    pub async fn ticket(&self, number: u64) -> Result<Option<Ticket>> {
+        let Some(issue) = found(self.client.get(&format!("issues/{number}")).await)? else {
+            return Ok(None);
+        };
+        if !issue["pull_request"].is_null() {
+            return Ok(None);
         }
+        Ok(Some(Ticket {
+            number,
+            title: string(&issue["title"]).unwrap_or_default(),
+            body: string(&issue[self.facts().body_field]).unwrap_or_default(),
+        }))
     }
 
+    async fn edit(&self, route: &str, changes: Value) -> Result<()> {
+        let method = if self.facts().edits_with_put {
+            Method::PUT
+        } else {
+            Method::PATCH
+        };
+        self.client.send(method, route, changes).await?;
+        Ok(())
+    }
+}
+
+/// Pull requests.
+impl Forge {
     /// The ref under which the forge keeps a pull request's commits.
     pub fn head_ref(&self, number: u64) -> String {
-        let folder = if self.is(ForgeKind::GitLab) {
-            "merge-requests"
-        } else {
-            "pull"
-        };
-        format!("refs/{folder}/{number}/head")
+        format!("refs/{}/{number}/head", self.facts().ref_folder)
     }
 
-    fn read(&self, pull: &Value) -> Result<PullRequest> {
-        PullRequest::read(self.site().kind, pull)
-            .with_context(|| self.client.not_understood(self.pulls()))
+    fn pull_route(&self, number: u64) -> String {
+        format!("{}/{number}", self.facts().pulls_route)
+    }
+
+    fn read_pull(&self, pull: &Value) -> Result<PullRequest> {
+        let not_understood = || self.client.not_understood(self.facts().pulls_route);
+        self.api.read_pull(pull).with_context(not_understood)
+    }
+
+    async fn list_pulls(&self, route: &str) -> Result<Vec<PullRequest>> {
+        let pulls = self.client.list(route).await?;
+        pulls.iter().map(|pull| self.read_pull(pull)).collect()
+    }
+
+    /// Whether a pull request comes from this branch of the repository that we push to.
+    fn is_from(&self, pull: &PullRequest, branch: &str) -> bool {
+        let ours = match &pull.head.repo {
+            Some(repo) => repo.eq_ignore_ascii_case(self.config().push_repo()),
+            None => !pull.from_fork || self.config().head_repo.is_some(),
+        };
+        ours && pull.head.branch == branch
     }
 
     pub async fn pull(&self, number: u64) -> Result<PullRequest> {
-        self.read(
-            &self
-                .client
-                .get(&format!("{}/{number}", self.pulls()))
-                .await?,
-        )
-    }
-
-    /// The repository that our branches are pushed to.
-    fn head_repo(&self) -> &str {
-        self.site().head_repo.as_ref().unwrap_or(&self.site().repo)
-    }
-
-    fn head_owner(&self) -> &str {
-        self.head_repo().split('/').next().unwrap_or_default()
+        self.read_pull(&self.client.get(&self.pull_route(number)).await?)
     }
 
     /// The open pull request from one of our branches.
     pub async fn find(&self, branch: &str) -> Result<Option<PullRequest>> {
-        let route = match self.site().kind {
-            ForgeKind::GitHub => format!(
-                "pulls?state=open&head={}",
-                encode(&format!("{}:{branch}", self.head_owner()))
-            ),
-            ForgeKind::GitLab => format!(
-                "merge_requests?state=opened&source_branch={}",
-                encode(branch)
-            ),
-            // Gitea has no filter by branch.
-            ForgeKind::Gitea => "pulls?state=open".to_owned(),
-        };
-        for pull in self.client.list(&route).await? {
-            let pull = self.read(&pull)?;
-            let ours = match &pull.head.repo {
-                Some(repo) => repo.eq_ignore_ascii_case(self.head_repo()),
-                None => !pull.from_fork || self.site().head_repo.is_some(),
-            };
-            // GitHub has filtered by owner, and knows a repository that was renamed.
-            if pull.head.branch == branch && (ours || self.is(ForgeKind::GitHub)) {
-                return Ok(Some(pull));
-            }
-        }
-        Ok(None)
+        self.api.find_pull(self, branch).await
     }
 
     /// Opens a pull request. After a failure it looks whether one was made all the same.
     pub async fn create(&self, draft: &Draft<'_>) -> Result<PullRequest> {
-        // Gitea and GitLab know a draft by its title.
-        let prefix = match (draft.draft, self.site().kind) {
-            (true, ForgeKind::Gitea) => "WIP: ",
-            (true, ForgeKind::GitLab) => "Draft: ",
-            _ => "",
-        };
-        let title = clip(&format!("{prefix}{}", draft.title), MAX_TITLE);
-        let (mut route, fork) = (self.pulls().to_owned(), &self.site().head_repo);
-        let body = if self.is(ForgeKind::GitLab) {
-            let mut body = json!({"source_branch": draft.head, "target_branch": draft.base, "title": title, "description": draft.body});
-            if let Some(fork) = fork {
-                let target = self
-                    .client
-                    .get(&format!("/projects/{}", encode(&self.site().repo)))
-                    .await?;
-                body["target_project_id"] = target["id"].clone();
-                route = format!("/projects/{}/{route}", encode(fork));
-            }
-            body
+        let prefix = if draft.draft {
+            self.facts().draft_prefix
         } else {
-            let owner = fork.as_ref().map(|_| format!("{}:", self.head_owner()));
-            json!({"head": owner.unwrap_or_default() + draft.head, "base": draft.base, "title": title, "body": draft.body, "draft": draft.draft})
+            ""
         };
+        let title = &clip(&format!("{prefix}{}", draft.title), MAX_TITLE);
+        let draft = Draft { title, ..*draft };
+        let (route, body) = self.api.new_pull(&self.client, &draft).await?;
         match self.client.send(Method::POST, &route, body).await {
-            Ok(pull) => self.read(&pull),
+            Ok(pull) => self.read_pull(&pull),
             Err(error) => self.find(draft.head).await.ok().flatten().ok_or(error),
         }
     }
 
     pub async fn update(&self, number: u64, title: &str, body: &str) -> Result<()> {
-        let (method, field) = match self.is(ForgeKind::GitLab) {
-            true => (Method::PUT, "description"),
-            false => (Method::PATCH, "body"),
-        };
-        let changes = json!({"title": clip(title, MAX_TITLE), field: body});
-        self.client
-            .send(method, &format!("{}/{number}", self.pulls()), changes)
-            .await
-            .map(drop)
+        let body_field = self.facts().body_field;
+        let changes = json!({"title": clip(title, MAX_TITLE), body_field: body});
+        self.edit(&self.pull_route(number), changes).await
     }
 
     pub async fn add_labels(&self, number: u64, labels: &[String]) -> Result<()> {
         let labels: Vec<String> = labels.iter().map(|label| clip(label, MAX_LABEL)).collect();
-        if self.is(ForgeKind::GitLab) {
-            return self
-                .change_labels(number, "add_labels", &labels.join(","))
-                .await;
-        }
-        if self.is(ForgeKind::Gitea) {
-            // GitHub creates a label that it does not know, and Gitea drops it.
-            let known = self.client.list("labels").await?;
-            for name in labels
-                .iter()
-                .filter(|name| known.iter().all(|label| label["name"] != **name))
-            {
-                self.client
-                    .send(
-                        Method::POST,
-                        "labels",
-                        json!({"name": name, "color": "#4c9a76"}),
-                    )
-                    .await?;
-            }
-        }
-        let route = format!("issues/{number}/labels");
-        self.client
-            .send(Method::POST, &route, json!({"labels": labels}))
-            .await
-            .map(drop)
+        self.api.add_labels(&self.client, number, &labels).await
     }
 
     pub async fn remove_label(&self, number: u64, name: &str) -> Result<()> {
-        let route = format!("issues/{number}/labels");
-        let label = match self.site().kind {
-            ForgeKind::GitLab => return self.change_labels(number, "remove_labels", name).await,
-            ForgeKind::GitHub => encode(name),
-            ForgeKind::Gitea => match self
-                .client
-                .list(&route)
-                .await?
-                .iter()
-                .find(|label| label["name"] == name)
-            {
-                Some(label) => label["id"].to_string(),
-                None => return Ok(()),
-            },
+        self.api.remove_label(&self.client, number, name).await
+    }
+}
+
+/// What a pull request holds, for when there is no clone.
+impl Forge {
+    /// The changed files, and how many more there are than the forge will list.
+    pub async fn files(&self, pull: &PullRequest) -> Result<(Vec<FileDiff>, usize)> {
+        let files = self.api.files(&self.client, pull.number).await?;
+        let files = files.map_err(|cause| {
+            let url = &pull.html_url;
+            anyhow!("{url}: {cause}; run fixdeck in a clone, where git gives the diff")
+        })?;
+        let unlisted = pull.files.unwrap_or(0).saturating_sub(files.len());
+        Ok((files, unlisted))
+    }
+
+    /// The commits' messages, oldest first.
+    pub async fn commits(&self, number: u64) -> Result<Vec<String>> {
+        let route = format!("{}/commits", self.pull_route(number));
+        let commits = self.client.list(&route).await?;
+        let message =
+            |commit: &Value| string(&commit["commit"]["message"]).or(string(&commit["message"]));
+        let mut messages: Vec<String> = commits.iter().filter_map(message).collect();
+        if self.facts().lists_newest_commit_first {
+            messages.reverse();
+        }
+        Ok(messages)
+    }
+
+    /// A file at a commit or a branch. `None` if it is not there, or is too large to be sent.
+    pub async fn content(&self, path: &RepoPath, at: &str) -> Result<Option<Text>> {
+        let route = self.api.content_route(path, at);
+        let file = found(self.client.get(&route).await)?.unwrap_or_default();
+        let Some(content) = file["content"].as_str() else {
+            return Ok(None);
         };
-        found(
-            self.client
-                .send(Method::DELETE, &format!("{route}/{label}"), Value::Null)
-                .await,
-        )
-        .map(drop)
+        if file["encoding"] != "base64" {
+            return Ok(None);
+        }
+        let bytes = BASE64_STANDARD.decode(content.replace(['\n', '\r'], ""));
+        let bytes = bytes.with_context(|| self.client.not_understood(&route))?;
+        Ok(Some(Text::new(bytes)))
     }
 
-    async fn change_labels(&self, number: u64, field: &str, names: &str) -> Result<()> {
-        let route = format!("merge_requests/{number}");
-        self.client
-            .send(Method::PUT, &route, json!({field: names}))
-            .await
-            .map(drop)
+    /// Every file at a commit or a branch, as far as the forge lists them.
+    pub async fn tree(&self, at: &str) -> Result<Vec<RepoPath>> {
+        let entries = self.api.tree(&self.client, at).await?;
+        let files = entries.iter().filter(|entry| entry["type"] == "blob");
+        Ok(files
+            .filter_map(|entry| RepoPath::new(entry["path"].as_str()?).ok())
+            .collect())
+    }
+}
+
+/// Comments: in the conversation, and on lines.
+impl Forge {
+    /// Those that we wrote, oldest first.
+    async fn ours(&self, comments: &[Value]) -> Result<Vec<Comment>> {
+        let me = self.me().await?;
+        let mut ours: Vec<Comment> = comments
+            .iter()
+            .filter_map(Comment::read)
+            .filter(|comment| comment.author == me)
+            .collect();
+        ours.sort_by_key(|comment| comment.id);
+        Ok(ours)
     }
 
-    /// Whether a user may write to the repository. GitLab knows users by `id`.
-    pub async fn is_collaborator(&self, login: &str, id: u64) -> Result<bool> {
-        if self.is(ForgeKind::GitLab) {
-            const DEVELOPER: u64 = 30;
-            let member = found(self.client.get(&format!("members/all/{id}")).await)?;
-            return Ok(
-                member.is_some_and(|member| member["access_level"].as_u64() >= Some(DEVELOPER))
-            );
-        }
-        let route = format!("collaborators/{}", encode(login));
-        match found(self.client.get(&format!("{route}/permission")).await) {
-            // Gitea tells only an administrator of another user's rights.
-            Err(error) if self.is(ForgeKind::Gitea) && client::status_of(&error) == Some(403) => {
-                let owns = self.site().repo.split('/').next() == Some(login);
-                Ok(owns || found(self.client.get(&route).await)?.is_some())
-            }
-            rights => Ok(rights?.is_some_and(|rights| {
-                matches!(
-                    rights["permission"].as_str(),
-                    Some("owner" | "admin" | "maintain" | "write")
-                )
-            })),
-        }
+    /// Our comments in the conversation, oldest first.
+    pub async fn own_comments(&self, number: u64) -> Result<Vec<Comment>> {
+        let route = self.api.conversation_route(number);
+        self.ours(&self.client.list(&route).await?).await
     }
+
+    /// Our reviews, and our comments on lines.
+    pub async fn own_review_comments(&self, number: u64) -> Result<Vec<Comment>> {
+        let all = self.api.review_comments(self, number).await?;
+        self.ours(&all).await
+    }
+
+    pub async fn comment(&self, number: u64, body: &str) -> Result<Comment> {
+        let route = self.api.conversation_route(number);
+        let body = comment_body(body);
+        let made = self.client.send(Method::POST, &route, body).await?;
+        let made = Comment::read(&made).with_context(|| self.client.not_understood(&route))?;
+        if !made.author.is_empty() {
+            let _ = self.me.set(made.author.clone());
+        }
+        Ok(made)
+    }
+
+    pub async fn edit_comment(&self, number: u64, id: u64, body: &str) -> Result<()> {
+        let route = self.api.comment_route(number, id);
+        self.edit(&route, comment_body(body)).await
+    }
+
+    pub async fn delete_comment(&self, number: u64, id: u64) -> Result<()> {
+        let route = self.api.comment_route(number, id);
+        self.client.delete(&route).await
+    }
+
+    /// Answers in a thread on some lines.
+    pub async fn reply(&self, number: u64, thread: &str, body: &str) -> Result<()> {
+        let route = self.api.reply_route(number, &encode(thread));
+        let body = comment_body(body);
+        self.client.send(Method::POST, &route, body).await?;
+        Ok(())
+    }
+
+    /// The info string of a fence whose code replaces these lines when it is committed.
+    pub fn suggestion_fence(&self, lines: &RangeInclusive<usize>) -> String {
+        self.api.suggestion_fence(lines)
+    }
+
+    /// Posts comments on lines, and their summary, as one review.
+    pub async fn review(
+        &self,
+        pull: &PullRequest,
+        inline: &[Inline],
+        summary: Summary<'_>,
+    ) -> Result<()> {
+        self.api.post_review(self, pull, inline, summary).await
+    }
+}
+
+fn comment_body(text: &str) -> Value {
+    json!({"body": clip(text, MAX_BODY)})
 }

@@ -103,10 +103,10 @@ async fn api(place: &ReviewContext, settings: &config::Forge) -> Option<(ForgeKi
         return Some(known);
     }
     let address = place.repo.as_ref()?.remote(None).await.ok()?.address?;
-    let site = forge::find(settings, Some(&address), &place.setup.folder)
+    let forge_config = forge::find(settings, Some(&address), &place.setup.folder)
         .await
         .ok()??;
-    Some((site.kind, site.api_url))
+    Some((forge_config.kind, forge_config.api_url))
 }
 
 /// One job at a time, in order, so that two never write to one pull request at once.

@@ -242,7 +242,7 @@ async fn bulk_approve_except(
     }
     work.result.rechecks = files
         .keys()
-        .filter_map(|path| work.backlog.recheck(path).cloned())
+        .filter_map(|path| work.backlog.rechecks.get(path).cloned())
         .collect();
     Ok(work.result)
 }
@@ -251,7 +251,7 @@ async fn bulk_approve_except(
 pub async fn refresh(workspace: &Workspace, backlog: &mut Backlog) -> Result<()> {
     let paths = backlog.unchecked_paths();
     if !paths.is_empty() {
-        recheck(&workspace.checker, &backlog.approved_stacks(), &paths)
+        recheck(&workspace.checker, &backlog.approved_files(), &paths)
             .await?
             .into_iter()
             .for_each(|done| backlog.set_recheck(done));
@@ -302,7 +302,7 @@ impl BulkApprover<'_> {
             let mut claims = ClaimedRanges::default();
             let approved = self
                 .backlog
-                .approved_stack(&path)
+                .approved_file(&path)
                 .map(|stack| stack.plain().edits)
                 .unwrap_or_default();
             approved.iter().for_each(|edit| drop(claims.take(edit)));
@@ -328,7 +328,7 @@ impl BulkApprover<'_> {
 
     /// The open edits of the chosen signals, and the safe fixes of what they uncovered.
     fn open_edits(&self, path: &RepoPath, file: &FileProgress) -> Vec<Arc<FileEdit>> {
-        let recheck = self.backlog.recheck(path).filter(|_| file.rounds > 0);
+        let recheck = self.backlog.rechecks.get(path).filter(|_| file.rounds > 0);
         let uncovered = recheck.into_iter().flat_map(|r| {
             r.in_order()
                 .into_iter()
@@ -347,7 +347,7 @@ impl BulkApprover<'_> {
         let runs_last = |s: &Signal| {
             backlog
                 .current(s.id)
-                .is_some_and(|edit| edit.runs_last && backlog.is_approved(edit))
+                .is_some_and(|edit| edit.runs_last && backlog.decisions.is_approved(edit))
         };
         let by_others = |s: &Signal| {
             backlog
@@ -359,7 +359,8 @@ impl BulkApprover<'_> {
         };
         let mut edits = Vec::new();
         if let Some(recheck) = backlog
-            .recheck(path)
+            .rechecks
+            .get(path)
             .filter(|recheck| recheck.broken.is_none())
         {
             let in_scope = |s: &&Arc<Signal>| {
@@ -379,7 +380,7 @@ impl BulkApprover<'_> {
         let unseen = file
             .signals
             .iter()
-            .filter(|s| backlog.rechecked(s).is_none() && backlog.status(s.id) == Status::Open)
+            .filter(|s| backlog.rechecks.find(s).is_none() && backlog.status(s.id) == Status::Open)
             .filter(wanted);
         let mut unseen: Vec<_> = unseen.collect();
         unseen.sort_by_key(|signal| (signal.span.start, signal.kind == Kind::Format));
@@ -395,14 +396,14 @@ impl BulkApprover<'_> {
     async fn recheck_picks(&self, picks: &Picks) -> Result<Vec<Arc<Recheck>>> {
         let mut stacks: Vec<EditedFile> = self
             .backlog
-            .approved_stacks()
+            .approved_files()
             .into_iter()
             .filter(|stack| !picks.contains_key(&stack.path))
             .collect();
         stacks.extend(picks.iter().filter_map(|(path, edits)| {
             Some(
                 self.backlog
-                    .approved_stack(path)?
+                    .approved_file(path)?
                     .with(edits.iter().cloned()),
             )
         }));
@@ -415,7 +416,7 @@ impl BulkApprover<'_> {
     }
 
     fn fault(&self, recheck: &Recheck, file: &FileProgress) -> Option<String> {
-        let earlier = self.backlog.recheck(&recheck.composed.path);
+        let earlier = self.backlog.rechecks.get(&recheck.composed.path);
         let unchanged = earlier.is_some_and(|earlier| earlier.basis == recheck.basis)
             || recheck.basis.is_empty();
         let unfixable = |recheck: &Recheck| {
@@ -456,7 +457,7 @@ impl BulkApprover<'_> {
         recheck: &Recheck,
         edits: &'e [Arc<FileEdit>],
     ) -> Option<&'e Arc<FileEdit>> {
-        let earlier = self.backlog.recheck(&recheck.composed.path);
+        let earlier = self.backlog.rechecks.get(&recheck.composed.path);
         let mut brought = recheck.in_order().into_iter().filter(|s| {
             let known = earlier.is_some_and(|earlier| earlier.new.contains(&s.id));
             recheck.new.contains(&s.id) && !known && s.safety() != Some(Safety::Safe)

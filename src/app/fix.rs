@@ -74,7 +74,7 @@ pub async fn fix(
     {
         let edits = backlog
             .attempts(id)
-            .filter(|edit| backlog.is_approved(edit))
+            .filter(|edit| backlog.decisions.is_approved(edit))
             .chain(backlog.current(id));
         fixed
             .edits
@@ -84,7 +84,7 @@ pub async fn fix(
         &fixed
             .edits
             .iter()
-            .filter(|edit| !backlog.is_approved(edit))
+            .filter(|edit| !backlog.decisions.is_approved(edit))
             .cloned()
             .collect::<Vec<_>>(),
     )?;

@@ -317,7 +317,9 @@ impl Workspace {
             displaced.stored.insert(edit.id, edit.clone());
             let base = self.checker.checkout.base(&edit.path)?;
             let is_in_place = base.id() == edit.base;
-            if backlog.was_approved(edit.id) && (!is_in_place || left_behind.contains(&edit.id)) {
+            if backlog.decisions.was_approved(edit.id)
+                && (!is_in_place || left_behind.contains(&edit.id))
+            {
                 if delivered {
                     displaced.delivered.insert(edit.id);
                 }
@@ -329,7 +331,7 @@ impl Workspace {
                 edit.plan.safety.is_some() && tools_run.iter().any(|name| name == tool);
             let is_unasked = edit.plan.source == Source::Tool
                 && self.checker.left_out.iter().any(|name| name == tool);
-            let is_wanted = !superseded && !is_unasked || backlog.is_in_history(edit.id);
+            let is_wanted = !superseded && !is_unasked || backlog.decisions.is_in_history(edit.id);
             if is_in_place && is_wanted && !backlog.adopt(&edit) {
                 backlog.add_file(&edit.path, &base, &[]);
                 backlog.add_edit(edit);

@@ -95,7 +95,7 @@ pub async fn all(
         let path = &version.path;
         if !files.contains_key(path) {
             let bare = EditedFile::bare(path, &checker.checkout.base(path)?);
-            let stack = backlog.approved_stack(path).unwrap_or(bare).plain();
+            let stack = backlog.approved_file(path).unwrap_or(bare).plain();
             let mut claims = ClaimedRanges::default();
             for approved in &stack.edits {
                 let _ = claims.take(approved);
@@ -178,7 +178,7 @@ impl Rebasing<'_> {
         let mut stack = self.files[path].stack.clone();
         let mut wanted = BTreeSet::new();
         for &id in old.basis.iter() {
-            let id = self.backlog.successor(id).unwrap_or(id);
+            let id = self.backlog.decisions.successor(id).unwrap_or(id);
             wanted.insert(self.successors.get(&id).copied().unwrap_or(id));
         }
         for edit in stack.edits.iter().rev() {

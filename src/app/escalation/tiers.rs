@@ -108,7 +108,7 @@ impl Start<'_> {
             files: self.files.clone(),
             ..Work::default()
         };
-        for (path, text) in finish(workspace, &backlog.approved_stacks()).await?.files {
+        for (path, text) in finish(workspace, &backlog.approved_files()).await?.files {
             match text == workspace.checker.checkout.base(&path)? {
                 true => work.files.texts.remove(&path),
                 false => work.files.texts.insert(path, text),

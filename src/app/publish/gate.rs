@@ -244,7 +244,7 @@ pub async fn pass(
     loop {
         let checked = check_stacks(
             workspace,
-            &backlog.approved_stacks(),
+            &backlog.approved_files(),
             target,
             options,
             events,

@@ -85,7 +85,7 @@ pub fn approved(notes: &[Note], backlog: &Backlog) -> Vec<Note> {
     let with_edit = |note: &Note| {
         let edit = backlog
             .current(note.signal.id)
-            .filter(|edit| backlog.is_approved(edit));
+            .filter(|edit| backlog.decisions.is_approved(edit));
         Note {
             edit: edit.and_then(|edit| backlog.candidate(edit)),
             score: edit.and_then(|edit| backlog.scores.get(&edit.id)).cloned(),

@@ -86,7 +86,7 @@ pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Res
     // Edits that wait from an earlier session bring their signals along, unless reports or a
     // revision say what to work on.
     if !from_reports && since.is_none() {
-        queued.extend(backlog.restored_signals().cloned());
+        queued.extend(backlog.signals.restored().cloned());
     }
     let size = workspace.config.plan.group_size.get();
     backlog.groups = workspace.selection.queue(queued.into_iter(), size).into();

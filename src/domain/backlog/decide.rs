@@ -1,15 +1,16 @@
 //! The rules of approving and rejecting: no conflict, and no follow-up without its basis.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
 use super::{Backlog, Decision, LogEntry, Status, Step, Subject};
 use crate::domain::edit::{ClaimedRanges, FileEdit};
 use crate::domain::id::EditId;
-use crate::domain::signal::SignalId;
+use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::RepoPath;
+use crate::domain::verdict::Verdict;
 
 /// A log entry with the edits that it approves: what has to be stored for it to outlive us.
 #[derive(Clone, Debug)]
@@ -36,13 +37,11 @@ impl Backlog {
         let leaving = self.with_dependents(&edit.path, self.other_attempts(edit));
         let mut claims = ClaimedRanges::default();
         let approved = self
-            .approved
-            .get(&edit.path)
-            .into_iter()
-            .flatten()
+            .decisions
+            .approved_in(&edit.path)
             .filter(|id| !leaving.contains(id));
         for other in approved
-            .filter_map(|id| self.edits.get(id))
+            .filter_map(|id| self.edits.get(*id))
             .filter(|other| !other.runs_last)
         {
             // Approved edits never overlap each other.
@@ -51,7 +50,7 @@ impl Backlog {
         claims
             .blockers(edit)
             .iter()
-            .filter_map(|id| self.edits.get(id).cloned())
+            .filter_map(|id| self.edits.get(*id).cloned())
             .collect()
     }
 
@@ -61,10 +60,12 @@ impl Backlog {
             .targets
             .iter()
             .flat_map(|target| self.attempts(target.id));
-        let rival = |other: &&Arc<FileEdit>| {
-            other.id != edit.id && self.is_approved(other) && !edit.basis.contains(&other.id)
+        let is_replaced = |other: &&Arc<FileEdit>| {
+            other.id != edit.id
+                && self.decisions.is_approved(other)
+                && !edit.basis.contains(&other.id)
         };
-        attempts.filter(rival).map(|other| other.id).collect()
+        attempts.filter(is_replaced).map(|other| other.id).collect()
     }
 
     fn with_dependents(&self, path: &RepoPath, roots: Vec<EditId>) -> BTreeSet<EditId> {
@@ -72,11 +73,9 @@ impl Backlog {
         if !all.is_empty() {
             // A basis holds the bases of its members too, so one pass finds every dependent.
             let approved = self
-                .approved
-                .get(path)
-                .into_iter()
-                .flatten()
-                .filter_map(|id| self.edits.get(id));
+                .decisions
+                .approved_in(path)
+                .filter_map(|id| self.edits.get(*id));
             let dependents: Vec<_> = approved
                 .filter(|edit| edit.basis.iter().any(|id| all.contains(id)))
                 .collect();
@@ -86,7 +85,7 @@ impl Backlog {
     }
 
     pub fn approve(&mut self, edit: &FileEdit) -> Result<Record, Refusal> {
-        if self.is_approved(edit) {
+        if self.decisions.is_approved(edit) {
             return Err(Refusal::AlreadyApproved);
         }
         if self.blockers(edit).is_empty() {
@@ -131,10 +130,7 @@ impl Backlog {
             .map(|edit| (Subject::Edit(edit.id), Decision::Pending))
             .collect();
         step.extend(edits.iter().flat_map(|edit| approval(edit)));
-        if step.is_empty() {
-            return None;
-        }
-        Some(self.record(LogEntry::Decide(step)))
+        self.decide(step)
     }
 
     /// These edits, and the approved ones that were made on top of any of them.
@@ -147,7 +143,7 @@ impl Backlog {
             all.extend(self.with_dependents(&edit.path, vec![edit.id]));
         }
         all.iter()
-            .filter_map(|id| self.edits.get(id).cloned())
+            .filter_map(|id| self.edits.get(*id).cloned())
             .collect()
     }
 
@@ -157,10 +153,6 @@ impl Backlog {
             return None;
         }
         Some(self.record(LogEntry::Carry(successors)))
-    }
-
-    pub fn successor(&self, edit: EditId) -> Option<EditId> {
-        self.decision_log.successor(edit)
     }
 
     /// Rejects signals, and those that share their edit.
@@ -183,31 +175,24 @@ impl Backlog {
             .map(|id| (Subject::Signal(*id), Decision::Rejected))
             .collect();
         step.extend(self.withdrawal(&all));
-        (!step.is_empty()).then(|| match reason {
-            "" => self.record(LogEntry::Decide(step)),
-            reason => self.record(LogEntry::Explain(step, reason.to_owned())),
-        })
-    }
-
-    pub fn reason(&self, signal: SignalId) -> Option<&str> {
-        self.decision_log.reason(signal)
+        if step.is_empty() || reason.is_empty() {
+            return self.decide(step);
+        }
+        Some(self.record(LogEntry::Explain(step, reason.to_owned())))
     }
 
     /// Approves a review's notes: those that are only a comment, and those whose edit has verified
     /// and overlaps no other.
     pub fn approve_notes(&mut self, signals: &[SignalId]) -> Option<Record> {
-        let (mut step, mut claims) = (
-            Step::new(),
-            std::collections::HashMap::<RepoPath, ClaimedRanges>::new(),
-        );
+        let (mut step, mut claims) = (Step::new(), HashMap::<RepoPath, ClaimedRanges>::new());
         for id in signals
             .iter()
             .filter(|id| self.status(**id) != Status::Approved)
         {
             let verified = |edit: &FileEdit| {
-                self.evidence.get(&edit.id).is_some_and(|evidence| {
-                    evidence.verdict == crate::domain::verdict::Verdict::Verified
-                })
+                self.evidence
+                    .get(&edit.id)
+                    .is_some_and(|evidence| evidence.verdict == Verdict::Verified)
             };
             match self.current(*id) {
                 None => step.push((Subject::Signal(*id), Decision::Approved)),
@@ -225,16 +210,12 @@ impl Backlog {
                 Some(_) => {}
             }
         }
-        (!step.is_empty()).then(|| self.record(LogEntry::Decide(step)))
-    }
-
-    pub fn is_delayed(&self, signal: SignalId) -> bool {
-        self.decision_log.get(Subject::Delay(signal)) == Decision::Approved
+        self.decide(step)
     }
 
     /// Puts findings off until later, or takes them up again if all of them were.
     pub fn delay(&mut self, signals: &[SignalId]) -> Option<Record> {
-        let decision = match signals.iter().all(|id| self.is_delayed(*id)) {
+        let decision = match signals.iter().all(|id| self.decisions.is_delayed(*id)) {
             true => Decision::Pending,
             false => Decision::Approved,
         };
@@ -242,15 +223,16 @@ impl Backlog {
             .iter()
             .map(|id| (Subject::Delay(*id), decision))
             .collect();
-        (!step.is_empty()).then(|| self.record(LogEntry::Decide(step)))
+        self.decide(step)
     }
 
     /// Takes back the decisions on a new revision's targets, so that it is the one on offer.
     pub fn reopen(&mut self, revision: &FileEdit) -> Option<Record> {
         let leaving = self.with_dependents(&revision.path, self.other_attempts(revision));
-        let rejected = revision.targets.iter().filter(|target| {
-            self.decision_log.get(Subject::Signal(target.id)) != Decision::Pending
-        });
+        let rejected = revision
+            .targets
+            .iter()
+            .filter(|target| self.decisions.of_signal(target.id) != Decision::Pending);
         let subjects = leaving
             .into_iter()
             .map(Subject::Edit)
@@ -258,14 +240,14 @@ impl Backlog {
         let step: Step = subjects
             .map(|subject| (subject, Decision::Pending))
             .collect();
-        (!step.is_empty()).then(|| self.record(LogEntry::Decide(step)))
+        self.decide(step)
     }
 
     fn withdrawal(&self, signals: &[SignalId]) -> Step {
         let approved = signals
             .iter()
             .flat_map(|id| self.attempts(*id))
-            .filter(|edit| self.is_approved(edit));
+            .filter(|edit| self.decisions.is_approved(edit));
         let leaving: BTreeSet<EditId> = approved
             .flat_map(|edit| self.with_dependents(&edit.path, vec![edit.id]))
             .collect();
@@ -276,56 +258,54 @@ impl Backlog {
     }
 
     pub fn undo(&mut self) -> Option<Record> {
-        Some(self.record(LogEntry::Undo)).filter(|record| !record.step.is_empty())
+        self.rewind(LogEntry::Undo)
     }
 
     pub fn redo(&mut self) -> Option<Record> {
-        Some(self.record(LogEntry::Redo)).filter(|record| !record.step.is_empty())
+        self.rewind(LogEntry::Redo)
+    }
+
+    fn rewind(&mut self, entry: LogEntry) -> Option<Record> {
+        let record = self.record(entry);
+        if record.step.is_empty() {
+            return None;
+        }
+        Some(record)
+    }
+
+    fn decide(&mut self, step: Step) -> Option<Record> {
+        if step.is_empty() {
+            return None;
+        }
+        Some(self.record(LogEntry::Decide(step)))
     }
 
     fn record(&mut self, entry: LogEntry) -> Record {
-        let step = self.decision_log.apply(&entry);
+        let step = self.decisions.log.apply(&entry);
         let mut edits = Vec::new();
         for (subject, decision) in &step {
             let Subject::Edit(id) = subject else { continue };
-            let Some(edit) = self.edits.get(id) else {
+            let Some(edit) = self.edits.get(*id) else {
                 continue;
             };
-            self.touched.insert(edit.path.clone());
-            let approved = self.approved.entry(edit.path.clone()).or_default();
             if *decision == Decision::Approved {
-                if approved.insert(*id) {
-                    self.tally.add(edit);
-                }
+                self.decisions.add_approval(edit);
+                self.rechecks.edit_approved(edit);
                 edits.push(edit.clone());
-                continue;
-            }
-            if approved.remove(id) {
-                self.tally.remove(edit);
-            }
-            if approved.is_empty() {
-                self.approved.remove(&edit.path);
-            }
-            if self
-                .rechecks
-                .get(&edit.path)
-                .is_some_and(|recheck| recheck.basis.contains(id))
-            {
-                self.rechecks.remove(&edit.path);
+            } else {
+                self.decisions.remove_approval(edit);
+                self.rechecks.edit_withdrawn(edit);
             }
         }
         Record { entry, edits, step }
     }
 
     /// The signal that a step is about, for putting the cursor there.
-    pub fn subject_of(&self, step: &Step) -> Option<&Arc<crate::domain::signal::Signal>> {
+    pub fn subject_of(&self, step: &Step) -> Option<&Arc<Signal>> {
         self.subjects_of(step).next_back()
     }
 
-    pub fn subjects_of(
-        &self,
-        step: &Step,
-    ) -> impl DoubleEndedIterator<Item = &Arc<crate::domain::signal::Signal>> {
+    pub fn subjects_of(&self, step: &Step) -> impl DoubleEndedIterator<Item = &Arc<Signal>> {
         step.iter().filter_map(|(subject, _)| match subject {
             Subject::Signal(id) | Subject::Delay(id) => self.signal(*id),
             Subject::Edit(id) => self.edit(*id).map(|edit| &edit.targets[0]),

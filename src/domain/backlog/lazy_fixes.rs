@@ -1,5 +1,5 @@
-//! How a backlog keeps its signals and edits. What a scan found is shared by every copy of the backlog,
-//! and a tool's fix becomes an edit only when it is first asked for.
+//! The fixes that came with a scan. Each becomes an edit only when it is first asked for, and all
+//! copies of a backlog share them.
 
 use std::{
     collections::HashMap,
@@ -14,42 +14,9 @@ use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::RepoPath;
 
 #[derive(Clone, Default)]
-pub struct Signals {
-    scanned: Arc<HashMap<SignalId, Arc<Signal>>>,
-    added: HashMap<SignalId, Arc<Signal>>,
-}
-
-impl Signals {
-    pub fn get(&self, id: &SignalId) -> Option<&Arc<Signal>> {
-        self.scanned.get(id).or_else(|| self.added.get(id))
-    }
-
-    pub fn contains_key(&self, id: &SignalId) -> bool {
-        self.get(id).is_some()
-    }
-
-    /// Those that did not come with the scan.
-    pub fn added(&self) -> impl Iterator<Item = &Arc<Signal>> {
-        self.added.values()
-    }
-
-    pub fn insert(&mut self, signal: &Arc<Signal>) {
-        if !self.scanned.contains_key(&signal.id) {
-            self.added.insert(signal.id, signal.clone());
-        }
-    }
-
-    pub fn add_scanned(&mut self, signals: &[Arc<Signal>]) {
-        let by_id = signals.iter().map(|signal| (signal.id, signal.clone()));
-        Arc::make_mut(&mut self.scanned).extend(by_id);
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct Edits {
-    added: HashMap<EditId, Arc<FileEdit>>,
+pub struct LazyFixes {
     offers: Arc<HashMap<RepoPath, Arc<Offer>>>,
-    /// The offered edits that have been made, by file and place among its fixes.
+    /// The offered edits that have been made, by file and index among its fixes.
     made_in: Arc<Mutex<HashMap<EditId, (RepoPath, usize)>>>,
 }
 
@@ -63,8 +30,8 @@ struct Offer {
 struct Sorted {
     on: Composed,
     fixes: Vec<Shared>,
-    /// Each signal's place in `fixes`, in the order of the ids.
-    places: Vec<(SignalId, usize)>,
+    /// Each signal's index in `fixes`, in the order of the ids.
+    indices: Vec<(SignalId, usize)>,
 }
 
 /// The signals that have one fix in common.
@@ -75,9 +42,9 @@ struct Shared {
 
 impl Offer {
     fn sort(&self) -> Option<Sorted> {
-        let (mut fixes, mut places) = (Vec::new(), Vec::new());
+        let (mut fixes, mut indices) = (Vec::new(), Vec::new());
         for shared in tool_fix::sharing(&self.signals) {
-            places.extend(shared.iter().map(|(signal, _)| (signal.id, fixes.len())));
+            indices.extend(shared.iter().map(|(signal, _)| (signal.id, fixes.len())));
             fixes.push(Shared {
                 signals: shared
                     .into_iter()
@@ -86,21 +53,13 @@ impl Offer {
                 edit: OnceLock::new(),
             });
         }
-        places.sort_unstable();
+        indices.sort_unstable();
         let on = self.base.compose().ok()?;
-        Some(Sorted { on, fixes, places })
+        Some(Sorted { on, fixes, indices })
     }
 }
 
-impl Edits {
-    pub fn get(&self, id: &EditId) -> Option<&Arc<FileEdit>> {
-        self.added.get(id).or_else(|| self.already_made(*id))
-    }
-
-    pub fn insert(&mut self, edit: Arc<FileEdit>) {
-        self.added.insert(edit.id, edit);
-    }
-
+impl LazyFixes {
     pub fn offer(&mut self, base: EditedFile, signals: Vec<Arc<Signal>>) {
         if !signals.is_empty() {
             let (path, sorted) = (base.path.clone(), OnceLock::new());
@@ -116,22 +75,23 @@ impl Edits {
     /// An id does not tell its fix, so this may make all the edits of the file.
     pub fn offered(&self, path: &RepoPath, id: EditId) -> Option<&Arc<FileEdit>> {
         self.already_made(id).or_else(|| {
-            let all = 0..self.sorted(path)?.fixes.len();
-            all.filter_map(|place| self.made(path, place))
-                .fold(None, |found, edit| {
-                    found.or((edit.id == id).then_some(edit))
-                })
+            let mut found = None;
+            for index in 0..self.sorted(path)?.fixes.len() {
+                let edit = self.made(path, index);
+                found = found.or(edit.filter(|edit| edit.id == id));
+            }
+            found
         })
     }
 
     /// The edit that is a scanned signal's own fix.
     pub fn offered_for(&self, signal: &Signal) -> Option<EditId> {
         signal.fix.as_ref()?;
-        let places = &self.sorted(&signal.path)?.places;
-        let at = places
+        let indices = &self.sorted(&signal.path)?.indices;
+        let at = indices
             .binary_search_by_key(&signal.id, |(id, _)| *id)
             .ok()?;
-        Some(self.made(&signal.path, places[at].1)?.id)
+        Some(self.made(&signal.path, indices[at].1)?.id)
     }
 
     /// How many fixes must be sorted before any edit of a file can be made.
@@ -147,9 +107,9 @@ impl Edits {
         self.made_in.lock()
     }
 
-    fn already_made(&self, id: EditId) -> Option<&Arc<FileEdit>> {
-        let (path, place) = self.made_in().get(&id)?.clone();
-        self.made(&path, place).filter(|edit| edit.id == id)
+    pub fn already_made(&self, id: EditId) -> Option<&Arc<FileEdit>> {
+        let (path, index) = self.made_in().get(&id)?.clone();
+        self.made(&path, index).filter(|edit| edit.id == id)
     }
 
     fn sorted(&self, path: &RepoPath) -> Option<&Sorted> {
@@ -157,12 +117,12 @@ impl Edits {
         offer.sorted.get_or_init(|| offer.sort()).as_ref()
     }
 
-    fn made(&self, path: &RepoPath, place: usize) -> Option<&Arc<FileEdit>> {
+    fn made(&self, path: &RepoPath, index: usize) -> Option<&Arc<FileEdit>> {
         let sorted = self.sorted(path)?;
-        let shared = sorted.fixes.get(place)?;
+        let shared = sorted.fixes.get(index)?;
         let make = || {
             let edit = tool_fix::edits(&sorted.on, &shared.signals).pop()?;
-            self.made_in().insert(edit.id, (path.clone(), place));
+            self.made_in().insert(edit.id, (path.clone(), index));
             Some(edit)
         };
         shared.edit.get_or_init(make).as_ref()

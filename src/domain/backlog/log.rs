@@ -109,11 +109,10 @@ impl DecisionLog {
             .collect();
         reverse.reverse();
         if *entry == LogEntry::Undo {
-            &mut self.redo
+            self.redo.push((reverse, old_reasons));
         } else {
-            &mut self.undo
+            self.undo.push((reverse, old_reasons));
         }
-        .push((reverse, old_reasons));
         step
     }
 
@@ -169,11 +168,10 @@ impl DecisionLog {
     }
 
     pub fn reason(&self, signal: SignalId) -> Option<&str> {
-        let rejected = self.get(Subject::Signal(signal)) == Decision::Rejected;
-        self.reasons
-            .get(&signal)
-            .filter(|_| rejected)
-            .map(|reason| &**reason)
+        if self.get(Subject::Signal(signal)) != Decision::Rejected {
+            return None;
+        }
+        self.reasons.get(&signal).map(|reason| &**reason)
     }
 
     fn set(&mut self, subject: Subject, decision: Decision) -> Decision {

@@ -159,7 +159,7 @@ proptest! {
         let path = bare(&base).path;
         let mut backlog = Backlog::new(DecisionLog::default(), true);
         backlog.add_file(&path, &base, &[]);
-        let text = |backlog: &Backlog| backlog.approved_stack(&path).unwrap().compose().unwrap();
+        let text = |backlog: &Backlog| backlog.approved_file(&path).unwrap().compose().unwrap();
         let (mut edits, mut history, mut log) = (Vec::new(), vec![base.clone()], Vec::new());
         for (kind, pick, sketches) in moves {
             let on = if kind == 0 { text(&backlog) } else { bare(&base).compose().unwrap() };
@@ -168,12 +168,12 @@ proptest! {
             let signal = edits[if kind == 0 { edits.len() - 1 } else { pick.index(edits.len()) }].first_target().id;
             let record = match (kind, backlog.current(signal).cloned()) {
                 (0 | 1, Some(edit)) => backlog.approve(&edit).ok(),
-                (2, Some(edit)) if !backlog.is_approved(&edit) => Some(backlog.swap(&edit)),
+                (2, Some(edit)) if !backlog.decisions.is_approved(&edit) => Some(backlog.swap(&edit)),
                 _ => backlog.reject(&[signal], ""),
             };
             history.extend(record.as_ref().map(|_| text(&backlog).text));
             log.extend(record.map(|record| record.entry));
-            prop_assert!(backlog.approved_edits().all(|edit| edit.basis.iter().all(|id| backlog.was_approved(*id))));
+            prop_assert!(backlog.approved_edits().all(|edit| edit.basis.iter().all(|id| backlog.decisions.was_approved(*id))));
         }
         let mut replayed = DecisionLog::default();
         log.iter().for_each(|entry| drop(replayed.apply(entry)));

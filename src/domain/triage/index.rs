@@ -135,10 +135,10 @@ impl SignalIndex {
             pattern: None,
             safety: signal.safety().filter(|_| backlog.offers_fix(signal)),
             status: backlog.status(signal.id),
-            delayed: backlog.is_delayed(signal.id),
+            delayed: backlog.decisions.is_delayed(signal.id),
             marked: false,
         });
-        let revised = backlog.has_more_attempts(signal.id)
+        let revised = backlog.edits.has_more_attempts(signal.id)
             && backlog
                 .current(signal.id)
                 .is_some_and(|edit| edit.plan.source != Source::Tool);

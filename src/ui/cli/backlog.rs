@@ -154,7 +154,7 @@ fn groups_json<'a, S: serde::Serializer>(
         url: s.url.as_deref(),
         stale: s.stale,
         decision: decision(backlog, s),
-        reason: backlog.reason(s.id),
+        reason: backlog.decisions.reason(s.id),
     };
     let groups = backlog.groups.iter().map(|group| GroupJson {
         id: group.id(),
@@ -316,7 +316,7 @@ fn edit_json(
         "evidence": evidence.summary(),
         "score": score.and_then(|score| score.value),
         "score_reason": score.map(|score| &score.reason),
-        "decision": backlog.decision(edit),
+        "decision": backlog.decisions.of_edit(edit),
         "diff": backlog.candidate(edit).map(|candidate| candidate.diff(3)).transpose()?,
     }))
 }
@@ -330,7 +330,7 @@ fn fixed_text(backlog: &Backlog, fixed: &Fixed, usage: Usage) -> String {
             .map_or(Verdict::Unverified, |evidence| evidence.verdict)
     };
     for edit in &fixed.edits {
-        let decision = match backlog.decision(edit) {
+        let decision = match backlog.decisions.of_edit(edit) {
             Decision::Approved => "approved",
             Decision::Rejected => "rejected",
             Decision::Pending => "pending",
@@ -382,7 +382,7 @@ fn fixed_text(backlog: &Backlog, fixed: &Fixed, usage: Usage) -> String {
     let approved = fixed
         .edits
         .iter()
-        .filter(|edit| backlog.is_approved(edit))
+        .filter(|edit| backlog.decisions.is_approved(edit))
         .count();
     let spent = if usage.requests > 0 {
         format!(

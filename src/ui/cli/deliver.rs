@@ -29,7 +29,7 @@ pub async fn diff(setup: RunOptions, left_behind: bool, json: bool) -> Result<Ex
         return print_left_behind(&carried.stranded(&backlog), json);
     }
     carried.warn(&backlog, &progress.events);
-    let patch = publish::patch(&workspace, &backlog.approved_stacks()).await?;
+    let patch = publish::patch(&workspace, &backlog.approved_files()).await?;
     drop(progress);
     if patch.is_empty() {
         eprintln!("No approved edits.");

@@ -50,7 +50,7 @@ pub fn header(state: &State, frame: &mut Frame, area: Rect) {
         }
         add(format!("{} open", tally.open), colours.text);
         // These are the pull request's counts, so no filter narrows them.
-        let approved = |kind| state.backlog.tally.count(kind);
+        let approved = |kind| state.backlog.decisions.tally.count(kind);
         if state.review.is_some() {
             add(
                 format!("✓ {}{}", tally.fixed, word(" approved")),

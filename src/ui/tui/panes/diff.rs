@@ -46,7 +46,7 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
             if shown
                 .edit
                 .as_ref()
-                .is_some_and(|edit| backlog.is_approved(edit)) =>
+                .is_some_and(|edit| backlog.decisions.is_approved(edit)) =>
         {
             about.push(span(" ✓ approved", colours.good).bold())
         }

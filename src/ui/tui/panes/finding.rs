@@ -150,7 +150,7 @@ fn assessment(state: &State, signal: &Arc<Signal>) -> Paragraphs {
         ]);
         return out;
     }
-    out.extend(state.backlog.reason(signal.id).map(|reason| {
+    out.extend(state.backlog.decisions.reason(signal.id).map(|reason| {
         vec![
             bold("✗ Rejected: ", colours.muted),
             plain(reason, colours.text),

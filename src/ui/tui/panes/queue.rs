@@ -232,7 +232,7 @@ fn heading(state: &State, heading: &Heading, width: usize) -> Cells {
 fn standing(state: &State, entry: &IndexEntry) -> (&'static str, Color, &'static str) {
     let (backlog, colours, signal) = (&state.backlog, state.theme.colours, &entry.signal);
     // A page of rows may lie in as many files, whose edits a frame has no time to make.
-    let edit = (backlog.cost_of_current(signal) == 0)
+    let edit = (backlog.edits.cost_of(signal) == 0)
         .then(|| backlog.current(signal.id))
         .flatten();
     match (

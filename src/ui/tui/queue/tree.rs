@@ -158,7 +158,7 @@ impl Queue {
         {
             let entry = &mut self.all.entries[number as usize];
             let (old, new) = (entry.status, backlog.status(entry.signal.id));
-            (entry.status, entry.delayed) = (new, backlog.is_delayed(entry.signal.id));
+            (entry.status, entry.delayed) = (new, backlog.decisions.is_delayed(entry.signal.id));
             let mut above = Some(self.places[number as usize])
                 .filter(|place| *place != NOWHERE && old != new)
                 .map(|place| self.heading_over(place as usize));

@@ -25,7 +25,8 @@ pub fn move_on(state: &mut State) {
 /// After a step on marked findings the cursor may rest on one that was not among them.
 fn move_on_if_decided(state: &mut State) {
     let waits = |signal: &Arc<Signal>| {
-        state.backlog.status(signal.id) == Status::Open && !state.backlog.is_delayed(signal.id)
+        state.backlog.status(signal.id) == Status::Open
+            && !state.backlog.decisions.is_delayed(signal.id)
     };
     if !state.queue.signal().is_some_and(waits) {
         move_on(state);
@@ -123,7 +124,7 @@ pub fn skip(state: &mut State) {
     state.queue.unmark();
     if signals
         .first()
-        .is_some_and(|id| state.backlog.is_delayed(*id))
+        .is_some_and(|id| state.backlog.decisions.is_delayed(*id))
     {
         move_on_if_decided(state);
         state.hint(

@@ -39,12 +39,7 @@ pub fn draft(state: &mut State, on_top: bool) -> Option<Draft> {
             text,
         });
     }
-    let unchecked = || {
-        Some((
-            backlog.approved_stack(&signal.path)?.plain(),
-            signal.clone(),
-        ))
-    };
+    let unchecked = || Some((backlog.approved_file(&signal.path)?.plain(), signal.clone()));
     let (stack, target) = if on_top {
         backlog.on_top(&signal).or_else(unchecked)
     } else {

@@ -44,7 +44,7 @@ pub fn follow_cursor(state: &mut State) {
         edit.cloned(),
     );
     shown.blockers = edit
-        .filter(|edit| !backlog.is_approved(edit))
+        .filter(|edit| !backlog.decisions.is_approved(edit))
         .map(|edit| backlog.blockers(edit))
         .unwrap_or_default();
     let sheet = match (&signal, heading) {

@@ -124,7 +124,7 @@ pub fn ask(state: &mut State, action: Action) {
             opened.recheck = Some((Ink::Muted, "running the tools".into()));
             state.effects.push(Effect::RecheckBundle(
                 opened.bundle.clone(),
-                state.backlog.approved_stacks(),
+                state.backlog.approved_files(),
             ));
         }
     }

@@ -90,7 +90,7 @@ fn commit(state: &mut State, record: Record) {
     state
         .work
         .broken
-        .retain(|path, _| state.backlog.recheck(path).is_some());
+        .retain(|path, _| state.backlog.rechecks.get(path).is_some());
     state.shown.outdated = true;
 }
 

@@ -11,7 +11,7 @@ use crate::ui::tui::reviewing::Destination;
 use crate::ui::tui::state::{Effect, Mode, PreviewPane, Push, State, Tone};
 
 pub fn open(state: &mut State, destination: Destination) {
-    let stacks = state.backlog.approved_stacks();
+    let stacks = state.backlog.approved_files();
     if stacks.is_empty() {
         return state.hint(
             Tone::Plain,

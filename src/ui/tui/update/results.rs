@@ -320,7 +320,8 @@ fn rechecked(state: &mut State, rechecks: Vec<Arc<Recheck>>) {
         let path = &recheck.composed.path;
         match state
             .backlog
-            .recheck(path)
+            .rechecks
+            .get(path)
             .and_then(|recheck| recheck.broken.clone())
         {
             Some(cause) => {

@@ -33,10 +33,10 @@ fn recheck(state: &mut State) {
     if !paths.is_empty() {
         state.work.rechecking = true;
         let stacks = match state.settings.project_tools {
-            true => state.backlog.approved_stacks(),
+            true => state.backlog.approved_files(),
             false => paths
                 .iter()
-                .filter_map(|path| state.backlog.approved_stack(path))
+                .filter_map(|path| state.backlog.approved_file(path))
                 .collect(),
         };
         state.effects.push(Effect::Recheck(stacks, paths));
@@ -57,7 +57,7 @@ fn verify(state: &mut State) {
         None => {
             let mut spent = 0;
             let affordable = |signal: &std::sync::Arc<crate::domain::signal::Signal>| {
-                let cost = backlog.cost_of_current(signal);
+                let cost = backlog.edits.cost_of(signal);
                 spent += cost;
                 cost == 0 || spent - cost < MAX_MADE
             };

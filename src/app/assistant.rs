@@ -182,7 +182,7 @@ impl Assistant {
                     })
                     .cloned(),
             );
-            passes = !issues.iter().any(|issue| strict || issue.is_hard());
+            passes = !issues.iter().any(|issue| issue.blocks(strict));
         }
         // With no tool for a language, its grammar can still find a syntax error.
         for path in all().filter(|path| {

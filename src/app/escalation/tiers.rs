@@ -54,7 +54,7 @@ impl Start<'_> {
     }
 
     fn blocks(&self, issue: &Issue) -> bool {
-        self.run.metadata.policy.strict || issue.is_hard()
+        issue.blocks(self.run.metadata.policy.strict)
     }
 
     /// A backlog whose base is the run's files so far.

@@ -53,6 +53,21 @@ impl Planned {
     }
 }
 
+pub fn tasks_of_all(workspace: &Workspace, requests: &[PlanRequest]) -> Result<Vec<Task>> {
+    let mut all = Vec::new();
+    for request in requests {
+        all.extend(tasks(workspace, request)?);
+    }
+    Ok(all)
+}
+
+/// Why no further request can succeed, if none can.
+pub fn reason_to_stop(all: &[Planned]) -> Option<String> {
+    let mut failures = all.iter().filter_map(|planned| planned.failure.as_ref());
+    let lasting = failures.find(|failure| !matches!(failure, Failure::Failed(_)))?;
+    Some(lasting.message().to_owned())
+}
+
 /// Runs tasks side by side. The client holds the limit on requests, and the extra tasks keep it
 /// busy while others are being verified.
 pub async fn plan_all(

@@ -1,5 +1,6 @@
 //! The backlog: every signal, every edit proposed for it, and what has been decided.
 
+mod by_hand;
 mod decide;
 mod decisions;
 mod edits;
@@ -29,6 +30,7 @@ use edits::Edits;
 use recheck::Rechecks;
 use signals::Signals;
 
+pub use by_hand::Draft;
 pub use decide::{Record, Refusal};
 pub use log::{Decision, DecisionLog, LogEntry, Step, Subject};
 pub use recheck::Recheck;

@@ -127,6 +127,11 @@ impl Issue {
         }
     }
 
+    /// Whether it keeps a run from succeeding.
+    pub fn blocks(&self, strict: bool) -> bool {
+        strict || self.is_hard()
+    }
+
     pub fn is_hard(&self) -> bool {
         matches!(
             self.category,

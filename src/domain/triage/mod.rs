@@ -1,5 +1,6 @@
 //! Narrows the queue: what the user selects, filters, and sees in figures.
 
+pub mod bulk;
 pub mod filter;
 pub mod index;
 pub mod overview;

@@ -191,6 +191,12 @@ pub fn all() -> impl Iterator<Item = (&'static Binding, bool)> {
 }
 
 impl Action {
+    pub fn binding(self) -> Option<&'static Binding> {
+        all()
+            .map(|(binding, _)| binding)
+            .find(|binding| binding.action == self)
+    }
+
     /// How far a moving action goes, in a list with this many rows on screen.
     pub fn distance(self, page: usize) -> Option<isize> {
         let page = page.saturating_sub(1).max(1).cast_signed();
@@ -208,6 +214,17 @@ impl Action {
 
 #[cfg(test)]
 mod tests {
+    use crate::ui::tui::key::Key;
+
+    #[test]
+    fn every_key_in_the_table_is_spelt_as_it_is_shown() {
+        for (binding, _) in super::all() {
+            for name in binding.keys.split(' ') {
+                assert_eq!(Key::parse(name).unwrap().to_string(), name);
+            }
+        }
+    }
+
     #[test]
     fn the_docs_list_every_key() {
         let docs = include_str!("../../../docs/settings.md");

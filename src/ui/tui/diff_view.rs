@@ -1,6 +1,6 @@
 //! The lines that a diff pane shows: a diff, or the source around a finding.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use similar::DiffTag;
 
@@ -24,7 +24,7 @@ pub enum Mark {
 #[derive(Clone, Debug)]
 pub struct Line {
     pub mark: Mark,
-    /// An index into the sheet's files.
+    /// An index into the view's files.
     pub file: usize,
     /// 1-based line numbers.
     pub old: Option<usize>,
@@ -35,7 +35,7 @@ pub struct Line {
     /// Said after the text, of what cannot be seen in it.
     pub remark: &'static str,
     pub colours: Colours,
-    /// Which run of changed lines it belongs to, counted through the sheet.
+    /// Which run of changed lines it belongs to, counted through the view.
     pub change: Option<usize>,
 }
 
@@ -81,19 +81,31 @@ impl DiffView {
         let context = context
             .or_else(|| [12, 9, 7, 5, 4, 3].into_iter().find(fits))
             .unwrap_or(2);
-        let mut sheet = Self::of(vec![(path.clone(), before.clone(), after.clone())], context);
-        sheet.add_hunks(0, diff::hunks(&ops, context));
-        sheet
+        let mut view = Self::of(vec![(path.clone(), before.clone(), after.clone())], context);
+        view.add_hunks(0, diff::hunks(&ops, context));
+        view
     }
 
     pub fn combined(files: Vec<(RepoPath, Text, Text)>, context: usize) -> Self {
-        let mut sheet = Self::of(files, context);
-        for file in 0..sheet.files.len() {
-            let (path, before, after) = sheet.files[file].clone();
-            sheet.push(Mark::FileName, file, None, None, path.to_string());
-            sheet.add_hunks(file, diff::hunks(&diff::line_ops(&before, &after), context));
+        let mut view = Self::of(files, context);
+        for file in 0..view.files.len() {
+            let (path, before, after) = view.files[file].clone();
+            view.push(Mark::FileName, file, None, None, path.to_string());
+            view.add_hunks(file, diff::hunks(&diff::line_ops(&before, &after), context));
         }
-        sheet
+        view
+    }
+
+    /// Gives `own` the colours that were worked out for `view`, if that is what it still holds.
+    pub fn paint(own: &mut Arc<Self>, view: Arc<Self>, colours: Vec<Colours>) {
+        if !Arc::ptr_eq(own, &view) {
+            return;
+        }
+        // With a second reference, `make_mut` would copy every line.
+        drop(view);
+        for (line, colours) in Arc::make_mut(own).lines.iter_mut().zip(colours) {
+            line.colours = colours;
+        }
     }
 
     /// The row of the first change, or of the finding.
@@ -104,7 +116,7 @@ impl DiffView {
             .unwrap_or(0)
     }
 
-    /// The lines of the sheet that show these lines of a file as it is after the change.
+    /// The lines of the view that show these lines of a file as it is after the change.
     pub fn find(
         &self,
         path: &RepoPath,
@@ -131,14 +143,14 @@ impl DiffView {
         height: usize,
         context: Option<usize>,
     ) -> Self {
-        let mut sheet = Self::of(
+        let mut view = Self::of(
             vec![(path.clone(), text.clone(), text.clone())],
             (height / 3).min(8),
         );
-        let (above, height) = context.map_or((sheet.context, height), |context| {
+        let (above, height) = context.map_or((view.context, height), |context| {
             (context, height.max(2 * context + 1))
         });
-        sheet.context = above;
+        view.context = above;
         let flagged = text.line_of(span.start);
         let first = flagged.saturating_sub(above);
         let last = text.line_count()
@@ -151,7 +163,7 @@ impl DiffView {
             } else {
                 Mark::Same
             };
-            let line = sheet.push(
+            let line = view.push(
                 mark,
                 0,
                 None,
@@ -165,7 +177,7 @@ impl DiffView {
             line.words
                 .extend((index == flagged).then(|| within(span.start)..within(span.end)));
         }
-        sheet
+        view
     }
 
     fn push(

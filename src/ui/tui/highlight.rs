@@ -1,4 +1,4 @@
-//! Syntax colours for the lines of a sheet. It is slow, so it runs off the UI thread.
+//! Syntax colours for the lines of a view. It is slow, so it runs off the UI thread.
 
 use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
@@ -23,13 +23,13 @@ const LOOK_BACK: usize = 200;
 
 pub type Colours = Vec<(Range<usize>, Color)>;
 
-/// The colours of each line, in the sheet's order.
-pub fn colours(sheet: &DiffView, theme: &Theme) -> Vec<Colours> {
+/// The colours of each line, in the view's order.
+pub fn colours(view: &DiffView, theme: &Theme) -> Vec<Colours> {
     let painter = Painter::new(theme);
-    let mut out = vec![Colours::new(); sheet.lines.len().min(MAX_LINES)];
-    for (file, (path, before, after)) in sheet.files.iter().enumerate() {
+    let mut out = vec![Colours::new(); view.lines.len().min(MAX_LINES)];
+    for (file, (path, before, after)) in view.files.iter().enumerate() {
         for (text, removed) in [(before, true), (after, false)] {
-            let own = sheet
+            let own = view
                 .lines
                 .iter()
                 .take(MAX_LINES)

@@ -4,10 +4,12 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
 
+use super::effect::Rescan;
+use super::message::Message;
 use super::queue::{Grouping, Queue};
 use super::reviewing::Reviewing;
 use super::runner::Outbox;
-use super::state::{Message, Notices, Rescan};
+use super::state::Notices;
 use crate::app::review::{ReviewContext, Session, Target};
 use crate::app::scan::{self, Saved};
 use crate::app::workspace::{Project, RunOptions, Workspace};
@@ -35,9 +37,10 @@ pub struct Loaded {
 pub async fn load(source: Source, locked: bool, outbox: Outbox) -> Result<Loaded> {
     let events = outbox.events(Message::Foreground);
     let lock = |store: &Store| {
-        (!locked)
-            .then(|| store.lock("decide", "the workbench"))
-            .transpose()
+        if locked {
+            return Ok(None);
+        }
+        store.lock("decide", "the workbench").map(Some)
     };
     match source {
         Source::Backlog(project, reports) => {

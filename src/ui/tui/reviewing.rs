@@ -28,7 +28,7 @@ pub struct Reviewing {
     pub cannot_push: Option<&'static str>,
     pub destination: Destination,
     /// The whole change.
-    pub sheet: Arc<DiffView>,
+    pub view: Arc<DiffView>,
     pub scroll: usize,
     pub cursor: usize,
     /// The other end of the lines under the cursor.
@@ -40,7 +40,6 @@ pub struct Reviewing {
     pub notes: Vec<Note>,
     /// The reply that is arriving, and which one of several it is.
     pub stream: Option<(usize, Reply)>,
-    pub question: String,
 }
 
 impl Reviewing {
@@ -57,7 +56,7 @@ impl Reviewing {
             on_forge: session.pull.is_some(),
             cannot_push: session.cannot_push(),
             destination: Destination::default(),
-            sheet: Arc::new(DiffView::combined(files.collect(), 3)),
+            view: Arc::new(DiffView::combined(files.collect(), 3)),
             scroll: 0,
             cursor: 0,
             anchor: 0,
@@ -65,7 +64,6 @@ impl Reviewing {
             outcome: None,
             notes: Vec::new(),
             stream: None,
-            question: String::new(),
         }
     }
 
@@ -73,17 +71,17 @@ impl Reviewing {
         self.notes.iter().find(|note| note.signal.id == signal)
     }
 
-    /// The sheet's lines under the cursor.
+    /// The view's lines under the cursor.
     pub fn chosen(&self) -> Range<usize> {
         self.cursor.min(self.anchor)..self.cursor.max(self.anchor) + 1
     }
 
     /// The same as lines of the cursor's file. `None` on a heading, which stands for the whole change.
     pub fn selected(&self) -> Option<Selected> {
-        let own = self.sheet.lines.get(self.cursor)?;
+        let own = self.view.lines.get(self.cursor)?;
         let in_file = |line: &&super::diff_view::Line| line.file == own.file;
         let mut numbers = self
-            .sheet
+            .view
             .lines
             .get(self.chosen())?
             .iter()
@@ -91,7 +89,7 @@ impl Reviewing {
             .filter_map(|line| line.new);
         // A removed line is asked about by the line that now stands in its place.
         let below = || {
-            self.sheet.lines[self.cursor..]
+            self.view.lines[self.cursor..]
                 .iter()
                 .take_while(in_file)
                 .find_map(|line| line.new)
@@ -99,7 +97,7 @@ impl Reviewing {
         };
         let first = numbers.next().or_else(below)?;
         Some(Selected {
-            path: self.sheet.files[own.file].0.to_string(),
+            path: self.view.files[own.file].0.to_string(),
             lines: first..=numbers.next_back().unwrap_or(first),
         })
     }

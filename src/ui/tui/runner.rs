@@ -6,17 +6,19 @@ use std::{
 };
 
 use anyhow::Result;
+use itertools::Itertools;
 use tokio::{sync::mpsc::UnboundedSender, task::AbortHandle};
 
 use super::diff_view::DiffView;
+use super::effect::{Effect, JobId};
 use super::highlight;
+use super::message::Message;
 use super::reviewing::Destination;
-use super::state::{Effect, JobId, Message, Page};
 use super::theme::Theme;
 use crate::app::approve::{self, Policy};
 use crate::app::escalation::finish;
 use crate::app::events::{Event, Events};
-use crate::app::plan::{self, PlanRequest, Task};
+use crate::app::plan::{self, PlanRequest};
 use crate::app::publish::gate::{self, Target};
 use crate::app::publish::{self, push};
 use crate::app::review::Session;
@@ -24,7 +26,7 @@ use crate::app::verify;
 use crate::app::workspace::Workspace;
 use crate::domain::edit::EditedFile;
 use crate::infra::bundle;
-use crate::infra::llm::Failure;
+use crate::infra::log;
 
 /// An error here ends the session.
 #[derive(Clone)]
@@ -62,7 +64,7 @@ pub struct Runner {
     running: HashMap<Slot, AbortHandle>,
     /// One thread saves, so that decisions reach the log in order.
     saves: mpsc::Sender<Save>,
-    sheets: mpsc::Sender<Arc<DiffView>>,
+    views: mpsc::Sender<Arc<DiffView>>,
 }
 
 fn error_text(error: anyhow::Error) -> String {
@@ -74,15 +76,15 @@ impl Runner {
         let (saves, to_save) = mpsc::channel::<Save>();
         let saved = outbox.clone();
         std::thread::spawn(move || {
-            to_save
-                .into_iter()
-                .for_each(|save| drop(saved.0.send(save())))
+            for save in to_save {
+                let _ = saved.0.send(save());
+            }
         });
-        let (sheets, to_colour) = mpsc::channel::<Arc<DiffView>>();
+        let (views, to_colour) = mpsc::channel::<Arc<DiffView>>();
         let coloured = outbox.clone();
         std::thread::spawn(move || {
-            while let Ok(sheet) = to_colour.recv() {
-                let newest = to_colour.try_iter().last().unwrap_or(sheet);
+            while let Ok(view) = to_colour.recv() {
+                let newest = to_colour.try_iter().last().unwrap_or(view);
                 let colours = highlight::colours(&newest, &theme);
                 coloured.send(Message::Coloured(newest, colours));
             }
@@ -94,12 +96,14 @@ impl Runner {
             outbox,
             running: HashMap::new(),
             saves,
-            sheets,
+            views,
         }
     }
 
     fn stop(&mut self, slot: &Slot) {
-        self.running.remove(slot).inspect(|task| task.abort());
+        if let Some(task) = self.running.remove(slot) {
+            task.abort();
+        }
     }
 
     /// Ends all work on the repository, and returns once its checkout is free for the next scan.
@@ -135,43 +139,38 @@ impl Runner {
 
     pub fn run(&mut self, effect: Effect) {
         let quarantine = self.quarantine.clone();
-        match (effect, self.workspace.clone()) {
-            (Effect::Colour(sheet), _) => drop(self.sheets.send(sheet)),
-            (Effect::ListBundles, _) => self.in_order(move || {
-                Ok(Message::Bundles(
-                    bundle::list(&quarantine)
-                        .into_iter()
-                        .map(Arc::new)
-                        .collect(),
-                ))
+        match effect {
+            Effect::Colour(view) => {
+                let _ = self.views.send(view);
+            }
+            Effect::ListBundles => self.in_order(move || {
+                let bundles = bundle::list(&quarantine).into_iter().map(Arc::new);
+                Ok(Message::Bundles(bundles.collect()))
             }),
-            (Effect::Resolve(folder, resolved), _) => self
-                .in_order(move || bundle::set_resolved(&folder, resolved).map(|()| Message::Saved)),
-            (Effect::ReadLog, _) => self.in_order(|| {
-                let newest_first: Vec<String> = crate::infra::log::lines()
-                    .into_iter()
-                    .rev()
-                    .take(300)
-                    .collect();
-                Ok(Message::PageText(Page::Messages, newest_first.join("\n")))
+            Effect::Resolve(folder, resolved) => self.in_order(move || {
+                bundle::set_resolved(&folder, resolved)?;
+                Ok(Message::Saved)
             }),
-            (
-                effect @ (Effect::Post(..)
-                | Effect::SaveComment(..)
-                | Effect::Question(_)
-                | Effect::Push {
-                    destination: Destination::Branch,
-                    ..
-                }),
-                _,
-            ) => self
-                .session
-                .clone()
-                .into_iter()
-                .zip([effect])
-                .for_each(|(session, effect)| self.run_in_review(session, effect)),
-            (effect, Some(workspace)) => self.run_in(workspace, effect),
-            (_, None) => {}
+            Effect::ReadLog => self.in_order(|| {
+                let newest_first = log::lines().into_iter().rev().take(300).join("\n");
+                Ok(Message::Log(newest_first))
+            }),
+            Effect::Post(..)
+            | Effect::SaveComment(..)
+            | Effect::Question(_)
+            | Effect::Push {
+                destination: Destination::Branch,
+                ..
+            } => {
+                if let Some(session) = self.session.clone() {
+                    self.run_in_review(session, effect);
+                }
+            }
+            _ => {
+                if let Some(workspace) = self.workspace.clone() {
+                    self.run_in(workspace, effect);
+                }
+            }
         }
     }
 
@@ -199,10 +198,7 @@ impl Runner {
                         .or(outcome.idle)
                         .unwrap_or_default()
                 });
-                Ok(Message::PageText(
-                    Page::Answer,
-                    answer.unwrap_or_else(error_text),
-                ))
+                Ok(Message::Answer(answer.unwrap_or_else(error_text)))
             }),
             _ => {}
         }
@@ -222,8 +218,7 @@ impl Runner {
                 self.in_order(move || workspace.store.save_edits(&[edit]).map(|()| Message::Saved))
             }
             Effect::Explain(signal) => self.start(Slot::Reading, async move {
-                Ok(Message::PageText(
-                    Page::Explanation,
+                Ok(Message::Explanation(
                     crate::app::explain::explain(&workspace, &signal).await,
                 ))
             }),
@@ -236,15 +231,11 @@ impl Runner {
                 Ok(Message::Stats(Box::new(workspace.store.stats()?)))
             }),
             Effect::TakeEdits(bundle, stage) => self.start(Slot::Reading, async move {
-                Ok(Message::Taken(
-                    bundle
-                        .run
-                        .stages
-                        .get(stage)
-                        .map(|stage| finish::take(&workspace, &bundle, stage, &background))
-                        .transpose()?
-                        .unwrap_or_default(),
-                ))
+                let edits = match bundle.run.stages.get(stage) {
+                    Some(stage) => finish::take(&workspace, &bundle, stage, &background)?,
+                    None => Vec::new(),
+                };
+                Ok(Message::Taken(edits))
             }),
             Effect::RecheckBundle(bundle, stacks) => self.start(Slot::Foreground, async move {
                 Ok(Message::BundleRechecked(
@@ -259,13 +250,10 @@ impl Runner {
                     .iter()
                     .map(|candidate| candidate.edit.id)
                     .collect();
-                Ok(Message::Verified(
-                    ids,
-                    verify::verify(&workspace, candidates, &background)
-                        .await
-                        .map(drop)
-                        .map_err(error_text),
-                ))
+                let failure = verify::verify(&workspace, candidates, &background)
+                    .await
+                    .err();
+                Ok(Message::Verified(ids, failure.map(error_text)))
             }),
             Effect::Recheck(stacks, paths) => self.start(Slot::Recheck, async move {
                 Ok(Message::Rechecked(
@@ -291,10 +279,10 @@ impl Runner {
                 });
             }
             Effect::Estimate(jobs) => self.start(Slot::Foreground, async move {
-                let estimate = plan::estimate(&workspace, &tasks(&workspace, &jobs)?);
+                let estimate = plan::estimate(&workspace, &plan::tasks_of_all(&workspace, &jobs)?);
                 Ok(Message::Estimated(jobs, estimate))
             }),
-            Effect::Settle(backlog, signals) => self.start(Slot::Foreground, async move {
+            Effect::BulkApprove(backlog, signals) => self.start(Slot::Foreground, async move {
                 let approval = approve::bulk_approve(
                     &workspace,
                     *backlog,
@@ -303,7 +291,7 @@ impl Runner {
                     &foreground,
                 )
                 .await?;
-                Ok(Message::Settled(signals, approval))
+                Ok(Message::BulkApproved(signals, approval))
             }),
             Effect::Preview(stacks) => self.start(Slot::Foreground, async move {
                 preview(&workspace, &stacks, &outbox).await
@@ -320,19 +308,12 @@ impl Runner {
                 ))
             }),
             Effect::Push { checked, force, .. } => self.start(Slot::Foreground, async move {
-                Ok(Message::Delivered(
-                    push::publish(
-                        &workspace,
-                        &checked,
-                        push::Options {
-                            force,
-                            ..Default::default()
-                        },
-                        &foreground,
-                    )
-                    .await?
-                    .summary(),
-                ))
+                let options = push::Options {
+                    force,
+                    ..Default::default()
+                };
+                let published = push::publish(&workspace, &checked, options, &foreground).await?;
+                Ok(Message::Delivered(published.summary()))
             }),
             Effect::CancelForeground => self.stop(&Slot::Foreground),
             // The others need no repository, or need the terminal, which the loop holds.
@@ -341,27 +322,15 @@ impl Runner {
     }
 }
 
-fn tasks(workspace: &Workspace, jobs: &[PlanRequest]) -> Result<Vec<Task>> {
-    Ok(jobs
-        .iter()
-        .map(|job| plan::tasks(workspace, job))
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-        .collect())
-}
-
 /// The reason to stop asking, if there is one.
 async fn plan(
     workspace: &Workspace,
     jobs: &[PlanRequest],
     events: &Events,
 ) -> Result<Option<String>> {
-    let all = plan::plan_all(workspace, tasks(workspace, jobs)?, events).await?;
-    let mut failures = all.into_iter().filter_map(|planned| planned.failure);
-    Ok(failures
-        .find(|failure| !matches!(failure, Failure::Failed(_)))
-        .map(|failure| failure.message().to_owned()))
+    let tasks = plan::tasks_of_all(workspace, jobs)?;
+    let all = plan::plan_all(workspace, tasks, events).await?;
+    Ok(plan::reason_to_stop(&all))
 }
 
 async fn preview(workspace: &Workspace, stacks: &[EditedFile], outbox: &Outbox) -> Result<Message> {
@@ -370,8 +339,8 @@ async fn preview(workspace: &Workspace, stacks: &[EditedFile], outbox: &Outbox) 
     }
     let events = outbox.events(Message::Foreground);
     let preview = publish::preview(workspace, stacks).await?;
-    let sheet = Arc::new(DiffView::combined(preview.files.clone(), 3));
-    outbox.send(Message::Previewed(Box::new(preview.clone()), sheet));
+    let view = Arc::new(DiffView::combined(preview.files.clone(), 3));
+    outbox.send(Message::Previewed(Box::new(preview.clone()), view));
     let checked = Arc::new(gate::check(workspace, preview, Target::Commit, &events).await?);
     if !checked.blames_edits() {
         return Ok(Message::Checked(checked));

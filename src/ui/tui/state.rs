@@ -1,40 +1,25 @@
-//! All that the screen shows, the messages that change it, and the effects that it asks for.
+//! What the screens share. A screen keeps the rest to itself.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
 };
 
-use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::layout::Rect;
-use tui_textarea::TextArea;
 
-use super::action::Action;
 use super::diff_view::DiffView;
-use super::highlight::Colours;
-use super::inspector::Inspector;
+use super::effect::{Effect, JobId};
 use super::keymap::Keymap;
 use super::queue::{Label, Queue};
-use super::reviewing::{Destination, Reviewing};
+use super::reviewing::Reviewing;
 use super::theme::Theme;
-use crate::app::approve::BulkApproval;
-use crate::app::events::{Event, Stage, ToolState};
-use crate::app::plan::PlanRequest;
-use crate::app::publish::gate::Culprit;
-use crate::app::publish::{Checked, Preview};
-use crate::domain::backlog::{Backlog, Recheck, Record};
-use crate::domain::edit::{Candidate, Composed, EditedFile, FileEdit};
-use crate::domain::escalation::report::IssueReport;
-use crate::domain::escalation::stats::Stats;
+use crate::app::events::{Stage, ToolState};
+use crate::domain::backlog::Backlog;
+use crate::domain::edit::FileEdit;
 use crate::domain::id::EditId;
 use crate::domain::llm::usage::Usage;
-use crate::domain::review::Note;
-use crate::domain::review::command::{PipelineRequest, Selected};
-use crate::domain::review::outcome::PipelineResult;
-use crate::domain::signal::{Signal, SignalId};
-use crate::domain::text::{RepoPath, Text};
-use crate::domain::triage::overview::Bar;
-use crate::infra::bundle::Bundle;
+use crate::domain::signal::SignalId;
+use crate::domain::text::RepoPath;
 use crate::infra::store::LeftBehind;
 use crate::infra::tools::discover::TestCommand;
 
@@ -42,14 +27,17 @@ pub struct State {
     pub theme: Arc<Theme>,
     pub keys: Keymap,
     pub settings: Settings,
-    pub look: DiffOptions,
+    pub diff_options: DiffOptions,
     pub size: Rect,
     pub backlog: Backlog,
     pub queue: Queue,
-    pub mode: Mode,
+    pub load: Load,
+    pub after_load: AfterLoad,
+    /// Whether the open screen needs the rows of the banner.
+    pub hides_banner: bool,
     /// Whether the moving keys scroll the diff, and not the queue.
     pub in_diff: bool,
-    pub shown: DiffPane,
+    pub diff_pane: DiffPane,
     /// The finding and the edit that the last frame showed. Only those can be approved.
     pub drawn: Option<(SignalId, Option<EditId>)>,
     /// The pull request, when the queue is of a review's notes.
@@ -62,22 +50,25 @@ pub struct State {
     pub notices: Notices,
     /// What was last pushed or posted, in words.
     pub published: Option<String>,
-    /// The text of the page that was last asked for, once it has come.
-    pub page_text: Option<String>,
-    /// Where the cursor goes once a rescan is done.
-    pub return_to: Option<SignalId>,
-    /// The quarantine screens, which cover the others while they are open, and where they were left.
-    pub inspector: Option<Inspector>,
-    pub last_inspector: Option<Inspector>,
-    /// What was asked for before the queue had loaded.
-    pub deferred: Option<Action>,
-    /// Why there is no queue: a rescan has failed, or only a bundle is open.
-    pub no_queue: Option<String>,
-    pub stats: Option<Stats>,
     /// Counts ticks, for the spinner.
     pub frame: usize,
     /// What the last update asks for.
     pub effects: Vec<Effect>,
+}
+
+/// How far the queue has come.
+pub enum Load {
+    Running(BTreeMap<String, ToolState>),
+    /// There is no queue: a rescan has failed, or only a bundle is open.
+    Failed(String),
+    Done,
+}
+
+/// What happens once a rescan is done.
+#[derive(Default)]
+pub struct AfterLoad {
+    pub cursor: Option<SignalId>,
+    pub opens_preview: bool,
 }
 
 /// What stands under the header for as long as it holds.
@@ -92,13 +83,6 @@ pub struct Notices {
     pub extras: Vec<String>,
     pub runs_extras: bool,
     pub left_behind: Vec<LeftBehind>,
-}
-
-/// What a new scan does differently.
-pub enum Rescan {
-    Same,
-    Extras(bool),
-    TestCommand(String),
 }
 
 pub struct Settings {
@@ -127,8 +111,10 @@ pub struct DiffOptions {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
     Plain,
+    Muted,
     Good,
     Warning,
+    Bad,
 }
 
 /// The diff pane's content.
@@ -140,11 +126,11 @@ pub struct DiffPane {
     pub edit: Option<Arc<FileEdit>>,
     /// The attempt that the user has stepped to.
     pub chosen: Option<EditId>,
-    pub sheet: Arc<DiffView>,
+    pub view: Arc<DiffView>,
     pub scroll: usize,
     /// The approved edits that it overlaps.
     pub blockers: Vec<Arc<FileEdit>>,
-    /// Whether the sheet has to be made again, though the edit is the same.
+    /// Whether the view has to be made again, though the edit is the same.
     pub outdated: bool,
 }
 
@@ -166,15 +152,11 @@ pub struct Work {
     /// The phase of the work that the user is waiting for, and its progress.
     pub phase: String,
     pub progress: Option<(usize, usize)>,
-    /// Whether it is too late to cancel that work.
-    pub irrevocable: bool,
     /// Decisions that are not on disk yet. The screen is not drawn until they are.
     pub unsaved: usize,
     /// Why the approved edits of a file break it.
     pub broken: BTreeMap<RepoPath, String>,
 }
-
-pub type JobId = u64;
 
 pub struct PlanJob {
     pub signals: Vec<SignalId>,
@@ -188,237 +170,35 @@ pub struct Planning {
     pub problem: Option<String>,
 }
 
-pub enum Mode {
-    Loading(BTreeMap<String, ToolState>),
-    Browse,
-    Input(Asking, Box<TextArea<'static>>),
-    /// Choosing among an edit's changes: which are taken, and the one under the cursor.
-    Hunks(Vec<bool>, usize),
-    /// The tables, and the table and the row under the cursor.
-    Overview(Box<[Vec<Bar>; 3]>, usize, usize),
-    /// Choosing where a review's approved notes go.
-    Deliver,
-    Editor(Box<Editor>),
-    Confirm(Confirm),
-    Conflict(Arc<FileEdit>),
-    /// A job that the user waits for, and may cancel.
-    Waiting {
-        then_preview: bool,
-    },
-    Page {
-        page: Page,
-        scroll: usize,
-    },
-    Preview(Box<PreviewPane>),
-}
-
-/// What the line at the bottom asks for.
-pub enum Asking {
-    /// With what is wrong with it, if something is.
-    Filter(Option<String>),
-    Instruction,
-    TestCommand,
-    Reason(Vec<SignalId>),
-    Question(Option<Selected>),
-    /// The commands that match, and the one under the cursor.
-    Command(Vec<Action>, usize),
-}
-
-pub enum Confirm {
-    /// With what it will take, in words.
-    Approve(Vec<SignalId>, String),
-    /// With how many they are, in words.
-    Reject(String, Vec<SignalId>),
-    Ask {
-        jobs: Vec<PlanRequest>,
-        estimate: Usage,
-    },
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Page {
-    Help,
-    Finding,
-    Prompt,
-    Messages,
-    Stats,
-    Explanation,
-    Answer,
-    LeftBehind,
-}
-
-/// A hand edit in the making.
-pub struct Draft {
-    pub on: Composed,
-    pub targets: Vec<Arc<Signal>>,
-    /// The text that editing starts from, and the 0-based line to start at.
-    pub text: Text,
-    pub line: usize,
-}
-
-pub enum Editing {
-    Code(Draft),
-    /// The words of a review's note.
-    Comment(SignalId),
-}
-
-pub struct Editor {
-    pub what: Editing,
-    pub area: TextArea<'static>,
-}
-
-#[derive(Default)]
-pub struct PreviewPane {
-    pub destination: Destination,
-    pub preview: Option<Preview>,
-    pub checked: Option<Arc<Checked>>,
-    /// The edits that the check fails with, once they have been looked for.
-    pub culprits: Option<Vec<Culprit>>,
-    pub sheet: Arc<DiffView>,
-    pub in_body: bool,
-    /// Of the diff, and of the body.
-    pub scroll: [usize; 2],
-    pub push: Push,
-}
-
-impl PreviewPane {
-    /// Whether the final check, or the search for the edits at fault, is still running.
-    pub fn is_checking(&self) -> bool {
-        self.checked
-            .as_ref()
-            .is_none_or(|checked| checked.blames_edits() && self.culprits.is_none())
-    }
-
-    pub fn can_drop(&self) -> bool {
-        self.culprits
-            .as_ref()
-            .is_some_and(|culprits| !culprits.is_empty())
-    }
-}
-
-#[derive(Default, PartialEq)]
-pub enum Push {
-    #[default]
-    NotAsked,
-    /// Asked for while the final check was running.
-    Queued,
-    Running,
-    Done(String),
-    Failed(String),
-}
-
-pub enum Message {
-    Key(KeyEvent),
-    Mouse(MouseEvent),
-    Paste(String),
-    Resize(Rect),
-    Tick,
-    /// From work in the background.
-    Background(Event),
-    /// From the work that the user is waiting for.
-    Foreground(Event),
-    Loaded(Box<(Backlog, Queue)>),
-    /// A pull request has been read, and the model is yet to speak.
-    Reviewing(Box<Reviewing>),
-    Reviewed(Box<(PipelineResult, Vec<Note>)>),
-    PageText(Page, String),
-    VerifiedAll,
-    NoQueue(String),
-    Saved,
-    Coloured(Arc<DiffView>, Vec<Colours>),
-    Verified(Vec<EditId>, Result<(), String>),
-    Rechecked(Result<Vec<Arc<Recheck>>, String>),
-    /// With the reason, if no further request can succeed.
-    Planned(JobId, Option<String>),
-    Estimated(Vec<PlanRequest>, Usage),
-    Settled(Vec<SignalId>, BulkApproval),
-    Previewed(Box<Preview>, Arc<DiffView>),
-    Checked(Arc<Checked>),
-    Blamed(Vec<Culprit>),
-    Withdrawn(BulkApproval),
-    HeadMoved,
-    Notices(Notices),
-    /// What is wrong with the user's commands.
-    CommandsTried(Vec<String>),
-    /// With what was pushed or posted, in words.
-    Delivered(String),
-    EditedOutside(Box<Draft>, Result<Text, String>),
-    Bundles(Vec<Arc<Bundle>>),
-    Taken(Vec<Candidate>),
-    BundleRechecked(Result<Box<IssueReport>, String>),
-    Stats(Box<Stats>),
-    /// The work that the user is waiting for has failed.
-    Failed(String),
-}
-
-pub enum Effect {
-    Save(Record),
-    SaveEdit(Arc<FileEdit>),
-    Colour(Arc<DiffView>),
-    /// Takes the place of the verification that is running.
-    Verify(Vec<Candidate>),
-    Recheck(Vec<EditedFile>, Vec<RepoPath>),
-    Plan(JobId, Vec<PlanRequest>),
-    CancelPlan(JobId),
-    Estimate(Vec<PlanRequest>),
-    Settle(Box<Backlog>, Vec<SignalId>),
-    Preview(Vec<EditedFile>),
-    Withdraw(Box<Backlog>, Vec<Culprit>),
-    TryCommands,
-    Push {
-        checked: Arc<Checked>,
-        force: bool,
-        destination: Destination,
-    },
-    VerifyAll(Box<Backlog>, Vec<SignalId>),
-    Post(Box<PipelineResult>, Vec<Note>),
-    SaveComment(SignalId, String),
-    Question(PipelineRequest),
-    Explain(Arc<Signal>),
-    ReadLog,
-    Copy(String),
-    /// With the backlog and the queue so far, which take a while to free.
-    Rescan(Box<(Backlog, Queue)>, Rescan),
-    Suspend,
-    CancelForeground,
-    ListBundles,
-    /// Of the stage with this index.
-    TakeEdits(Arc<Bundle>, usize),
-    RecheckBundle(Arc<Bundle>, Vec<EditedFile>),
-    Resolve(std::path::PathBuf, bool),
-    ReadStats,
-    EditOutside(Box<Draft>),
-    Quit,
-}
-
 impl State {
-    pub fn new(theme: Arc<Theme>, keys: Keymap, settings: Settings, look: DiffOptions) -> Self {
+    pub fn new(
+        theme: Arc<Theme>,
+        keys: Keymap,
+        settings: Settings,
+        diff_options: DiffOptions,
+    ) -> Self {
         Self {
             theme,
             keys,
-            look,
+            diff_options,
             drawn: None,
             review: None,
-            page_text: None,
-            return_to: None,
+
             settings,
             size: Rect::ZERO,
             backlog: Backlog::default(),
             queue: Queue::default(),
-            mode: Mode::Loading(BTreeMap::new()),
+            load: Load::Running(BTreeMap::new()),
+            after_load: AfterLoad::default(),
+            hides_banner: false,
             in_diff: false,
-            shown: DiffPane::default(),
+            diff_pane: DiffPane::default(),
             work: Work::default(),
             usage: Usage::default(),
             toast: None,
             messages: Vec::new(),
             notices: Notices::default(),
             published: None,
-            inspector: None,
-            last_inspector: None,
-            deferred: None,
-            no_queue: None,
-            stats: None,
             frame: 0,
             effects: Vec::new(),
         }
@@ -445,22 +225,13 @@ impl State {
         self.messages.push(text);
     }
 
-    /// Whether a spinner is turning. Otherwise nothing wakes the UI but input.
+    pub fn is_loaded(&self) -> bool {
+        matches!(self.load, Load::Done)
+    }
+
+    /// Whether anything runs in the background.
     pub fn is_busy(&self) -> bool {
-        let waiting = match &self.mode {
-            Mode::Loading(_) => self.no_queue.is_none(),
-            Mode::Waiting { .. } => true,
-            Mode::Page {
-                page: Page::Answer | Page::Explanation,
-                ..
-            } => self.page_text.is_none(),
-            Mode::Preview(pane) => {
-                pane.push == Push::Running
-                    || (pane.is_checking() && !matches!(pane.push, Push::Failed(_)))
-            }
-            _ => false,
-        };
-        waiting
+        matches!(self.load, Load::Running(_))
             || self
                 .review
                 .as_ref()
@@ -470,13 +241,24 @@ impl State {
             || !self.work.jobs.is_empty()
     }
 
+    /// Names the work that the user now waits for.
+    pub fn begin_phase(&mut self, phase: &str) {
+        self.work.phase = phase.to_owned();
+        self.work.progress = None;
+    }
+
+    /// Asks for something to be stored. The screen is not drawn until it is.
+    pub fn save(&mut self, effect: Effect) {
+        self.work.unsaved += 1;
+        self.effects.push(effect);
+    }
+
     /// The model's work on the selected signal, while it has nothing newer to show than its reply.
     pub fn streaming(&self) -> Option<&Planning> {
-        let planning = self.work.planning.get(&self.shown.signal?)?;
-        matches!(
-            planning.stage,
-            None | Some(Stage::Asking { .. } | Stage::Streaming(_))
-        )
-        .then_some(planning)
+        let planning = self.work.planning.get(&self.diff_pane.signal?)?;
+        match planning.stage {
+            None | Some(Stage::Asking { .. } | Stage::Streaming(_)) => Some(planning),
+            Some(_) => None,
+        }
     }
 }

@@ -12,7 +12,7 @@ use crossterm::{
 };
 use ratatui::backend::CrosstermBackend;
 
-use super::state::Draft;
+use crate::domain::backlog::Draft;
 use crate::domain::text::Text;
 use crate::infra::config;
 

@@ -6,7 +6,7 @@ use super::widgets::{head, span};
 use crate::domain::text::escape::one_line;
 use crate::domain::text::{count, list_some};
 use crate::ui::tui::action::Action;
-use crate::ui::tui::state::{Mode, State};
+use crate::ui::tui::state::State;
 
 /// Each thing on offer, with its action.
 fn offers(state: &State) -> Vec<(Action, String)> {
@@ -30,8 +30,7 @@ fn offers(state: &State) -> Vec<(Action, String)> {
 }
 
 pub fn height(state: &State) -> u16 {
-    if matches!(state.mode, Mode::Loading(_)) || state.inspector.is_some() || state.size.height < 16
-    {
+    if !state.is_loaded() || state.hides_banner || state.size.height < 16 {
         return 0;
     }
     u16::from(state.notices.problem.is_some()) + u16::from(!offers(state).is_empty())

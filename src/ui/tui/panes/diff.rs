@@ -12,17 +12,29 @@ use unicode_width::UnicodeWidthChar;
 use super::widgets::{head, padded, pane, span, tail};
 use crate::app::plan::NO_MODEL;
 use crate::domain::backlog::Status;
+use crate::domain::signal::Signal;
 use crate::domain::text::escape::visible_char;
 use crate::ui::tui::diff_view::{self, DiffView, Mark};
-use crate::ui::tui::state::{Mode, State};
+use crate::ui::tui::state::State;
 
 const TAB: usize = 4;
 
 pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
-    let (colours, shown, backlog) = (state.theme.colours, &state.shown, &state.backlog);
     let Some(signal) = state.queue.signal() else {
         return;
     };
+    let mut block = titled(state, signal, state.in_diff && state.review.is_none(), area);
+    if state.settings.model.is_none() && state.backlog.needs_fix(signal) {
+        let warning = span(NO_MODEL, state.theme.colours.warning);
+        block = block.title_bottom(Line::from(warning).centered());
+    }
+    let shown = &state.diff_pane;
+    draw_view(state, &shown.view, shown.scroll, block, frame, area);
+}
+
+/// The pane's border: the finding's place, and whose edit this is.
+pub fn titled(state: &State, signal: &Signal, focused: bool, area: Rect) -> Block<'static> {
+    let (colours, shown, backlog) = (state.theme.colours, &state.diff_pane, &state.backlog);
     let mut about = Vec::new();
     if let Some(edit) = &shown.edit {
         let attempts: Vec<_> = backlog
@@ -58,103 +70,66 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
     let mut block = pane(
         state,
         vec![span(tail(&signal.place(), room), colours.text).bold()],
-        (state.in_diff && state.review.is_none()) || matches!(state.mode, Mode::Hunks(..)),
+        focused,
     );
     if !about.is_empty() {
         block = block.title(padded(about).right_aligned());
     }
-    if state.settings.model.is_none()
-        && backlog.needs_fix(signal)
-        && !matches!(state.mode, Mode::Hunks(..))
-    {
-        block = block.title_bottom(Line::from(span(NO_MODEL, colours.warning)).centered());
-    }
-    let Mode::Hunks(chosen, cursor) = &state.mode else {
-        return sheet(state, &shown.sheet, shown.scroll, block, frame, area);
-    };
-    let taken = format!(
-        "hunk {} of {}; {} chosen",
-        cursor + 1,
-        chosen.len(),
-        chosen.iter().filter(|chosen| **chosen).count()
-    );
-    let lead = |_: usize, line: &diff_view::Line| match line.change {
-        Some(change) => span(
-            format!(
-                "{}{}",
-                if change == *cursor { "▌" } else { " " },
-                if chosen[change] { "✓" } else { "✗" }
-            ),
-            if chosen[change] {
-                colours.good
-            } else {
-                colours.bad
-            },
-        ),
-        None => span("  ", colours.muted),
-    };
-    led(
-        state,
-        (&shown.sheet, shown.scroll),
-        Some(&lead),
-        block.title_bottom(padded(vec![span(taken, colours.accent)])),
-        frame,
-        area,
-    );
+    block
 }
 
-/// How many rows a sheet scrolls through.
-pub fn rows(state: &State, sheet: &DiffView) -> usize {
-    if is_split(state, sheet) {
-        sheet.pairs.len()
+/// How many rows a view scrolls through.
+pub fn rows(state: &State, view: &DiffView) -> usize {
+    if is_split(state, view) {
+        view.pairs.len()
     } else {
-        sheet.lines.len()
+        view.lines.len()
     }
 }
 
-fn is_split(state: &State, sheet: &DiffView) -> bool {
-    state.look.side_by_side && sheet.changes > 0
+fn is_split(state: &State, view: &DiffView) -> bool {
+    state.diff_options.side_by_side && view.changes > 0
 }
 
-pub fn sheet(
+pub fn draw_view(
     state: &State,
-    sheet: &DiffView,
+    view: &DiffView,
     scroll: usize,
     block: Block<'static>,
     frame: &mut Frame,
     area: Rect,
 ) {
-    led(state, (sheet, scroll), None, block, frame, area);
+    draw_with_margin(state, (view, scroll), None, block, frame, area);
 }
 
-/// What stands before each line, by its index in the sheet.
-pub type Lead<'a> = &'a dyn Fn(usize, &diff_view::Line) -> Span<'static>;
+/// What stands before each line, by its index in the view.
+pub type Margin<'a> = &'a dyn Fn(usize, &diff_view::Line) -> Span<'static>;
 
-/// Draws the part of a sheet that is in view, and says how many changed lines are not. One with
+/// Draws the part of a view that is in view, and says how many changed lines are not. One with
 /// something before its lines is never side by side.
-pub fn led(
+pub fn draw_with_margin(
     state: &State,
-    (sheet, scroll): (&DiffView, usize),
-    lead: Option<Lead>,
+    (view, scroll): (&DiffView, usize),
+    margin: Option<Margin>,
     mut block: Block<'static>,
     frame: &mut Frame,
     area: Rect,
 ) {
     let inner = block.inner(area);
     let (width, height) = (usize::from(inner.width), usize::from(inner.height));
-    let split = lead.is_none() && is_split(state, sheet);
+    let split = margin.is_none() && is_split(state, view);
     let pair = |row: usize| {
         if split {
-            sheet.pairs.get(row).copied()
+            view.pairs.get(row).copied()
         } else {
-            (row < sheet.lines.len()).then_some([Some(row); 2])
+            (row < view.lines.len()).then_some([Some(row); 2])
         }
     };
     let lines_of = |rows: std::ops::Range<usize>| {
         rows.map_while(pair)
             .flatten()
             .flatten()
-            .map(|index| &sheet.lines[index])
+            .map(|index| &view.lines[index])
     };
     let digits = lines_of(scroll..scroll + height)
         .filter_map(|line| line.old.max(line.new))
@@ -178,26 +153,26 @@ pub fn led(
             break;
         }
         let index = sides.into_iter().flatten().next().unwrap_or(0);
-        let line = &sheet.lines[index];
+        let line = &view.lines[index];
         if split && !matches!(line.mark, Mark::FileName | Mark::Gap) {
             rows.extend(side_by_side(
                 state,
-                sides.map(|side| side.map(|index| &sheet.lines[index])),
+                sides.map(|side| side.map(|index| &view.lines[index])),
                 digits,
                 width,
                 height,
             ));
         } else {
-            let lead = lead.map(|lead| lead(index, line)).unwrap_or_default();
+            let margin = margin.map(|margin| margin(index, line)).unwrap_or_default();
             let own = wrapped(
                 state,
                 line,
                 columns,
-                width.saturating_sub(lead.width()),
+                width.saturating_sub(margin.width()),
                 height,
             );
             rows.extend(own.into_iter().map(|mut row| {
-                row.spans.insert(0, lead.clone());
+                row.spans.insert(0, margin.clone());
                 row
             }));
         }
@@ -205,9 +180,9 @@ pub fn led(
     }
     if lines_of(whole..whole + 1000).any(|line| line.change.is_some()) {
         let below = if split {
-            sheet.pairs.len()
+            view.pairs.len()
         } else {
-            sheet.lines.len()
+            view.lines.len()
         } - whole;
         let more = state.keys.fill(&format!(
             "↓ {below} more lines, with changes ({{scroll_down}})"
@@ -330,12 +305,12 @@ fn wrapped(
             (visible_char(c), visible_char(c).width().unwrap_or(0))
         };
         column += cells;
-        let (c, cells) = match column.saturating_sub(state.look.shift) {
-            0 if state.look.shift > 0 => continue,
+        let (c, cells) = match column.saturating_sub(state.diff_options.shift) {
+            0 if state.diff_options.shift > 0 => continue,
             shown if shown < cells => (' ', shown),
             _ => (c, cells),
         };
-        if !state.look.wrap && used + cells >= room {
+        if !state.diff_options.wrap && used + cells >= room {
             row.push(span(format!("{:>1$}", "›", room - used), colours.warning));
             used = room;
             break;

@@ -163,11 +163,11 @@ fn assessment(state: &State, signal: &Arc<Signal>) -> Paragraphs {
     let words = note.filter(|note| note.kind != NoteKind::Summary && !note.body.is_empty());
     out.extend(
         words
-            .filter(|_| state.shown.edit.is_none())
+            .filter(|_| state.diff_pane.edit.is_none())
             .map(|note| vec![plain(&note.body, colours.text)]),
     );
     let failure = state.work.failures.get(&signal.id);
-    match (state.streaming(), &state.shown.edit, signal.view_only()) {
+    match (state.streaming(), &state.diff_pane.edit, signal.view_only()) {
         (Some(planning), ..) => {
             let model = state.settings.model.as_deref().unwrap_or_default();
             out.push(vec![plain(
@@ -273,7 +273,7 @@ fn of_edit(state: &State, signal: &Signal, edit: &FileEdit, comment: Option<&str
         )]
     }));
     let caution = |text: String| vec![plain(format!("▲ {text}"), colours.warning)];
-    if !state.shown.blockers.is_empty() {
+    if !state.diff_pane.blockers.is_empty() {
         out.push(caution(format!(
             "Overlaps the approved {}",
             super::widgets::blockers(state, 2)

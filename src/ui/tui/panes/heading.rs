@@ -1,53 +1,16 @@
-//! What is shown in place of one finding: the tools while they run, and what lies under a heading.
+//! What is shown in place of one finding, when the cursor is on a heading.
 
 use std::collections::BTreeMap;
 
 use ratatui::{Frame, layout::Rect, style::Stylize, text::Line, widgets::Paragraph};
 
 use super::queue::kind_colour;
-use super::widgets::{bold, head, meter, pane, phase, plain, span, spinner, text_pane, wrap};
-use crate::app::events::ToolState;
+use super::widgets::{bold, head, meter, pane, plain, span, text_pane, wrap};
+
 use crate::domain::signal::Kind;
 use crate::domain::text::count;
 use crate::ui::tui::queue::Label;
 use crate::ui::tui::state::State;
-
-pub fn loading(state: &State, tools: &BTreeMap<String, ToolState>, frame: &mut Frame, area: Rect) {
-    let colours = state.theme.colours;
-    if let Some(cause) = &state.no_queue {
-        let block = text_pane(state, "The scan failed", false);
-        let next = state
-            .keys
-            .fill("\n\n{rescan} tries again. Your decisions are kept.");
-        let lines = wrap(
-            vec![plain(cause, colours.bad), plain(next, colours.text)],
-            usize::from(block.inner(area).width),
-        );
-        return frame.render_widget(Paragraph::new(lines).block(block), area);
-    }
-    let mut lines = vec![
-        Line::default(),
-        Line::from(span(phase(state), colours.accent).bold()),
-        Line::default(),
-    ];
-    lines.extend(tools.iter().map(|(name, tool)| {
-        let (sign, words, colour) = match tool {
-            ToolState::Running => (spinner(state), "running".to_owned(), colours.accent),
-            ToolState::Found(found) => ("✓", count(*found, "finding"), colours.good),
-            ToolState::Missing => ("·", "not installed".to_owned(), colours.muted),
-            ToolState::Failed => ("!", "failed".to_owned(), colours.bad),
-        };
-        Line::from(vec![
-            span(format!("  {sign} "), colour),
-            span(format!("{name:14}"), colours.text),
-            span(words, colours.muted),
-        ])
-    }));
-    frame.render_widget(
-        Paragraph::new(lines).block(text_pane(state, "Finding what there is to fix", false)),
-        area,
-    );
-}
 
 /// The finding pane, when the cursor is on a heading.
 pub fn about(state: &State, frame: &mut Frame, area: Rect) {
@@ -125,19 +88,19 @@ pub fn below(state: &State, frame: &mut Frame, area: Rect) {
     let Some(heading) = queue.heading_here() else {
         return;
     };
-    let sheet = &state.shown.sheet;
-    if !sheet.files.is_empty() {
+    let view = &state.diff_pane.view;
+    if !view.files.is_empty() {
         let title = vec![
             span("Examples", colours.text).bold(),
             span(
-                format!(" {} of {}", sheet.files.len(), heading.tally.total),
+                format!(" {} of {}", view.files.len(), heading.tally.total),
                 colours.muted,
             ),
         ];
-        return super::diff::sheet(
+        return super::diff::draw_view(
             state,
-            sheet,
-            state.shown.scroll,
+            view,
+            state.diff_pane.scroll,
             pane(state, title, state.in_diff),
             frame,
             area,

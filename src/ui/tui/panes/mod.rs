@@ -1,40 +1,35 @@
-//! `view(state)`: one file for each pane. A frame's work depends on the viewport alone.
+//! The parts that screens are drawn from, and where each goes. A frame's work depends on the
+//! viewport alone.
 
-mod banner;
-mod bars;
-mod dialog;
+pub mod banner;
+pub mod bars;
+pub mod dialog;
 pub mod diff;
-pub mod editor;
-mod finding;
+pub mod finding;
 mod heading;
-pub mod inspector;
-mod overview;
-pub mod pages;
-pub mod preview;
-mod queue;
+pub mod help;
+pub mod queue;
 pub mod review;
 mod stream;
-mod widgets;
+pub mod widgets;
 
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
-    style::Style,
-    widgets::Block,
 };
 
-use super::state::{Mode, State};
+use super::state::State;
 use crate::domain::id::EditId;
 use crate::domain::review::NoteKind;
 use crate::domain::signal::SignalId;
 
 pub struct Panes {
-    header: Rect,
-    banner: Rect,
-    body: Rect,
-    footer: Rect,
+    pub header: Rect,
+    pub banner: Rect,
+    pub body: Rect,
+    pub footer: Rect,
     pub queue: Rect,
-    finding: Rect,
+    pub finding: Rect,
     pub diff: Rect,
 }
 
@@ -82,18 +77,21 @@ fn halves(state: &State) -> [Rect; 2] {
     let Some(review) = &state.review else {
         return [Rect::ZERO, area];
     };
-    let note = state.shown.signal.and_then(|signal| review.note(signal));
-    let has_own = state.shown.edit.is_some()
+    let note = state
+        .diff_pane
+        .signal
+        .and_then(|signal| review.note(signal));
+    let has_own = state.diff_pane.edit.is_some()
         || state.streaming().is_some()
-        || (state.shown.signal.is_some() && note.is_none_or(|note| note.kind == NoteKind::Summary));
-    match (has_own, area.height >= 22, state.in_diff) {
-        _ if matches!(state.mode, Mode::Editor(_)) => [Rect::ZERO, area],
-        (true, true, _) => {
-            let [own, change] = Layout::vertical([Constraint::Fill(1); 2]).areas(area);
-            [change, own]
-        }
-        (true, false, false) => [Rect::ZERO, area],
-        _ => [area, Rect::ZERO],
+        || (state.diff_pane.signal.is_some()
+            && note.is_none_or(|note| note.kind == NoteKind::Summary));
+    if has_own && area.height >= 22 {
+        let [own, change] = Layout::vertical([Constraint::Fill(1); 2]).areas(area);
+        [change, own]
+    } else if has_own && !state.in_diff {
+        [Rect::ZERO, area]
+    } else {
+        [area, Rect::ZERO]
     }
 }
 
@@ -107,55 +105,31 @@ pub fn own_area(state: &State) -> Rect {
 
 /// The finding and the edit that a frame of this state lets the user read.
 pub fn on_screen(state: &State) -> Option<(SignalId, Option<EditId>)> {
-    let edit = state.shown.edit.as_ref().map(|edit| edit.id);
+    let edit = state.diff_pane.edit.as_ref().map(|edit| edit.id);
     let readable = edit.is_none() || (own_area(state).height > 2 && own_area(state).width > 12);
-    let uncovered = matches!(state.mode, Mode::Browse | Mode::Input(..))
-        && state.inspector.is_none()
-        && state.streaming().is_none();
-    state
-        .shown
-        .signal
-        .filter(|_| readable && uncovered)
-        .map(|signal| (signal, edit))
+    if !readable || state.streaming().is_some() {
+        return None;
+    }
+    Some((state.diff_pane.signal?, edit))
 }
 
-pub fn view(state: &State, frame: &mut Frame) {
-    let colours = state.theme.colours;
+/// The queue, the finding and its diff.
+pub fn draw_all(state: &State, frame: &mut Frame) {
+    draw_around_diff(state, frame);
+    let area = own_area(state);
+    if let Some(planning) = state.streaming() {
+        stream::draw(state, planning, frame, area);
+    } else if state.diff_pane.signal.is_none() {
+        heading::below(state, frame, area);
+    } else if !review::summary(state, frame, area) {
+        diff::draw(state, frame, area);
+    }
+}
+
+/// All but the finding's own diff.
+pub fn draw_around_diff(state: &State, frame: &mut Frame) {
     let panes = layout(state);
-    frame.render_widget(
-        Block::new().style(Style::new().fg(colours.text).bg(colours.background)),
-        frame.area(),
-    );
-    bars::header(state, frame, panes.header);
-    banner::draw(state, frame, panes.banner);
-    bars::footer(state, frame, panes.footer);
-    if let Some(open) = state
-        .inspector
-        .as_ref()
-        .filter(|_| !matches!(state.mode, Mode::Page { .. }))
-    {
-        return inspector::draw(state, open, frame, panes.body);
-    }
-    match &state.mode {
-        Mode::Loading(tools) => heading::loading(state, tools, frame, panes.body),
-        Mode::Preview(pane) => preview::draw(state, pane, frame, panes.body),
-        Mode::Page { page, scroll } => pages::draw(state, *page, *scroll, frame, panes.body),
-        Mode::Overview(tables, table, row) => {
-            overview::draw(state, tables, (*table, *row), frame, panes.body)
-        }
-        mode => {
-            queue::draw(state, frame, panes.queue);
-            finding::draw(state, frame, panes.finding);
-            let [change, own] = halves(state);
-            review::change(state, frame, change);
-            match (mode, state.streaming()) {
-                (Mode::Editor(editor), _) => editor::draw(state, editor, frame, own),
-                (_, Some(planning)) => stream::draw(state, planning, frame, own),
-                _ if state.shown.signal.is_none() => heading::below(state, frame, own),
-                _ if review::summary(state, frame, own) => {}
-                _ => diff::draw(state, frame, own),
-            }
-            dialog::draw(state, frame, panes.body);
-        }
-    }
+    queue::draw(state, frame, panes.queue);
+    finding::draw(state, frame, panes.finding);
+    review::change(state, frame, change_area(state));
 }

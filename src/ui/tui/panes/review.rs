@@ -17,10 +17,10 @@ pub fn change(state: &State, frame: &mut Frame, area: Rect) {
         return;
     };
     let file = review
-        .sheet
+        .view
         .lines
         .get(review.cursor)
-        .map_or("", |line| review.sheet.files[line.file].0.as_str());
+        .map_or("", |line| review.view.files[line.file].0.as_str());
     let title = vec![
         span(head(&review.name, 30), colours.text).bold(),
         span(
@@ -28,7 +28,7 @@ pub fn change(state: &State, frame: &mut Frame, area: Rect) {
             colours.muted,
         ),
     ];
-    let lead = |row: usize, _: &diff_view::Line| {
+    let margin = |row: usize, _: &diff_view::Line| {
         span(
             if review.chosen().contains(&row) {
                 "▌"
@@ -38,10 +38,10 @@ pub fn change(state: &State, frame: &mut Frame, area: Rect) {
             colours.accent,
         )
     };
-    super::diff::led(
+    super::diff::draw_with_margin(
         state,
-        (&review.sheet, review.scroll),
-        Some(&lead),
+        (&review.view, review.scroll),
+        Some(&margin),
         pane(state, title, state.in_diff),
         frame,
         area,
@@ -91,7 +91,7 @@ fn selected_summary(state: &State) -> Option<&Note> {
     state
         .review
         .as_ref()?
-        .note(state.shown.signal?)
+        .note(state.diff_pane.signal?)
         .filter(|note| note.kind == NoteKind::Summary)
 }
 
@@ -115,7 +115,7 @@ pub fn summary(state: &State, frame: &mut Frame, area: Rect) -> bool {
     };
     let lines: Vec<Line> = text(state, note)
         .into_iter()
-        .skip(state.shown.scroll)
+        .skip(state.diff_pane.scroll)
         .collect();
     let mut block = text_pane(state, note.title(), false);
     if lines.len() > usize::from(block.inner(area).height) {

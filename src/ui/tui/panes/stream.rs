@@ -40,10 +40,10 @@ pub fn draw(state: &State, planning: &Planning, frame: &mut Frame, area: Rect) {
         }
         // Until the first words come, the code is more use than an empty pane.
         _ => {
-            return super::diff::sheet(
+            return super::diff::draw_view(
                 state,
-                &state.shown.sheet,
-                state.shown.scroll,
+                &state.diff_pane.view,
+                state.diff_pane.scroll,
                 block.title(status("waiting for the model")),
                 frame,
                 area,
@@ -75,7 +75,7 @@ pub fn draw(state: &State, planning: &Planning, frame: &mut Frame, area: Rect) {
         );
     }
     // Lines that the file does not have are marked as they come, ahead of the real diff.
-    let known = state.shown.sheet.files.first().map(|(_, before, _)| {
+    let known = state.diff_pane.view.files.first().map(|(_, before, _)| {
         let line = signal.line.saturating_sub(1);
         before.lines(line.saturating_sub(80)..(line + 80).min(before.line_count()))
     });

@@ -1,4 +1,4 @@
-//! Small pieces that the panes share. All outside text passes `span` or `wrap`, which make it inert.
+//! Small pieces that the panes share. All outside text passes `span` or `wrap`, which make it safe.
 
 use std::ops::Range;
 
@@ -14,7 +14,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::domain::text::escape::visible_char;
 use crate::domain::verdict::Verdict;
-use crate::ui::tui::state::State;
+use crate::ui::tui::state::{State, Tone};
 
 pub fn span(text: impl AsRef<str>, colour: Color) -> Span<'static> {
     text.as_ref()
@@ -57,6 +57,25 @@ pub fn padded(spans: Vec<Span<'static>>) -> Line<'static> {
         .chain(spans)
         .chain([Span::raw(" ")])
         .collect()
+}
+
+pub fn tone_colour(state: &State, tone: Tone) -> Color {
+    let colours = state.theme.colours;
+    match tone {
+        Tone::Plain => colours.text,
+        Tone::Muted => colours.muted,
+        Tone::Good => colours.good,
+        Tone::Warning => colours.warning,
+        Tone::Bad => colours.bad,
+    }
+}
+
+/// Moves the first line in view.
+pub fn scrolled(scroll: usize, distance: isize, lines: usize, height: usize) -> usize {
+    // Wrapped lines take more than a row, so the end may scroll up to the middle of the pane.
+    scroll
+        .saturating_add_signed(distance)
+        .min(lines.saturating_sub(height / 2 + 1))
 }
 
 pub fn spinner(state: &State) -> &'static str {
@@ -220,7 +239,7 @@ pub fn markdown(state: &State, text: &str, width: usize) -> Vec<Line<'static>> {
 
 /// The approved edits that the one on screen overlaps.
 pub fn blockers(state: &State, most: usize) -> String {
-    let others = state.shown.blockers.iter().map(|other| {
+    let others = state.diff_pane.blockers.iter().map(|other| {
         format!(
             "{} at line {}",
             other.first_target().rule,

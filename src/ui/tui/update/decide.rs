@@ -1,15 +1,17 @@
-//! Deciding on the finding on screen: approve, reject, skip, suppress, or take some hunks.
+//! Deciding on the finding on screen: approve, reject, skip, suppress, or edit by hand.
 
 use std::sync::Arc;
 
 use super::{bulk, commit, schedule};
-use crate::domain::backlog::{Record, Refusal, Status};
-use crate::domain::edit::{FileEdit, hunks, suppress};
+use crate::domain::backlog::{Draft, Record, Refusal, Status};
+use crate::domain::edit::FileEdit;
 use crate::domain::signal::{Signal, SignalId};
-use crate::domain::text::count;
-use crate::ui::tui::action::Action;
-use crate::ui::tui::panes;
-use crate::ui::tui::state::{Effect, Mode, State, Tone};
+use crate::domain::text::{Text, count};
+use crate::ui::tui::effect::Effect;
+use crate::ui::tui::state::{State, Tone};
+
+const NO_EDIT: &str = "There is no edit to approve yet: \
+                       {edit} writes one by hand, {ask} asks the model, {next} skips";
 
 pub fn move_on(state: &mut State) {
     if !state.queue.next_open() && state.toast.is_none() {
@@ -33,40 +35,58 @@ fn move_on_if_decided(state: &mut State) {
     }
 }
 
-pub fn approve(state: &mut State) {
-    let Some(signal) = state.shown.signal else {
-        return;
-    };
-    match state.shown.edit.clone() {
-        _ if state.streaming().is_some() => state.hint(Tone::Plain, "The model is still writing; {cancel} stops it"),
-        _ if state.backlog.status(signal) == Status::FixedAlong => {
-            state.say(Tone::Plain, "Another approved edit has fixed that one already");
-            move_on(state);
+/// Approves what is on screen. Returns the edit if approved ones are in its way.
+pub fn approve(state: &mut State) -> Option<Arc<FileEdit>> {
+    let signal = state.diff_pane.signal?;
+    let edit = state.diff_pane.edit.clone();
+    let is_note = state
+        .review
+        .as_ref()
+        .is_some_and(|review| review.note(signal).is_some());
+    if state.streaming().is_some() {
+        state.hint(Tone::Plain, "The model is still writing; {cancel} stops it");
+    } else if state.backlog.status(signal) == Status::FixedAlong {
+        state.say(
+            Tone::Plain,
+            "Another approved edit has fixed that one already",
+        );
+        move_on(state);
+    } else if edit.is_none() && !is_note {
+        state.hint(Tone::Plain, NO_EDIT);
+    } else if state.drawn != Some((signal, edit.as_ref().map(|edit| edit.id))) {
+        state.in_diff = false;
+        state.hint(
+            Tone::Plain,
+            "That was not on screen yet; read it, and {approve} approves it",
+        );
+    } else if let Some(edit) = edit {
+        return approve_edit(state, edit);
+    } else {
+        if let Some(record) = state.backlog.approve_notes(&[signal]) {
+            commit(state, record);
         }
-        None if state.review.as_ref().is_none_or(|review| review.note(signal).is_none()) => {
-            state.hint(Tone::Plain, "There is no edit to approve yet: {edit} writes one by hand, {ask} asks the model, {next} skips")
-        }
-        edit if state.drawn != Some((signal, edit.as_ref().map(|edit| edit.id))) => {
-            state.in_diff = false;
-            state.hint(Tone::Plain, "That was not on screen yet; read it, and {approve} approves it");
-        }
-        None => {
-            state.backlog.approve_notes(&[signal]).into_iter().for_each(|record| commit(state, record));
-            move_on(state);
-        }
-        Some(edit) => approve_edit(state, edit),
+        move_on(state);
     }
+    None
 }
 
-fn approve_edit(state: &mut State, edit: Arc<FileEdit>) {
+/// Returns the edit if approved ones are in its way.
+pub fn approve_edit(state: &mut State, edit: Arc<FileEdit>) -> Option<Arc<FileEdit>> {
     match state.backlog.approve(&edit) {
         Ok(record) => approved(state, &edit, record),
         Err(Refusal::AlreadyApproved) => move_on(state),
-        Err(Refusal::Conflict) => state.mode = Mode::Conflict(edit),
+        Err(Refusal::Conflict) => return Some(edit),
     }
+    None
 }
 
-pub fn approved(state: &mut State, edit: &Arc<FileEdit>, record: Record) {
+/// Approves an edit, and opens again those that are in its way.
+pub fn swap(state: &mut State, edit: &Arc<FileEdit>) {
+    let record = state.backlog.swap(edit);
+    approved(state, edit, record);
+}
+
+fn approved(state: &mut State, edit: &Arc<FileEdit>, record: Record) {
     commit(state, record);
     schedule::cancel_for(state, edit.first_target().id);
     let verdict = state
@@ -87,21 +107,20 @@ pub fn approved(state: &mut State, edit: &Arc<FileEdit>, record: Record) {
     move_on(state);
 }
 
+pub fn reject_selected(state: &mut State) {
+    reject(state, &Vec::from_iter(state.diff_pane.signal), "");
+}
+
 pub fn reject(state: &mut State, signals: &[SignalId], reason: &str) {
     state
         .backlog
         .reject(signals, reason)
         .into_iter()
         .for_each(|record| commit(state, record));
-    let planned: Vec<SignalId> = signals
-        .iter()
-        .copied()
-        .filter(|id| state.work.planning.contains_key(id))
-        .collect();
-    planned
-        .into_iter()
-        .for_each(|id| schedule::cancel_for(state, id));
-    if state.shown.signal.as_slice() != signals {
+    for id in signals {
+        schedule::cancel_for(state, *id);
+    }
+    if state.diff_pane.signal.as_slice() != signals {
         state.queue.unmark();
         state.hint(
             Tone::Plain,
@@ -140,37 +159,21 @@ pub fn skip(state: &mut State) {
 /// Offers the user's own edit in place of the one on screen.
 pub fn revise(state: &mut State, edit: Arc<FileEdit>) {
     schedule::cancel_for(state, edit.first_target().id);
-    state.work.unsaved += 1;
-    state.effects.push(Effect::SaveEdit(edit.clone()));
+    state.save(Effect::SaveEdit(edit.clone()));
     state.add_edit(&edit);
     state
         .backlog
         .reopen(&edit)
         .into_iter()
         .for_each(|record| commit(state, record));
-    state.shown.chosen = Some(edit.id);
+    state.diff_pane.chosen = Some(edit.id);
 }
 
 pub fn suppress(state: &mut State) {
     let Some(signal) = state.queue.signal() else {
         return;
     };
-    let fix_base = signal.view_only().map_or_else(
-        || {
-            state
-                .backlog
-                .fix_base(signal)
-                .ok_or("the finding is no longer there")
-        },
-        Err,
-    );
-    let edit = fix_base.map_err(String::from).and_then(|(stack, signal)| {
-        suppress::edit(
-            &stack.compose().map_err(|conflict| conflict.to_string())?,
-            &signal,
-        )
-    });
-    match edit {
+    match state.backlog.suppression(signal) {
         Ok(edit) => {
             revise(state, edit);
             state.hint(
@@ -182,80 +185,54 @@ pub fn suppress(state: &mut State) {
     }
 }
 
-pub fn open_hunks(state: &mut State) {
-    match state.shown.sheet.changes {
-        changes @ 2.. if state.shown.edit.is_some() && state.streaming().is_none() => {
-            state.in_diff = false;
-            choose_hunks(state, vec![true; changes], 0, "", None);
-        }
-        _ => state.say(Tone::Plain, "There are no hunks to choose among here"),
+/// The finding under the cursor, unless its file cannot be edited, which is then said.
+pub fn editable(state: &mut State) -> Option<Arc<Signal>> {
+    let signal = state.queue.signal()?.clone();
+    if let Some(cause) = signal.view_only() {
+        state.say(Tone::Warning, cause);
+        return None;
     }
+    Some(signal)
 }
 
-pub fn choose_hunks(
-    state: &mut State,
-    mut chosen: Vec<bool>,
-    mut cursor: usize,
-    key: &str,
-    action: Option<Action>,
-) {
-    let last = chosen.len() - 1;
-    match (key, action) {
-        ("Enter", _) | (_, Some(Action::Approve)) => return take_hunks(state, &chosen),
-        ("y" | "n", _) => (chosen[cursor], cursor) = (key == "y", last.min(cursor + 1)),
-        (_, Some(Action::Mark)) => chosen[cursor] ^= true,
-        (_, action) => {
-            cursor = cursor
-                .saturating_add_signed(action.and_then(|action| action.distance(1)).unwrap_or(0))
-                .min(last)
-        }
-    }
-    let height = usize::from(panes::own_area(state).height.saturating_sub(2));
-    let first = state
-        .shown
-        .sheet
-        .lines
-        .iter()
-        .position(|line| line.change == Some(cursor))
-        .unwrap_or(0);
-    if !(state.shown.scroll..state.shown.scroll + height.saturating_sub(2)).contains(&first) {
-        state.shown.scroll = first.saturating_sub(height / 4);
-    }
-    state.mode = Mode::Hunks(chosen, cursor);
+/// A hand edit that starts from the edit on screen.
+pub fn draft(state: &mut State) -> Option<Draft> {
+    let signal = editable(state)?;
+    state.backlog.draft(&signal, state.diff_pane.edit.as_ref())
 }
 
-fn take_hunks(state: &mut State, chosen: &[bool]) {
-    state.shown.outdated = true;
-    let Some(edit) = state.shown.edit.clone() else {
-        return;
-    };
-    if !chosen.contains(&true) {
+pub fn save_draft(state: &mut State, draft: &Draft, text: &Text) {
+    if *text == draft.text {
+        return state.say(Tone::Plain, "Nothing was changed");
+    }
+    if *text == draft.on.text {
         return state.hint(
             Tone::Plain,
-            "No hunk was chosen; {reject} rejects the finding",
+            "That is the file as it was; {reject} rejects the fix",
         );
     }
-    if !chosen.contains(&false) {
-        return approve_edit(state, edit);
-    }
-    if let Some(part) = state
-        .backlog
-        .candidate(&edit)
-        .and_then(|candidate| hunks::partial(&candidate, chosen))
-    {
-        revise(state, part.clone());
-        approve_edit(state, part);
+    revise(
+        state,
+        FileEdit::by_hand(&draft.on, draft.targets.clone(), text),
+    );
+    state.hint(Tone::Good, "Saved as a new revision; {approve} approves it");
+}
+
+pub fn undo(state: &mut State) {
+    match state.backlog.undo() {
+        Some(record) => rewound(state, record, "Undone"),
+        None => state.say(Tone::Plain, "Nothing to undo"),
     }
 }
 
-pub fn rewind(state: &mut State, forward: bool) {
-    let (record, done, nothing) = match forward {
-        true => (state.backlog.redo(), "Redone", "Nothing to redo"),
-        false => (state.backlog.undo(), "Undone", "Nothing to undo"),
-    };
-    let Some(record) = record else {
-        return state.say(Tone::Plain, nothing);
-    };
+pub fn redo(state: &mut State) {
+    match state.backlog.redo() {
+        Some(record) => rewound(state, record, "Redone"),
+        None => state.say(Tone::Plain, "Nothing to redo"),
+    }
+}
+
+fn rewound(state: &mut State, record: Record, done: &str) {
     let subject = state.backlog.subject_of(&record.step).cloned();
     let all: std::collections::HashSet<SignalId> = state
         .backlog
@@ -263,16 +240,13 @@ pub fn rewind(state: &mut State, forward: bool) {
         .map(|signal| signal.id)
         .collect();
     commit(state, record);
-    subject
-        .iter()
-        .for_each(|signal| state.queue.go_to(signal.id));
-    let more = (all.len() > 1).then(|| format!(", and {} more", all.len() - 1));
-    let about = subject.map_or(
-        "a decision on a file that has changed since".to_owned(),
-        |signal| format!("{} at {}", signal.rule, signal.place()),
-    );
-    state.say(
-        Tone::Plain,
-        format!("{done}: {about}{}", more.unwrap_or_default()),
-    );
+    let mut about = "a decision on a file that has changed since".to_owned();
+    if let Some(signal) = subject {
+        state.queue.go_to(signal.id);
+        about = format!("{} at {}", signal.rule, signal.place());
+    }
+    if all.len() > 1 {
+        about += &format!(", and {} more", all.len() - 1);
+    }
+    state.say(Tone::Plain, format!("{done}: {about}"));
 }

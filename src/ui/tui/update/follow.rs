@@ -4,30 +4,32 @@ use std::sync::Arc;
 
 use crate::domain::signal::Signal;
 use crate::ui::tui::diff_view::DiffView;
-use crate::ui::tui::panes::layout;
+use crate::ui::tui::effect::Effect;
+use crate::ui::tui::panes::{layout, own_area};
 use crate::ui::tui::queue::Label;
-use crate::ui::tui::state::{Effect, Mode, State};
+use crate::ui::tui::state::State;
 
 /// How many of a pattern's edits stand for it.
 const EXAMPLES: usize = 5;
 
-pub fn follow_cursor(state: &mut State) {
+pub fn reveal_cursor(state: &mut State) {
     let panes = layout(state);
     state
         .queue
         .reveal(usize::from(panes.queue.height.saturating_sub(2)));
-    if matches!(state.mode, Mode::Hunks(..)) {
-        return;
-    }
-    let (backlog, shown) = (&state.backlog, &mut state.shown);
+}
+
+pub fn show_selected(state: &mut State) {
+    let (backlog, shown) = (&state.backlog, &mut state.diff_pane);
     let signal = state.queue.signal().cloned();
-    let heading = state
-        .queue
-        .heading_here()
-        .filter(|_| signal.is_none())
-        .map(|heading| heading.label);
+    let heading = match signal {
+        Some(_) => None,
+        None => state.queue.heading_here().map(|heading| heading.label),
+    };
     let moved = (shown.signal, shown.heading) != (signal.as_ref().map(|signal| signal.id), heading);
-    shown.chosen = shown.chosen.filter(|_| !moved);
+    if moved {
+        shown.chosen = None;
+    }
     let edit = signal.as_ref().and_then(|signal| {
         backlog
             .attempts(signal.id)
@@ -47,29 +49,25 @@ pub fn follow_cursor(state: &mut State) {
         .filter(|edit| !backlog.decisions.is_approved(edit))
         .map(|edit| backlog.blockers(edit))
         .unwrap_or_default();
-    let sheet = match (&signal, heading) {
+    let view = match (&signal, heading) {
         (Some(signal), _) => of_finding(state, signal),
         (_, Some(Label::Pattern(_, Some(_)))) => examples(state),
         _ => None,
     };
-    let height = usize::from(
-        crate::ui::tui::panes::own_area(state)
-            .height
-            .saturating_sub(2),
-    );
-    let (sheet, shown) = (sheet.unwrap_or_default(), &mut state.shown);
+    let height = usize::from(own_area(state).height.saturating_sub(2));
+    let (view, shown) = (view.unwrap_or_default(), &mut state.diff_pane);
     if changed
-        || sheet.files != shown.sheet.files
-        || (sheet.context, sheet.lines.len()) != (shown.sheet.context, shown.sheet.lines.len())
+        || view.files != shown.view.files
+        || (view.context, view.lines.len()) != (shown.view.context, shown.view.lines.len())
     {
-        let first = sheet.first_change();
+        let first = view.first_change();
         let scroll = if first + 2 < height {
             0
         } else {
             first.saturating_sub(height / 3)
         };
-        (shown.sheet, shown.scroll) = (Arc::new(sheet), scroll);
-        state.effects.push(Effect::Colour(shown.sheet.clone()));
+        (shown.view, shown.scroll) = (Arc::new(view), scroll);
+        state.effects.push(Effect::Colour(shown.view.clone()));
     }
     if moved {
         super::review::follow(state);
@@ -77,14 +75,10 @@ pub fn follow_cursor(state: &mut State) {
 }
 
 fn of_finding(state: &State, signal: &Arc<Signal>) -> Option<DiffView> {
-    let (backlog, context) = (&state.backlog, state.look.context);
-    let height = usize::from(
-        crate::ui::tui::panes::own_area(state)
-            .height
-            .saturating_sub(2),
-    );
+    let (backlog, context) = (&state.backlog, state.diff_options.context);
+    let height = usize::from(own_area(state).height.saturating_sub(2));
     if let Some((before, after)) = state
-        .shown
+        .diff_pane
         .edit
         .as_ref()
         .and_then(|edit| backlog.candidate(edit)?.texts().ok())
@@ -124,6 +118,6 @@ fn examples(state: &State) -> Option<DiffView> {
         });
     Some(DiffView::combined(
         files.collect(),
-        state.look.context.unwrap_or(0),
+        state.diff_options.context.unwrap_or(0),
     ))
 }

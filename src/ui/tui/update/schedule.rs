@@ -1,31 +1,27 @@
 //! Chooses the background work: what is on screen first, then a little ahead of it.
 
+use std::sync::Arc;
+
 use crate::app::events::Stage;
 use crate::app::fix;
 use crate::app::plan::PlanRequest;
 use crate::domain::backlog::Status;
-use crate::domain::signal::SignalId;
-use crate::ui::tui::state::{Asking, Effect, JobId, Mode, PlanJob, Planning, State};
+use crate::domain::edit::{FileEdit, Source};
+use crate::domain::signal::{Signal, SignalId};
+use crate::ui::tui::effect::{Effect, JobId};
+use crate::ui::tui::state::{PlanJob, Planning, State, Tone};
 
 /// How many groups past the cursor are verified before the user gets there.
 const VERIFY_AHEAD: usize = 8;
 /// Looking ahead stops once it has made this many edits, since a key may be waiting.
 const MAX_MADE: usize = 300;
 
-pub fn schedule(state: &mut State) {
-    recheck(state);
-    if state.inspector.is_none()
-        && !matches!(
-            state.mode,
-            Mode::Waiting { .. } | Mode::Preview(_) | Mode::Input(Asking::Filter(_), _)
-        )
-    {
-        verify(state);
-        plan(state);
-    }
+pub fn look_ahead(state: &mut State) {
+    verify(state);
+    plan(state);
 }
 
-fn recheck(state: &mut State) {
+pub fn recheck(state: &mut State) {
     if state.work.rechecking || !std::mem::take(&mut state.work.needs_recheck) {
         return;
     }
@@ -46,17 +42,17 @@ fn recheck(state: &mut State) {
 fn verify(state: &mut State) {
     let (backlog, work) = (&state.backlog, &state.work);
     // The planner verifies its own edits.
-    let lacks = |edit: &&std::sync::Arc<crate::domain::edit::FileEdit>| {
+    let lacks = |edit: &&Arc<FileEdit>| {
         !backlog.evidence.contains_key(&edit.id)
             && !work.planning.contains_key(&edit.first_target().id)
     };
-    let edits = match state.shown.edit.as_ref().filter(lacks) {
+    let edits = match state.diff_pane.edit.as_ref().filter(lacks) {
         Some(edit) if work.verifying.contains(&edit.id) => return,
         Some(edit) => vec![edit.clone()],
         None if !work.verifying.is_empty() => return,
         None => {
             let mut spent = 0;
-            let affordable = |signal: &std::sync::Arc<crate::domain::signal::Signal>| {
+            let affordable = |signal: &Arc<Signal>| {
                 let cost = backlog.edits.cost_of(signal);
                 spent += cost;
                 cost == 0 || spent - cost < MAX_MADE
@@ -90,13 +86,11 @@ fn verify(state: &mut State) {
 }
 
 fn plan(state: &mut State) {
-    let Some(selected) = state
-        .shown
-        .signal
-        .filter(|_| state.settings.model.is_some() && state.work.halted.is_none())
-        // A review's remark becomes a fix only on request.
-        .filter(|_| state.review.is_none())
-    else {
+    // A review's remark becomes a fix only on request.
+    if state.settings.model.is_none() || state.work.halted.is_some() || state.review.is_some() {
+        return;
+    }
+    let Some(selected) = state.diff_pane.signal else {
         return;
     };
     let near = state.queue.groups_ahead(state.settings.ahead + 1);
@@ -136,6 +130,59 @@ fn plan(state: &mut State) {
             start(state, vec![job], true);
         }
     }
+}
+
+/// Asks again for the signals of the edit on screen, or for the selected one.
+pub fn ask_again(state: &mut State, instruction: &str) {
+    let Some(selected) = state.queue.signal().cloned() else {
+        return;
+    };
+    let asked_before = state.work.failures.contains_key(&selected.id)
+        || state
+            .backlog
+            .attempts(selected.id)
+            .any(|edit| edit.plan.source == Source::Model);
+    let targets = state
+        .diff_pane
+        .edit
+        .as_ref()
+        .map_or_else(|| vec![selected.clone()], |edit| edit.targets.clone());
+    let fix_base = |target: &Arc<_>| match state.diff_pane.blockers.is_empty() {
+        true => state.backlog.fix_base(target),
+        false => state.backlog.on_top(target),
+    };
+    let signals: Vec<_> = targets.iter().filter_map(fix_base).collect();
+    if signals.is_empty() {
+        return state.say(
+            Tone::Warning,
+            "The file with its approved edits is still being checked, or the finding is gone",
+        );
+    }
+    // A key issue's title says too little to fix it by.
+    let remark = state
+        .review
+        .as_ref()
+        .and_then(|review| review.note(selected.id))
+        .map_or("", |note| &note.body);
+    let fresh = asked_before && instruction.is_empty();
+    let instruction =
+        Some(format!("{remark}\n{instruction}").trim().to_owned()).filter(|text| !text.is_empty());
+    let mut jobs = state.work.jobs.iter();
+    if state.work.planning.contains_key(&selected.id)
+        && let Some((&job, _)) = jobs.find(|(_, job)| job.signals.contains(&selected.id))
+    {
+        cancel(state, job);
+    }
+    start(
+        state,
+        vec![PlanRequest {
+            signals,
+            fresh,
+            instruction,
+            unattended: false,
+        }],
+        false,
+    );
 }
 
 pub fn start(state: &mut State, jobs: Vec<PlanRequest>, automatic: bool) {

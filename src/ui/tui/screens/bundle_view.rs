@@ -1,32 +1,27 @@
-//! The quarantine screens: the list of bundles, and one bundle's timeline and details.
+//! Draws the list of bundles, and one bundle's timeline and details.
+
+use std::sync::Arc;
 
 use itertools::Itertools;
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Rect},
-    style::{Color, Stylize},
+    style::Stylize,
     text::{Line, Span},
     widgets::{Padding, Paragraph},
 };
 
-use super::widgets::{head, padded, pane, plain, span, text_pane, wrap};
+use super::bundle::{OpenBundle, TABS};
 use crate::domain::escalation::Stage;
 use crate::domain::escalation::report::Delta;
-use crate::ui::tui::inspector::{Ink, Inspector, Opened, TABS};
-use crate::ui::tui::state::State;
+use crate::infra::bundle::Bundle;
+use crate::ui::tui::panes;
+use crate::ui::tui::panes::widgets::{
+    head, list_row, padded, pane, plain, span, text_pane, tone_colour, wrap,
+};
+use crate::ui::tui::state::{State, Tone};
 
-fn colour(state: &State, ink: Ink) -> Color {
-    let colours = state.theme.colours;
-    match ink {
-        Ink::Plain => colours.text,
-        Ink::Muted => colours.muted,
-        Ink::Good => colours.good,
-        Ink::Warning => colours.warning,
-        Ink::Bad => colours.bad,
-    }
-}
-
-fn areas(opened: &Opened, area: Rect) -> [Rect; 2] {
+fn areas(opened: &OpenBundle, area: Rect) -> [Rect; 2] {
     let rows = opened.bundle.run.stages.len() + usize::from(opened.recheck.is_some()) + 2;
     Layout::vertical([
         Constraint::Length((rows as u16).min(area.height / 2)),
@@ -35,24 +30,12 @@ fn areas(opened: &Opened, area: Rect) -> [Rect; 2] {
     .areas(area)
 }
 
-pub fn content_height(state: &State) -> usize {
-    let opened = state
-        .inspector
-        .as_ref()
-        .and_then(|inspector| inspector.opened.as_ref());
-    opened.map_or(0, |opened| {
-        usize::from(
-            areas(opened, super::layout(state).body)[1]
-                .height
-                .saturating_sub(2),
-        )
-    })
+pub fn content_height(state: &State, opened: &OpenBundle) -> usize {
+    let [_, content] = areas(opened, panes::layout(state).body);
+    usize::from(content.height.saturating_sub(2))
 }
 
-pub fn draw(state: &State, inspector: &Inspector, frame: &mut Frame, area: Rect) {
-    let Some(opened) = &inspector.opened else {
-        return list(state, inspector, frame, area);
-    };
+pub fn draw(state: &State, opened: &OpenBundle, frame: &mut Frame, area: Rect) {
     let [top, rest] = areas(opened, area);
     timeline(state, opened, frame, top);
     let colours = state.theme.colours;
@@ -72,16 +55,19 @@ pub fn draw(state: &State, inspector: &Inspector, frame: &mut Frame, area: Rect)
         .join(" → ");
     let block = pane(state, TABS.iter().map(tab).collect(), false)
         .title(padded(vec![span(span_of_stages, colours.muted)]).right_aligned());
-    if !opened.sheet.lines.is_empty() {
-        return super::diff::sheet(state, &opened.sheet, opened.scroll, block, frame, rest);
+    if !opened.view.lines.is_empty() {
+        return panes::diff::draw_view(state, &opened.view, opened.scroll, block, frame, rest);
     }
     let mut block = block.padding(Padding::horizontal(1));
     let (width, height) = (
         usize::from(block.inner(rest).width),
         usize::from(block.inner(rest).height),
     );
-    let wrapped = |(ink, text): &(Ink, String)| {
-        wrap(vec![plain(format!("{text}\n"), colour(state, *ink))], width)
+    let wrapped = |(tone, text): &(Tone, String)| {
+        wrap(
+            vec![plain(format!("{text}\n"), tone_colour(state, *tone))],
+            width,
+        )
     };
     let lines: Vec<Line> = opened
         .lines
@@ -108,18 +94,25 @@ fn selectable(
     selected: bool,
     width: u16,
 ) -> Line<'static> {
-    super::widgets::list_row(state, selected, spans, Span::default(), width.into())
+    list_row(state, selected, spans, Span::default(), width.into())
 }
 
-fn list(state: &State, inspector: &Inspector, frame: &mut Frame, area: Rect) {
+/// `found` is `None` while the list is being read.
+pub fn list(
+    state: &State,
+    found: Option<&[Arc<Bundle>]>,
+    cursor: usize,
+    frame: &mut Frame,
+    area: Rect,
+) {
     let (colours, height) = (
         state.theme.colours,
         usize::from(area.height.saturating_sub(2)),
     );
     let block = text_pane(state, "Quarantine", true);
-    let bundles = inspector.bundles.as_deref().unwrap_or_default();
+    let bundles = found.unwrap_or_default();
     if bundles.is_empty() {
-        let words = if inspector.bundles.is_some() {
+        let words = if found.is_some() {
             "No bundles. `fixdeck run` leaves one when it cannot finish."
         } else {
             "Reading"
@@ -129,7 +122,7 @@ fn list(state: &State, inspector: &Inspector, frame: &mut Frame, area: Rect) {
             area,
         );
     }
-    let line = |(index, bundle): (usize, &std::sync::Arc<crate::infra::bundle::Bundle>)| {
+    let line = |(index, bundle): (usize, &Arc<Bundle>)| {
         let status = span(
             format!("{:9}", bundle.status()),
             if bundle.resolved {
@@ -145,14 +138,14 @@ fn list(state: &State, inspector: &Inspector, frame: &mut Frame, area: Rect) {
                 span(format!("{}  ", bundle.name()), colours.text),
                 span(bundle.brief(), colours.muted),
             ],
-            index == inspector.cursor,
+            index == cursor,
             area.width,
         )
     };
     let lines: Vec<Line> = bundles
         .iter()
         .enumerate()
-        .skip((inspector.cursor + 1).saturating_sub(height))
+        .skip((cursor + 1).saturating_sub(height))
         .take(height)
         .map(line)
         .collect();
@@ -163,7 +156,7 @@ fn list(state: &State, inspector: &Inspector, frame: &mut Frame, area: Rect) {
 }
 
 /// One row a stage, with a bar of its hard and its style issues.
-fn timeline(state: &State, opened: &Opened, frame: &mut Frame, area: Rect) {
+fn timeline(state: &State, opened: &OpenBundle, frame: &mut Frame, area: Rect) {
     let (colours, run) = (state.theme.colours, &opened.bundle.run);
     let status = span(
         opened.bundle.status(),
@@ -204,12 +197,12 @@ fn timeline(state: &State, opened: &Opened, frame: &mut Frame, area: Rect) {
             .div_ceil(most)
             .min(cells);
         let style = (summary.style() * cells).div_ceil(most).min(cells - hard);
-        let (verdict, ink) = match stage.attempt.as_ref().and_then(|attempt| attempt.delta) {
-            _ if !stage.violations().is_empty() => ("not accepted", Ink::Bad),
-            Some(Delta::Improved) => ("improved", Ink::Good),
-            Some(Delta::Worse) => ("worse", Ink::Bad),
-            Some(Delta::Same) => ("same", Ink::Muted),
-            None => ("", Ink::Muted),
+        let (verdict, tone) = match stage.attempt.as_ref().and_then(|attempt| attempt.delta) {
+            _ if !stage.violations().is_empty() => ("not accepted", Tone::Bad),
+            Some(Delta::Improved) => ("improved", Tone::Good),
+            Some(Delta::Worse) => ("worse", Tone::Bad),
+            Some(Delta::Same) => ("same", Tone::Muted),
+            None => ("", Tone::Muted),
         };
         let spent = stage
             .attempt
@@ -243,7 +236,7 @@ fn timeline(state: &State, opened: &Opened, frame: &mut Frame, area: Rect) {
                 },
                 colours.accent,
             ),
-            span(format!("{verdict:13}"), colour(state, ink)),
+            span(format!("{verdict:13}"), tone_colour(state, tone)),
             span(
                 spent.filter(|_| area.width >= 100).unwrap_or_default(),
                 colours.muted,
@@ -261,10 +254,11 @@ fn timeline(state: &State, opened: &Opened, frame: &mut Frame, area: Rect) {
         .take(height)
         .map(line)
         .collect();
-    lines.extend(
-        opened.recheck.iter().map(|(ink, words)| {
-            Line::from(span(format!("  Re-check: {words}"), colour(state, *ink)))
-        }),
-    );
+    lines.extend(opened.recheck.iter().map(|(tone, words)| {
+        Line::from(span(
+            format!("  Re-check: {words}"),
+            tone_colour(state, *tone),
+        ))
+    }));
     frame.render_widget(Paragraph::new(lines).block(block), area);
 }

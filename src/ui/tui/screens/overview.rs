@@ -2,49 +2,114 @@
 
 use ratatui::{
     Frame,
-    layout::{Constraint, Layout, Rect},
+    layout::{Constraint, Layout, Position, Rect},
     style::Stylize,
     text::Line,
     widgets::Paragraph,
 };
 
-use super::widgets::{head, list_row, padded, pane, span, tail};
-use crate::domain::triage::overview::{Bar, TITLES};
+use super::{Next, Press, Screen, WHEEL_LINES};
+use crate::domain::triage::overview::{self, Bar, TITLES};
+use crate::ui::tui::action::Action;
+use crate::ui::tui::key::Key;
+use crate::ui::tui::keymap::{Hint, fixed};
+use crate::ui::tui::panes::widgets::{head, list_row, padded, pane, span, tail};
 use crate::ui::tui::state::State;
+use crate::ui::tui::update::browse;
 
 const FIGURES: usize = 35;
 
-/// `cursor` is a table and a row in it.
-pub fn draw(
-    state: &State,
-    tables: &[Vec<Bar>; 3],
-    cursor: (usize, usize),
-    frame: &mut Frame,
-    area: Rect,
-) {
-    use Constraint::{Fill, Length};
-    let [top, rest] = Layout::vertical([
-        Length((tables[0].len() as u16 + 3).min(area.height / 3 + 1)),
-        Fill(1),
-    ])
-    .areas(area);
-    let [rules, folders] = match area.width >= 150 {
-        true => Layout::horizontal([Fill(1); 2]).areas(rest),
-        false => Layout::vertical([
+pub struct OverviewScreen {
+    tables: [Vec<Bar>; 3],
+    /// The table under the cursor, and the row in it.
+    table: usize,
+    row: usize,
+}
+
+impl OverviewScreen {
+    pub fn open(state: &State) -> Next {
+        let tables = overview::tables(&state.queue.all, &state.backlog, &state.queue.follow_ups);
+        Next::push(Self {
+            tables,
+            table: 1,
+            row: 0,
+        })
+    }
+
+    fn step(&mut self, state: &State, action: Action) {
+        let distance = action.distance(usize::from(state.size.height / 2));
+        let last = self.tables[self.table].len().saturating_sub(1);
+        self.row = self
+            .row
+            .saturating_add_signed(distance.unwrap_or(0))
+            .min(last);
+    }
+
+    fn switch_table(&mut self, forward_by: usize) {
+        self.table = (self.table + forward_by) % self.tables.len();
+        self.row = 0;
+    }
+}
+
+impl Screen for OverviewScreen {
+    fn draw(&self, state: &State, frame: &mut Frame, area: Rect) {
+        use Constraint::{Fill, Length};
+        let tables = &self.tables;
+        let [top, rest] = Layout::vertical([
+            Length((tables[0].len() as u16 + 3).min(area.height / 3 + 1)),
             Fill(1),
-            Length((tables[2].len().min(99) as u16 + 3).min(rest.height / 2)),
         ])
-        .areas(rest),
-    };
-    for (index, area) in [top, rules, folders].into_iter().enumerate() {
-        table(
-            state,
-            TITLES[index],
-            &tables[index],
-            (cursor.0 == index).then_some(cursor.1),
-            frame,
-            area,
-        );
+        .areas(area);
+        let [rules, folders] = match area.width >= 150 {
+            true => Layout::horizontal([Fill(1); 2]).areas(rest),
+            false => Layout::vertical([
+                Fill(1),
+                Length((tables[2].len().min(99) as u16 + 3).min(rest.height / 2)),
+            ])
+            .areas(rest),
+        };
+        for (index, area) in [top, rules, folders].into_iter().enumerate() {
+            let cursor = if self.table == index {
+                Some(self.row)
+            } else {
+                None
+            };
+            table(state, TITLES[index], &tables[index], cursor, frame, area);
+        }
+    }
+
+    fn hints(&self, state: &State) -> Vec<Hint> {
+        vec![
+            state.keys.hint(Action::Down),
+            fixed("Tab", "table"),
+            fixed("Enter", "show these"),
+            fixed("Esc", "back"),
+        ]
+    }
+
+    fn key(&mut self, state: &mut State, press: Press) -> Next {
+        if press.key == Key::Enter {
+            let bar = self.tables[self.table].get(self.row);
+            let filter = bar.map_or("", |bar| &bar.filter);
+            if let Err(cause) = browse::rearrange(state, filter, state.queue.grouping) {
+                state.warn(cause);
+            }
+            return Next::Pop;
+        }
+        match press.action {
+            Some(Action::Cancel | Action::Quit | Action::Overview) => return Next::Pop,
+            Some(Action::SwitchPane | Action::Unfold) => self.switch_table(1),
+            Some(Action::Fold) => self.switch_table(self.tables.len() - 1),
+            Some(action) => self.step(state, action),
+            None => {}
+        }
+        Next::Stay
+    }
+
+    fn wheel(&mut self, state: &mut State, turn: Action, _at: Position) {
+        for _ in 0..WHEEL_LINES {
+            self.step(state, turn);
+        }
     }
 }
 

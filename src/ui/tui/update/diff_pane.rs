@@ -1,31 +1,31 @@
 //! How a diff is shown, scrolling it, and copying it.
 
-use super::scrolled;
 use crate::ui::tui::action::Action;
-use crate::ui::tui::panes;
-use crate::ui::tui::state::{Effect, State, Tone};
+use crate::ui::tui::effect::Effect;
+use crate::ui::tui::panes::{self, widgets::scrolled};
+use crate::ui::tui::state::{State, Tone};
 
-pub fn change(state: &mut State, action: Action) {
-    let (look, context) = (&mut state.look, state.shown.sheet.context);
+pub fn change_options(state: &mut State, action: Action) {
+    let (options, context) = (&mut state.diff_options, state.diff_pane.view.context);
     match action {
-        Action::SideBySide => look.side_by_side ^= true,
-        Action::Wrap => (look.wrap, look.shift) = (!look.wrap, 0),
-        Action::ScrollLeft => look.shift = look.shift.saturating_sub(20),
-        Action::ScrollRight => (look.wrap, look.shift) = (false, look.shift + 20),
-        Action::MoreContext => look.context = Some((context * 2).clamp(3, 5_000)),
-        _ => look.context = Some(context / 2),
+        Action::SideBySide => options.side_by_side = !options.side_by_side,
+        Action::Wrap => (options.wrap, options.shift) = (!options.wrap, 0),
+        Action::ScrollLeft => options.shift = options.shift.saturating_sub(20),
+        Action::ScrollRight => (options.wrap, options.shift) = (false, options.shift + 20),
+        Action::MoreContext => options.context = Some((context * 2).clamp(3, 5_000)),
+        _ => options.context = Some(context / 2),
     }
-    let rows = panes::diff::rows(state, &state.shown.sheet);
-    (state.shown.scroll, state.shown.outdated) =
-        (state.shown.scroll.min(rows.saturating_sub(3)), true);
+    let rows = panes::diff::rows(state, &state.diff_pane.view);
+    (state.diff_pane.scroll, state.diff_pane.outdated) =
+        (state.diff_pane.scroll.min(rows.saturating_sub(3)), true);
 }
 
 pub fn scroll(state: &mut State, action: Action) {
     let height = usize::from(panes::own_area(state).height.saturating_sub(2));
     let rows = panes::review::text_rows(state)
-        .unwrap_or_else(|| panes::diff::rows(state, &state.shown.sheet));
-    state.shown.scroll = scrolled(
-        state.shown.scroll,
+        .unwrap_or_else(|| panes::diff::rows(state, &state.diff_pane.view));
+    state.diff_pane.scroll = scrolled(
+        state.diff_pane.scroll,
         action.distance(height).unwrap_or(0),
         rows,
         height,
@@ -37,7 +37,7 @@ pub fn copy(state: &mut State, whole: bool) {
         return;
     };
     let diff = state
-        .shown
+        .diff_pane
         .edit
         .as_ref()
         .and_then(|edit| state.backlog.candidate(edit)?.diff(3).ok());

@@ -1,4 +1,4 @@
-//! The pull request before it is pushed: title, final check, description and combined diff.
+//! Draws the preview: title, final check, description and combined diff.
 
 use ratatui::{
     Frame,
@@ -9,51 +9,51 @@ use ratatui::{
 };
 use regex::regex;
 
-use super::widgets::{bold, pane, phase, plain, span, text_pane, wrap};
+use super::preview::{PreviewScreen, Push};
 use crate::app::publish::gate::Culprit;
 use crate::app::verify::final_check::{Cause, FinalCheck};
 use crate::domain::backlog::Status;
 use crate::domain::text::count;
 use crate::domain::text::escape::one_line;
+use crate::ui::tui::panes::widgets::{bold, pane, phase, plain, span, text_pane, wrap};
+use crate::ui::tui::panes::{self, diff};
 use crate::ui::tui::reviewing::Destination;
-use crate::ui::tui::state::{Mode, PreviewPane, Push, State};
+use crate::ui::tui::state::State;
 
 const MAX_LINES: usize = 4;
 
 /// The status, the description and the diff.
-fn areas(state: &State, pane: &PreviewPane, area: Rect) -> [Rect; 3] {
+fn areas(state: &State, screen: &PreviewScreen, area: Rect) -> [Rect; 3] {
     use Constraint::{Fill, Length};
-    let height = status(state, pane, usize::from(area.width.saturating_sub(4))).len() as u16 + 2;
+    let height = status(state, screen, usize::from(area.width.saturating_sub(4))).len() as u16 + 2;
     let [top, rest] = Layout::vertical([Length(height.min(area.height / 2)), Fill(1)]).areas(area);
-    let [body, diff] = match (area.width >= 116, pane.in_body) {
-        (true, _) => Layout::horizontal([Fill(2), Fill(3)]).areas(rest),
-        (false, true) => Layout::vertical([Fill(1), Length(3)]).areas(rest),
-        (false, false) => Layout::vertical([Fill(1), Fill(2)]).areas(rest),
+    let [body, diff_area] = if area.width >= 116 {
+        Layout::horizontal([Fill(2), Fill(3)]).areas(rest)
+    } else if screen.in_body {
+        Layout::vertical([Fill(1), Length(3)]).areas(rest)
+    } else {
+        Layout::vertical([Fill(1), Fill(2)]).areas(rest)
     };
-    [top, body, diff]
+    [top, body, diff_area]
 }
 
 /// How many lines the focused part has, and how many are in view.
-pub fn extent(state: &State) -> (usize, usize) {
-    let Mode::Preview(pane) = &state.mode else {
-        return (0, 0);
-    };
-    let [_, body, diff] = areas(state, pane, super::layout(state).body);
-    match pane.in_body {
-        true => (
-            description(state, pane, body, usize::MAX).len(),
-            usize::from(body.height.saturating_sub(2)),
-        ),
-        false => (
-            super::diff::rows(state, &pane.sheet),
-            usize::from(diff.height.saturating_sub(2)),
-        ),
+pub fn extent(state: &State, screen: &PreviewScreen) -> (usize, usize) {
+    let [_, body, diff_area] = areas(state, screen, panes::layout(state).body);
+    let height = |area: Rect| usize::from(area.height.saturating_sub(2));
+    if screen.in_body {
+        (
+            description(state, screen, body, usize::MAX).len(),
+            height(body),
+        )
+    } else {
+        (diff::rows(state, &screen.view), height(diff_area))
     }
 }
 
-pub fn draw(state: &State, preview: &PreviewPane, frame: &mut Frame, area: Rect) {
+pub fn draw(state: &State, preview: &PreviewScreen, frame: &mut Frame, area: Rect) {
     let colours = state.theme.colours;
-    let [top, body, diff] = areas(state, preview, area);
+    let [top, body, diff_area] = areas(state, preview, area);
     let title = match (&state.review, preview.destination) {
         (Some(review), Destination::Branch) => format!("Commit to {}", review.branch),
         _ => "Pull request".to_owned(),
@@ -67,9 +67,9 @@ pub fn draw(state: &State, preview: &PreviewPane, frame: &mut Frame, area: Rect)
         state,
         preview,
         body,
-        preview.scroll[1] + usize::from(body.height),
+        preview.body_scroll + usize::from(body.height),
     );
-    let lines: Vec<Line> = lines.into_iter().skip(preview.scroll[1]).collect();
+    let lines: Vec<Line> = lines.into_iter().skip(preview.body_scroll).collect();
     frame.render_widget(
         Paragraph::new(lines).block(text_pane(state, "Description", preview.in_body)),
         body,
@@ -85,20 +85,20 @@ pub fn draw(state: &State, preview: &PreviewPane, frame: &mut Frame, area: Rect)
         span("Combined diff", colours.text).bold(),
         span(size.unwrap_or_default(), colours.muted),
     ];
-    super::diff::sheet(
+    diff::draw_view(
         state,
-        &preview.sheet,
-        preview.scroll[0],
+        &preview.view,
+        preview.diff_scroll,
         pane(state, title, !preview.in_body),
         frame,
-        diff,
+        diff_area,
     );
 }
 
-fn status(state: &State, pane: &PreviewPane, width: usize) -> Vec<Line<'static>> {
+fn status(state: &State, screen: &PreviewScreen, width: usize) -> Vec<Line<'static>> {
     let colours = state.theme.colours;
     let mut parts = Vec::new();
-    if let Some(preview) = &pane.preview {
+    if let Some(preview) = &screen.preview {
         parts.push(bold(format!("{}\n", preview.title), colours.text));
         parts.extend(
             preview
@@ -109,11 +109,11 @@ fn status(state: &State, pane: &PreviewPane, width: usize) -> Vec<Line<'static>>
                 .map(|note| plain(format!("▲ {note}\n"), colours.warning)),
         );
     }
-    if let Some(checked) = &pane.checked {
+    if let Some(checked) = &screen.checked {
         parts.extend(final_check(
             state,
             checked.check(),
-            pane.culprits.as_deref(),
+            screen.culprits.as_deref(),
         ));
     }
     // A clean-up comes along unless it is rejected.
@@ -125,14 +125,14 @@ fn status(state: &State, pane: &PreviewPane, width: usize) -> Vec<Line<'static>>
     let follow_ups = waiting
         .filter(|entry| entry.status == Status::Open && !entry.signal.is_clean_up())
         .count();
-    parts.extend(match &pane.push {
+    parts.extend(match &screen.push {
         Push::Done(summary) => Some(bold(format!("✓ {summary}"), colours.good)),
         Push::Failed(cause) => Some(plain(format!("! {cause}"), colours.bad)),
         Push::Queued => Some(plain(
             format!("{}; pushing once it passes", phase(state)),
             colours.accent,
         )),
-        _ if pane.push == Push::Running || pane.is_checking() => {
+        _ if screen.push == Push::Running || screen.is_checking() => {
             Some(plain(phase(state), colours.accent))
         }
         _ => (follow_ups > 0).then(|| {
@@ -206,9 +206,14 @@ fn final_check(
 }
 
 /// The body's first lines, with the Markdown that is only noise here left out.
-fn description(state: &State, pane: &PreviewPane, area: Rect, most: usize) -> Vec<Line<'static>> {
+fn description(
+    state: &State,
+    screen: &PreviewScreen,
+    area: Rect,
+    most: usize,
+) -> Vec<Line<'static>> {
     let colours = state.theme.colours;
-    let body = pane.preview.as_ref().map_or("", |preview| &preview.body);
+    let body = screen.preview.as_ref().map_or("", |preview| &preview.body);
     let lines = body
         .lines()
         .filter(|line| !regex!(r"^(<!--|\|---|</details>)").is_match(line))

@@ -1,0 +1,67 @@
+//! What an update asks for. The screens do no I/O themselves.
+
+use std::sync::Arc;
+
+use super::diff_view::DiffView;
+use super::queue::Queue;
+use super::reviewing::Destination;
+use crate::app::plan::PlanRequest;
+use crate::app::publish::Checked;
+use crate::app::publish::gate::Culprit;
+use crate::domain::backlog::{Backlog, Draft, Record};
+use crate::domain::edit::{Candidate, EditedFile, FileEdit};
+use crate::domain::review::Note;
+use crate::domain::review::command::PipelineRequest;
+use crate::domain::review::outcome::PipelineResult;
+use crate::domain::signal::{Signal, SignalId};
+use crate::domain::text::RepoPath;
+use crate::infra::bundle::Bundle;
+
+pub type JobId = u64;
+
+pub enum Effect {
+    Save(Record),
+    SaveEdit(Arc<FileEdit>),
+    Colour(Arc<DiffView>),
+    /// Takes the place of the verification that is running.
+    Verify(Vec<Candidate>),
+    Recheck(Vec<EditedFile>, Vec<RepoPath>),
+    Plan(JobId, Vec<PlanRequest>),
+    CancelPlan(JobId),
+    Estimate(Vec<PlanRequest>),
+    BulkApprove(Box<Backlog>, Vec<SignalId>),
+    Preview(Vec<EditedFile>),
+    Withdraw(Box<Backlog>, Vec<Culprit>),
+    TryCommands,
+    Push {
+        checked: Arc<Checked>,
+        force: bool,
+        destination: Destination,
+    },
+    VerifyAll(Box<Backlog>, Vec<SignalId>),
+    Post(Box<PipelineResult>, Vec<Note>),
+    SaveComment(SignalId, String),
+    Question(PipelineRequest),
+    Explain(Arc<Signal>),
+    ReadLog,
+    Copy(String),
+    /// With the backlog and the queue so far, which take a while to free.
+    Rescan(Box<(Backlog, Queue)>, Rescan),
+    Suspend,
+    CancelForeground,
+    ListBundles,
+    /// Of the stage with this index.
+    TakeEdits(Arc<Bundle>, usize),
+    RecheckBundle(Arc<Bundle>, Vec<EditedFile>),
+    Resolve(std::path::PathBuf, bool),
+    ReadStats,
+    EditOutside(Box<Draft>),
+    Quit,
+}
+
+/// What a new scan does differently.
+pub enum Rescan {
+    Same,
+    Extras(bool),
+    TestCommand(String),
+}

@@ -1,0 +1,76 @@
+//! All that can change the screen: input, and the results of effects.
+
+use std::sync::Arc;
+
+use crossterm::event::{KeyEvent, MouseEvent};
+use ratatui::layout::Rect;
+
+use super::diff_view::DiffView;
+use super::effect::JobId;
+use super::highlight::Colours;
+use super::queue::Queue;
+use super::reviewing::Reviewing;
+use super::state::Notices;
+use crate::app::approve::BulkApproval;
+use crate::app::events::Event;
+use crate::app::plan::PlanRequest;
+use crate::app::publish::gate::Culprit;
+use crate::app::publish::{Checked, Preview};
+use crate::domain::backlog::{Backlog, Draft, Recheck};
+use crate::domain::edit::Candidate;
+use crate::domain::escalation::report::IssueReport;
+use crate::domain::escalation::stats::Stats;
+use crate::domain::id::EditId;
+use crate::domain::llm::usage::Usage;
+use crate::domain::review::Note;
+use crate::domain::review::outcome::PipelineResult;
+use crate::domain::signal::SignalId;
+use crate::domain::text::Text;
+use crate::infra::bundle::Bundle;
+
+pub enum Message {
+    Key(KeyEvent),
+    Mouse(MouseEvent),
+    Paste(String),
+    Resize(Rect),
+    Tick,
+    /// From work in the background.
+    Background(Event),
+    /// From the work that the user is waiting for.
+    Foreground(Event),
+    Loaded(Box<(Backlog, Queue)>),
+    /// A pull request has been read, and the model is yet to speak.
+    Reviewing(Box<Reviewing>),
+    Reviewed(Box<(PipelineResult, Vec<Note>)>),
+    Log(String),
+    Explanation(String),
+    Answer(String),
+    VerifiedAll,
+    NoQueue(String),
+    Saved,
+    Coloured(Arc<DiffView>, Vec<Colours>),
+    /// With the cause, if the tools could not be run.
+    Verified(Vec<EditId>, Option<String>),
+    Rechecked(Result<Vec<Arc<Recheck>>, String>),
+    /// With the reason, if no further request can succeed.
+    Planned(JobId, Option<String>),
+    Estimated(Vec<PlanRequest>, Usage),
+    BulkApproved(Vec<SignalId>, BulkApproval),
+    Previewed(Box<Preview>, Arc<DiffView>),
+    Checked(Arc<Checked>),
+    Blamed(Vec<Culprit>),
+    Withdrawn(BulkApproval),
+    HeadMoved,
+    Notices(Notices),
+    /// What is wrong with the user's commands.
+    CommandsTried(Vec<String>),
+    /// With what was pushed or posted, in words.
+    Delivered(String),
+    EditedOutside(Box<Draft>, Result<Text, String>),
+    Bundles(Vec<Arc<Bundle>>),
+    Taken(Vec<Candidate>),
+    BundleRechecked(Result<Box<IssueReport>, String>),
+    Stats(Box<Stats>),
+    /// The work that the user is waiting for has failed.
+    Failed(String),
+}

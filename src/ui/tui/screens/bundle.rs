@@ -1,0 +1,225 @@
+//! One open bundle: the stage under the cursor, and what is shown of it.
+
+use std::sync::Arc;
+
+use crate::domain::escalation::Stage;
+use crate::domain::escalation::report::{self, IssueReport};
+use crate::infra::bundle::Bundle;
+use crate::ui::tui::action::Action;
+use crate::ui::tui::diff_view::DiffView;
+use crate::ui::tui::effect::Effect;
+use crate::ui::tui::panes::widgets::scrolled;
+use crate::ui::tui::state::{State, Tone};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tab {
+    #[default]
+    Issues,
+    Diff,
+    Prompt,
+    Log,
+}
+
+pub const TABS: [(Tab, &str); 4] = [
+    (Tab::Issues, "Issues"),
+    (Tab::Diff, "Diff"),
+    (Tab::Prompt, "Prompt"),
+    (Tab::Log, "Log"),
+];
+
+pub struct OpenBundle {
+    pub bundle: Arc<Bundle>,
+    pub stage: usize,
+    /// The stage to compare with, in place of the one that this stage started from.
+    pub mark: Option<usize>,
+    pub tab: Tab,
+    pub scroll: usize,
+    /// The tab's content: a view for the diff, and lines for the others.
+    pub view: Arc<DiffView>,
+    pub lines: Vec<(Tone, String)>,
+    /// What the last re-check found.
+    pub recheck: Option<(Tone, String)>,
+}
+
+impl OpenBundle {
+    pub fn new(bundle: Arc<Bundle>) -> Self {
+        let stage = bundle.run.stages.len().saturating_sub(1);
+        let mut opened = Self {
+            bundle,
+            stage,
+            mark: None,
+            tab: Tab::Issues,
+            scroll: 0,
+            view: Arc::default(),
+            lines: Vec::new(),
+            recheck: None,
+        };
+        opened.fill();
+        opened
+    }
+
+    pub fn selected(&self) -> Option<&Stage> {
+        self.bundle.run.stages.get(self.stage)
+    }
+
+    pub fn compared(&self) -> Option<&Stage> {
+        let run = &self.bundle.run;
+        self.mark
+            .and_then(|mark| run.stages.get(mark))
+            .or_else(|| run.before(self.selected()?))
+    }
+
+    /// `height` is how many rows of the tab's content are in view.
+    pub fn act(&mut self, state: &mut State, action: Action, height: usize) {
+        match action {
+            Action::Down | Action::Up | Action::First | Action::Last => {
+                let last = self.bundle.run.stages.len().saturating_sub(1);
+                let distance = action.distance(1).unwrap_or(0);
+                self.stage = self.stage.saturating_add_signed(distance).min(last);
+            }
+            Action::SwitchPane => self.tab = TABS[(self.tab as usize + 1) % TABS.len()].0,
+            Action::MarkStage if self.mark == Some(self.stage) => self.mark = None,
+            Action::MarkStage => self.mark = Some(self.stage),
+            Action::Resolve => return self.toggle_resolved(state),
+            _ => return self.scroll(action, height),
+        }
+        self.fill();
+        if self.tab == Tab::Diff {
+            state.effects.push(Effect::Colour(self.view.clone()));
+        }
+    }
+
+    fn scroll(&mut self, action: Action, height: usize) {
+        let lines = if self.view.lines.is_empty() {
+            self.lines.len()
+        } else {
+            self.view.lines.len()
+        };
+        let distance = action.distance(height).unwrap_or(0);
+        self.scroll = scrolled(self.scroll, distance, lines, height);
+    }
+
+    fn toggle_resolved(&mut self, state: &mut State) {
+        let bundle = Arc::make_mut(&mut self.bundle);
+        bundle.resolved = !bundle.resolved;
+        state.save(Effect::Resolve(bundle.folder.clone(), bundle.resolved));
+        if bundle.resolved && !matches!(self.recheck, Some((Tone::Good, _))) {
+            state.hint(
+                Tone::Warning,
+                "Marked resolved, though no re-check has passed; {resolve} opens it again",
+            );
+        }
+    }
+
+    pub fn rechecked(&mut self, outcome: Result<Box<IssueReport>, String>) {
+        let report = match outcome {
+            Ok(report) => report,
+            Err(cause) => {
+                self.recheck = Some((Tone::Bad, cause));
+                return;
+            }
+        };
+        let strict = self.bundle.run.metadata.policy.strict;
+        let left = report.summary.label();
+        self.recheck = Some(match report.issues().find(|issue| issue.blocks(strict)) {
+            Some(issue) => {
+                let example = issue.describe();
+                (
+                    Tone::Warning,
+                    format!("{left} with the approved edits, such as {example}"),
+                )
+            }
+            None => (
+                Tone::Good,
+                format!("passes with the approved edits ({left}); d marks it resolved"),
+            ),
+        });
+    }
+
+    /// Makes the tab's content anew.
+    fn fill(&mut self) {
+        let Some(stage) = self.selected() else { return };
+        let text = |text: &str, none: &str| match text.trim() {
+            "" => vec![(Tone::Muted, none.to_owned())],
+            text => text
+                .lines()
+                .map(|line| (Tone::Plain, crate::domain::text::clip(line, 4000)))
+                .collect(),
+        };
+        let changes = match self.compared() {
+            Some(from) if self.tab == Tab::Diff => self.bundle.run.changes(from, stage),
+            _ => Vec::new(),
+        };
+        let lines = match self.tab {
+            Tab::Issues => self.issues(stage),
+            Tab::Diff => text(
+                "",
+                "No file differs. Space marks another stage to compare with.",
+            ),
+            Tab::Prompt => text(&stage.prompt, "This stage has no prompt."),
+            Tab::Log => text(&stage.log, "This stage has no log."),
+        };
+        (self.view, self.lines, self.scroll) = (Arc::new(DiffView::combined(changes, 3)), lines, 0);
+    }
+
+    fn issues(&self, stage: &Stage) -> Vec<(Tone, String)> {
+        let mut lines: Vec<(Tone, String)> = self
+            .bundle
+            .damage
+            .iter()
+            .map(|damage| (Tone::Warning, format!("▲ Damaged: {damage}")))
+            .collect();
+        lines.extend(
+            stage
+                .attempt
+                .iter()
+                .flat_map(|attempt| &attempt.exit_error)
+                .map(|exit_error| (Tone::Warning, format!("▲ It {exit_error}"))),
+        );
+        lines.extend(
+            stage
+                .violations()
+                .iter()
+                .map(|how| (Tone::Bad, format!("! Not accepted: {how}"))),
+        );
+        let moved = match self
+            .compared()
+            .filter(|from| !from.report.summary.unread && !stage.report.summary.unread)
+        {
+            Some(from) => report::issue_delta(from.report.issues(), stage.report.issues()),
+            None => report::IssueDelta {
+                fixed: Vec::new(),
+                left: stage.report.issues().collect(),
+                introduced: Vec::new(),
+            },
+        };
+        let left = if stage.attempt.is_some() {
+            "Left"
+        } else {
+            "Found"
+        };
+        for (tone, sign, name, mut issues) in [
+            (Tone::Bad, '+', "Introduced", moved.introduced),
+            (Tone::Good, '✓', "Fixed", moved.fixed),
+            (Tone::Plain, '·', left, moved.left),
+        ] {
+            issues.sort_by_key(|issue| !issue.is_hard());
+            lines.extend(
+                (!issues.is_empty()).then(|| (Tone::Muted, format!("{name} ({})", issues.len()))),
+            );
+            lines.extend(issues.into_iter().map(|issue| {
+                (
+                    tone,
+                    format!("{sign} [{}] {}", issue.category, issue.describe()),
+                )
+            }));
+        }
+        lines.extend(self.bundle.run.metadata.skipped.iter().map(|skipped| {
+            (
+                Tone::Muted,
+                format!("{} was skipped: {}", skipped.ai_agent, skipped.reason),
+            )
+        }));
+        lines
+    }
+}

@@ -162,3 +162,12 @@ pub async fn open(mut project: Project, cursor: &Cursor, events: &Events) -> Res
         .open_at(cursor.base.clone(), &Default::default(), events)
         .await
 }
+
+/// Sets a project up to take over a run's edits: with the run's tools, and on the files on disk if
+/// the run's files have uncommitted changes, since its edits may fit only those.
+pub async fn adopt_bundle(project: &mut Project, run: &Run) -> Result<()> {
+    let dirty = project.repo.dirty_files().await?;
+    project.setup.worktree |= dirty.iter().any(|path| run.originals.contains_key(path));
+    project.config.enable_run_tools();
+    Ok(())
+}

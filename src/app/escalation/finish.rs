@@ -1,5 +1,6 @@
 //! From a run to a person: its bundle, its edits in the queue, and runs that were made elsewhere.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
@@ -23,6 +24,8 @@ pub struct FinishedRun {
     /// The folder that `import` takes, if one was written.
     pub result: Option<PathBuf>,
     pub edits: Vec<Candidate>,
+    /// Only a run that succeeded has its edits applied or pushed with nobody reading them.
+    pub can_deliver: bool,
 }
 
 /// Writes what a finished run leaves behind. Doing it twice changes nothing.
@@ -33,29 +36,30 @@ pub fn conclude(
     events: &Events,
 ) -> Result<FinishedRun> {
     let home = workspace.config.quarantine_dir(&workspace.repo);
-    let quarantine = (!run.succeeded())
-        .then(|| bundle::write(&home, run))
-        .transpose()?;
-    quarantine.iter().try_for_each(|folder| {
+    let mut quarantine = None;
+    if !run.succeeded() {
+        let folder = bundle::write(&home, run)?;
         workspace
             .store
-            .set_quarantine_path(&run.metadata.run_id, folder)
-    })?;
-    let of_shard = (run.succeeded() && run.metadata.shard.is_some()).then(|| home.join("results"));
-    let result = output
-        .or(of_shard.as_deref())
-        .map(|parent| bundle::write(parent, run))
-        .transpose()?
-        .or(quarantine.clone());
-    let edits = run
-        .best()
-        .map(|best| queue(workspace, run, best, events))
-        .transpose()?
-        .unwrap_or_default();
+            .set_quarantine_path(&run.metadata.run_id, &folder)?;
+        quarantine = Some(folder);
+    }
+    let result = if let Some(parent) = output {
+        Some(bundle::write(parent, run)?)
+    } else if run.succeeded() && run.metadata.shard.is_some() {
+        Some(bundle::write(&home.join("results"), run)?)
+    } else {
+        quarantine.clone()
+    };
+    let edits = match run.best() {
+        Some(best) => queue(workspace, run, best, events)?,
+        None => Vec::new(),
+    };
     workspace.remember_base()?;
     Ok(FinishedRun {
         quarantine,
         result,
+        can_deliver: run.succeeded() && !edits.is_empty(),
         edits,
     })
 }
@@ -123,6 +127,19 @@ pub fn approve(workspace: &Workspace, edits: &[Candidate]) -> Result<()> {
         }
     }
     workspace.store.append_all(&records)
+}
+
+/// Approves the edits of the runs that succeeded, and returns how many they are.
+pub fn approve_succeeded(workspace: &Workspace, runs: &[Imported]) -> Result<usize> {
+    let mut approved = HashSet::new();
+    let mut outcome = Ok(());
+    for imported in runs.iter().filter(|imported| imported.run.succeeded()) {
+        // One run's conflict does not hold up the others.
+        outcome = outcome.and(approve(workspace, &imported.edits));
+        approved.extend(imported.edits.iter().map(|candidate| candidate.edit.id));
+    }
+    outcome?;
+    Ok(approved.len())
 }
 
 /// The run's checks, on its targets with the approved edits.

@@ -3,6 +3,7 @@
 pub mod apply;
 mod blame;
 mod commits;
+pub mod deliver;
 mod describe;
 pub mod finish;
 pub mod gate;

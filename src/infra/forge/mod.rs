@@ -119,7 +119,9 @@ impl Forge {
         Ok(Some(Ticket {
             number,
             title: string(&issue["title"]).unwrap_or_default(),
-            body: string(&issue[self.facts().body_field]).unwrap_or_default(),
+            body: string(&issue["body"])
+                .or(string(&issue["description"]))
+                .unwrap_or_default(),
         }))
     }
 

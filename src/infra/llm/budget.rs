@@ -2,7 +2,7 @@
 
 use tokio::sync::watch;
 
-use super::Failure;
+use super::request::Failure;
 use crate::domain::llm::usage::{Price, Usage};
 
 /// No useful reply is shorter, so a request that has less room than this is not sent.

@@ -3,12 +3,13 @@
 mod budget;
 mod openai;
 pub mod prompts;
+mod request;
 
 use std::{collections::HashMap, sync::OnceLock, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
-use serde::Serialize;
+
 use tokio::sync::Semaphore;
 
 use crate::domain::llm::reply::Reply;
@@ -17,93 +18,19 @@ use crate::infra::config::{self, ModelRef};
 use crate::infra::store::Store;
 use openai::{Quirks, RequestError};
 
+use request::Endpoint;
+
 pub use budget::{Budget, estimate_tokens};
+pub use request::{Failure, Message, Request, Role};
 
 /// A server that asks for a longer pause than this is treated as down.
 const MAX_PAUSE: Duration = Duration::from_secs(120);
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Message {
-    pub role: &'static str,
-    pub content: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Main,
-    /// Docstrings and formatting.
-    Weak,
-    /// Reflection.
-    Reasoning,
-}
-
-pub struct Request<'a> {
-    role: Role,
-    messages: &'a [Message],
-    attempt: usize,
-    fresh: bool,
-    /// How many of the role's models have had their turn.
-    passed_over: usize,
-}
-
-impl<'a> Request<'a> {
-    /// The messages have their secrets masked already. `attempt` counts from 0, and `fresh` says
-    /// that the user wants another answer than the cached one.
-    pub fn new(role: Role, messages: &'a [Message], attempt: usize, fresh: bool) -> Self {
-        Self {
-            role,
-            messages,
-            attempt,
-            fresh,
-            passed_over: 0,
-        }
-    }
-
-    /// Leaves out the role's first models, and begins with a fallback.
-    pub fn passing_over(self, passed_over: usize) -> Self {
-        Self {
-            passed_over,
-            ..self
-        }
-    }
-
-    fn bytes(&self) -> usize {
-        self.messages
-            .iter()
-            .map(|message| message.content.len())
-            .sum()
-    }
-}
 
 pub struct Answer {
     pub reply: Reply,
     pub model: String,
     /// How many of the role's models come after this one.
     pub fallbacks: usize,
-}
-
-#[derive(Clone, Debug)]
-pub enum Failure {
-    /// Every further request would fail the same way.
-    Fatal(String),
-    /// The token cap has been reached.
-    Spent(String),
-    Failed(String),
-}
-
-impl Failure {
-    pub fn message(&self) -> &str {
-        let (Failure::Fatal(message) | Failure::Spent(message) | Failure::Failed(message)) = self;
-        message
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Endpoint {
-    model: String,
-    base_url: String,
-    /// The variable that holds the key, if this endpoint gets one.
-    key_variable: Option<String>,
 }
 
 pub struct Llm {
@@ -306,7 +233,7 @@ impl Llm {
                 RequestError::BadRequest(cause) if quirks.learn(&cause) => {
                     self.quirks.lock().insert(endpoint.clone(), quirks);
                 }
-                RequestError::Passing { cause, retry_after } => {
+                RequestError::Transient { cause, retry_after } => {
                     let pause =
                         retry_after.unwrap_or(Duration::from_millis(250 << failures.min(6)));
                     failures += 1;

@@ -1,6 +1,7 @@
 //! Finds the tools that fit a repository, and runs one in a scratch checkout.
 
 mod command;
+mod config_file;
 pub mod discover;
 mod find;
 mod generated;

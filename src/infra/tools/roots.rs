@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::Result;
 
+use super::config_file::contains;
 use super::discover::{Pin, Use};
 use super::names;
 use crate::domain::text::RepoPath;
@@ -104,15 +105,4 @@ pub fn find(
 /// Whether a folder has the config file that a `when` asks for.
 pub fn holds(when: &When, folder: &Path) -> bool {
     contains(&folder.join(&when.file), &when.matches)
-}
-
-pub fn contains(file: &Path, pattern: &Option<String>) -> bool {
-    let Ok(bytes) = std::fs::read(file) else {
-        return false;
-    };
-    let content =
-        String::from_utf8_lossy(&crate::domain::report::decode(&bytes)).replace("\r\n", "\n");
-    pattern.as_ref().is_none_or(|pattern| {
-        regex::Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(&content))
-    })
 }

@@ -141,7 +141,7 @@ pub enum Command {
     #[command(flatten)]
     Pull(super::review::Command),
     #[command(flatten)]
-    Upkeep(super::setup::Command),
+    Setup(super::setup::Command),
 }
 
 #[derive(Args)]

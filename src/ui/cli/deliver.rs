@@ -2,14 +2,14 @@
 
 use std::{fmt::Write, io::IsTerminal, process::ExitCode};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::progress::Progress;
 use super::{print, print_json, print_text};
 use crate::app::events::Events;
-use crate::app::publish::gate::{self, Culprit, Passed, Target};
-use crate::app::publish::{self, push};
+use crate::app::publish::gate::{self, Culprit, Passed};
+use crate::app::publish::{self, deliver, push};
 use crate::app::workspace::{Project, RunOptions, Workspace};
 use crate::domain::text::diff::unified;
 use crate::domain::text::{count, list_some};
@@ -66,35 +66,14 @@ pub async fn apply(setup: RunOptions, options: gate::Options, json: bool) -> Res
     let progress = Progress::start();
     let events = &progress.events;
     let workspace = reopen(setup, events).await?;
-    let (mut backlog, carried) = publish::approved(&workspace, events).await?;
-    carried.warn(&backlog, events);
-    let unreported = carried.unreported(&backlog);
-    if !unreported.is_empty() && !options.force && !options.drop_failing {
-        let paths =
-            std::collections::BTreeSet::from_iter(unreported.iter().map(|entry| &entry.path));
-        bail!(
-            "{} changed since the edits were made, so nothing was written; decide again with `fixdeck`, or pass --drop-failing to write the rest",
-            list_some(paths, 5)
-        );
-    }
-    if backlog.approved_edits().next().is_none() {
-        drop(progress);
+    let written = deliver::apply_approved(&workspace, options, events).await?;
+    drop(progress);
+    let Some((Passed { checked, dropped }, written)) = written else {
         if json {
             return print_json(&json!({"files_changed": [], "dropped": []}));
         }
         return print_text("No approved edits.\n");
-    }
-    let Passed { checked, dropped } = gate::pass(
-        &workspace,
-        &mut backlog,
-        Target::WorkingTree,
-        options,
-        events,
-    )
-    .await?;
-    let written = publish::apply::apply(&workspace, &checked, options.force)?;
-    warn_of_force(&checked, events);
-    drop(progress);
+    };
     let check = checked.check().summary();
     if json {
         return print_json(
@@ -108,12 +87,6 @@ pub async fn apply(setup: RunOptions, options: gate::Options, json: bool) -> Res
     print_text(&format!("Final check: {check}\nWrote {files}: {names}\n"))
 }
 
-pub fn warn_of_force(checked: &publish::Checked, events: &Events) {
-    if let Some(objection) = checked.check().objection() {
-        events.warn(format!("--force overruled the final check: {objection}"));
-    }
-}
-
 /// Checks and pushes the approved edits.
 pub async fn push(
     workspace: &Workspace,
@@ -121,17 +94,7 @@ pub async fn push(
     options: push::Options,
 ) -> Result<(Passed, push::Published)> {
     let progress = Progress::start();
-    let (mut backlog, carried) = publish::approved(workspace, &progress.events).await?;
-    carried.warn(&backlog, &progress.events);
-    let passed = gate::pass(
-        workspace,
-        &mut backlog,
-        Target::Commit,
-        checks,
-        &progress.events,
-    )
-    .await?;
-    warn_of_force(&passed.checked, &progress.events);
+    let passed = deliver::check_approved(workspace, checks, &progress.events).await?;
     drop(progress);
     let progress = if options.attended {
         Progress::without_bar()

@@ -6,6 +6,7 @@ mod common;
 mod deliver;
 mod outcome;
 mod progress;
+mod quarantine;
 mod review;
 mod runs;
 mod setup;
@@ -144,7 +145,7 @@ async fn run(cli: Cli) -> Result<ExitCode> {
             .await
         }
         Some(Command::Run(args)) => runs::run(setup, args, common.json()).await,
-        Some(Command::Quarantine(command)) => runs::quarantine(setup, command, &common).await,
+        Some(Command::Quarantine(command)) => quarantine::run(setup, command, &common).await,
         Some(Command::Import { folders, approve }) => {
             runs::import(setup, &folders, approve, common.json()).await
         }
@@ -168,7 +169,7 @@ async fn run(cli: Cli) -> Result<ExitCode> {
             .map(|()| ExitCode::SUCCESS)
         }
         Some(Command::Pull(command)) => review::run(command, setup, &common).await,
-        Some(Command::Upkeep(command)) => setup::run(command, setup, common.json()).await,
+        Some(Command::Setup(command)) => setup::run(command, setup, common.json()).await,
     }
 }
 

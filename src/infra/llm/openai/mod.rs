@@ -13,8 +13,8 @@ use regex::regex;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, RETRY_AFTER};
 use serde_json::{Value, json};
 
-use super::budget::Claim;
-use super::{Endpoint, Request, estimate_tokens};
+use super::budget::{Claim, estimate_tokens};
+use super::request::{Endpoint, Request};
 use crate::domain::llm::reply::Reply;
 use crate::domain::text::clip;
 use crate::domain::text::escape::one_line;
@@ -30,7 +30,7 @@ pub enum RequestError {
     Refused(String),
     BadRequest(String),
     /// Worth another try.
-    Passing {
+    Transient {
         cause: String,
         retry_after: Option<Duration>,
     },
@@ -276,7 +276,7 @@ impl Call<'_> {
                 RequestError::Lasting(format!("{cause}; check the model's name and llm.base_url"))
             }
             429 if response.body.contains("insufficient_quota") => RequestError::Lasting(cause),
-            408 | 409 | 429 | 500.. => RequestError::Passing {
+            408 | 409 | 429 | 500.. => RequestError::Transient {
                 cause,
                 retry_after: response.retry_after,
             },
@@ -373,7 +373,7 @@ fn key_for(endpoint: &Endpoint) -> Result<Option<String>, &'static str> {
 }
 
 fn transient(cause: String) -> RequestError {
-    RequestError::Passing {
+    RequestError::Transient {
         cause,
         retry_after: None,
     }

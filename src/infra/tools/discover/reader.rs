@@ -12,7 +12,7 @@ use crate::domain::text::RepoPath;
 use crate::domain::text::escape::one_line;
 use crate::infra::config::{self, ConfigFile};
 use crate::infra::scratch::Checkout;
-use crate::infra::tools::roots;
+use crate::infra::tools::config_file;
 
 pub struct Reader<'a> {
     checkout: &'a Checkout,
@@ -194,7 +194,7 @@ impl Reader<'_> {
             for index in globs.matches(path.file_name()) {
                 let (tool, config) = configs[index];
                 if !path.as_str().contains("node_modules/")
-                    && roots::contains(&path.under(&self.checkout.root), &config.matches)
+                    && config_file::contains(&path.under(&self.checkout.root), &config.matches)
                 {
                     self.found
                         .uses

@@ -5,22 +5,19 @@ use std::{fmt::Write, io::IsTerminal, path::Path, process::ExitCode};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::run_json;
+use super::args::Quarantine;
+use super::common::Common;
+use super::runs::run_json;
+use super::{print_json, print_text};
+use crate::app::escalation::begin;
 use crate::app::workspace::{Project, RunOptions};
 use crate::domain::escalation::report;
 use crate::infra::bundle::{self, Bundle};
 use crate::infra::config;
 use crate::infra::git::Repo;
-use crate::ui::cli::args::Quarantine;
-use crate::ui::cli::common::Common;
-use crate::ui::cli::{print_json, print_text};
 use crate::ui::tui;
 
-pub async fn quarantine(
-    mut setup: RunOptions,
-    command: Quarantine,
-    common: &Common,
-) -> Result<ExitCode> {
+pub async fn run(setup: RunOptions, command: Quarantine, common: &Common) -> Result<ExitCode> {
     // A bundle opens with or without a repository.
     let project = match Repo::discover(&setup.folder).await {
         Ok(_) => Some(Project::find(setup.clone()).await?),
@@ -51,15 +48,7 @@ pub async fn quarantine(
             let bundle = find(&bundle)?;
             let mut project = project;
             if let Some(project) = &mut project {
-                // A run works on the files on disk, so its edits may fit only those.
-                setup.worktree |= project
-                    .repo
-                    .dirty_files()
-                    .await?
-                    .iter()
-                    .any(|path| bundle.run.originals.contains_key(path));
-                project.setup = setup;
-                project.config.enable_run_tools();
+                begin::adopt_bundle(project, &bundle.run).await?;
             }
             print_text(
                 &tui::run(tui::Start {

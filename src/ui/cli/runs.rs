@@ -1,7 +1,5 @@
 //! `run`, `import` and `stats`.
 
-mod quarantine;
-
 use std::{collections::HashSet, fmt::Write, io::IsTerminal, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
@@ -12,8 +10,7 @@ use super::progress::Progress;
 use super::{deliver, print_json, print_text};
 use crate::app::escalation::begin::{self, Request};
 use crate::app::escalation::{self, finish};
-use crate::app::publish::gate::{self, Target};
-use crate::app::publish::{self};
+use crate::app::publish::{self, gate};
 use crate::app::workspace::{Project, RunOptions};
 use crate::domain::edit::Candidate;
 use crate::domain::escalation::Run;
@@ -21,9 +18,7 @@ use crate::domain::escalation::stats::Stats;
 use crate::domain::text::{count, list_some};
 use crate::infra::store::Store;
 
-pub use quarantine::quarantine;
-
-fn run_json(run: &Run) -> Value {
+pub fn run_json(run: &Run) -> Value {
     let metadata = &run.metadata;
     json!({
         "run_id": metadata.run_id,
@@ -95,30 +90,16 @@ pub async fn run(setup: RunOptions, args: RunArgs, json: bool) -> Result<ExitCod
         .map(|best| best.report.summary.label())
         .unwrap_or_default();
     let mut text = format!("{}: {left} left.\n", run.metadata.final_state);
-    let (edits, delivers) = (
-        &concluded.edits,
-        run.succeeded() && !concluded.edits.is_empty(),
-    );
+    let edits = &concluded.edits;
+    let delivers = concluded.can_deliver;
     let checks = gate::Options {
         force: args.force,
         worktree: setup.worktree,
         ..Default::default()
     };
     if delivers && args.apply {
-        let stacks: Vec<_> = edits
-            .iter()
-            .map(|candidate| candidate.under.with([candidate.edit.clone()]))
-            .collect();
-        let checked = gate::pass_stacks(
-            &workspace,
-            &stacks,
-            Target::WorkingTree,
-            checks,
-            &progress.events,
-        )
-        .await?;
-        let written = publish::apply::apply(&workspace, &checked, args.force)?;
-        deliver::warn_of_force(&checked, &progress.events);
+        let written =
+            publish::deliver::apply_edits(&workspace, edits, checks, &progress.events).await?;
         let _ = writeln!(
             text,
             "Wrote {}: {}",
@@ -181,21 +162,11 @@ pub async fn import(
         .await?;
     let all = finish::import(&workspace, &folders, &progress.events)?;
     drop(progress);
-    let succeeded: Vec<_> = all
-        .iter()
-        .filter(|one| approving && one.run.succeeded())
-        .collect();
-    // One run's conflict does not hold up the others.
-    let outcomes: Vec<_> = succeeded
-        .iter()
-        .map(|one| finish::approve(&workspace, &one.edits))
-        .collect();
-    outcomes.into_iter().collect::<Result<()>>()?;
-    let approved: HashSet<_> = succeeded
-        .iter()
-        .flat_map(|one| &one.edits)
-        .map(|candidate| candidate.edit.id)
-        .collect();
+    let approved = if approving {
+        finish::approve_succeeded(&workspace, &all)?
+    } else {
+        0
+    };
     let mut seen = HashSet::new();
     let edits: Vec<Candidate> = all
         .iter()
@@ -205,7 +176,7 @@ pub async fn import(
         .collect();
     if json {
         return print_json(
-            &json!({"runs": all.iter().map(|one| run_json(&one.run)).collect::<Vec<_>>(), "edits": edits_json(&edits)?, "approved": approved.len()}),
+            &json!({"runs": all.iter().map(|one| run_json(&one.run)).collect::<Vec<_>>(), "edits": edits_json(&edits)?, "approved": approved}),
         );
     }
     let lines: String = all
@@ -219,7 +190,7 @@ pub async fn import(
             )
         })
         .collect();
-    let next = if approved.is_empty() {
+    let next = if approved == 0 {
         "Decide on them with `fixdeck`."
     } else {
         "Next: `fixdeck pr`."
@@ -227,7 +198,7 @@ pub async fn import(
     print_text(&format!(
         "{lines}{} in the queue, {} approved. {next}\n",
         count(edits.len(), "edit"),
-        approved.len()
+        approved
     ))
 }
 
@@ -245,19 +216,19 @@ pub async fn stats(setup: RunOptions, json: bool) -> Result<ExitCode> {
 }
 
 fn stats_text(stats: &Stats) -> String {
-    let mut out = if stats.runs == 0 {
-        "No run has finished yet; `fixdeck run` starts one.\n".to_owned()
+    let mut out = String::new();
+    if stats.runs == 0 {
+        out += "No run has finished yet; `fixdeck run` starts one.\n";
     } else {
-        String::new()
-    };
-    for (title, rows) in stats.tables().into_iter().filter(|_| stats.runs > 0) {
-        let _ = writeln!(out, "{title}");
-        rows.iter()
-            .for_each(|(name, _, figure)| _ = writeln!(out, "  {name:24}{figure}"));
+        for (title, rows) in stats.tables() {
+            let _ = writeln!(out, "{title}");
+            for (name, _, figure) in rows {
+                let _ = writeln!(out, "  {name:24}{figure}");
+            }
+        }
     }
-    stats
-        .unfinished
-        .iter()
-        .for_each(|id| _ = writeln!(out, "Unfinished: `fixdeck run --resume {id}`"));
+    for id in &stats.unfinished {
+        let _ = writeln!(out, "Unfinished: `fixdeck run --resume {id}`");
+    }
     out
 }

@@ -1,0 +1,80 @@
+//! What a model is asked, where, and how the asking can fail.
+
+use serde::Serialize;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Message {
+    pub role: &'static str,
+    pub content: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Main,
+    /// Docstrings and formatting.
+    Weak,
+    /// Reflection.
+    Reasoning,
+}
+
+pub struct Request<'a> {
+    pub(super) role: Role,
+    pub(super) messages: &'a [Message],
+    pub(super) attempt: usize,
+    pub(super) fresh: bool,
+    /// How many of the role's models have had their turn.
+    pub(super) passed_over: usize,
+}
+
+impl<'a> Request<'a> {
+    /// The messages have their secrets masked already. `attempt` counts from 0, and `fresh` says
+    /// that the user wants another answer than the cached one.
+    pub fn new(role: Role, messages: &'a [Message], attempt: usize, fresh: bool) -> Self {
+        Self {
+            role,
+            messages,
+            attempt,
+            fresh,
+            passed_over: 0,
+        }
+    }
+
+    /// Leaves out the role's first models, and begins with a fallback.
+    pub fn passing_over(self, passed_over: usize) -> Self {
+        Self {
+            passed_over,
+            ..self
+        }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.messages
+            .iter()
+            .map(|message| message.content.len())
+            .sum()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Endpoint {
+    pub model: String,
+    pub base_url: String,
+    /// The variable that holds the key, if this endpoint gets one.
+    pub key_variable: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Failure {
+    /// Every further request would fail the same way.
+    Fatal(String),
+    /// The token cap has been reached.
+    Spent(String),
+    Failed(String),
+}
+
+impl Failure {
+    pub fn message(&self) -> &str {
+        let (Failure::Fatal(message) | Failure::Spent(message) | Failure::Failed(message)) = self;
+        message
+    }
+}

@@ -45,14 +45,14 @@ pub struct BulkApproval {
 impl BulkApproval {
     /// One step, so that one undo takes all of it back.
     pub fn apply(&self, backlog: &mut Backlog) -> Option<Record> {
-        self.approved
-            .iter()
-            .for_each(|edit| backlog.add_edit(edit.clone()));
+        for edit in &self.approved {
+            backlog.add_edit(edit.clone());
+        }
         backlog.evidence.extend(self.evidence.iter().cloned());
         let record = backlog.exchange(&self.withdrawn, &self.approved);
-        self.rechecks
-            .iter()
-            .for_each(|recheck| backlog.set_recheck(recheck.clone()));
+        for recheck in &self.rechecks {
+            backlog.set_recheck(recheck.clone());
+        }
         record
     }
 }
@@ -220,8 +220,9 @@ async fn bulk_approve_except(
                 // What a project tool said of this file was said with the faulty files in place.
                 (None, _) if project_tools && !faults.is_empty() => {}
                 (None, _) => {
-                    (file.stride, file.solo, file.rounds) =
-                        (file.stride.map(|stride| stride * 2), false, file.rounds + 1);
+                    file.stride = file.stride.map(|stride| stride * 2);
+                    file.solo = false;
+                    file.rounds = file.rounds + 1;
                     file.texts_seen.insert(recheck.composed.text.id());
                     if file.rounds >= MAX_ROUNDS {
                         active.remove(path);
@@ -230,7 +231,8 @@ async fn bulk_approve_except(
                 }
                 (Some(_), _) if project_tools && several => file.solo = true,
                 (Some(fault), [only]) => {
-                    (file.stride, file.solo) = (None, false);
+                    file.stride = None;
+                    file.solo = false;
                     work.hold_back(only, fault);
                 }
                 (Some(fault), _) => match work.overlong(&recheck, &edits) {
@@ -251,10 +253,9 @@ async fn bulk_approve_except(
 pub async fn refresh(workspace: &Workspace, backlog: &mut Backlog) -> Result<()> {
     let paths = backlog.unchecked_paths();
     if !paths.is_empty() {
-        recheck(&workspace.checker, &backlog.approved_files(), &paths)
-            .await?
-            .into_iter()
-            .for_each(|done| backlog.set_recheck(done));
+        for done in recheck(&workspace.checker, &backlog.approved_files(), &paths).await? {
+            backlog.set_recheck(done);
+        }
     }
     Ok(())
 }
@@ -305,7 +306,9 @@ impl BulkApprover<'_> {
                 .approved_file(&path)
                 .map(|stack| stack.plain().edits)
                 .unwrap_or_default();
-            approved.iter().for_each(|edit| drop(claims.take(edit)));
+            for edit in approved.iter() {
+                claims.take(edit);
+            }
             let verified = |edit: &FileEdit| {
                 self.backlog
                     .evidence
@@ -328,7 +331,11 @@ impl BulkApprover<'_> {
 
     /// The open edits of the chosen signals, and the safe fixes of what they uncovered.
     fn open_edits(&self, path: &RepoPath, file: &FileProgress) -> Vec<Arc<FileEdit>> {
-        let recheck = self.backlog.rechecks.get(path).filter(|_| file.rounds > 0);
+        let recheck = if file.rounds > 0 {
+            self.backlog.rechecks.get(path)
+        } else {
+            None
+        };
         let uncovered = recheck.into_iter().flat_map(|r| {
             r.in_order()
                 .into_iter()
@@ -432,22 +439,26 @@ impl BulkApprover<'_> {
         let went_in_a_circle = file.texts_seen.contains(&recheck.composed.text.id())
             && earlier.is_some_and(|e| e.composed.text != recheck.composed.text);
         let regression = || {
-            let (now, before) = (
-                unfixable(recheck),
-                earlier
-                    .map(|earlier| unfixable(earlier))
-                    .unwrap_or_default(),
-            );
-            let new = now
-                .iter()
-                .find(|words| !before.contains(words))
-                .filter(|_| self.policy == Policy::Verified && now.len() > before.len())?;
+            let now = unfixable(recheck);
+            let before = earlier
+                .map(|earlier| unfixable(earlier))
+                .unwrap_or_default();
+            if self.policy != Policy::Verified || now.len() <= before.len() {
+                return None;
+            }
+            let new = now.iter().find(|words| !before.contains(words))?;
             Some(format!("together with other edits it brings {new}"))
         };
         recheck
             .broken
             .clone()
-            .or_else(|| went_in_a_circle.then(|| "it undoes an earlier fix".to_owned()))
+            .or_else(|| {
+                if went_in_a_circle {
+                    Some("it undoes an earlier fix".to_owned())
+                } else {
+                    None
+                }
+            })
             .or_else(regression)
     }
 
@@ -479,9 +490,9 @@ impl BulkApprover<'_> {
     }
 
     fn accept(&mut self, edits: Vec<Arc<FileEdit>>, recheck: Arc<Recheck>) {
-        edits
-            .iter()
-            .for_each(|edit| self.backlog.add_edit(edit.clone()));
+        for edit in edits.iter() {
+            self.backlog.add_edit(edit.clone());
+        }
         self.backlog.approve_all(&edits);
         self.backlog.set_recheck(recheck);
         self.result.approved.extend(edits);

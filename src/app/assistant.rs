@@ -19,7 +19,7 @@ use crate::domain::language::syntax::Syntax;
 use crate::domain::report::locate;
 use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::diff::unified;
-use crate::domain::text::{Replacement, RepoPath, Text};
+use crate::domain::text::{Replacement, RepoPath, Text, non_empty};
 use crate::infra::agent::Clone;
 use crate::infra::fs::write_file;
 use crate::infra::scratch::Overlay;
@@ -80,7 +80,8 @@ impl Assistant {
 
     /// Whether the repository's base is still the one that it was opened on. A run's never moves.
     pub async fn is_current(&self) -> bool {
-        let (repo, base) = (&self.workspace.repo, &self.workspace.base);
+        let repo = &self.workspace.repo;
+        let base = &self.workspace.base;
         self.attempt.is_some()
             || if self.on_disk {
                 repo.snapshot().await
@@ -126,7 +127,8 @@ impl Assistant {
 
     /// The canonical report, for the files at or below `paths` that have one of these extensions.
     pub async fn check(&self, paths: &[String], extensions: &[&str]) -> Result<Value> {
-        let (checker, (files, mut violations)) = (&self.workspace.checker, self.files().await?);
+        let checker = &self.workspace.checker;
+        let (files, mut violations) = self.files().await?;
         let paths: Vec<String> = paths
             .iter()
             .map(|path| {
@@ -155,7 +157,9 @@ impl Assistant {
                 .iter()
                 .any(|tool| tool.program.is_some() && tool.applies_to(path))
         };
-        let (mut issues, mut only_parsed, mut passes) = (Vec::new(), Vec::new(), true);
+        let mut issues = Vec::new();
+        let mut only_parsed = Vec::new();
+        let mut passes = true;
         if all().any(|path| wanted(path) && covered(path)) {
             let examined = self.examine(&files.texts).await?;
             let strict = self
@@ -247,9 +251,10 @@ impl Assistant {
     /// With secrets masked. A change that repeats the placeholders gets the secrets back.
     pub fn read(&self, path: &str) -> Result<String> {
         let path = path_of(path)?;
-        let text = Some(self.text(&path)?)
-            .filter(Text::exists)
-            .ok_or_else(|| anyhow!("there is no file {path}"))?;
+        let text = self.text(&path)?;
+        if !text.exists() {
+            bail!("there is no file {path}");
+        }
         Ok(self.masker(&path, &text).mask(&text.all_lines().join("\n")))
     }
 
@@ -257,7 +262,8 @@ impl Assistant {
     fn changed(&self, path: &RepoPath, before: &Text, change: &Change) -> Result<Text> {
         let masker = self.masker(path, before);
         let plain = |text: &str| masker.restore(&text.replace("\r\n", "\n"));
-        let (source, new) = (before.all_lines().join("\n"), plain(change.new_text));
+        let source = before.all_lines().join("\n");
+        let new = plain(change.new_text);
         let content = match change.old_text.map(plain) {
             None => new,
             Some(old) if source.matches(&old).count() == 1 => source.replacen(&old, &new, 1),
@@ -308,9 +314,10 @@ impl Assistant {
                     .mask(&unified(path, &base, text, 3))
             })
         };
-        Ok(Some(files.iter().map(diff).collect::<Result<String>>()?)
-            .filter(|diff| !diff.is_empty())
-            .unwrap_or_else(|| "No changes.".into()))
+        Ok(
+            non_empty(files.iter().map(diff).collect::<Result<String>>()?)
+                .unwrap_or_else(|| "No changes.".into()),
+        )
     }
 
     /// Puts an edit in the workbench's queue, pending, and verifies it.
@@ -376,11 +383,14 @@ impl Assistant {
             );
         }
         let summary = summary.unwrap_or("Proposed over MCP");
-        targets.extend(
-            targets
-                .is_empty()
-                .then(|| locate::signal_for_change(&path, &under.base, &replacements, summary)),
-        );
+        if targets.is_empty() {
+            targets.push(locate::signal_for_change(
+                &path,
+                &under.base,
+                &replacements,
+                summary,
+            ));
+        }
         let edit = FileEdit::new(
             &under.compose()?,
             Proposal {

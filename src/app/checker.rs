@@ -236,9 +236,10 @@ impl Checker {
         done: &Done<'_>,
     ) -> Result<Vec<ToolResult>> {
         let one = async |tool: &Tool, applied: Option<&OverlayGuard<'_>>| {
-            let outcome = match coverage == Coverage::AllFiles || !tool.checks_files_alone() {
-                true => self.on_whole(tool, applied, overlay).await,
-                false => self.on_files(tool, applied, overlay).await,
+            let outcome = if coverage == Coverage::AllFiles || !tool.checks_files_alone() {
+                self.on_whole(tool, applied, overlay).await
+            } else {
+                self.on_files(tool, applied, overlay).await
             };
             done(tool, &outcome);
             outcome
@@ -303,7 +304,10 @@ impl Checker {
         let parts: Vec<String> = changed
             .map(|(path, text)| format!("{path} {}", text.id()))
             .collect();
-        (!parts.is_empty()).then(|| digest(parts))
+        if parts.is_empty() {
+            return None;
+        }
+        Some(digest(parts))
     }
 
     fn cached(&self, tool: &Tool, overlay: &Overlay) -> Option<ToolResult> {
@@ -317,7 +321,10 @@ impl Checker {
             return Some(Err(cause.clone()));
         }
         let (known, unknown) = self.cached_files(tool, overlay);
-        unknown.is_empty().then(|| Ok(Arc::new(known)))
+        if !unknown.is_empty() {
+            return None;
+        }
+        Some(Ok(Arc::new(known)))
     }
 
     fn cached_whole(&self, tool: &Tool, overlay: &Overlay) -> Option<ToolResult> {
@@ -333,24 +340,28 @@ impl Checker {
             .on_base
             .get(&tool.key)
             .and_then(|outcome| outcome.as_ref().ok());
-        let (mut known, mut unknown) = (Findings::default(), Vec::new());
+        let mut known = Findings::default();
+        let mut unknown = Vec::new();
         for (path, text) in overlay
             .iter()
             .filter(|(path, text)| text.exists() && tool.applies_to(path))
         {
             // A file that the scan says nothing of may have been skipped, so it is asked about.
             let from_scan = || {
-                scanned?
-                    .files
-                    .get(path)
-                    .filter(|_| self.checkout.base(path).is_ok_and(|base| base == *text))
+                let findings = scanned?.files.get(path)?;
+                if self.checkout.base(path).ok()? != *text {
+                    return None;
+                }
+                Some(findings)
             };
             match cache
                 .files
                 .get(&(tool.key, path.clone(), text.id()))
                 .or_else(from_scan)
             {
-                Some(file) => drop(known.files.insert(path.clone(), file.clone())),
+                Some(file) => {
+                    known.files.insert(path.clone(), file.clone());
+                }
                 None => unknown.push(path.clone()),
             }
         }
@@ -371,12 +382,14 @@ impl Checker {
             .await
             .map(Arc::new);
         match (self.key(overlay), &outcome) {
-            (None, _) => drop(self.cache().on_base.insert(tool.key, outcome.clone())),
-            (Some(key), Ok(findings)) => drop(
+            (None, _) => {
+                self.cache().on_base.insert(tool.key, outcome.clone());
+            }
+            (Some(key), Ok(findings)) => {
                 self.cache_with_room(findings)
                     .whole
-                    .insert((tool.key, key), findings.clone()),
-            ),
+                    .insert((tool.key, key), findings.clone());
+            }
             (Some(_), Err(_)) => {}
         }
         outcome
@@ -395,7 +408,9 @@ impl Checker {
         let fresh = self
             .run(tool, applied, overlay, RunScope::Files(&unknown))
             .await?;
-        if let Some(note) = fresh.notes.first().filter(|_| fresh.left_out > 0) {
+        if let Some(note) = fresh.notes.first()
+            && fresh.left_out > 0
+        {
             // Silence about a file must mean that it is clean.
             let cause = format!("gave findings that could not be placed: {note}");
             return Err(ToolError::Failed(cause));

@@ -7,10 +7,8 @@ use crate::domain::text::markdown::paragraphs;
 /// The report's own help, or else the tool's, or else our hint for the rule; and its page.
 pub async fn explain(workspace: &Workspace, signal: &Signal) -> String {
     let mut message = signal.help().map(String::from);
-    if let Some(tool) = workspace
-        .checker
-        .tool(&signal.tool)
-        .filter(|_| message.is_none())
+    if let Some(tool) = workspace.checker.tool(&signal.tool)
+        && message.is_none()
     {
         message = tool.explain(&signal.rule).await;
     }

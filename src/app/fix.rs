@@ -206,10 +206,8 @@ async fn ask_model(
     if tasks.is_empty() {
         return Ok(false);
     }
-    let (estimate, cap) = (
-        plan::estimate(workspace, &tasks),
-        workspace.config.llm.max_total_tokens,
-    );
+    let estimate = plan::estimate(workspace, &tasks);
+    let cap = workspace.config.llm.max_total_tokens;
     events.send(crate::app::events::Event::Notice(format!(
         "asking the model for {}: an estimated {}, with a cap of {cap}",
         count(tasks.len(), "fix"),
@@ -218,14 +216,11 @@ async fn ask_model(
     events.phase("Asking the model", Some(tasks.len()));
     let all = plan::plan_all(workspace, tasks, events).await?;
     fixed.model_failure = model_failure(&all);
-    if let Some(Failure::Spent(message)) = all
-        .iter()
-        .find_map(|p| {
-            p.failure
-                .as_ref()
-                .filter(|f| matches!(f, Failure::Spent(_)))
-        })
-        .filter(|_| fixed.model_failure.is_none())
+    if let Some(Failure::Spent(message)) = all.iter().find_map(|p| {
+        p.failure
+            .as_ref()
+            .filter(|f| matches!(f, Failure::Spent(_)))
+    }) && fixed.model_failure.is_none()
     {
         events.warn(message);
     }
@@ -260,7 +255,10 @@ pub fn model_failure(all: &[Planned]) -> Option<String> {
     let fatal = failures
         .clone()
         .find(|failure| matches!(failure, Failure::Fatal(_)));
-    fatal
-        .or_else(|| failures.next().filter(|_| unanswered))
-        .map(|failure| failure.message().to_owned())
+    let failure = if unanswered {
+        fatal.or(failures.next())
+    } else {
+        fatal
+    };
+    failure.map(|failure| failure.message().to_owned())
 }

@@ -139,7 +139,8 @@ impl Project {
             .filter(|path| !path.as_str().contains("venv/"))
             .collect();
         if !dirty.is_empty() {
-            let (how_many, names) = (count(dirty.len(), "dirty file"), list_some(dirty, 3));
+            let how_many = count(dirty.len(), "dirty file");
+            let names = list_some(dirty, 3);
             events.warn(format!(
                 "working on HEAD: {how_many} left out ({names}); --worktree takes the files on disk"
             ));
@@ -193,15 +194,14 @@ impl Project {
             warnings,
             tools_disabled,
         } = self;
-        warnings
-            .into_iter()
-            .for_each(|warning| events.warn(warning));
+        for warning in warnings {
+            events.warn(warning);
+        }
         events.phase("Checking out the base", None);
         let store = Store::open(&repo.common_dir)?;
-        store
-            .take_warning()?
-            .into_iter()
-            .for_each(|warning| events.warn(warning));
+        for warning in store.take_warning()? {
+            events.warn(warning);
+        }
         let checker = Checker::open(
             &repo,
             &base.tree,

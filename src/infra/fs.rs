@@ -47,11 +47,12 @@ pub fn read_file(root: &Path, path: &RepoPath) -> Result<Text> {
 /// Writes, creates or removes a file below a folder of ours.
 pub fn write_file(root: &Path, path: &RepoPath, text: &Text) -> Result<()> {
     let file = without_links(root, path)?;
-    let written = match text.exists() {
-        true => fs::create_dir_all(root.join(path.folder()))
-            .and_then(|()| fs::write(&file, text.bytes())),
-        false if file.exists() => fs::remove_file(&file),
-        false => Ok(()),
+    let written = if text.exists() {
+        fs::create_dir_all(root.join(path.folder())).and_then(|()| fs::write(&file, text.bytes()))
+    } else if file.exists() {
+        fs::remove_file(&file)
+    } else {
+        Ok(())
     };
     written.with_context(|| format!("cannot write {}", file.display()))
 }

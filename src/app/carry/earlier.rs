@@ -21,13 +21,15 @@ pub struct Version {
 pub type Versions = HashMap<(RepoPath, ContentId), Version>;
 
 pub async fn versions(workspace: &Workspace, edits: &[Arc<FileEdit>]) -> Result<Versions> {
-    let (repo, checkout) = (&workspace.repo, &workspace.checker.checkout);
+    let repo = &workspace.repo;
+    let checkout = &workspace.checker.checkout;
     let trees = workspace.earlier_trees()?;
     let mut wanted: Vec<(&RepoPath, ContentId)> =
         edits.iter().map(|edit| (&edit.path, edit.base)).collect();
     wanted.sort();
     wanted.dedup();
-    let (mut found, mut renames) = (Versions::new(), HashMap::new());
+    let mut found = Versions::new();
+    let mut renames = HashMap::new();
     for (path, content) in wanted {
         let mut version = Version {
             text: Text::absent(),

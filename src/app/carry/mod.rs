@@ -113,7 +113,8 @@ impl Carried {
             backlog.add_file(&edit.path, &checkout.base(&edit.path)?, &[]);
             backlog.add_edit(edit.clone());
         }
-        let (mut successors, mut needless) = (Vec::new(), Vec::new());
+        let mut successors = Vec::new();
+        let mut needless = Vec::new();
         for Moved { old, diff, outcome } in moved {
             let was_delivered = delivered.contains(&old.id);
             let reason = match outcome {
@@ -157,10 +158,8 @@ impl Carried {
             )));
         }
         if !needless.is_empty() {
-            let (edits, names) = (
-                count(needless.len(), "approved edit"),
-                list_some(&needless, 3),
-            );
+            let edits = count(needless.len(), "approved edit");
+            let names = list_some(&needless, 3);
             events.send(Event::Notice(format!(
                 "{edits} no longer needed, since the finding is gone: {names}"
             )));

@@ -71,7 +71,9 @@ pub async fn all(
     refused: &HashMap<EditId, String>,
 ) -> Result<Vec<Moved>> {
     let checker = &workspace.checker;
-    let (mut moved, mut waiting, mut files) = (Vec::new(), Vec::new(), BTreeMap::new());
+    let mut moved = Vec::new();
+    let mut waiting = Vec::new();
+    let mut files = BTreeMap::new();
     for edit in edits {
         let version = versions.get(&(edit.path.clone(), edit.base));
         let basis: Option<Vec<_>> = edit
@@ -191,7 +193,8 @@ impl Rebasing<'_> {
     }
 
     async fn merge(&self, checker: &Checker, path: &RepoPath, old: &Candidate) -> Result<Rebased> {
-        let (edit, under) = (&old.edit, self.basis_of(path, &old.edit));
+        let edit = &old.edit;
+        let under = self.basis_of(path, &old.edit);
         if old.under.base.exists() && !under.base.exists() {
             return Ok(if edit.file.removes {
                 Rebased::NotNeeded
@@ -202,7 +205,8 @@ impl Rebasing<'_> {
         if edit.runs_last && self.on_the_base.contains_key(&edit.first_target().tool) {
             return self.remake(old, under, &self.on_the_base);
         }
-        let (before, now) = (old.under.compose()?, under.compose()?);
+        let before = old.under.compose()?;
+        let now = under.compose()?;
         let drift = Drift::between(&before.text, &now.text);
         let exact = edit.replacements(&before).unwrap_or_default();
         let smallest =
@@ -218,8 +222,11 @@ impl Rebasing<'_> {
         let mut targets = Vec::new();
         for target in &edit.targets {
             let moved = moved_to(target, &drift, &now);
-            let fresh = reported
-                .filter(|_| now.basis.is_empty() && target.tool == edit.first_target().tool);
+            let fresh = if now.basis.is_empty() && target.tool == edit.first_target().tool {
+                reported
+            } else {
+                None
+            };
             let fresh = fresh.and_then(|fresh| Some(fresh[matching::find(&moved, fresh)?].clone()));
             targets.push(fresh.unwrap_or(Arc::new(moved)));
         }

@@ -25,7 +25,8 @@ pub struct Request {
 }
 
 pub async fn register(project: &Project, request: Request) -> Result<(Run, Cursor)> {
-    let (repo, config) = (&project.repo, &project.config);
+    let repo = &project.repo;
+    let config = &project.config;
     let workstream_id = request.workstream.unwrap_or_else(|| "default".into());
     if !regex!(r"^\w[\w.-]{0,63}$").is_match(&workstream_id) {
         bail!(

@@ -164,9 +164,9 @@ impl<'a> RunChecker<'a> {
         overlay: &Overlay,
         events: &Events,
     ) -> Result<Result<Vec<Arc<Findings>>, String>> {
-        self.tools
-            .iter()
-            .for_each(|tool| events.send(Event::Tool(tool.name.clone(), ToolState::Running)));
+        for tool in &self.tools {
+            events.send(Event::Tool(tool.name.clone(), ToolState::Running));
+        }
         let done =
             |tool: &Tool, _: &_| events.send(Event::Tool(tool.name.clone(), ToolState::Found(0)));
         let outcomes = self
@@ -204,7 +204,8 @@ impl<'a> RunChecker<'a> {
                 return Ok(Err(cause));
             }
         };
-        let (old, new) = (self.issues(&on_base), self.issues(&findings));
+        let old = self.issues(&on_base);
+        let new = self.issues(&findings);
         let is_test = |issue: &Issue| issue.category == Category::TestFailure;
         // Any failing test may be about the targets. Among shards, it falls to the one with its file.
         let owns = |issue: &Issue, shard: Option<Shard>| match RepoPath::new(&issue.path) {
@@ -221,7 +222,8 @@ impl<'a> RunChecker<'a> {
                 .cloned()
                 .collect::<Vec<_>>()
         };
-        let (old_foreign, new_foreign) = (foreign(&old), foreign(&new));
+        let old_foreign = foreign(&old);
+        let new_foreign = foreign(&new);
         let introduced = report::issue_delta(&old_foreign, &new_foreign).introduced;
         let hard_in_other_shards = new_foreign
             .iter()
@@ -284,8 +286,9 @@ impl<'a> RunChecker<'a> {
                 });
             all.extend(unread.chain(unplaced).map(|issue| (issue, None)));
         }
-        all.iter_mut()
-            .for_each(|(issue, _)| issue.message = masker.mask(&issue.message));
+        for (issue, _) in all.iter_mut() {
+            issue.message = masker.mask(&issue.message);
+        }
         all
     }
 
@@ -311,8 +314,9 @@ impl<'a> RunChecker<'a> {
         start: (&Files, &CheckResult),
         end: (&Files, &CheckResult),
     ) -> Result<Option<String>> {
-        let (checker, mut overlay, mut changed) =
-            (&self.workspace.checker, end.0.texts.clone(), Vec::new());
+        let checker = &self.workspace.checker;
+        let mut overlay = end.0.texts.clone();
+        let mut changed = Vec::new();
         let was_faulty = |path: &RepoPath| {
             start.1.report.files.get(path.as_str()).is_some_and(|all| {
                 all.iter()
@@ -326,7 +330,9 @@ impl<'a> RunChecker<'a> {
             .filter(|(path, _)| is_test_file(path) && !was_faulty(path))
         {
             let old = checker.checkout.text(&start.0.texts, path)?;
-            changed.extend((old != *text).then_some(path));
+            if old != *text {
+                changed.push(path);
+            }
             overlay.insert(path.clone(), old);
         }
         for (tool, now) in self

@@ -71,15 +71,18 @@ pub fn queue(
     stage: &Stage,
     events: &Events,
 ) -> Result<Vec<Candidate>> {
-    let (mut fitting, mut moved_on) = (Vec::new(), Vec::new());
+    let mut fitting = Vec::new();
+    let mut moved_on = Vec::new();
     for candidate in edits::of(run, stage) {
-        match workspace.checker.checkout.base(&candidate.edit.path)? == candidate.under.base {
-            true => fitting.push(candidate),
-            false => moved_on.push(candidate.edit.path.clone()),
+        if workspace.checker.checkout.base(&candidate.edit.path)? == candidate.under.base {
+            fitting.push(candidate)
+        } else {
+            moved_on.push(candidate.edit.path.clone())
         }
     }
     if !moved_on.is_empty() {
-        let (edits, paths) = (count(moved_on.len(), "edit"), list_some(moved_on, 3));
+        let edits = count(moved_on.len(), "edit");
+        let paths = list_some(moved_on, 3);
         events.warn(format!("{edits} of run {} left out: {paths} is not as the run found it (--worktree takes the files on disk)", run.metadata.run_id));
     }
     workspace.store.save_edits(
@@ -195,12 +198,12 @@ pub fn import(
                     bundle.folder.display()
                 );
             }
-            bundles.extend(
-                bundles
-                    .iter()
-                    .all(|known| known.run.name() != bundle.run.name())
-                    .then_some(bundle),
-            );
+            if bundles
+                .iter()
+                .all(|known| known.run.name() != bundle.run.name())
+            {
+                bundles.push(bundle);
+            }
         }
     }
     let shards: Vec<_> = bundles

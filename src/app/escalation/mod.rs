@@ -134,7 +134,11 @@ impl Driver<'_> {
         let metadata = &mut self.run.metadata;
         self.cursor.state = machine::next(state, outcome, &metadata.policy);
         metadata.final_state = self.cursor.state.name(&metadata.policy);
-        metadata.finished_at = self.cursor.state.is_final().then(begin::timestamp);
+        metadata.finished_at = if self.cursor.state.is_final() {
+            Some(begin::timestamp())
+        } else {
+            None
+        };
         self.save(&[
             (event, detail.clone()),
             (
@@ -153,7 +157,8 @@ impl Driver<'_> {
         files: &Files,
         before: &CheckResult,
     ) -> Result<(StageResult, &'static str)> {
-        let (workspace, began) = (self.checker.workspace, Instant::now());
+        let workspace = self.checker.workspace;
+        let began = Instant::now();
         let start = Start {
             checker: &self.checker,
             run: &self.run,
@@ -220,16 +225,11 @@ impl Driver<'_> {
         let better = stage.report.summary.delta == Some(Delta::Improved);
         self.run.metadata.mechanical_fix_applied |= better && stage.is_mechanical();
         self.add(stage, better);
-        Ok((
-            StageResult::Checked(
-                after
-                    .as_ref()
-                    .ok()
-                    .filter(|_| better)
-                    .map_or_else(|| standing(before, false), |after| standing(after, true)),
-            ),
-            "checked",
-        ))
+        let counts = match &after {
+            Ok(after) if better => standing(after, true),
+            _ => standing(before, false),
+        };
+        Ok((StageResult::Checked(counts), "checked"))
     }
 
     /// Puts a tier's work on record, with no key in it.
@@ -245,7 +245,8 @@ impl Driver<'_> {
         let best = self.run.best().context("the run has no baseline")?;
         let keys = workspace.config.masker();
         let mut masker = keys.clone();
-        let (checkout, mut changed) = (&workspace.checker.checkout, Vec::new());
+        let checkout = &workspace.checker.checkout;
+        let mut changed = Vec::new();
         for path in best.files.paths().union(&work.files.paths()) {
             masker.learn_file(path, &checkout.text(&best.files.texts, path)?);
         }
@@ -267,7 +268,8 @@ impl Driver<'_> {
             report.summary.delta = Some(Delta::Worse);
         }
         let number = self.run.attempts().count() + usize::from(tier.is_some());
-        (report.attempt_number, report.mechanical_fix_pass) = (number, tier.is_none());
+        report.attempt_number = number;
+        report.mechanical_fix_pass = tier.is_none();
         report.ai_agent = tier.unwrap_or_else(|| "none".into());
         let attempt = Attempt {
             attempt_number: number,
@@ -302,9 +304,10 @@ impl Driver<'_> {
     }
 
     fn add(&mut self, mut stage: Stage, is_best: bool) {
-        let (metadata, report) = (&mut self.run.metadata, &mut stage.report);
-        (report.run_id, report.workstream_id) =
-            (metadata.run_id.clone(), metadata.workstream_id.clone());
+        let metadata = &mut self.run.metadata;
+        let report = &mut stage.report;
+        report.run_id = metadata.run_id.clone();
+        report.workstream_id = metadata.workstream_id.clone();
         report.tool_versions = metadata.tool_versions.clone();
         if is_best {
             metadata.best_stage = stage.label.to_string();

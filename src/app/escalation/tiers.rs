@@ -91,10 +91,8 @@ impl Start<'_> {
         policy: Policy,
         events: &Events,
     ) -> Result<Work> {
-        let (workspace, signals) = (
-            self.workspace(),
-            backlog.queued().map(|signal| signal.id).collect::<Vec<_>>(),
-        );
+        let workspace = self.workspace();
+        let signals = backlog.queued().map(|signal| signal.id).collect::<Vec<_>>();
         let approval = approve::bulk_approve(
             workspace,
             backlog.clone(),
@@ -109,9 +107,10 @@ impl Start<'_> {
             ..Work::default()
         };
         for (path, text) in finish(workspace, &backlog.approved_files()).await?.files {
-            match text == workspace.checker.checkout.base(&path)? {
-                true => work.files.texts.remove(&path),
-                false => work.files.texts.insert(path, text),
+            if text == workspace.checker.checkout.base(&path)? {
+                work.files.texts.remove(&path)
+            } else {
+                work.files.texts.insert(path, text)
             };
         }
         work.log = approval
@@ -140,10 +139,8 @@ impl Start<'_> {
         if workspace.config.llm.model.is_none() {
             return Ok(Err(plan::NO_MODEL.to_owned()));
         }
-        let (mut backlog, spent) = (
-            self.backlog(|signal| self.blocks(&signal.into()))?,
-            workspace.usage(),
-        );
+        let mut backlog = self.backlog(|signal| self.blocks(&signal.into()))?;
+        let spent = workspace.usage();
         let again = self.run.attempts().any(|attempt| attempt.ai_agent == "llm");
         let mut tasks = Vec::new();
         for group in backlog.groups.iter() {
@@ -164,7 +161,7 @@ impl Start<'_> {
         events.phase("llm", Some(tasks.len()));
         let all = plan::plan_all(workspace, tasks, events).await?;
         if let Some(cause) = fix::model_failure(&all)
-            .filter(|_| all.iter().all(|planned| planned.attempts.is_empty()))
+            && all.iter().all(|planned| planned.attempts.is_empty())
         {
             return Ok(Err(cause));
         }
@@ -198,7 +195,8 @@ impl Start<'_> {
 
     pub async fn agent(&self, name: &str, spec: &AgentSpec, events: &Events) -> Result<Tried> {
         let workspace = self.workspace();
-        let (repo, checkout) = (&workspace.repo, &workspace.checker.checkout);
+        let repo = &workspace.repo;
+        let checkout = &workspace.checker.checkout;
         let wanted = spec.command.first().map_or("", String::as_str);
         let programs = &workspace.checker.finder.programs;
         let Some(program) = programs.which(wanted, "") else {
@@ -240,7 +238,8 @@ impl Start<'_> {
             mcp_config: self.mcp_config(&clone, spec)?,
             search_path: programs.search_path(""),
         };
-        let (listener, masker) = (events.clone(), workspace.config.masker());
+        let listener = events.clone();
+        let masker = workspace.config.masker();
         let ended = agent::run(task, &workspace.config, move |line| {
             listener.send(Event::Activity(masker.clone().mask(&clip(line, 2000))))
         })
@@ -252,9 +251,11 @@ impl Start<'_> {
                 vec![format!("it left the clone unreadable: {error:#}")],
             ),
         };
-        Ok(match ended.login_failure.filter(|_| files == *self.files) {
-            Some(words) => Err(format!("it is not logged in (\"{words}\")")),
-            None => Ok(Work {
+        Ok(match ended.login_failure {
+            Some(words) if files == *self.files => {
+                Err(format!("it is not logged in (\"{words}\")"))
+            }
+            _ => Ok(Work {
                 files,
                 prompt,
                 log: ended.log,
@@ -266,7 +267,8 @@ impl Start<'_> {
     }
 
     fn prompt(&self, name: &str, spec: &AgentSpec, issues: &[&Issue]) -> Result<String> {
-        let (prompts, config) = (Prompts::load()?, &self.workspace().config);
+        let prompts = Prompts::load()?;
+        let config = &self.workspace().config;
         let last = self
             .run
             .stages
@@ -323,9 +325,8 @@ impl Start<'_> {
 
     /// How the agent starts our MCP server on its clone, with the settings that we were given.
     fn mcp_config(&self, clone: &Clone, spec: &AgentSpec) -> Result<serde_json::Value> {
-        let (workspace, shown) = (self.workspace(), |path: &std::path::Path| {
-            path.to_string_lossy().into_owned()
-        });
+        let workspace = self.workspace();
+        let shown = |path: &std::path::Path| path.to_string_lossy().into_owned();
         let mut args = vec![
             "mcp".into(),
             "-C".into(),

@@ -49,7 +49,10 @@ impl Planned {
             .refusal
             .as_ref()
             .map(|cause| format!("refused: {cause}"));
-        failure.or(refusal).filter(|_| self.attempts.is_empty())
+        if !self.attempts.is_empty() {
+            return None;
+        }
+        failure.or(refusal)
     }
 }
 
@@ -152,10 +155,11 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
                     events,
                 )
                 .await?;
-                let fault = evidence
-                    .reason
-                    .clone()
-                    .filter(|_| evidence.verdict.is_failure());
+                let fault = if evidence.verdict.is_failure() {
+                    evidence.reason.clone()
+                } else {
+                    None
+                };
                 planned.attempts.push((edit, evidence));
                 let Some(fault) = fault else { break };
                 fault
@@ -174,10 +178,9 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
             last.content += &format!("\n\n{retry}");
         }
     }
-    if let Some((edit, _)) = planned
-        .attempts
-        .last()
-        .filter(|_| workspace.config.llm.reflect && !task.unattended)
+    if let Some((edit, _)) = planned.attempts.last()
+        && workspace.config.llm.reflect
+        && !task.unattended
     {
         stage(Stage::Scoring);
         let score = reflect(workspace, &mut task, edit, events).await?;

@@ -154,11 +154,9 @@ fn variables(
     syntax: Option<&Syntax>,
     window: &Window,
 ) -> Result<Variables> {
-    let (prompts, settings, text) = (
-        &workspace.model()?.prompts,
-        &workspace.config.plan,
-        &file.text,
-    );
+    let prompts = &workspace.model()?.prompts;
+    let settings = &workspace.config.plan;
+    let text = &file.text;
     let code = text.lines(window.lines.clone()).join("\n");
     let reference = syntax
         .map(|syntax| context::read_only_code(syntax, window))
@@ -250,10 +248,10 @@ fn variables(
 
 /// A solved case of the same rule, as an earlier exchange. Small models follow it far better than a hint.
 fn example(prompts: &Prompts, signal: &Signal, variables: &Variables) -> Vec<Message> {
-    let Some([before, after]) = prompts
-        .example(&signal.tool, &signal.rule)
-        .filter(|_| variables.instruction.is_none())
-    else {
+    if variables.instruction.is_some() {
+        return Vec::new();
+    }
+    let Some([before, after]) = prompts.example(&signal.tool, &signal.rule) else {
         return Vec::new();
     };
     let block = |code: &str| format!("```{}\n{code}\n```", variables.language);

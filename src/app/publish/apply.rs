@@ -27,14 +27,15 @@ struct Rewrite<'a> {
 /// Writes every file or none. Returns those that it changed.
 pub fn apply(workspace: &Workspace, checked: &Checked, force: bool) -> Result<Vec<RepoPath>> {
     let preview = checked.permit(force)?;
-    let (root, store) = (&workspace.repo.root, &workspace.store);
+    let root = &workspace.repo.root;
+    let store = &workspace.store;
     let _lock = store.lock("apply", "fixdeck apply")?;
-    let (mut rewrites, mut refused, modes) = (Vec::new(), Vec::new(), &preview.modes);
+    let mut rewrites = Vec::new();
+    let mut refused = Vec::new();
+    let modes = &preview.modes;
     for (path, _, wanted) in &preview.files {
-        let (base, on_disk) = (
-            workspace.checker.checkout.base(path)?,
-            read_file(root, path)?,
-        );
+        let base = workspace.checker.checkout.base(path)?;
+        let on_disk = read_file(root, path)?;
         let as_on_disk = line_ends(&base, &on_disk);
         let rewrite = Rewrite {
             path,
@@ -52,9 +53,10 @@ pub fn apply(workspace: &Workspace, checked: &Checked, force: bool) -> Result<Ve
         for (key, _) in rewrite.records() {
             is_ours |= store.meta(&key)? == Some((rewrite.base, rewrite.on_disk));
         }
-        match is_ours {
-            true => rewrites.push(rewrite),
-            false => refused.push(path),
+        if is_ours {
+            rewrites.push(rewrite)
+        } else {
+            refused.push(path)
         }
     }
     if !refused.is_empty() {
@@ -108,7 +110,10 @@ impl Rewrite<'_> {
     fn check_folder(&self) -> Result<()> {
         anyhow::ensure!(!self.file.is_dir(), "it is a folder");
         let nearest = self.folder().ancestors().find(|folder| folder.exists());
-        Ok(nearest.map(tempfile::tempfile_in).transpose().map(drop)?)
+        if let Some(folder) = nearest {
+            tempfile::tempfile_in(folder)?;
+        }
+        Ok(())
     }
 
     fn write_in(&self, folder: &Path) -> Result<TempPath> {

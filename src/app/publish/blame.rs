@@ -76,8 +76,10 @@ pub async fn find(
         events,
         runs: 0,
     };
-    let (mut local, mut global) = (Vec::new(), Vec::new());
-    let (mut in_files, mut suspected) = (BTreeMap::new(), BTreeSet::new());
+    let mut local = Vec::new();
+    let mut global = Vec::new();
+    let mut in_files = BTreeMap::new();
+    let mut suspected = BTreeSet::new();
     for fault in faults {
         match &fault.cause {
             Cause::File(path) if preview.files.iter().any(|(edited, ..)| edited == path) => {

@@ -92,7 +92,8 @@ fn by_rule(stacks: &[EditedFile], all: &[Arc<FileEdit>]) -> Result<Vec<Commit>> 
             edits[0].first_target().severity,
         )
     });
-    let (mut due, mut taken) = (HashSet::new(), HashSet::new());
+    let mut due = HashSet::new();
+    let mut taken = HashSet::new();
     let mut commits = Vec::new();
     for (index, edits) in rules.iter().enumerate() {
         due.extend(edits.iter().map(|edit| edit.id));
@@ -116,12 +117,9 @@ fn by_rule(stacks: &[EditedFile], all: &[Arc<FileEdit>]) -> Result<Vec<Commit>> 
                         .iter()
                         .filter_map(|change| change.within)
                         .all(|id| written.contains(&id));
-                written.extend(
-                    edit.changes
-                        .iter()
-                        .filter(|_| ready)
-                        .map(|change| change.id()),
-                );
+                if ready {
+                    written.extend(edit.changes.iter().map(|change| change.id()));
+                }
                 ready
             });
             taken.extend(so_far.edits.iter().map(|edit| edit.id));
@@ -136,7 +134,8 @@ fn by_rule(stacks: &[EditedFile], all: &[Arc<FileEdit>]) -> Result<Vec<Commit>> 
 }
 
 fn clean_up(finished: &Finished) -> Option<Commit> {
-    let (mut lines, mut files) = (BTreeSet::new(), Overlay::new());
+    let mut lines = BTreeSet::new();
+    let mut files = Overlay::new();
     for signal in &finished.clean_ups {
         lines.insert(format!(
             "- {}\n",

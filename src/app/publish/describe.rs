@@ -64,7 +64,8 @@ pub fn tally(edits: &[Arc<FileEdit>], evidence: &HashMap<EditId, Evidence>) -> V
 
 /// A rule's name and its code, with `quote` around the code: "unused import (ruff F401)".
 pub fn rule_in_words(signal: &Signal, quote: impl FnOnce(&str) -> String) -> String {
-    let (name, tool) = (plain_words(&signal.rule_name()), &signal.tool);
+    let name = plain_words(&signal.rule_name());
+    let tool = &signal.tool;
     if signal.kind == Kind::Format {
         return format!("formatting ({})", quote(tool));
     }
@@ -109,10 +110,8 @@ pub fn body(facts: &Facts, masker: &mut Masker) -> String {
         text: String::new(),
         masker,
     };
-    let (done, files) = (
-        ChangeSummary::of(facts.edits).as_report(),
-        count(facts.files, "file"),
-    );
+    let done = ChangeSummary::of(facts.edits).as_report();
+    let files = count(facts.files, "file");
     body.text += &format!("{START}\n{done} in {files}.\n");
     for note in facts.notes {
         let note = body.quote(note);
@@ -155,7 +154,8 @@ impl Body<'_> {
                 };
                 verdicts.push(format!("{number} {label}"));
             }
-            let (rule, credit) = (self.rule(&row.signal), self.quote(&row.credit));
+            let rule = self.rule(&row.signal);
+            let credit = self.quote(&row.credit);
             rows.push(format!(
                 "| {rule} | {} | {credit} | {} |",
                 row.findings,

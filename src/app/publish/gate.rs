@@ -111,8 +111,10 @@ impl<'a> Gate<'a> {
     pub async fn open(workspace: &'a Workspace, target: Target) -> Result<Self> {
         let mut head = None;
         if target == Target::Commit && !workspace.base.uncommitted.is_empty() {
-            let (config, selection) = (&workspace.config, &workspace.selection);
-            let (tree, tools_disabled) = (&workspace.base.head, workspace.checker.tools_disabled);
+            let config = &workspace.config;
+            let selection = &workspace.selection;
+            let tree = &workspace.base.head;
+            let tools_disabled = workspace.checker.tools_disabled;
             head = Some(
                 Checker::open(
                     &workspace.repo,

@@ -153,11 +153,11 @@ pub async fn preview(workspace: &Workspace, stacks: &[EditedFile]) -> Result<Pre
             },
         );
     }
-    commits.iter_mut().for_each(|commit| {
+    for commit in commits.iter_mut() {
         commit
             .files
-            .retain(|path, _| finished.files.contains_key(path))
-    });
+            .retain(|path, _| finished.files.contains_key(path));
+    }
     for commit in &mut commits {
         commit.message = masker.mask(&commit.message);
     }
@@ -210,9 +210,9 @@ pub async fn extras(workspace: &Workspace, edits: &[Arc<FileEdit>]) -> Result<Ve
 impl Preview {
     fn describe(&self, workspace: &Workspace, check: Option<&FinalCheck>) -> String {
         let mut masker = workspace.config.masker();
-        self.files
-            .iter()
-            .for_each(|(path, before, _)| masker.learn_file(path, before));
+        for (path, before, _) in &self.files {
+            masker.learn_file(path, before);
+        }
         describe::body(
             &describe::Facts {
                 edits: &self.edits,

@@ -64,7 +64,8 @@ pub async fn publish(
     options: Options,
     events: &Events,
 ) -> Result<Published> {
-    let (repo, store) = (&workspace.repo, &workspace.store);
+    let repo = &workspace.repo;
+    let store = &workspace.store;
     let preview = checked.permit(options.force)?;
     if workspace.head_has_moved().await {
         bail!(
@@ -73,12 +74,15 @@ pub async fn publish(
     }
     let _lock = store.lock("publish", "publishing")?;
     let mut route = PushTarget::find(repo, &workspace.config).await?;
-    (route.base.attended, route.push.attended) = (options.attended, options.attended);
-    let forge_config = match options.no_forge || options.dry_run {
-        true => None,
-        false => route.forge_config(repo, &workspace.config).await?,
+    route.base.attended = options.attended;
+    route.push.attended = options.attended;
+    let forge_config = if options.no_forge || options.dry_run {
+        None
+    } else {
+        route.forge_config(repo, &workspace.config).await?
     };
-    let (forge, remote) = (forge_config.map(Forge::connect).transpose()?, &route.push);
+    let forge = forge_config.map(Forge::connect).transpose()?;
+    let remote = &route.push;
     let key = publication::key(repo, remote).await;
     let mut known = publication::still_open(workspace, store.meta(&key)?, forge.as_ref()).await?;
     let removed = publication::leaving(workspace, &known, preview).await?;
@@ -171,9 +175,10 @@ async fn open_or_update(
     let old_title = pull.title.as_deref().unwrap_or_default();
     let old_body = pull.body.as_deref().unwrap_or_default();
     // A title that someone has reworded is theirs.
-    let title = match our_title.is_empty() || old_title.is_empty() {
-        true => draft.title.to_owned(),
-        false => old_title.replace(our_title, draft.title),
+    let title = if our_title.is_empty() || old_title.is_empty() {
+        draft.title.to_owned()
+    } else {
+        old_title.replace(our_title, draft.title)
     };
     let body = describe::merged(old_body, draft.body);
     if (title.as_str(), body.as_str()) != (old_title, old_body) {
@@ -209,7 +214,8 @@ async fn commit(
     known: &mut Publication,
     attended: bool,
 ) -> Result<String> {
-    let (repo, head) = (&workspace.repo, &workspace.base.head);
+    let repo = &workspace.repo;
+    let head = &workspace.base.head;
     let builder = TreeBuilder::from(repo, head, preview.modes.clone()).await?;
     let mut steps = Vec::new();
     let mut last = builder.add([]).await?;
@@ -249,7 +255,8 @@ async fn commit(
             jiff::ZonedDateTime::now().strftime("%Y%m%d")
         );
     }
-    if let Some(tip) = known.tips.last().filter(|_| known.content == content)
+    if let Some(tip) = known.tips.last()
+        && known.content == content
         && repo.ask(&["cat-file", "-t", tip]).await.is_some()
     {
         return Ok(tip.clone());
@@ -258,7 +265,8 @@ async fn commit(
     for (tree, message) in steps {
         tip = repo.commit(&tree, &tip, message, attended).await?;
     }
-    (known.content, known.base) = (content, head.clone());
+    known.content = content;
+    known.base = head.clone();
     known.tips.push(tip.clone());
     Ok(tip)
 }

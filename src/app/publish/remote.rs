@@ -46,14 +46,18 @@ impl PushTarget {
 
     /// The repository that the branch goes to, if it is not the one that takes the pull request.
     fn fork_of(&self, repo: &str) -> Option<String> {
-        let (base, push) = (self.base.address.as_ref()?, self.push.address.as_ref()?);
+        let base = self.base.address.as_ref()?;
+        let push = self.push.address.as_ref()?;
         // The forge may live below a path.
         let below = base.path.strip_suffix(repo).unwrap_or_default();
         let pushed_to = push.path.strip_prefix(below).unwrap_or(&push.path);
         // With one remote, `forge.repo` can name its parent, or only say what an odd URL means.
         let name = |path: &str| Some(path.rsplit_once('/')?.1.to_lowercase());
         let is_fork = push.path != base.path || name(pushed_to) == name(repo);
-        (is_fork && !pushed_to.eq_ignore_ascii_case(repo)).then(|| pushed_to.to_owned())
+        if !is_fork || pushed_to.eq_ignore_ascii_case(repo) {
+            return None;
+        }
+        Some(pushed_to.to_owned())
     }
 
     /// The setting, or the branch that the user's tracks or is named as, or the remote's default.
@@ -62,7 +66,8 @@ impl PushTarget {
         workspace: &Workspace,
         events: &Events,
     ) -> Result<Option<String>> {
-        let (repo, set) = (&workspace.repo, &workspace.config.pr.base);
+        let repo = &workspace.repo;
+        let set = &workspace.config.pr.base;
         let mut names = Vec::from_iter(set.clone());
         if set.is_none() {
             let tracked = repo.branch_setting("merge").await;
@@ -70,12 +75,15 @@ impl PushTarget {
             names.extend(repo.branch().await);
         }
         let heads = repo.heads(&self.base, &names).await?;
-        names.extend(heads.default.filter(|_| set.is_none()));
+        if set.is_none() {
+            names.extend(heads.default);
+        }
         let Some((name, tip)) = (names.iter()).find_map(|name| Some((name, heads.tips.get(name)?)))
         else {
             return Ok(None);
         };
-        let (head, theirs) = (&workspace.base.head, format!("{}/{name}", self.base.name));
+        let head = &workspace.base.head;
+        let theirs = format!("{}/{name}", self.base.name);
         let commits = async |range: String| -> Option<usize> {
             repo.ask(&["rev-list", "--count", &range])
                 .await?
@@ -109,10 +117,12 @@ pub async fn unpushed(workspace: &Workspace) -> Option<String> {
     head.filter(|head| *head == workspace.base.head)?;
     let ahead = repo.ask(&["rev-list", "--count", "@{upstream}..HEAD"]);
     let ahead: usize = ahead.await?.parse().ok()?;
-    (ahead > 0).then(|| {
-        format!(
-            "It also holds {} that you have not pushed",
-            count(ahead, "commit")
-        )
-    })
+    if ahead <= 0 {
+        return None;
+    }
+
+    Some(format!(
+        "It also holds {} that you have not pushed",
+        count(ahead, "commit")
+    ))
 }

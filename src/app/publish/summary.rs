@@ -32,7 +32,8 @@ pub struct ChangeSummary(BTreeMap<ChangeKind, usize>);
 
 impl ChangeSummary {
     pub fn of(edits: &[Arc<FileEdit>]) -> Self {
-        let (mut changes, mut seen) = (BTreeMap::new(), HashSet::new());
+        let mut changes = BTreeMap::new();
+        let mut seen = HashSet::new();
         for edit in edits {
             for target in edit.targets.iter().filter(|target| seen.insert(target.id)) {
                 *changes.entry(ChangeKind::of(edit, target)).or_default() += 1;

@@ -36,7 +36,8 @@ pub struct Parsed<T> {
 
 impl Session {
     fn prompt<T>(&self, question: &Question<T>, diff: &str) -> Result<String> {
-        let (change, settings) = (&self.change, &self.config.pull);
+        let change = &self.change;
+        let settings = &self.config.pull;
         let tickets = change.tickets.iter().map(|ticket| json!({"number": ticket.number, "title": ticket.title, "body": clip(&ticket.body, 2_000)}));
         let commits = change
             .commits
@@ -85,14 +86,15 @@ impl Session {
         nth: usize,
         events: &Events,
     ) -> Result<Result<Parsed<T>, Failure>> {
-        let (llm, mut masker) = (&self.model.llm, self.masker.clone());
+        let llm = &self.model.llm;
+        let mut masker = self.masker.clone();
         let prompt = masker.mask(&self.prompt(question, diff)?);
         let watch = |reply: &Reply| events.send(Event::Reply(nth, Some(reply.clone())));
-        let (models, tries) = (
-            llm.choices(question.role),
-            self.config.llm.retries.max(1) + 1,
-        );
-        let (mut passed_over, mut attempt, mut content) = (0, 0, prompt.clone());
+        let models = llm.choices(question.role);
+        let tries = self.config.llm.retries.max(1) + 1;
+        let mut passed_over = 0;
+        let mut attempt = 0;
+        let mut content = prompt.clone();
         let outcome = loop {
             let messages = [Message {
                 role: "user",
@@ -177,7 +179,8 @@ impl Session {
         };
         let asked: Vec<_> = chunks.iter().enumerate().map(one).collect();
         let answers = join_all(asked).await;
-        let (mut said, mut failed) = (Vec::new(), None);
+        let mut said = Vec::new();
+        let mut failed = None;
         for (chunk, answer) in chunks.into_iter().zip(answers) {
             match answer? {
                 Ok(answer) => said.push((chunk, answer)),
@@ -196,9 +199,9 @@ impl Session {
                 }
             }
         }
-        match failed.filter(|_| said.is_empty()) {
-            Some(failure) => Err(unusable(&failure)),
-            None => Ok(said),
+        match failed {
+            Some(failure) if said.is_empty() => Err(unusable(&failure)),
+            _ => Ok(said),
         }
     }
 }

@@ -21,7 +21,8 @@ use crate::infra::tools::Tool;
 
 impl Session {
     pub(super) async fn review(&self, outcome: &mut PipelineResult, events: &Events) -> Result<()> {
-        let (wanted, change) = (&self.config.review, &self.change);
+        let wanted = &self.config.review;
+        let change = &self.change;
         let split = wanted.split && change.files.len() > 2;
         let mut question = Question {
             template: "review",
@@ -39,7 +40,8 @@ impl Session {
         let quiet = events.without_progress();
         let asking = self.ask_chunks(&question, outcome, events);
         let (said, findings) = tokio::try_join!(asking, self.new_findings(&quiet))?;
-        let (mut review, mut issues) = (Review::default(), Vec::new());
+        let mut review = Review::default();
+        let mut issues = Vec::new();
         for (_, said) in &said {
             review.add(&said.value, change);
             let of_chunk = review::key_issues(&said.value, change, &mut outcome.dropped);
@@ -64,10 +66,14 @@ impl Session {
         }));
         outcome.notes.extend(findings);
         let review = Review {
-            effort: review.effort.filter(|_| wanted.effort),
-            score: review.score.filter(|_| wanted.score),
-            has_tests: review.has_tests.filter(|_| wanted.tests),
-            security_concerns: review.security_concerns.filter(|_| wanted.security),
+            effort: if wanted.effort { review.effort } else { None },
+            score: if wanted.score { review.score } else { None },
+            has_tests: if wanted.tests { review.has_tests } else { None },
+            security_concerns: if wanted.security {
+                review.security_concerns
+            } else {
+                None
+            },
             tickets: if wanted.tickets {
                 review.tickets
             } else {
@@ -91,11 +97,8 @@ impl Session {
             self.since.is_none(),
         ));
         outcome.review = Some(review);
-        if let Some((store, commit)) = self
-            .store
-            .as_ref()
-            .zip(change.commit.as_ref())
-            .filter(|_| outcome.is_complete())
+        if let Some((store, commit)) = self.store.as_ref().zip(change.commit.as_ref())
+            && outcome.is_complete()
         {
             store.set_meta(&self.reviewed_key(), commit)?;
         }
@@ -173,10 +176,8 @@ impl Session {
         outcome: &mut PipelineResult,
         events: &Events,
     ) -> Result<()> {
-        let (wanted, offered) = (
-            &self.config.describe,
-            labels::offered(&self.config.labels.custom),
-        );
+        let wanted = &self.config.describe;
+        let offered = labels::offered(&self.config.labels.custom);
         let body = self
             .pull
             .as_ref()
@@ -198,8 +199,9 @@ impl Session {
         };
         let said = self.ask_chunks(&question, outcome, events).await?;
         let mut description = Description::default();
-        said.iter()
-            .for_each(|(_, said)| description.add(&said.value, &self.change));
+        for (_, said) in said.iter() {
+            description.add(&said.value, &self.change);
+        }
         if said.len() > 1 {
             // Each chunk saw a part, so one more request words the whole.
             question.template = "describe_whole";
@@ -222,9 +224,11 @@ impl Session {
         description.complete(&self.change, &outcome.left_out);
         description.files.retain(|_| wanted.walkthrough);
         description.diagram.take_if(|_| !wanted.diagram);
-        outcome.labels = wanted
-            .labels
-            .then(|| Labelling::among(&offered, &description.types));
+        outcome.labels = if wanted.labels {
+            Some(Labelling::among(&offered, &description.types))
+        } else {
+            None
+        };
         outcome.description = Some(description);
         Ok(())
     }
@@ -238,10 +242,11 @@ impl Session {
             variables: json!({"labels": offered.iter().map(|(name, meaning)| json!({"name": name, "meaning": meaning})).collect::<Vec<_>>()}),
             read: &|answer| {
                 let reply = reply::read(answer)?;
-                let named = reply
-                    .get("labels")
-                    .or(reply.get("type"))
-                    .or(reply.is_array().then_some(&reply));
+                let named = if reply.is_array() {
+                    Some(&reply)
+                } else {
+                    reply.get("labels").or(reply.get("type"))
+                };
                 named
                     .map(reply::items)
                     .ok_or_else(|| "it has no `labels` field".to_owned())

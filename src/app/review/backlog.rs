@@ -60,9 +60,9 @@ impl Session {
                 &workspace.checker.checkout.base(note.path())?,
                 std::slice::from_ref(&note.signal),
             );
-            note.edit
-                .iter()
-                .for_each(|candidate| backlog.add_edit(candidate.edit.clone()));
+            for candidate in &note.edit {
+                backlog.add_edit(candidate.edit.clone());
+            }
         }
         workspace.restore(&mut backlog, &[])?;
         backlog.groups = notes

@@ -25,22 +25,22 @@ impl Session {
         else {
             bail!("that needs a pull request, and a clone of its repository");
         };
-        let remote = match pull.from_fork {
-            false => Remote::clone(remote),
-            true => {
-                let url = pull.head.clone_url.clone().filter(|url| url.starts_with("http")).context("the branch is in a fork whose address is not known; post the edits as suggestions")?;
-                let address = Address::parse(&url);
-                let token = forge.config().token_for(address.as_ref());
-                Remote {
-                    name: url,
-                    address,
-                    token,
-                    ..Remote::clone(remote)
-                }
+        let remote = if pull.from_fork {
+            let url = pull.head.clone_url.clone().filter(|url| url.starts_with("http")).context("the branch is in a fork whose address is not known; post the edits as suggestions")?;
+            let address = Address::parse(&url);
+            let token = forge.config().token_for(address.as_ref());
+            Remote {
+                name: url,
+                address,
+                token,
+                ..Remote::clone(remote)
             }
+        } else {
+            Remote::clone(remote)
         };
         let builder = TreeBuilder::from(repo, &to.head, Default::default()).await?;
-        let (mut tip, mut tree) = (to.head.clone(), to.tree.clone());
+        let mut tip = to.head.clone();
+        let mut tree = to.tree.clone();
         for commit in &preview.commits {
             let next = builder.add(&commit.files).await?;
             if next != tree {
@@ -50,10 +50,8 @@ impl Session {
                 tree = next;
             }
         }
-        let (branch, now) = (
-            &pull.head.branch,
-            forge.pull(pull.number).await?.head.commit,
-        );
+        let branch = &pull.head.branch;
+        let now = forge.pull(pull.number).await?.head.commit;
         if now != to.head {
             // An earlier try may have pushed these very edits.
             let _ = repo

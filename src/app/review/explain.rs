@@ -13,7 +13,7 @@ use crate::domain::review::command::PipelineRequest;
 use crate::domain::review::doc_search::{self, Section};
 use crate::domain::review::outcome::{Answer, PipelineResult};
 use crate::domain::review::{Change, layout};
-use crate::domain::text::{RepoPath, clip};
+use crate::domain::text::{RepoPath, clip, non_empty};
 use crate::infra::git::Repo;
 use crate::infra::llm::Role;
 
@@ -23,9 +23,7 @@ const MAX_PAGES: usize = 2_000;
 const MAX_FETCHED_PAGES: usize = 60;
 
 fn prose(answer: &str) -> Result<String, String> {
-    Some(answer.trim().to_owned())
-        .filter(|answer| !answer.is_empty())
-        .ok_or_else(|| "it is empty".to_owned())
+    non_empty(answer.trim().to_owned()).ok_or_else(|| "it is empty".to_owned())
 }
 
 impl Session {

@@ -44,10 +44,9 @@ impl Session {
         {
             last = post::last_reviewed(forge, pull.number).await?;
         }
-        if let Some(store) = self
-            .store
-            .as_ref()
-            .filter(|_| last.is_none() && self.pull.is_none())
+        if let Some(store) = self.store.as_ref()
+            && last.is_none()
+            && self.pull.is_none()
         {
             last = store.meta(&self.reviewed_key())?;
         }
@@ -81,7 +80,9 @@ impl Session {
             return Ok(());
         }
         for (file, earlier) in self.change.files.iter_mut().zip(earlier) {
-            earlier.inspect(|earlier| file.narrow_to_since(earlier));
+            if let Some(earlier) = earlier {
+                file.narrow_to_since(&earlier);
+            }
         }
         self.change.files.retain(|file| !file.hunks.is_empty());
         self.since = Some(last);

@@ -64,7 +64,11 @@ pub async fn gather(place: &ReviewContext, target: Target, events: &Events) -> R
         workspace: None,
         checked_out: false,
         origin: Origin::Disk(root.clone()),
-        tools_disabled: (!place.run_tools).then_some(NOT_YOURS),
+        tools_disabled: if !place.run_tools {
+            Some(NOT_YOURS)
+        } else {
+            None
+        },
         since: None,
         model: Model::new(&place.config, store.clone())?,
         store,
@@ -74,9 +78,9 @@ pub async fn gather(place: &ReviewContext, target: Target, events: &Events) -> R
         Target::Nothing => return Ok(session),
         Target::Diff { name, files } => {
             session.name = name;
-            session.tools_disabled = session
-                .tools_disabled
-                .or(place.repo.is_none().then_some(NO_CLONE));
+            if place.repo.is_none() {
+                session.tools_disabled.get_or_insert(NO_CLONE);
+            }
             files
         }
         Target::Local(name) => {
@@ -85,7 +89,8 @@ pub async fn gather(place: &ReviewContext, target: Target, events: &Events) -> R
             if repo.has_locally(&range.to.head).await {
                 session.tools_disabled = None;
             }
-            (session.name, session.change.branch) = (range.name, range.branch);
+            session.name = range.name;
+            session.change.branch = range.branch;
             let diffs = session
                 .take_range(repo, &range.from, range.to, None)
                 .await?;
@@ -114,7 +119,11 @@ impl Session {
         let (patch, commits) =
             tokio::try_join!(repo.changes(from, &to.tree), repo.messages(from, &to.head))?;
         self.change.commits = commits;
-        self.change.commit = Some(to.head.clone()).filter(|_| to.uncommitted.is_empty());
+        self.change.commit = if to.uncommitted.is_empty() {
+            Some(to.head.clone())
+        } else {
+            None
+        };
         self.checked_out = repo.commit_of("HEAD").await.as_ref() == Some(&to.head);
         self.origin = Origin::Git {
             repo,
@@ -160,13 +169,16 @@ impl Session {
             None => {
                 let ((diffs, unlisted), commits) =
                     tokio::try_join!(forge.files(&pull), forge.commits(number))?;
-                (self.origin, self.change.commits) = (Origin::Forge, commits);
+                self.origin = Origin::Forge;
+                self.change.commits = commits;
                 self.change.commit = Some(pull.head.commit.clone());
                 self.tools_disabled = self.tools_disabled.or(Some(NO_CLONE));
                 let incomplete = "the forge's list of files is incomplete; run fixdeck in a clone";
-                self.change.left_out.extend(
-                    (unlisted > 0).then(|| LeftOut::new(count(unlisted, "more file"), incomplete)),
-                );
+                if unlisted > 0 {
+                    self.change
+                        .left_out
+                        .push(LeftOut::new(count(unlisted, "more file"), incomplete));
+                }
                 diffs
             }
         };
@@ -195,16 +207,20 @@ impl Session {
         let attributes = attributes
             .map(|text| text.all_lines().join("\n"))
             .unwrap_or_default();
-        let (settings, wanted) = (&self.config.pull, &place.setup.selection.paths);
+        let settings = &self.config.pull;
+        let wanted = &place.setup.selection.paths;
         let rules = skip::Rules::new(&settings.ignore, &settings.ignore_regex, &attributes)
             .map_err(anyhow::Error::msg)?;
         let mut kept = Vec::new();
         for diff in diffs {
             let unwanted = !wanted.is_empty() && !wanted.is_match(diff.path.as_str());
-            match rules
-                .reason(&diff)
-                .or_else(|| unwanted.then(|| "outside --path".to_owned()))
-            {
+            match rules.reason(&diff).or_else(|| {
+                if unwanted {
+                    Some("outside --path".to_owned())
+                } else {
+                    None
+                }
+            }) {
                 Some(reason) => {
                     if reason == skip::SECRET {
                         self.learn_secrets(&diff);
@@ -233,18 +249,20 @@ impl Session {
         for diff in kept {
             let text = texts.remove(&diff.path).flatten();
             let mut file = ChangedFile::new(diff, text.clone());
-            if let Some(before) = text.filter(|_| !file.whole) {
+            if let Some(before) = text
+                && !file.whole
+            {
                 // A diff file may not have been applied yet.
                 file = ChangedFile::new(file.diff.clone(), review::applied(&file.diff, &before));
             }
             self.learn_secrets(&file.diff);
             self.masker.learn_file(file.path(), &file.text);
-            match skip::says_generated(&file) {
-                true => self
-                    .change
+            if skip::says_generated(&file) {
+                self.change
                     .left_out
-                    .push(LeftOut::new(file.path(), "generated")),
-                false => self.change.files.push(file),
+                    .push(LeftOut::new(file.path(), "generated"))
+            } else {
+                self.change.files.push(file)
             }
         }
         Ok(())
@@ -308,7 +326,8 @@ async fn cloned(
     forge: &Forge,
     pull: &PullRequest,
 ) -> Result<Option<(Repo, Remote, String)>> {
-    let (forge_config, ends) = (forge.config(), [&pull.base.commit, &pull.head.commit]);
+    let forge_config = forge.config();
+    let ends = [&pull.base.commit, &pull.head.commit];
     if !ends
         .iter()
         .all(|id| regex!("^[0-9a-f]{40,64}$").is_match(id))
@@ -371,5 +390,8 @@ async fn cloned(
         .await
         .context("this clone lacks the history of the pull request")?;
     // Once it is merged, its base may hold it, and only the forge knows what it changed.
-    Ok((from != *ends[1]).then_some((repo, remote, from)))
+    if from == *ends[1] {
+        return Ok(None);
+    }
+    Ok(Some((repo, remote, from)))
 }

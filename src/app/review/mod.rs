@@ -73,9 +73,9 @@ impl ReviewContext {
         let root = repo.as_ref().map_or(&setup.folder, |repo| &repo.root);
         let (config, warnings) = crate::infra::config::load(root, &setup.overrides)?;
         crate::infra::log::hide(config.masker());
-        warnings
-            .into_iter()
-            .for_each(|warning| events.warn(warning));
+        for warning in warnings {
+            events.warn(warning);
+        }
         Ok(Self {
             repo,
             config,

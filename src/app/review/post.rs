@@ -104,7 +104,8 @@ impl Session {
     /// Posts an outcome as the settings say. `thread` is where a question was asked.
     async fn publish(&self, outcome: &PipelineResult, thread: Option<&str>) -> Result<()> {
         let (forge, pull) = self.forge()?;
-        let (config, pipeline) = (&self.config, outcome.pipeline);
+        let config = &self.config;
+        let pipeline = outcome.pipeline;
         let wanted_inline = |note: &Note| match (pipeline, config.improve.publish) {
             // Nobody should be one click from committing what the tools object to.
             _ if note
@@ -169,7 +170,9 @@ impl Session {
             self.post_description(outcome, summary).await?;
             did.push("the description".to_owned());
         }
-        if let Some(labels) = outcome.labels.as_ref().filter(|_| summary.is_some()) {
+        if let Some(labels) = outcome.labels.as_ref()
+            && summary.is_some()
+        {
             let written = crate::domain::review::reply::items(&summary.unwrap_or_default().into());
             let by_hand = Labelling {
                 chosen: written
@@ -183,14 +186,15 @@ impl Session {
             } else {
                 labels
             };
-            did.extend(
-                self.post_labels(labels)
-                    .await?
-                    .then(|| "the labels".to_owned()),
-            );
+            if self.post_labels(labels).await? {
+                did.push("the labels".to_owned());
+            }
         }
-        let summary = summary
-            .filter(|_| outcome.description.is_none() && outcome.pipeline != Pipeline::Labels);
+        let summary = if outcome.description.is_none() && outcome.pipeline != Pipeline::Labels {
+            summary
+        } else {
+            None
+        };
         let summary =
             summary.map(|text| paragraphs([text.to_owned(), render::left_out(&outcome.left_out)]));
         if let Some(comments) = self
@@ -203,16 +207,18 @@ impl Session {
         {
             did.insert(0, format!("one review with {}", count(comments, "comment")));
         }
-        Ok(match did.is_empty() {
-            true => format!("All of that is on {} already", pull.html_url),
-            false => format!("Posted {} on {}", did.join(" and "), pull.html_url),
+        Ok(if did.is_empty() {
+            format!("All of that is on {} already", pull.html_url)
+        } else {
+            format!("Posted {} on {}", did.join(" and "), pull.html_url)
         })
     }
 
     /// Updates our comment of this kind, or makes it.
     async fn keep_comment(&self, outcome: &PipelineResult, body: String) -> Result<()> {
         let (forge, pull) = self.forge()?;
-        let (kind, commit) = (outcome.pipeline.name(), &pull.head.commit);
+        let kind = outcome.pipeline.name();
+        let commit = &pull.head.commit;
         let persistent = match outcome.pipeline {
             Pipeline::Review => self.config.review.persistent,
             Pipeline::Improve => self.config.improve.persistent,
@@ -238,9 +244,8 @@ impl Session {
             ),
             short(commit)
         );
-        if let Some(earlier) = old
-            .filter(|_| outcome.since.is_some())
-            .and_then(|old| old.body.split_once('\n'))
+        if outcome.since.is_some()
+            && let Some(earlier) = old.and_then(|old| old.body.split_once('\n'))
         {
             // What an incremental review does not look at again still stands.
             let room = MAX_BODY.saturating_sub(body.len() + 200);
@@ -255,7 +260,10 @@ impl Session {
         match old {
             Some(old) if old.body.trim() == body => Ok(()),
             Some(old) => forge.edit_comment(pull.number, old.id, &body).await,
-            None => forge.comment(pull.number, &body).await.map(drop),
+            None => {
+                forge.comment(pull.number, &body).await?;
+                Ok(())
+            }
         }
     }
 
@@ -274,7 +282,10 @@ impl Session {
     /// A note as a comment on its lines, if the diff has them. Its edit is committable only if the
     /// diff has all of its lines, and no secret in it had to be masked.
     fn inline(&self, forge: &Forge, note: &Note) -> Option<Inline> {
-        let file = self.file_of(note).filter(|_| note.placed)?;
+        if !note.placed {
+            return None;
+        }
+        let file = self.file_of(note)?;
         let (lines, code) = match note.replacement() {
             Some((lines, code)) => {
                 let code = code.join("\n");
@@ -326,8 +337,11 @@ impl Session {
                 .any(|print| said.contains(print.as_str()))
         });
         let print = format!("{:016x}", digest([summary]));
-        let summary =
-            Some(summary).filter(|summary| !summary.is_empty() && !said.contains(print.as_str()));
+        let summary = if summary.is_empty() || said.contains(print.as_str()) {
+            None
+        } else {
+            Some(summary)
+        };
         if notes.is_empty() && summary.is_none() {
             return Ok(None);
         }
@@ -398,11 +412,15 @@ impl Session {
         }
         // The author may have written more while the model was at work.
         let now = forge.pull(pull.number).await?;
-        let (old_title, old_body) = (now.title.unwrap_or_default(), now.body.unwrap_or_default());
-        let filled = description
-            .masked(&|text| self.masked(text))
-            .fill_markers(&old_body)
-            .filter(|_| block == description.markdown());
+        let old_title = now.title.unwrap_or_default();
+        let old_body = now.body.unwrap_or_default();
+        let filled = if block == description.markdown() {
+            description
+                .masked(&|text| self.masked(text))
+                .fill_markers(&old_body)
+        } else {
+            None
+        };
         let body = filled.unwrap_or_else(|| describe::with_block(&old_body, &self.masked(&block)));
         if body.chars().count() > MAX_BODY {
             return self

@@ -73,9 +73,9 @@ impl Responder {
             events,
         };
         let (config, warnings) = job.settings(&[])?;
-        warnings
-            .into_iter()
-            .for_each(|warning| events.warn(format!("{name}: {warning}")));
+        for warning in warnings {
+            events.warn(format!("{name}: {warning}"));
+        }
         let (commands, comment) = match &trigger.cause {
             Cause::Comment(comment) => (std::slice::from_ref(&comment.body), Some(comment)),
             Cause::Opened { draft } | Cause::Pushed { draft }
@@ -109,12 +109,14 @@ impl Responder {
                                 &format!("{}\n{}", marker("answer", ""), sanitize(told)),
                             )
                             .await;
-                        told.err()
-                            .inspect(|error| events.warn(format!("{error:#}")));
+                        if let Err(error) = told {
+                            events.warn(format!("{error:#}"));
+                        }
                     }
-                    match comment.is_some() && error.is::<Misuse>() {
-                        true => tell(&format!("{word} was answered with: {cause}")),
-                        false => failures.push(format!("{word} failed: {cause}")),
+                    if comment.is_some() && error.is::<Misuse>() {
+                        tell(&format!("{word} was answered with: {cause}"))
+                    } else {
+                        failures.push(format!("{word} failed: {cause}"))
                     }
                 }
             }
@@ -135,7 +137,10 @@ async fn refusal(forge: &Forge, comment: &Comment) -> Result<Option<&'static str
         || forge
             .is_collaborator(&comment.author, comment.author_id)
             .await?;
-    Ok((!allowed).then_some("only collaborators may give commands"))
+    if allowed {
+        return Ok(None);
+    }
+    Ok(Some("only collaborators may give commands"))
 }
 
 /// A fault in the command itself.
@@ -202,7 +207,7 @@ impl Response<'_> {
                 comment.and_then(|comment| comment.thread.as_deref()),
                 self.events,
             )
-            .await
-            .map(drop)
+            .await?;
+        Ok(())
     }
 }

@@ -115,11 +115,9 @@ impl Session {
                 vec![Score::missing(format!("the reflection failed: {}", failure.message())); count]
             }
         };
-        notes
-            .iter_mut()
-            .flatten()
-            .zip(scores)
-            .for_each(|(note, score)| note.score = Some(score));
+        for (note, score) in notes.iter_mut().flatten().zip(scores) {
+            note.score = Some(score);
+        }
         Ok(notes)
     }
 
@@ -160,9 +158,9 @@ impl Session {
                 .collect::<Result<Vec<_>>>()?,
         };
         let edited = outcome.notes.iter_mut().filter(|note| note.edit.is_some());
-        edited
-            .zip(verdicts)
-            .for_each(|(note, evidence)| note.evidence = Some(evidence));
+        for (note, evidence) in edited.zip(verdicts) {
+            note.evidence = Some(evidence);
+        }
         Ok(())
     }
 
@@ -209,9 +207,8 @@ impl Session {
             .await
             .into_iter()
             .collect::<Result<Vec<_>>>()?;
-        if let Some(Err(failure)) = answers
-            .first()
-            .filter(|_| answers.iter().all(Result::is_err))
+        if let Some(Err(failure)) = answers.first()
+            && answers.iter().all(Result::is_err)
         {
             return Err(unusable(failure));
         }
@@ -278,20 +275,21 @@ impl Session {
         {
             before = workspace.checker.checkout.base(path)?;
         }
-        let link =
-            self.pull
-                .as_ref()
-                .filter(|_| wanted.link)
-                .map(|(_, pull)| match path.extension() {
-                    "rst" => (
-                        format!(" (`#{} <{}>`_)", pull.number, pull.html_url),
-                        &pull.html_url,
-                    ),
-                    _ => (
-                        format!(" ([#{}]({}))", pull.number, pull.html_url),
-                        &pull.html_url,
-                    ),
-                });
+        let linked = if wanted.link {
+            self.pull.as_ref()
+        } else {
+            None
+        };
+        let link = linked.map(|(_, pull)| match path.extension() {
+            "rst" => (
+                format!(" (`#{} <{}>`_)", pull.number, pull.html_url),
+                &pull.html_url,
+            ),
+            _ => (
+                format!(" ([#{}]({}))", pull.number, pull.html_url),
+                &pull.html_url,
+            ),
+        });
         let adds_entry = self.change.files.iter().any(|file| {
             file.path() == path
                 && file

@@ -150,20 +150,21 @@ pub async fn range(
         };
         repo.commit_of(name).await.with_context(unknown)
     };
-    let trunk = async || {
-        let trunk = match &place.config.pr.base {
-            Some(base) if repo.commit_of(&format!("origin/{base}")).await.is_some() => {
-                Some(format!("origin/{base}"))
-            }
-            Some(base) => Some(base.clone()),
-            None => repo.trunk().await,
-        };
-        trunk
-            .or_else(|| place.setup.worktree.then(|| "HEAD".to_owned()))
+    let trunk =
+        async || {
+            let trunk = match &place.config.pr.base {
+                Some(base) if repo.commit_of(&format!("origin/{base}")).await.is_some() => {
+                    Some(format!("origin/{base}"))
+                }
+                Some(base) => Some(base.clone()),
+                None => repo.trunk().await,
+            };
+            trunk
+            .or_else(|| if place.setup.worktree {Some("HEAD".to_owned())} else {None})
             .context(
                 "cannot tell this branch's base; give a range such as main..HEAD, or set pr.base",
             )
-    };
+        };
     let or_head = |name: &str| {
         if name.is_empty() {
             "HEAD".to_owned()

@@ -28,7 +28,8 @@ pub struct List {
 }
 
 pub async fn all(checker: &Checker, lists: &mut [List], events: &Events) -> Result<()> {
-    let (checkout, base) = (&checker.checkout, Overlay::new());
+    let checkout = &checker.checkout;
+    let base = Overlay::new();
     lists.sort_by(|a, b| a.tool.cmp(&b.tool));
     for lists in lists.chunk_by_mut(|a, b| a.tool == b.tool) {
         let tool = checker.tool(&lists[0].tool);
@@ -39,7 +40,9 @@ pub async fn all(checker: &Checker, lists: &mut [List], events: &Events) -> Resu
                 .iter()
                 .flat_map(|list| paths.iter().filter_map(|path| list.files.get(path)));
             let in_doubt = files.flatten().any(|signal| !signal.is_quoted());
-            if let Some(own) = tool.filter(|_| in_doubt) {
+            if let Some(own) = tool
+                && in_doubt
+            {
                 let applied = checkout.apply_overlay(&base).await?;
                 match own
                     .run(checkout, &applied, &base, RunScope::Confirm(&paths))
@@ -80,7 +83,9 @@ fn portions(lists: &[List]) -> Vec<Vec<RepoPath>> {
         .flat_map(|list| &list.files)
         .map(|(path, signals)| (path, signals.len()))
         .collect();
-    let (mut portions, mut open, mut total) = (Vec::new(), Vec::new(), 0);
+    let mut portions = Vec::new();
+    let mut open = Vec::new();
+    let mut total = 0;
     for (path, size) in sizes {
         open.push(path.clone());
         total += size;
@@ -89,7 +94,9 @@ fn portions(lists: &[List]) -> Vec<Vec<RepoPath>> {
             total = 0;
         }
     }
-    portions.extend((!open.is_empty()).then_some(open));
+    if !open.is_empty() {
+        portions.push(open);
+    }
     portions
 }
 
@@ -105,18 +112,23 @@ fn confirm(signals: &[Arc<Signal>], now: Option<(&Tool, &Findings)>) -> Vec<Arc<
     let Some((tool, fresh)) = now else {
         // One finding that no longer fits shows that the file has moved on.
         let moved_on = signals.iter().any(|signal| signal.stale);
-        let checked = |signal: &Arc<Signal>| match moved_on && signal.fix.is_some() {
-            true => stale(signal),
-            false => signal.clone(),
+        let checked = |signal: &Arc<Signal>| {
+            if moved_on && signal.fix.is_some() {
+                stale(signal)
+            } else {
+                signal.clone()
+            }
         };
         return signals.iter().map(checked).collect();
     };
     // A formatter's finding is on the file, and one in a notebook may have no place.
-    let line =
-        |signal: &Signal| match signal.kind == Kind::Format || signal.path.extension() == "ipynb" {
-            true => 0,
-            false => signal.line,
-        };
+    let line = |signal: &Signal| {
+        if signal.kind == Kind::Format || signal.path.extension() == "ipynb" {
+            0
+        } else {
+            signal.line
+        }
+    };
     let mut unclaimed: HashMap<usize, Vec<Arc<Signal>>> = HashMap::new();
     for signal in fresh.in_file(&signals[0].path) {
         unclaimed
@@ -130,10 +142,12 @@ fn confirm(signals: &[Arc<Signal>], now: Option<(&Tool, &Findings)>) -> Vec<Arc<
             near.iter()
                 .position(|other| other.message == signal.message && signal.cell.is_none())
         };
-        match matching::find(signal, near)
-            .or_else(by_words)
-            .filter(|_| !signal.stale)
-        {
+        let found = if signal.stale {
+            None
+        } else {
+            matching::find(signal, near).or_else(by_words)
+        };
+        match found {
             _ if signal.is_quoted() => signal.clone(),
             Some(index) => {
                 let mut now = near.remove(index);
@@ -148,10 +162,9 @@ fn confirm(signals: &[Arc<Signal>], now: Option<(&Tool, &Findings)>) -> Vec<Arc<
                 if unsafe_fix || signal.details.is_some() {
                     let own = Arc::make_mut(&mut now);
                     own.details.clone_from(&signal.details);
-                    own.fix
-                        .iter_mut()
-                        .filter(|_| unsafe_fix)
-                        .for_each(|fix| fix.safety = Safety::Unsafe);
+                    if unsafe_fix && let Some(fix) = &mut own.fix {
+                        fix.safety = Safety::Unsafe;
+                    }
                 }
                 now
             }

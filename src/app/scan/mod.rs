@@ -50,12 +50,11 @@ pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Res
         extra_rules.entry(tool).or_default().extend(rules);
     }
     let mut workspace = project.open(&extra_rules, events).await?;
-    let mut found = match from_reports {
-        true => {
-            events.phase("Reading reports", None);
-            saved::locate(&mut workspace, imported, events).await?
-        }
-        false => run_tools(&mut workspace, events).await?,
+    let mut found = if from_reports {
+        events.phase("Reading reports", None);
+        saved::locate(&mut workspace, imported, events).await?
+    } else {
+        run_tools(&mut workspace, events).await?
     };
     if !from_reports {
         check_rules(&mut workspace, &found, events).await;
@@ -65,10 +64,12 @@ pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Res
     }
     let ran = found.iter().filter(|found| found.ran);
     let tools_run: Vec<String> = ran.map(|found| found.tool.to_string()).collect();
-    let (mut backlog, mut queued) = (workspace.empty_backlog()?, Vec::new());
+    let mut backlog = workspace.empty_backlog()?;
+    let mut queued = Vec::new();
     for (path, lists) in by_file(found) {
         // What the user asked for is merged apart, so that it is never lost in what they did not.
-        let (mut asked, mut others) = (Vec::new(), Vec::new());
+        let mut asked = Vec::new();
+        let mut others = Vec::new();
         for list in lists {
             let (own, rest) = list
                 .into_iter()
@@ -172,12 +173,12 @@ async fn run_tools(workspace: &mut Workspace, events: &Events) -> Result<Vec<Fou
         events.warn(format!("not installed, so not run: {}", names(&missing)));
     }
     events.phase("Running tools", Some(tools.len()));
-    tools
-        .iter()
-        .for_each(|tool| events.send(Event::Tool(tool.name.clone(), ToolState::Running)));
-    missing
-        .iter()
-        .for_each(|tool| events.send(Event::Tool(tool.name.clone(), ToolState::Missing)));
+    for tool in tools.iter() {
+        events.send(Event::Tool(tool.name.clone(), ToolState::Running));
+    }
+    for tool in missing.iter() {
+        events.send(Event::Tool(tool.name.clone(), ToolState::Missing));
+    }
     let done = |tool: &Tool, outcome: &crate::app::checker::ToolResult| {
         let state = outcome.as_ref().map_or(ToolState::Failed, |findings| {
             ToolState::Found(findings.signals().count())
@@ -189,7 +190,8 @@ async fn run_tools(workspace: &mut Workspace, events: &Events) -> Result<Vec<Fou
         .checker
         .check_whole(&tools, &Overlay::new(), &done)
         .await?;
-    let (mut found, mut failures) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    let mut failures = Vec::new();
     let asked_for =
         |tool: &&&Tool| tool.spec.enabled == Some(true) || !workspace.selection.tools.is_empty();
     let absent = missing.iter().filter(asked_for);
@@ -200,17 +202,18 @@ async fn run_tools(workspace: &mut Workspace, events: &Events) -> Result<Vec<Fou
         match outcome {
             Ok(findings) => {
                 gaps.extend(warn_of_gaps(&tool.name, &findings, events));
-                let blocker = findings
-                    .signals()
-                    .find(|signal| signal.blocker)
-                    .filter(|_| !tool.checks_files_alone());
-                blocker.inspect(|b| {
+                let blocker = if !tool.checks_files_alone() {
+                    findings.signals().find(|signal| signal.blocker)
+                } else {
+                    None
+                };
+                if let Some(b) = blocker {
                     events.warn(format!(
                         "{} stops at an error in {}, and may have more to say once that is fixed",
                         tool.name,
                         b.place()
-                    ))
-                });
+                    ));
+                }
                 found.push(Found {
                     tool: tool.name.as_str().into(),
                     signals: findings.signals().cloned().collect(),
@@ -226,7 +229,9 @@ async fn run_tools(workspace: &mut Workspace, events: &Events) -> Result<Vec<Fou
             failures.join("; ")
         );
     }
-    failures.iter().for_each(|failure| events.warn(failure));
+    for failure in failures.iter() {
+        events.warn(failure);
+    }
     workspace.gaps = [failures, gaps].concat();
     Ok(found)
 }
@@ -245,8 +250,10 @@ fn warn_of_gaps(source: &str, findings: &Findings, events: &Events) -> Option<St
     let unread = causes
         .iter()
         .map(|(cause, paths)| format!("{} ({cause})", list_some(paths, 3)));
-    let gap = (!causes.is_empty())
-        .then(|| format!("{source}: could not read {}", list_some(unread, 3)))?;
+    if causes.is_empty() {
+        return None;
+    }
+    let gap = format!("{source}: could not read {}", list_some(unread, 3));
     events.warn(&gap);
     Some(gap)
 }

@@ -47,13 +47,13 @@ pub fn read_reports(folder: &Path, paths: &[PathBuf]) -> Result<Vec<Saved>> {
     let find = |path: &PathBuf| {
         if path == Path::new("-") {
             let bytes = capped(std::io::stdin(), 0).with_context(|| cannot_read("stdin"))?;
-            let (name, source) = ("stdin".to_owned(), Source::Bytes(bytes));
+            let name = "stdin".to_owned();
+            let source = Source::Bytes(bytes);
             return Ok(Saved { name, source });
         }
         let name = path.display().to_string();
-        let path = Some(folder.join(path))
-            .filter(|below| below.exists())
-            .unwrap_or(path.clone());
+        let below = folder.join(path);
+        let path = if below.exists() { below } else { path.clone() };
         path.metadata().with_context(|| cannot_read(&name))?;
         let source = Source::Path(path);
         Ok(Saved { name, source })
@@ -78,10 +78,8 @@ fn gather(name: String, path: &Path, among_others: bool, into: &mut Unpacker) ->
         let mut entries = entries.with_context(|| cannot_read(&name))?;
         entries.sort_by_key(std::fs::DirEntry::file_name);
         for entry in entries {
-            let (own, kind) = (
-                entry.file_name().to_string_lossy().into_owned(),
-                entry.file_type()?,
-            );
+            let own = entry.file_name().to_string_lossy().into_owned();
+            let kind = entry.file_type()?;
             if !own.starts_with('.') && (kind.is_dir() || entry.path().is_file()) {
                 gather(
                     format!("{}/{own}", name.trim_end_matches('/')),
@@ -118,7 +116,8 @@ fn unreadable(name: &str, cause: &str) -> anyhow::Error {
 /// Unpacks and detects. In a folder or a zip, a file that is no report is named and passed over.
 pub fn open(reports: Vec<Saved>, events: &Events) -> Result<Vec<Imported>> {
     const UNKNOWN: &str = "not a report that fixdeck knows, or a cut-off one; save the tool's output as JSON, as SARIF or as `file:line:column: message`";
-    let (mut unpacker, mut imported) = (Unpacker::default(), Vec::new());
+    let mut unpacker = Unpacker::default();
+    let mut imported = Vec::new();
     for Saved { name, source } in reports {
         match source {
             Source::Path(path) => gather(name.clone(), &path, false, &mut unpacker)?,
@@ -134,7 +133,8 @@ pub fn open(reports: Vec<Saved>, events: &Events) -> Result<Vec<Imported>> {
                     .map_err(anyhow::Error::msg)?;
             }
         }
-        let (mut unknown, mut said_something) = (Vec::new(), false);
+        let mut unknown = Vec::new();
+        let mut said_something = false;
         let before = imported.len();
         for Member {
             name,
@@ -178,12 +178,12 @@ pub async fn locate(
     imported: Vec<Imported>,
     events: &Events,
 ) -> Result<Vec<Found>> {
-    let (checkout, base) = (&workspace.checker.checkout, Overlay::new());
-    let (root, folder) = (
-        workspace.repo.root.to_string_lossy(),
-        &workspace.repo.folder,
-    );
-    let (mut lists, mut lost) = (Vec::new(), None);
+    let checkout = &workspace.checker.checkout;
+    let base = Overlay::new();
+    let root = workspace.repo.root.to_string_lossy();
+    let folder = &workspace.repo.folder;
+    let mut lists = Vec::new();
+    let mut lost = None;
     for Imported {
         name,
         among_others,
@@ -223,7 +223,9 @@ pub async fn locate(
             files,
         }));
     }
-    if let Some(error) = lost.filter(|_| lists.is_empty()) {
+    if let Some(error) = lost
+        && lists.is_empty()
+    {
         return Err(error);
     }
     lists.retain(|list| workspace.selection.admits_tool(&list.tool));

@@ -49,7 +49,8 @@ pub async fn keep_new(
     events: &Events,
 ) -> Result<()> {
     events.phase("Comparing with the earlier revision", None);
-    let (repo, config) = (&workspace.repo, &workspace.config);
+    let repo = &workspace.repo;
+    let config = &workspace.config;
     let mut selection = workspace.selection.clone();
     selection.tools = found
         .iter()

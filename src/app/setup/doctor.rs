@@ -65,7 +65,8 @@ impl Checks {
 }
 
 pub async fn examine(setup: RunOptions) -> Vec<Check> {
-    let (mut place, mut settings) = (Checks::about("repository"), Checks::about("settings"));
+    let mut place = Checks::about("repository");
+    let mut settings = Checks::about("settings");
     let repo = place.passes(Repo::discover(&setup.folder).await);
     if let Some(repo) = &repo {
         repository(repo, &mut place).await;
@@ -146,7 +147,8 @@ async fn tools(project: &Project) -> Checks {
     }
     let none_runs = survey.tools.iter().all(|tool| tool.version.is_none());
     for tool in &survey.tools {
-        let (name, details) = (&tool.name, tool.details());
+        let name = &tool.name;
+        let details = tool.details();
         let health = if tool.role == Role::Extra {
             Health::Note
         } else {
@@ -216,7 +218,8 @@ async fn model(config: &Config) -> Checks {
 }
 
 async fn forge(project: &Project) -> Checks {
-    let (mut checks, repo) = (Checks::about("forge"), &project.repo);
+    let mut checks = Checks::about("forge");
+    let repo = &project.repo;
     let mut route = match PushTarget::find(repo, &project.config).await {
         Ok(route) => route,
         Err(error) => {

@@ -78,10 +78,8 @@ impl Offer {
 
     pub fn write(self, model: Option<String>, runs_tests: bool) -> Result<Written> {
         let root = &self.project.repo.root;
-        let (path, content) = (
-            root.join(FILE_NAME),
-            self.content(model.as_deref(), runs_tests),
-        );
+        let path = root.join(FILE_NAME);
+        let content = self.content(model.as_deref(), runs_tests);
         // Removed first, so that a link is not written through.
         let _ = std::fs::remove_file(&path);
         std::fs::write(&path, &content)
@@ -90,7 +88,9 @@ impl Offer {
         if !config::keys_needing_trust(root, &content)?.is_empty() {
             config::trust::grant(root, &content)?;
         }
-        let (mut tools, mut missing_tools, mut extras) = (Vec::new(), Vec::new(), Vec::new());
+        let mut tools = Vec::new();
+        let mut missing_tools = Vec::new();
+        let mut extras = Vec::new();
         for tool in &self.survey.tools {
             match (tool.role, &tool.version) {
                 (_, None) => missing_tools.push(tool.name.clone()),
@@ -98,7 +98,11 @@ impl Offer {
                 _ => tools.push(tool.name.clone()),
             }
         }
-        let tests = self.survey.test_command.filter(|_| runs_tests);
+        let tests = if runs_tests {
+            self.survey.test_command
+        } else {
+            None
+        };
         Ok(Written {
             path,
             tools,
@@ -151,10 +155,8 @@ impl Offer {
         let _ = match self.test_command() {
             Some(tests) => {
                 let comment = if runs_tests { "" } else { "# " };
-                let (command, source) = (
-                    Value::from(one_line(&tests.command)),
-                    one_line(tests.source.as_str()),
-                );
+                let command = Value::from(one_line(&tests.command));
+                let source = one_line(tests.source.as_str());
                 writeln!(out, "{comment}test_command = {command}   # from {source}")
             }
             None => writeln!(out, "# test_command = \"pytest\""),
@@ -177,12 +179,13 @@ impl Offer {
             one_line(&llm.api_key_env)
         );
         // The file is meant to be committed, so an address that may hold a password stays out.
-        let _ = match llm.base_url != OPENAI && !llm.base_url.contains(['@', '?']) {
-            true => writeln!(out, "base_url = {}", Value::from(&*llm.base_url)),
-            false => writeln!(
+        let _ = if llm.base_url != OPENAI && !llm.base_url.contains(['@', '?']) {
+            writeln!(out, "base_url = {}", Value::from(&*llm.base_url))
+        } else {
+            writeln!(
                 out,
                 "# base_url = \"http://localhost:11434/v1\"   # any OpenAI-compatible endpoint"
-            ),
+            )
         };
         if llm.api_key_env != "OPENAI_API_KEY" {
             let _ = writeln!(out, "api_key_env = {}", Value::from(&*llm.api_key_env));

@@ -13,7 +13,9 @@ use crate::infra::config::Config;
 
 /// Describes one settings file. The layers add up, so a file may leave out any key.
 pub fn schema() -> Schema {
-    let partial = RecursiveTransform(|schema: &mut Schema| drop(schema.remove("required")));
+    let partial = RecursiveTransform(|schema: &mut Schema| {
+        schema.remove("required");
+    });
     let mut schema = SchemaSettings::draft07()
         .with_transform(partial)
         .into_generator()

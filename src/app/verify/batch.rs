@@ -26,7 +26,8 @@ pub fn pack(cases: &[Case], indices: Vec<usize>, whole_project: bool) -> Vec<Bat
     let mut files: BTreeMap<(&RepoPath, &Basis), Vec<Packing>> = BTreeMap::new();
     let mut alone = Vec::new();
     for index in indices {
-        let (case, edit) = (&cases[index], &cases[index].candidate.edit);
+        let case = &cases[index];
+        let edit = &cases[index].candidate.edit;
         if whole_project && case.far_reaching {
             alone.push(vec![index]);
             continue;
@@ -60,12 +61,11 @@ pub fn pack(cases: &[Case], indices: Vec<usize>, whole_project: bool) -> Vec<Bat
         packing
             .aims
             .extend(edit.targets.iter().map(|target| target.id));
-        packing.symbols.extend(
-            edit.targets
-                .iter()
-                .filter(|_| !by_tool)
-                .map(|target| &*target.symbol),
-        );
+        if !by_tool {
+            packing
+                .symbols
+                .extend(edit.targets.iter().map(|target| &*target.symbol));
+        }
     }
     let per_file = files.into_iter().flat_map(|((path, _), packings)| {
         packings

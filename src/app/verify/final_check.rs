@@ -141,7 +141,8 @@ pub async fn final_check(
     overlay: &Overlay,
     events: &Events,
 ) -> Result<FinalCheck> {
-    let (mut trials, mut bases) = (Vec::new(), Overlay::new());
+    let mut trials = Vec::new();
+    let mut bases = Overlay::new();
     for (path, text) in overlay {
         let base = checker.checkout.base(path)?;
         let [before, after] = Composed::rewriting(path, &base, text);

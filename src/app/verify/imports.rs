@@ -44,22 +44,30 @@ fn means(source: &str, importer: &RepoPath, module: &str, modules: &HashSet<&str
 
 /// The edited file, and a line, for each name that a file still imports from a module which no longer mentions it.
 pub fn lost(checkout: &Checkout, overlay: &Overlay) -> Result<Vec<(RepoPath, String)>> {
-    let (files, mut thinned) = (&checkout.files, Vec::new());
+    let files = &checkout.files;
+    let mut thinned = Vec::new();
     for (path, after) in overlay {
         let Some(module) = module_of(path) else {
             continue;
         };
-        let (before, kept) = (checkout.base(path)?, words(after));
+        let before = checkout.base(path)?;
+        let kept = words(after);
         let is_open = kept.contains(&b"__getattr__"[..])
             || regex!(r"\bimport +\*").is_match(&String::from_utf8_lossy(after.bytes()));
         let gone: HashSet<Vec<u8>> = (words(&before).difference(&kept))
             .map(|word| word.to_vec())
             .collect();
-        thinned.extend((!is_open && !gone.is_empty()).then_some((path, module, gone)));
+        if !is_open && !gone.is_empty() {
+            thinned.push((path, module, gone));
+        }
     }
-    let (mut lost, modules) = (Vec::new(), files.iter().filter_map(module_of).collect());
+    let mut lost = Vec::new();
+    if thinned.is_empty() {
+        return lost;
+    }
+    let modules = files.iter().filter_map(module_of).collect();
     let sources = files.iter().filter(|path| path.extension() == "py");
-    for importer in sources.filter(|_| !thinned.is_empty()) {
+    for importer in sources {
         // A file that cannot be read was not edited, and imports what it did before.
         let Ok(text) = checkout.text(overlay, importer) else {
             continue;

@@ -174,12 +174,13 @@ fn conclude(case: Case, tools_disabled: Option<&str>) -> Evidence {
     let mut evidence = case.evidence;
     evidence.no_target = *case.candidate.edit.first_target().tool == *REVIEW;
     if evidence.no_target && evidence.checked.is_empty() {
-        match case.may_not_parse {
-            true => evidence.downgrade(Verdict::Regressed, "the file no longer parses".into()),
-            false => evidence.downgrade(
+        if case.may_not_parse {
+            evidence.downgrade(Verdict::Regressed, "the file no longer parses".into())
+        } else {
+            evidence.downgrade(
                 Verdict::Unverified,
                 tools_disabled.unwrap_or("no tool checks this file").into(),
-            ),
+            )
         }
     }
     if *case.candidate.edit.first_target().tool == *NO_TOOL {

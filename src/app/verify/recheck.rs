@@ -40,7 +40,8 @@ pub async fn recheck(
     let (quick, slow): (Vec<&Tool>, Vec<&Tool>) = tools
         .filter(|tool| tool.program.is_some())
         .partition(|tool| tool.checks_files_alone());
-    let (mut files, mut everything) = (Vec::new(), Overlay::new());
+    let mut files = Vec::new();
+    let mut everything = Overlay::new();
     for stack in stacks
         .iter()
         .filter(|stack| !slow.is_empty() || wanted.contains(&stack.path))

@@ -109,7 +109,8 @@ pub async fn run_stage(
             result
                 .baselines
                 .sort_by_key(|(_, baseline)| baseline.is_ok());
-            let (alone, mut in_doubt) = (batch.len() == 1, Batch::new());
+            let alone = batch.len() == 1;
+            let mut in_doubt = Batch::new();
             for index in batch {
                 let fault = match result.blamed.get(&cases[index].candidate.edit.id) {
                     _ if alone => result.fault.clone(),
@@ -143,12 +144,12 @@ fn next_round(waiting: &mut VecDeque<Batch>, cases: &[Case], width: usize) -> Ve
 
 fn files_of(batch: &Batch, cases: &[Case]) -> Result<Vec<FileTrial>> {
     let mut by_file: BTreeMap<&RepoPath, Vec<&Case>> = BTreeMap::new();
-    batch.iter().for_each(|&index| {
+    for &index in batch.iter() {
         by_file
             .entry(&cases[index].candidate.edit.path)
             .or_default()
-            .push(&cases[index])
-    });
+            .push(&cases[index]);
+    }
     let trial = |cases: Vec<&Case>| {
         let edits: Vec<_> = cases
             .iter()
@@ -274,7 +275,8 @@ fn split(batch: Batch, suspects: &HashSet<EditId>, cases: &[Case]) -> Vec<Batch>
 }
 
 fn record(case: &mut Case, result: &BatchResult, fault: Option<(Verdict, String)>) {
-    let (edit, evidence) = (&case.candidate.edit, &mut case.evidence);
+    let edit = &case.candidate.edit;
+    let evidence = &mut case.evidence;
     for (tool, before) in result
         .baselines
         .iter()

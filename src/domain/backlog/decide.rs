@@ -184,7 +184,8 @@ impl Backlog {
     /// Approves a review's notes: those that are only a comment, and those whose edit has verified
     /// and overlaps no other.
     pub fn approve_notes(&mut self, signals: &[SignalId]) -> Option<Record> {
-        let (mut step, mut claims) = (Step::new(), HashMap::<RepoPath, ClaimedRanges>::new());
+        let mut step = Step::new();
+        let mut claims = HashMap::<RepoPath, ClaimedRanges>::new();
         for id in signals
             .iter()
             .filter(|id| self.status(**id) != Status::Approved)
@@ -215,9 +216,10 @@ impl Backlog {
 
     /// Puts findings off until later, or takes them up again if all of them were.
     pub fn delay(&mut self, signals: &[SignalId]) -> Option<Record> {
-        let decision = match signals.iter().all(|id| self.decisions.is_delayed(*id)) {
-            true => Decision::Pending,
-            false => Decision::Approved,
+        let decision = if signals.iter().all(|id| self.decisions.is_delayed(*id)) {
+            Decision::Pending
+        } else {
+            Decision::Approved
         };
         let step: Step = signals
             .iter()

@@ -42,7 +42,8 @@ struct Shared {
 
 impl Offer {
     fn sort(&self) -> Option<Sorted> {
-        let (mut fixes, mut indices) = (Vec::new(), Vec::new());
+        let mut fixes = Vec::new();
+        let mut indices = Vec::new();
         for shared in tool_fix::sharing(&self.signals) {
             indices.extend(shared.iter().map(|(signal, _)| (signal.id, fixes.len())));
             fixes.push(Shared {
@@ -62,7 +63,8 @@ impl Offer {
 impl LazyFixes {
     pub fn offer(&mut self, base: EditedFile, signals: Vec<Arc<Signal>>) {
         if !signals.is_empty() {
-            let (path, sorted) = (base.path.clone(), OnceLock::new());
+            let path = base.path.clone();
+            let sorted = OnceLock::new();
             let offer = Offer {
                 base,
                 signals,

@@ -73,9 +73,9 @@ impl Backlog {
     /// Adds a file's base and its signals, with the tools' own fixes as edits.
     pub fn add_file(&mut self, path: &RepoPath, base: &Text, signals: &[Arc<Signal>]) {
         self.texts.insert(path.clone(), base.clone());
-        signals
-            .iter()
-            .for_each(|signal| self.signals.insert(signal));
+        for signal in signals.iter() {
+            self.signals.insert(signal);
+        }
         if signals.is_empty() {
             return;
         }

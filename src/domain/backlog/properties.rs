@@ -81,15 +81,12 @@ fn bare(base: &Text) -> EditedFile {
 
 /// Adds those of the sketches that fit, all made on the stack as it is, and returns what they replace.
 fn add_round(stack: &mut EditedFile, sketches: &[Sketch], imports: &[&str]) -> Vec<Replacement> {
-    let (on, mut claims, mut parts) = (
-        stack.compose().unwrap(),
-        ClaimedRanges::default(),
-        Vec::<Replacement>::new(),
-    );
-    stack
-        .edits
-        .iter()
-        .for_each(|edit| claims.take(edit).unwrap());
+    let on = stack.compose().unwrap();
+    let mut claims = ClaimedRanges::default();
+    let mut parts = Vec::<Replacement>::new();
+    for edit in &stack.edits {
+        claims.take(edit).unwrap();
+    }
     for sketch in sketches {
         let part = replacement(&on.text, sketch);
         let new = edit(

@@ -17,7 +17,8 @@ impl ClaimedRanges {
     pub fn blockers(&self, edit: &FileEdit) -> Vec<EditId> {
         let mut blockers = Vec::new();
         for change in &edit.changes {
-            let (id, within) = (change.id(), change.within);
+            let id = change.id();
+            let within = change.within;
             let upto =
                 (within, 0, 0, ChangeId(0))..=(within, change.end, usize::MAX, ChangeId(u64::MAX));
             let near = self

@@ -134,20 +134,25 @@ fn render(stack: &EditedFile, buffers: &Buffers) -> Composed {
             out.extend(run);
             if let Some((id, change)) = next {
                 walk(Some(*id), &change.text, buffers, out, segments);
-                (copy_from, after_insertion) = (change.end, insertion);
+                copy_from = change.end;
+                after_insertion = insertion;
             }
         }
     }
-    let (mut out, mut segments) = (Vec::new(), Vec::new());
+    let mut out = Vec::new();
+    let mut segments = Vec::new();
     walk(None, stack.base.bytes(), buffers, &mut out, &mut segments);
     let basis = stack.basis();
+    let text = if stack.edits.iter().any(|edit| edit.file.removes) && out.is_empty() {
+        Text::absent()
+    } else if stack.edits.is_empty() && buffers.is_empty() {
+        stack.base.clone()
+    } else {
+        Text::new(out)
+    };
     Composed {
         path: stack.path.clone(),
-        text: match stack.edits.iter().any(|edit| edit.file.removes) && out.is_empty() {
-            true => Text::absent(),
-            false if stack.edits.is_empty() && buffers.is_empty() => stack.base.clone(),
-            false => Text::new(out),
-        },
+        text,
         base: stack.base.id(),
         basis_digest: digest(basis.iter().map(|id| id.0.to_le_bytes())),
         basis,
@@ -207,7 +212,8 @@ impl Composed {
 
     /// Anchors a replacement of the composed text in the buffers that its bytes came from.
     pub(super) fn anchor_change(&self, replacement: &Replacement) -> Vec<Change> {
-        let (start, end) = (replacement.range.start, replacement.range.end);
+        let start = replacement.range.start;
+        let end = replacement.range.end;
         let mut text = replacement.text.clone();
         let reached = self.from(start).iter().take_while(|s| s.at <= end);
         let part = |s: &Segment| Change {

@@ -10,14 +10,17 @@ use crate::domain::text::{Text, diff};
 /// A revision that makes only the chosen changes: one flag for each run of changed lines.
 pub fn partial(candidate: &Candidate, chosen: &[bool]) -> Option<Arc<FileEdit>> {
     let (before, after) = candidate.texts().ok()?;
-    let (mut bytes, mut chosen) = (Vec::new(), chosen.iter());
+    let mut bytes = Vec::new();
+    let mut chosen = chosen.iter();
     for (tag, old, new) in diff::line_ops(&before, &after) {
         let (text, lines) = if tag != DiffTag::Equal && *chosen.next()? {
             (&after, new)
         } else {
             (&before, old)
         };
-        lines.for_each(|line| bytes.extend(text.raw_line(line)));
+        for line in lines {
+            bytes.extend(text.raw_line(line));
+        }
     }
     Some(FileEdit::by_hand(
         &candidate.under.compose().ok()?,

@@ -19,7 +19,8 @@ impl<'a> Drift<'a> {
 
     /// Where a byte of the old text is now. One that was replaced is at its replacement's start.
     pub fn offset(&self, offset: usize) -> usize {
-        let (mut added, mut removed) = (0, 0);
+        let mut added = 0;
+        let mut removed = 0;
         for change in &self.changes {
             if change.range.end > offset {
                 return offset.min(change.range.start) + added - removed;

@@ -35,9 +35,11 @@ pub fn sharing<'a>(signals: impl IntoIterator<Item = &'a Arc<Signal>>) -> Vec<Ve
     for (signal, fix) in fixable(signals) {
         let key = (
             &signal.tool,
-            fix.runs_last
-                .then_some(&signal.rule)
-                .ok_or(&fix.replacements),
+            if fix.runs_last {
+                Ok(&signal.rule)
+            } else {
+                Err(&fix.replacements)
+            },
         );
         let at = *index.entry(key).or_insert(sharing.len());
         if at == sharing.len() {
@@ -75,8 +77,9 @@ pub fn safe_pass<'a>(
             let same = taken
                 .iter_mut()
                 .rfind(|shared| shared[0].1.replacements == fix.replacements);
-            same.into_iter()
-                .for_each(|shared| shared.push((signal, fix)));
+            for shared in same {
+                shared.push((signal, fix));
+            }
             continue;
         };
         if last_end.is_none_or(|end| end < first.range.start) {
@@ -95,14 +98,15 @@ pub fn safe_pass<'a>(
 
 fn edit(on: &Composed, shared: &[Fixable], runs_last: bool) -> Option<Arc<FileEdit>> {
     let (signal, fix) = shared.first()?;
-    let replacements = match runs_last {
-        true => Replacement::in_order(
+    let replacements = if runs_last {
+        Replacement::in_order(
             shared
                 .iter()
                 .flat_map(|(_, fix)| fix.replacements.clone())
                 .collect(),
-        )?,
-        false => fix.replacements.clone(),
+        )?
+    } else {
+        fix.replacements.clone()
     };
     let mut plan = FixPlan::new(Source::Tool, &signal.tool, &fix.message);
     plan.safety = shared.iter().map(|(_, fix)| fix.safety).max();

@@ -8,7 +8,7 @@ use super::{Run, Stage};
 use crate::domain::edit::{Candidate, EditedFile, FileEdit, FixPlan, Proposal, Source};
 use crate::domain::report::{Position, RawFinding, locate};
 use crate::domain::signal::Signal;
-use crate::domain::text::{Column, Replacement, RepoPath, Text, count};
+use crate::domain::text::{Column, Replacement, RepoPath, Text, count, non_empty};
 
 pub fn of(run: &Run, stage: &Stage) -> Vec<Candidate> {
     let Some(baseline) = run.stages.first() else {
@@ -42,7 +42,8 @@ pub fn of(run: &Run, stage: &Stage) -> Vec<Candidate> {
                 .cloned()
                 .unwrap_or_default()
         };
-        let (old, new) = (issues(baseline), issues(stage));
+        let old = issues(baseline);
+        let new = issues(stage);
         let mut targets = signals(&path, &before, &old, &report::issue_delta(&old, &new).fixed);
         let summary = match targets.len() {
             0 if !before.exists() => "Create the file".to_owned(),
@@ -67,7 +68,7 @@ pub fn of(run: &Run, stage: &Stage) -> Vec<Candidate> {
             stage.outcome()
         );
         plan.warnings = stage.violations().to_vec();
-        plan.prompt = Some(stage.prompt.clone()).filter(|prompt| !prompt.is_empty());
+        plan.prompt = non_empty(stage.prompt.clone());
         let file = crate::domain::edit::FileChange {
             removes: !after.exists(),
             executable: stage.files.executable.get(&path).copied(),

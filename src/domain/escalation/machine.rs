@@ -94,7 +94,10 @@ pub fn next(state: State, outcome: StageResult, policy: &Policy) -> State {
         let mut left = policy.tiers.iter().enumerate().skip(turn.tier);
         left.find_map(|(tier, own)| {
             let attempt = if tier == turn.tier { turn.attempt } else { 0 };
-            (attempt < own.attempts).then_some(State::Agent(Turn { tier, attempt }))
+            if attempt >= own.attempts {
+                return None;
+            }
+            Some(State::Agent(Turn { tier, attempt }))
         })
         .unwrap_or(State::Quarantine)
     };
@@ -129,10 +132,12 @@ pub fn next(state: State, outcome: StageResult, policy: &Policy) -> State {
         State::Agent(_) => blocked && standing.fixable && standing.hard == 0 && allowed(true),
         _ => false,
     };
-    match (mechanical, blocked) {
-        (true, _) => State::Mechanical(upcoming),
-        (_, true) => from(upcoming),
-        _ => State::Success,
+    if mechanical {
+        State::Mechanical(upcoming)
+    } else if blocked {
+        from(upcoming)
+    } else {
+        State::Success
     }
 }
 
@@ -156,14 +161,12 @@ mod tests {
                 attempts,
             })
             .collect();
-        let (policy, mut state) = (
-            Policy {
-                strict,
-                mechanical,
-                tiers,
-            },
-            State::Baseline,
-        );
+        let policy = Policy {
+            strict,
+            mechanical,
+            tiers,
+        };
+        let mut state = State::Baseline;
         let step = |word: &str| {
             let checked = word
                 .trim_end_matches('f')

@@ -124,7 +124,8 @@ impl Files {
                     .cloned()
                     .map_or_else(|| original(path), Ok)
             };
-            let (old, new) = (text(self)?, text(to)?);
+            let old = text(self)?;
+            let new = text(to)?;
             if old != new || self.executable.get(path) != to.executable.get(path) {
                 changes.push((path.clone(), old, new));
             }

@@ -205,9 +205,9 @@ pub fn issue_delta<'a>(
     after: impl IntoIterator<Item = &'a Issue>,
 ) -> IssueDelta<'a> {
     let mut waiting: HashMap<_, Vec<&Issue>> = HashMap::new();
-    before
-        .into_iter()
-        .for_each(|issue| waiting.entry(issue.likeness()).or_default().push(issue));
+    for issue in before {
+        waiting.entry(issue.likeness()).or_default().push(issue);
+    }
     let mut was_there = |issue: &&'a Issue| {
         let Some(alike) = waiting.get_mut(&issue.likeness()) else {
             return false;
@@ -262,10 +262,9 @@ impl IssueReport {
         summary.current_error_count = summary.total_issues;
         summary.hard_fail = summary.total_hard_errors > 0;
         summary.style_only = !summary.hard_fail && summary.total_issues > 0;
-        report
-            .files
-            .values_mut()
-            .for_each(|issues| issues.sort_by_key(|issue| (issue.line, issue.column)));
+        for issues in report.files.values_mut() {
+            issues.sort_by_key(|issue| (issue.line, issue.column));
+        }
         report
     }
 
@@ -328,10 +327,16 @@ fn gather(json: &Value, inherited: &str, issues: &mut Vec<Issue>) {
             message: message.into(),
             queue: Default::default(),
         }),
-        (Value::Array(items), _) => items.iter().for_each(|item| gather(item, path, issues)),
-        (Value::Object(fields), _) => fields.iter().for_each(|(key, value)| {
-            gather(value, if key.contains('.') { key } else { path }, issues)
-        }),
+        (Value::Array(items), _) => {
+            for item in items.iter() {
+                gather(item, path, issues);
+            }
+        }
+        (Value::Object(fields), _) => {
+            for (key, value) in fields.iter() {
+                gather(value, if key.contains('.') { key } else { path }, issues);
+            }
+        }
         _ => {}
     }
 }

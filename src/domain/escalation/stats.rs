@@ -43,18 +43,18 @@ impl Stats {
     pub fn of(runs: &[Run]) -> Self {
         let mut stats = Self::default();
         for run in runs {
-            match run.best().filter(|_| run.succeeded()) {
-                Some(best) => {
+            match run.best() {
+                Some(best) if run.succeeded() => {
                     stats
                         .settled
                         .entry(best.actor().to_owned())
                         .or_default()
                         .runs += 1
                 }
-                None if run.metadata.final_state == StateName::Quarantine => {
+                _ if run.metadata.final_state == StateName::Quarantine => {
                     stats.quarantined.runs += 1
                 }
-                None => stats.unfinished.push(run.metadata.run_id.clone()),
+                _ => stats.unfinished.push(run.metadata.run_id.clone()),
             }
             for (tool, seconds) in run
                 .stages
@@ -76,7 +76,8 @@ impl Stats {
             }
             for attempt in run.attempts() {
                 let tier = stats.tiers.entry(attempt.ai_agent.clone()).or_default();
-                (tier.attempts, tier.seconds) = (tier.attempts + 1, tier.seconds + attempt.seconds);
+                tier.attempts = tier.attempts + 1;
+                tier.seconds = tier.seconds + attempt.seconds;
                 tier.usage += attempt.usage;
                 stats.usage += attempt.usage;
             }

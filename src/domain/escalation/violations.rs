@@ -52,12 +52,14 @@ impl Rules<'_> {
             .before
             .iter()
             .any(|findings| findings.failed_tests().next().is_some());
-        let how = match (is_test_file(path), tests_fail) {
-            (true, _) => comparison
+        let how = if is_test_file(path) {
+            comparison
                 .hides(RewriteLimit::None)
-                .or_else(|| changed_test(&comparison)),
-            (false, true) => comparison.hides(RewriteLimit::Wide),
-            (false, false) => comparison.hides(RewriteLimit::Locals),
+                .or_else(|| changed_test(&comparison))
+        } else if tests_fail {
+            comparison.hides(RewriteLimit::Wide)
+        } else {
+            comparison.hides(RewriteLimit::Locals)
         };
         how.map(|how| format!("{path}: {how}"))
     }
@@ -75,7 +77,8 @@ fn changed_test(comparison: &Comparison) -> Option<String> {
     let (before, after): &(Syntax, Syntax) = comparison.syntax.as_ref()?;
     if before.has_error() {
         // With no tree to go by, each assertion away from the error must stay as a line.
-        let (old, new) = (before.text.all_lines(), after.text.all_lines());
+        let old = before.text.all_lines();
+        let new = after.text.all_lines();
         let at_error = |index: usize| {
             comparison
                 .targets

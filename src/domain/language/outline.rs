@@ -106,7 +106,8 @@ pub fn same_code(before: &Syntax, after: &Syntax) -> bool {
         let docstrings: std::collections::HashSet<Node> =
             owners.filter_map(syntax::docstring).filter(inert).collect();
         let whole = |node| docstrings.contains(&node) || node.kind() == "string_content";
-        let (mut shape, mut ends) = (Vec::new(), Vec::new());
+        let mut shape = Vec::new();
+        let mut ends = Vec::new();
         for node in syntax::descendants_until(syntax.root(), whole)
             .skip(1)
             .filter(|node| !docstrings.contains(node) && !syntax::is_comment(*node))

@@ -143,10 +143,8 @@ const TYPING: &[&str] = &[
 pub fn implied_imports(before: &Text, new_code: &str) -> Vec<String> {
     let source = before.slice(0..before.bytes().len());
     let code = regex!(r#"(?s)""".*?"""|"[^"\n]*"|'[^'\n]*'|#[^\n]*"#);
-    let (source, new_code) = (
-        code.replace_all(&source, ""),
-        code.replace_all(new_code, ""),
-    );
+    let source = code.replace_all(&source, "");
+    let new_code = code.replace_all(new_code, "");
     let known: std::collections::HashSet<&str> = regex!(r"\w+")
         .find_iter(&source)
         .map(|w| w.as_str())

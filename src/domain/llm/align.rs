@@ -69,7 +69,10 @@ pub fn region(
     let cost = |region: Range<usize>| {
         let own = keys(&file[region.clone()]).1;
         let plausible = region == *window || own.len() <= 2 * wanted.len() + window.len();
-        let ops = plausible.then(|| diff::ops(&own, &wanted))?;
+        if !plausible {
+            return None;
+        }
+        let ops = diff::ops(&own, &wanted);
         let lines = |same: bool| -> usize {
             ops.iter()
                 .filter(|op| (op.0 == DiffTag::Equal) == same)
@@ -95,10 +98,12 @@ pub struct Part {
 
 /// `window` is counted within `region`. `None` when one change runs across the window's edge.
 pub fn part(region: &[String], window: &Range<usize>, reply: &[String]) -> Option<Part> {
-    let ((old_at, old), (new_at, new)) = (keys(region), keys(reply));
+    let (old_at, old) = keys(region);
+    let (new_at, new) = keys(reply);
     let inside = old_at.partition_point(|at| *at < window.start)
         ..old_at.partition_point(|at| *at < window.end);
-    let (mut kept, mut strays) = (Vec::new(), false);
+    let mut kept = Vec::new();
+    let mut strays = false;
     for (tag, old, new) in diff::ops(&old, &new) {
         let within = inside.start <= old.start && old.end <= inside.end;
         strays |= tag != DiffTag::Equal && !within;

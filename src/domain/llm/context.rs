@@ -35,7 +35,8 @@ pub fn read_only_code(syntax: &Syntax, window: &Window) -> String {
                 .targets
                 .iter()
                 .all(|target| target.has(Tag::ModuleDocstring));
-            let body = match owners.next().filter(|_| !of_module) {
+            let owner = if !of_module { owners.next() } else { None };
+            let body = match owner {
                 Some(function) if syntax::is_function(function) => {
                     lines(syntax, syntax.lines(function))
                 }
@@ -60,11 +61,12 @@ pub fn read_only_code(syntax: &Syntax, window: &Window) -> String {
             let class = owners.find(|node| {
                 syntax::is_class(*node) && syntax.lines(*node).start < window.lines.start
             });
-            parts.extend(
-                class
-                    .filter(|_| types && code.contains("self."))
-                    .map(|class| shrunk(syntax, class)),
-            );
+            if types
+                && code.contains("self.")
+                && let Some(class) = class
+            {
+                parts.push(shrunk(syntax, class));
+            }
             parts
         }
     };
@@ -85,8 +87,12 @@ pub fn enclosing_signature(syntax: &Syntax, window: &Window) -> Option<String> {
         .into_iter()
         .find(|node| syntax::is_function(*node))?;
     let header = syntax.header(function);
-    (window.scope == Scope::Code && header.end <= window.lines.start)
-        .then(|| crate::domain::text::escape::one_line(&lines(syntax, header)))
+    if window.scope != Scope::Code || header.end > window.lines.start {
+        return None;
+    }
+    Some(crate::domain::text::escape::one_line(&lines(
+        syntax, header,
+    )))
 }
 
 /// As many lines as fit.
@@ -126,10 +132,14 @@ fn used_imports(syntax: &Syntax, used: &HashSet<String>) -> Vec<String> {
             "import", "from", "as", "use", "pub", "self", "crate", "super", "std", "type",
         ];
         if syntax.language != &PYTHON {
-            return words(&source)
+            return if words(&source)
                 .iter()
                 .any(|w| used.contains(w) && !noise.contains(&w.as_str()))
-                .then_some(source);
+            {
+                Some(source)
+            } else {
+                None
+            };
         }
         let names = node
             .children_by_field_name("name", &mut node.walk())
@@ -145,8 +155,14 @@ fn used_imports(syntax: &Syntax, used: &HashSet<String>) -> Vec<String> {
         let from = node
             .child_by_field_name("module_name")
             .map(|module| format!("from {} ", syntax.source(module)));
-        (!names.is_empty())
-            .then(|| format!("{}import {}", from.unwrap_or_default(), names.join(", ")))
+        if names.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "{}import {}",
+            from.unwrap_or_default(),
+            names.join(", ")
+        ))
     };
     imports.filter_map(used_part).collect()
 }
@@ -160,7 +176,8 @@ fn used_definitions(
 ) -> Vec<String> {
     let mut found = Vec::new();
     for outer in syntax.top_level() {
-        let (node, range) = (syntax::unwrapped(outer), syntax.lines(outer));
+        let node = syntax::unwrapped(outer);
+        let range = syntax.lines(outer);
         let overlaps = range.start < window.lines.end && window.lines.start < range.end;
         if overlaps || syntax::is_import(node) || syntax::is_comment(node) {
             continue;
@@ -178,11 +195,9 @@ fn used_definitions(
             continue;
         }
         if syntax::is_function(node) {
-            found.extend(
-                signatures(syntax, vec![node])
-                    .into_iter()
-                    .filter(|_| functions),
-            );
+            if functions {
+                found.extend(signatures(syntax, vec![node]));
+            }
         } else if syntax::is_class(node) {
             found.push(shrunk(syntax, node));
         } else if range.len() <= MAX_DEFINITION_LINES {
@@ -219,7 +234,10 @@ fn signatures(syntax: &Syntax, members: Vec<Node>) -> Vec<String> {
         }
         let noise =
             syntax::is_comment(node) || syntax::is_bare_string(node) || syntax::is_import(node);
-        (!noise && syntax.lines(node).len() == 1).then(|| first_line.into_owned())
+        if noise || syntax.lines(node).len() != 1 {
+            return None;
+        }
+        Some(first_line.into_owned())
     };
     members.into_iter().filter_map(signature).collect()
 }

@@ -51,7 +51,8 @@ impl Reply {
         };
         let mut fence: Option<(String, usize)> = None;
         for line in answer.lines() {
-            let (mark, indent) = (line.trim(), indent_of(line).len());
+            let mark = line.trim();
+            let indent = indent_of(line).len();
             match (&fence, parts.blocks.last_mut()) {
                 (Some((open, at)), _)
                     if mark.starts_with(open)
@@ -111,8 +112,10 @@ impl Score {
         let value = |found: regex::Captures| {
             let mut numbers = found.iter().skip(1).flatten().map(|number| number.as_str());
             let value: f32 = numbers.next()?.parse().ok()?;
-            ((0.0..=10.0).contains(&value) && numbers.next().is_none_or(|scale| scale == "10"))
-                .then(|| value.round() as u8)
+            if !(0.0..=10.0).contains(&value) || !numbers.next().is_none_or(|scale| scale == "10") {
+                return None;
+            }
+            Some(value.round() as u8)
         };
         let mut values: Vec<Option<u8>> = pattern.captures_iter(answer).map(value).collect();
         values.dedup();

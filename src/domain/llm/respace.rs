@@ -36,7 +36,8 @@ fn in_strings(lines: &[String]) -> Vec<[bool; 2]> {
     for found in literal.find_iter(&text) {
         let first = text[..found.start()].matches('\n').count();
         for line in first..first + found.as_str().matches('\n').count() {
-            (marks[line][1], marks[line + 1][0]) = (true, true);
+            marks[line][1] = true;
+            marks[line + 1][0] = true;
         }
     }
     marks

@@ -34,11 +34,9 @@ pub fn splice(
     if reply.open {
         return Err("the reply was cut off inside its code block".into());
     }
-    let (language, before, file) = (
-        Language::of(path),
-        Syntax::parse(path, text),
-        text.all_lines(),
-    );
+    let language = Language::of(path);
+    let before = Syntax::parse(path, text);
+    let file = text.all_lines();
     let old = &file[window.lines.clone()];
     let (mut block, mut needed) = pick_block(language, old, reply)?;
     if let Some(line) = block
@@ -93,7 +91,9 @@ pub fn splice(
             .iter()
             .any(|t| t.kind == Kind::Format || t.has(Tag::FinalNewline))
             || text.bytes().is_empty();
-        lines.extend((range.end == file.len() && ends_the_file).then(String::new));
+        if range.end == file.len() && ends_the_file {
+            lines.push(String::new());
+        }
         text.with_lines(&lines)
     };
     let mut spliced = Spliced {
@@ -101,10 +101,11 @@ pub fn splice(
         imports: Vec::new(),
         warnings: Vec::new(),
     };
-    spliced.warnings.extend(
-        part.strays
-            .then(|| "The model changed other lines too; that was left out".to_owned()),
-    );
+    if part.strays {
+        spliced
+            .warnings
+            .push("The model changed other lines too; that was left out".to_owned());
+    }
     if let (Some(before), Some(after)) = (&before, Syntax::parse(path, &spliced.text)) {
         if window.scope == Scope::Docstring {
             let whole = Syntax::parse(path, &with(&region, &block)?);
@@ -242,12 +243,16 @@ fn take_imports(
         .lines()
         .map(String::from)
         .collect();
-    let (mut needed, mut opening) = (Vec::new(), true);
+    let mut needed = Vec::new();
+    let mut opening = true;
     let whole_file =
         code(file).next() == code(block).next() && code(block).count() > 2 * code(old).count() + 2;
     block.retain(|line| {
-        let statements = is_import(language, line)
-            .filter(|_| (opening || indent_of(line).is_empty()) && !holds(old, line));
+        let statements = if (opening || indent_of(line).is_empty()) && !holds(old, line) {
+            is_import(language, line)
+        } else {
+            None
+        };
         opening &= statements.is_some() || line.trim().is_empty();
         let stays = statements.is_none() || (whole_file && holds(file, line));
         needed.extend(statements.into_iter().flatten());
@@ -264,7 +269,8 @@ fn repeated_definition(before: &Syntax, after: &Syntax) -> Option<String> {
             .filter_map(|definition| syntax.name(definition.node))
             .collect::<Vec<_>>()
     };
-    let (old, new) = (names(before), names(after));
+    let old = names(before);
+    let new = names(after);
     let times =
         |names: &[String], name: &String| names.iter().filter(|other| *other == name).count();
     let qualified: Vec<String> = outline::definitions(after)

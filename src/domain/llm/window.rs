@@ -63,9 +63,10 @@ pub fn windows(text: &Text, syntax: Option<&Syntax>, signals: &[Arc<Signal>]) ->
 
 fn window(text: &Text, syntax: Option<&Syntax>, signal: &Arc<Signal>) -> Window {
     let line = text.line_of(signal.span.start);
-    let by_rule = syntax
-        .filter(|_| !signal.blocker)
-        .and_then(|syntax| by_rule(syntax, signal, line));
+    let by_rule = match syntax {
+        Some(syntax) if !signal.blocker => by_rule(syntax, signal, line),
+        _ => None,
+    };
     let (scope, mut lines) = match &signal.fix {
         Some(fix) if signal.kind == Kind::Format => {
             let end = fix
@@ -228,7 +229,8 @@ fn import_block(syntax: &Syntax, import: Node, signal: &Signal) -> Range<usize> 
 fn code_lines(syntax: &Syntax, around: &[Node], line: usize) -> Option<Range<usize>> {
     let inside = around.iter().position(|node| syntax::is_function(*node));
     if let Some(function) = inside.map(|index| around[index]) {
-        let (lines, header) = (syntax.lines(function), syntax.header(function));
+        let lines = syntax.lines(function);
+        let header = syntax.header(function);
         if lines.len() <= MAX_LINES {
             return Some(lines);
         }

@@ -75,7 +75,9 @@ impl Advisory {
     }
 
     fn finding(&self, path: &str, vulnerability: &Vulnerability) -> RawFinding {
-        let (name, version, id) = (&self.name, &self.version, &vulnerability.id);
+        let name = &self.name;
+        let version = &self.version;
+        let id = &vulnerability.id;
         let aliases = match &vulnerability.aliases[..] {
             [] => String::new(),
             aliases => format!(" ({})", aliases.join(", ")),
@@ -129,7 +131,10 @@ impl Advisory {
             }
             // A hash, or a second bound, would no longer hold after the bump.
             let plain = !hashed && &found["next"] != b",";
-            let bump = target.filter(|_| plain).and_then(|target| {
+            let bump = target.and_then(|target| {
+                if !plain {
+                    return None;
+                }
                 let (range, new) = match (operator.as_deref(), found.name("version")) {
                     (None, _) => (all.end()..all.end(), format!(">={target}")),
                     (Some("==" | "===" | ">=" | "~="), Some(old)) => (old.range(), target.clone()),
@@ -138,9 +143,11 @@ impl Advisory {
                 Some((target, range, new))
             });
             for vulnerability in &self.vulnerabilities {
-                let bump = bump
-                    .clone()
-                    .filter(|_| self.fixed_in(vulnerability).is_some());
+                let bump = if self.fixed_in(vulnerability).is_some() {
+                    bump.clone()
+                } else {
+                    None
+                };
                 let fix = bump.and_then(|(target, range, new)| {
                     let span = (Position::Byte(range.start), Position::Byte(range.end), new);
                     RawFix::unsafe_fix(Some(format!("Bump {} to {target}", self.name)), vec![span])

@@ -39,11 +39,12 @@ impl Unpacker {
                 "{name}: the reports are larger than 1 GiB; narrow the tool's rules or paths"
             ));
         }
-        match self.files > MAX_FILES {
-            true => Err(format!(
+        if self.files > MAX_FILES {
+            Err(format!(
                 "{name}: that is more than {MAX_FILES} files; name the reports among them"
-            )),
-            false => Ok(()),
+            ))
+        } else {
+            Ok(())
         }
     }
 
@@ -58,11 +59,10 @@ impl Unpacker {
     }
 
     fn open(&mut self, member: Member, depth: usize, room: &mut usize) -> Result<(), String> {
-        let (name, bytes) = (&member.name, &member.bytes[..]);
-        let (gzip, zip) = (
-            bytes.starts_with(b"\x1f\x8b"),
-            matches!(bytes, [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..]),
-        );
+        let name = &member.name;
+        let bytes = &member.bytes[..];
+        let gzip = bytes.starts_with(b"\x1f\x8b");
+        let zip = matches!(bytes, [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..]);
         if bytes.get(257..262) == Some(b"ustar") && bytes[..257].contains(&0) {
             return Err(format!(
                 "{name}: it is a tar archive; unpack it, and name the folder"

@@ -108,9 +108,10 @@ pub fn merge(mut lists: Vec<Vec<Arc<Signal>>>) -> Vec<Arc<Signal>> {
 }
 
 fn joined(kept: &Arc<Signal>, other: &Arc<Signal>) -> Arc<Signal> {
-    let (best, rest) = match worth(other) > worth(kept) {
-        true => (other, kept),
-        false => (kept, other),
+    let (best, rest) = if worth(other) > worth(kept) {
+        (other, kept)
+    } else {
+        (kept, other)
     };
     let mut also: Vec<_> = [best, rest]
         .iter()

@@ -81,7 +81,8 @@ impl ReportedFile {
     pub fn signal(&self, tool: &str, mut finding: RawFinding, names: &mut Names) -> Signal {
         let mut located = self.locate(&finding);
         if located.is_none() && self.fresh {
-            (finding.fix, finding.quotes) = (None, Vec::new());
+            finding.fix = None;
+            finding.quotes = Vec::new();
             located = self.locate(&finding);
         }
         let stale = located.is_none() && !self.fresh;
@@ -112,13 +113,15 @@ impl ReportedFile {
                 replacements,
                 runs_last: fix.runs_last,
             }),
-            details: (quoted || finding.help.is_some()).then(|| {
-                Arc::new(SignalDetails {
+            details: if quoted || finding.help.is_some() {
+                Some(Arc::new(SignalDetails {
                     help: finding.help,
                     also: Vec::new(),
                     quoted,
-                })
-            }),
+                }))
+            } else {
+                None
+            },
         }
     }
 
@@ -160,7 +163,11 @@ pub(super) fn locate(text: &Text, finding: &RawFinding, fix: Option<&RawFix>) ->
     if !finding.quotes.iter().all(still_there) {
         return None;
     }
-    let fix = fix.filter(|_| finding.fix_for.is_none_or(|content| content == text.id()));
+    let fix = if finding.fix_for.is_none_or(|content| content == text.id()) {
+        fix
+    } else {
+        None
+    };
     let between = |new: &Text| Some(Replacement::between(text, new));
     let replacements = match fix.map(|fix| &fix.edits) {
         None => None,
@@ -202,7 +209,13 @@ fn offset(text: &Text, position: Position) -> Option<usize> {
         }
         Position::Script(line, column) => text.script_offset(line.saturating_sub(1), column),
         Position::Offset(place) => text.file_offset(place),
-        Position::Byte(at) => text.is_boundary(at).then_some(at),
+        Position::Byte(at) => {
+            if text.is_boundary(at) {
+                Some(at)
+            } else {
+                None
+            }
+        }
     }
 }
 
@@ -210,11 +223,12 @@ fn offset(text: &Text, position: Position) -> Option<usize> {
 fn span_replacements(text: &Text, spans: &Spans, verbatim: bool) -> Option<Vec<Replacement>> {
     let replacement = |(start, end, content): &(Position, Position, String)| {
         let range = offset(text, *start)?..offset(text, *end)?;
-        let content = match verbatim {
-            true => content,
-            false => &content
+        let content = if verbatim {
+            content
+        } else {
+            &content
                 .replace("\r\n", "\n")
-                .replace('\n', text.line_end_near(text.line_of(range.start))),
+                .replace('\n', text.line_end_near(text.line_of(range.start)))
         };
         Some(Replacement {
             range,

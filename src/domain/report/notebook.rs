@@ -47,11 +47,13 @@ struct Cell {
 
 impl Notebook {
     pub fn parse(path: &RepoPath, text: &Text) -> Option<Self> {
-        let file = std::str::from_utf8(text.bytes())
-            .ok()
-            .filter(|_| path.extension() == "ipynb")?;
+        if path.extension() != "ipynb" {
+            return None;
+        }
+        let file = std::str::from_utf8(text.bytes()).ok()?;
         let document: Document = serde_json::from_str(file.trim_start_matches('\u{feff}')).ok()?;
-        let (mut cells, mut joined) = (Vec::new(), Vec::new());
+        let mut cells = Vec::new();
+        let mut joined = Vec::new();
         for raw in &document.cells {
             let mut cell = Cell::parse(file, raw.source)?;
             let language = &raw.metadata["vscode"]["languageId"];
@@ -151,16 +153,17 @@ impl Cell {
     fn parse(file: &str, source: &RawValue) -> Option<Self> {
         let start_of = |raw: &RawValue| raw.get().as_ptr().addr() - file.as_ptr().addr();
         let is_a_list = source.get().starts_with('[');
-        let strings: Vec<&RawValue> = match is_a_list {
-            true => serde_json::from_str(source.get()).ok()?,
-            false => vec![source],
+        let strings: Vec<&RawValue> = if is_a_list {
+            serde_json::from_str(source.get()).ok()?
+        } else {
+            vec![source]
         };
-        let (mut text, mut offsets, mut end) = (String::new(), Vec::new(), None);
+        let mut text = String::new();
+        let mut offsets = Vec::new();
+        let mut end = None;
         for string in &strings {
-            let (raw, decoded) = (
-                string.get(),
-                serde_json::from_str::<String>(string.get()).ok()?,
-            );
+            let raw = string.get();
+            let decoded = serde_json::from_str::<String>(string.get()).ok()?;
             let mut at = 1;
             for c in decoded.chars() {
                 offsets.extend(std::iter::repeat_n(start_of(string) + at, c.len_utf8()));
@@ -175,7 +178,11 @@ impl Cell {
         }
         offsets.extend(end);
         let indent = |first: &&RawValue| &file[start_of(source) + 1..start_of(first)];
-        let separator = strings.first().filter(|_| is_a_list).map(indent);
+        let separator = if is_a_list {
+            strings.first().map(indent)
+        } else {
+            None
+        };
         Some(Self {
             text: Text::new(text + "\n"),
             offsets,
@@ -191,8 +198,10 @@ impl Cell {
     }
 
     fn replacement(&self, part: &Replacement, at: usize) -> Option<Replacement> {
-        let (source, mut new) = (self.text.bytes(), std::str::from_utf8(&part.text).ok()?);
-        let (mut start, end) = (part.range.start - at, part.range.end - at);
+        let source = self.text.bytes();
+        let mut new = std::str::from_utf8(&part.text).ok()?;
+        let mut start = part.range.start - at;
+        let end = part.range.end - at;
         if end > source.len() || start == source.len() {
             return None;
         }
@@ -208,7 +217,9 @@ impl Cell {
         for line in new.split_inclusive('\n') {
             let quoted = serde_json::to_string(line).ok()?;
             text.push_str(&quoted[1..quoted.len() - 1]);
-            text.extend(self.separator.as_deref().filter(|_| line.ends_with('\n')));
+            if line.ends_with('\n') {
+                text.extend(self.separator.as_deref());
+            }
         }
         Some(Replacement {
             range: self.range(&(start..end), 0)?,

@@ -8,11 +8,14 @@ use crate::domain::text::hunk::{Breaks, first_line};
 
 /// `None` unless the hunks are in order, and each one's old lines are there.
 fn patch<Line: PartialEq + Clone>(lines: &[Line], hunks: &[Hunk<Line>]) -> Option<Vec<Line>> {
-    let (mut out, mut at) = (Vec::new(), 0);
+    let mut out = Vec::new();
+    let mut at = 0;
     for hunk in hunks {
         out.extend_from_slice(lines.get(at..hunk.line)?);
         at = hunk.line + hunk.old.len();
-        (lines.get(hunk.line..at)? == hunk.old).then_some(())?;
+        if lines.get(hunk.line..at)? != hunk.old {
+            return None;
+        }
         out.extend_from_slice(&hunk.new);
     }
     out.extend_from_slice(&lines[at..]);
@@ -20,7 +23,8 @@ fn patch<Line: PartialEq + Clone>(lines: &[Line], hunks: &[Hunk<Line>]) -> Optio
 }
 
 pub fn exact(text: &Text, hunks: &[Hunk<Vec<u8>>], breaks: Breaks) -> Option<Text> {
-    let (mut lines, mut rest) = (Vec::new(), text.bytes());
+    let mut lines = Vec::new();
+    let mut rest = text.bytes();
     while !rest.is_empty() {
         let line = first_line(rest, breaks);
         lines.push(line.to_vec());
@@ -44,13 +48,15 @@ pub fn exact(text: &Text, hunks: &[Hunk<Vec<u8>>], breaks: Breaks) -> Option<Tex
     // The empty line after the diff of a file with lone CRs makes a CRLF of its last line end.
     let lone_crs = text.line_end(0) == "\r" && !text.bytes().contains(&b'\n');
     // And a diff may have been saved with other line ends than the file has.
-    patch(&lines, hunks)
-        .filter(|_| {
-            !lone_crs
-                || hunks
-                    .iter()
-                    .any(|hunk| hunk.new.iter().all(|line| line.ends_with(b"\n")))
-        })
+    let keeps_ends = hunks
+        .iter()
+        .any(|hunk| hunk.new.iter().all(|line| line.ends_with(b"\n")));
+    let exact = if !lone_crs || keeps_ends {
+        patch(&lines, hunks)
+    } else {
+        None
+    };
+    exact
         .or_else(|| with_ends(text.line_end_near(0).as_bytes()))
         .map(|patched| Text::new(patched.concat()))
         .or_else(|| loose(text, hunks))
@@ -66,11 +72,14 @@ fn loose(text: &Text, hunks: &[Hunk<Vec<u8>>]) -> Option<Text> {
         let ended = lines
             .last()
             .is_none_or(|line| line.ends_with(b"\n") || line.ends_with(b"\r"));
-        bare.extend(ended.then(String::new));
+        if ended {
+            bare.push(String::new());
+        }
         bare
     };
     let loose = hunks.iter().map(|hunk| {
-        let (mut old, mut new) = (bare(&hunk.old), bare(&hunk.new));
+        let mut old = bare(&hunk.old);
+        let mut new = bare(&hunk.new);
         if old.len() > hunk.old.len() && new.len() > hunk.new.len() {
             old.pop();
             new.pop();

@@ -112,9 +112,8 @@ impl<'a> Resolver<'a> {
                 .iter()
                 .all(|path| self.known(folder, path).is_some())
         };
-        if let Some(first) = relative
-            .first()
-            .filter(|_| ![&*self.folder, ""].iter().any(holds_all))
+        if let Some(first) = relative.first()
+            && ![&*self.folder, ""].iter().any(holds_all)
         {
             let ending = format!("/{}", first.trim_start_matches("./"));
             let folders = self
@@ -133,10 +132,8 @@ impl<'a> Resolver<'a> {
                     .zip(file.rsplit('/'))
                     .take_while(|(a, b)| a == b);
                 if let length @ 1.. = shared.map(|(part, _)| part.len() + 1).sum::<usize>() {
-                    let (there, here) = (
-                        path.len().saturating_sub(length),
-                        file.len().saturating_sub(length),
-                    );
+                    let there = path.len().saturating_sub(length);
+                    let here = file.len().saturating_sub(length);
                     *votes.entry((&path[..there], &file[..here])).or_default() += 1;
                 }
             }
@@ -196,15 +193,26 @@ impl<'a> Resolver<'a> {
         // of. The exact spelling only settles a tie.
         let fit = |file: &RepoPath| {
             let own = format!("/{file}");
-            let (own_folded, wanted_folded) = (folded(&own), folded(&wanted));
+            let own_folded = folded(&own);
+            let wanted_folded = folded(&wanted);
             match placed {
-                Some(_) => (own_folded == wanted_folded).then_some((0, false)),
+                Some(_) => {
+                    if own_folded == wanted_folded {
+                        Some((0, false))
+                    } else {
+                        None
+                    }
+                }
                 None if wanted_folded.ends_with(&own_folded) => {
                     Some((own.len(), wanted.ends_with(&own)))
                 }
-                None => own_folded
-                    .ends_with(&wanted_folded)
-                    .then(|| (0, own.ends_with(&wanted))),
+                None => {
+                    if own_folded.ends_with(&wanted_folded) {
+                        Some((0, own.ends_with(&wanted)))
+                    } else {
+                        None
+                    }
+                }
             }
         };
         let same_name = self.same_name(&path).iter().copied();

@@ -119,9 +119,11 @@ impl Producer {
         };
         finding.start = self.at(&finding.rule, entry.start, unit);
         let end = (entry.end.0.or(entry.start.0), entry.end.1);
-        finding.end = self
-            .at(&finding.rule, end, unit)
-            .filter(|_| end.1.is_some());
+        finding.end = if end.1.is_some() {
+            self.at(&finding.rule, end, unit)
+        } else {
+            None
+        };
         match self {
             Self::Pylint => correct_pylint(&mut finding),
             Self::Eslint => correct_eslint(&mut finding, rule.is_some()),

@@ -199,7 +199,10 @@ impl RawFinding {
 impl RawFix {
     /// From a format that does not say whether its fixes are safe. `None` if it is empty.
     pub fn unsafe_fix(message: Option<String>, spans: Spans) -> Option<Self> {
-        (!spans.is_empty()).then(|| Self {
+        if spans.is_empty() {
+            return None;
+        }
+        Some(Self {
             safety: Safety::Unsafe,
             message: message.unwrap_or_else(|| "Apply the suggested change".to_owned()),
             runs_last: false,

@@ -171,7 +171,8 @@ fn read_xml(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
     if !tag.is_match(rest) || !root.is_match(rest) {
         return Ok(false);
     }
-    let (bytes, mut at) = (std::mem::take(rest), 0);
+    let bytes = std::mem::take(rest);
+    let mut at = 0;
     let declared = bytes::regex!(r#"(?-u)<\?xml[^>]*encoding=["']([\w-]+)"#).captures(&bytes);
     let encoding = declared
         .and_then(|found| encoding_rs::Encoding::for_label(&found[1]))

@@ -40,8 +40,11 @@ impl Records {
         let ours = bytes::regex!(
             r#"(?i)"(end_location|severity|results|runs|diagnostics|check_name|filePath|message-?id|comments|endColumn|dependencies|vulns|RuleName|reason|generated_at)"\s*:"#
         );
-        let (mut out, mut left) = (Self::default(), Vec::new());
-        let (bytes, mut at, mut copied) = (&rest[..], 0, 0);
+        let mut out = Self::default();
+        let mut left = Vec::new();
+        let bytes = &rest[..];
+        let mut at = 0;
+        let mut copied = 0;
         while let Some(start) = next_opening(bytes, at, opening) {
             let mut parts = Vec::new();
             let end = match split(bytes, start, &mut parts) {
@@ -73,7 +76,8 @@ impl Records {
                 return Err("the start of the JSON is cut off".into());
             }
             left.extend_from_slice(&bytes[copied..start]);
-            (out.found, copied) = (true, end);
+            out.found = true;
+            copied = end;
             out.records
                 .extend(parts.into_iter().filter_map(|part| Some((format?, part))));
             // Several values may stand on one line.
@@ -123,7 +127,8 @@ impl Iterator for Records {
         let part = self
             .records
             .split_off(self.records.len().saturating_sub(RECORDS_BATCH));
-        let (start, mut report) = (part.first()?.1.start, Report::default());
+        let start = part.first()?.1.start;
+        let mut report = Report::default();
         report.seen = std::mem::take(&mut self.seen);
         for (reader, range) in part {
             let record = &self.bytes[range.clone()];
@@ -175,7 +180,9 @@ fn next_opening(bytes: &[u8], from: usize, opening: &regex::bytes::Regex) -> Opt
 /// Finds the end of the value at `start`, and its records. Their readers check the grammar.
 fn split(bytes: &[u8], start: usize, records: &mut Vec<Range<usize>>) -> Result<usize, Broken> {
     let in_a_list = usize::from(bytes[start] == b'[');
-    let (mut at, mut depth, mut opened) = (start, 0, start);
+    let mut at = start;
+    let mut depth = 0;
+    let mut opened = start;
     while let Some(&byte) = bytes.get(at) {
         match byte {
             b'"' if depth > in_a_list => loop {

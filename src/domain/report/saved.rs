@@ -13,12 +13,11 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
         _ => (UTF_8, 0),
     });
     // A diff holds each file's own bytes, so what is not UTF-16 stays as it is.
-    let plain = match encoding == UTF_8 {
-        true => Cow::Borrowed(&bytes[bom..]),
-        false => {
-            let (text, _) = encoding.decode_without_bom_handling(&bytes[bom..]);
-            Cow::Owned(text.into_owned().into_bytes())
-        }
+    let plain = if encoding == UTF_8 {
+        Cow::Borrowed(&bytes[bom..])
+    } else {
+        let (text, _) = encoding.decode_without_bom_handling(&bytes[bom..]);
+        Cow::Owned(text.into_owned().into_bytes())
     };
     match memchr::memchr(0x1b, &plain) {
         None => plain,

@@ -22,8 +22,12 @@ pub fn frames(trace: &str) -> impl Iterator<Item = (&str, usize)> {
     );
     frame.captures_iter(trace).filter_map(move |found| {
         let mut groups = found.iter().skip(1).flatten().map(|group| group.as_str());
-        let (path, line) = (groups.next()?, groups.next()?.parse().ok()?);
-        (!library.is_match(path)).then_some((path, line))
+        let path = groups.next()?;
+        let line = groups.next()?.parse().ok()?;
+        if library.is_match(path) {
+            return None;
+        }
+        Some((path, line))
     })
 }
 

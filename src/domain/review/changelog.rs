@@ -53,15 +53,18 @@ pub fn entries(answer: &str) -> Result<Vec<ChangelogEntry>, String> {
                 section = line
                     .strip_prefix("###")
                     .map_or(section, |title| title.trim_start_matches(['#', ' ']));
-                all.extend(line.starts_with("- ").then(|| entry(section, line)));
+                if line.starts_with("- ") {
+                    all.push(entry(section, line));
+                }
             }
         }
     }
     all.retain(|entry| !entry.text.is_empty());
     all.truncate(5);
-    Some(all)
-        .filter(|all| !all.is_empty())
-        .ok_or_else(|| "it has no `entries`".to_owned())
+    if all.is_empty() {
+        return Err("it has no `entries`".to_owned());
+    }
+    Ok(all)
 }
 
 /// A heading's line, how many lines it takes, what marks its level, and its title.
@@ -193,7 +196,7 @@ pub fn with_entries(text: &Text, entries: &[ChangelogEntry]) -> Result<(Text, us
                 block.splice(0..0, like.like(&entry.section).into_iter().chain(gap));
             }
             (None, None) if fresh => {
-                drop(block.splice(0..0, [format!("### {}", entry.section), String::new()]))
+                block.splice(0..0, [format!("### {}", entry.section), String::new()]);
             }
             (None, None) => {}
         }
@@ -202,12 +205,9 @@ pub fn with_entries(text: &Text, entries: &[ChangelogEntry]) -> Result<(Text, us
         if last.is_none() || block.len() > 1 {
             block.insert(0, String::new());
         }
-        block.extend(
-            lines
-                .get(at)
-                .is_none_or(|next| !next.trim().is_empty())
-                .then(String::new),
-        );
+        if lines.get(at).is_none_or(|next| !next.trim().is_empty()) {
+            block.push(String::new());
+        }
         lines.splice(at..at, block);
     }
     let heading = headings(&lines)
@@ -232,12 +232,9 @@ fn add_unreleased(lines: &mut Vec<String>) {
             );
         }
         None => {
-            lines.extend(
-                lines
-                    .last()
-                    .is_some_and(|last| !last.is_empty())
-                    .then(String::new),
-            );
+            if lines.last().is_some_and(|last| !last.is_empty()) {
+                lines.push(String::new());
+            }
             lines.extend(["## Unreleased".to_owned(), String::new()]);
         }
     }

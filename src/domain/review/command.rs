@@ -64,7 +64,10 @@ impl std::str::FromStr for Selected {
             let last = found
                 .get(3)
                 .map_or(Some(first), |last| last.as_str().parse().ok())?;
-            (1 <= first && first <= last).then(|| Self {
+            if 1 > first || first > last {
+                return None;
+            }
+            Some(Self {
                 path: found[1].to_owned(),
                 lines: first..=last,
             })
@@ -101,18 +104,21 @@ impl PipelineRequest {
     /// `None` for what is no command of ours: other bots have commands too.
     pub fn parse(comment: &str) -> Option<Result<Self, String>> {
         let found = regex!(r"(?s)^/([\w-]+)(?:\s+(.*))?$").captures(comment.trim())?;
-        let (name, rest) = (
-            found[1].to_lowercase(),
-            found.get(2).map_or("", |rest| rest.as_str()),
-        );
+        let name = found[1].to_lowercase();
+        let rest = found.get(2).map_or("", |rest| rest.as_str());
         let own_docs = name == "help";
         let pipeline = NAMES
             .iter()
             .find(|(_, names)| names.contains(&name.as_str()))
             .map(|(pipeline, _)| *pipeline);
+        let pipeline = match pipeline {
+            Some(pipeline) => pipeline,
+            None if own_docs => Pipeline::HelpDocs,
+            None => return None,
+        };
         let mut order = Self {
             own_docs,
-            ..Self::new(pipeline.or(own_docs.then_some(Pipeline::HelpDocs))?)
+            ..Self::new(pipeline)
         };
         let asks = matches!(order.pipeline, Pipeline::Ask | Pipeline::HelpDocs);
         // A question is prose, in which an apostrophe opens no quote.

@@ -8,11 +8,11 @@ use serde_json::Value;
 
 use super::reply::{first_text, items, list, text};
 use super::{Change, LeftOut};
-use crate::domain::text::clip;
 use crate::domain::text::escape::one_line;
 use crate::domain::text::markdown::{
     code_span, fenced, fitted, folded, inline, paragraphs, sanitize,
 };
+use crate::domain::text::{clip, non_empty};
 
 const BLOCK: &str = "description";
 const PARTS: [&str; 4] = ["type", "summary", "diagram", "walkthrough"];
@@ -36,9 +36,10 @@ pub struct Walked {
 }
 
 pub fn fields(reply: Value) -> Result<Value, String> {
-    match text(&reply["description"]).is_empty() {
-        true => Err("it has no `description` field".to_owned()),
-        false => Ok(reply),
+    if text(&reply["description"]).is_empty() {
+        Err("it has no `description` field".to_owned())
+    } else {
+        Ok(reply)
     }
 }
 
@@ -162,9 +163,7 @@ impl Description {
 
     pub fn markdown(&self) -> String {
         let headed = |heading: &str, part: &str| {
-            Some(self.part(part))
-                .filter(|text| !text.is_empty())
-                .map(|text| format!("{heading}{text}"))
+            non_empty(self.part(part)).map(|text| format!("{heading}{text}"))
         };
         let parts = [
             headed("**Type:** ", "type"),
@@ -223,10 +222,8 @@ fn wrapped(name: &str, content: &str) -> String {
 
 /// Where our block of this name stands in a body.
 fn span(body: &str, name: &str) -> Option<(usize, usize)> {
-    let (open, close) = (
-        format!("<!-- fixdeck:{name} -->"),
-        format!("<!-- /fixdeck:{name} -->"),
-    );
+    let open = format!("<!-- fixdeck:{name} -->");
+    let close = format!("<!-- /fixdeck:{name} -->");
     let end = body.find(&close)?;
     Some((body[..end].rfind(&open)?, end + close.len()))
 }
@@ -278,21 +275,23 @@ fn diagram(source: &str) -> Option<String> {
             60,
         )
     };
-    let (mut ids, mut labels, mut arrows) = (BTreeMap::new(), Vec::<String>::new(), Vec::new());
+    let mut ids = BTreeMap::new();
+    let mut labels = Vec::<String>::new();
+    let mut arrows = Vec::new();
     let mut number_of = |written: &str| {
         let found = node.captures(written.trim())?;
         let label = found
             .get(2)
             .map(|label| clean(label.as_str()))
             .filter(|label| !label.is_empty());
-        let id = Some(clean(&found[1]))
-            .filter(|id| !id.is_empty())
-            .or(label.clone())?;
+        let id = non_empty(clean(&found[1])).or(label.clone())?;
         let number = *ids.entry(id.clone()).or_insert_with(|| {
             labels.push(id);
             labels.len() - 1
         });
-        label.into_iter().for_each(|label| labels[number] = label);
+        for label in label {
+            labels[number] = label;
+        }
         Some(number)
     };
     let source = regex!(r"(?m)^\s*(flowchart|graph)\s+\w\w\b;?").replace_all(source, "");
@@ -319,7 +318,13 @@ fn diagram(source: &str) -> Option<String> {
         format!("\n  {} -->{label} {}", named(*from), named(*to))
     });
     let direction = if labels.len() > 5 { "TD" } else { "LR" };
-    (!arrows.is_empty()).then(|| format!("flowchart {direction}{}", lines.collect::<String>()))
+    if arrows.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "flowchart {direction}{}",
+        lines.collect::<String>()
+    ))
 }
 
 /// A label without the brackets and quotes that give its node a shape.

@@ -161,8 +161,8 @@ fn hunk(header: &str, at: &mut DiffCursor) -> Result<Hunk, String> {
     for line in lines {
         let text = decoded(line.bytes);
         hunk.lines.push(Line {
-            old: line.in_old.then_some(old),
-            new: line.in_new.then_some(new),
+            old: if line.in_old { Some(old) } else { None },
+            new: if line.in_new { Some(new) } else { None },
             text: text.strip_prefix('\u{feff}').unwrap_or(&text).to_owned(),
         });
         old += usize::from(line.in_old);
@@ -193,11 +193,8 @@ impl Header {
                 .or(self.old.as_ref())
                 .map_or("", String::as_str),
         )?;
-        let old_path = self
-            .old
-            .filter(|_| self.renamed)
-            .map(|old| RepoPath::new(&old))
-            .transpose()?;
+        let old_name = if self.renamed { self.old } else { None };
+        let old_path = old_name.map(|old| RepoPath::new(&old)).transpose()?;
         Ok(FileDiff {
             old_path,
             binary: self.binary,
@@ -234,7 +231,8 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<FileDiff>, String> {
             };
             header.named = true;
             if !header.renamed {
-                (header.old, header.new) = (old, new);
+                header.old = old;
+                header.new = new;
             }
         } else if line.starts_with("@@") {
             let header = headers
@@ -256,7 +254,8 @@ fn note(header: &mut Header, line: &str) {
         Some(found) if &found[1] == "new file" => header.status = Some(FileStatus::Added),
         Some(found) if &found[1] == "deleted file" => header.status = Some(FileStatus::Deleted),
         Some(found) if found[1].ends_with("from") => {
-            (header.old, header.renamed) = (Some(unquoted(&found[2])), true)
+            header.old = Some(unquoted(&found[2]));
+            header.renamed = true;
         }
         Some(found) => header.new = Some(unquoted(&found[2])),
         None => {}
@@ -272,10 +271,12 @@ fn git_name(names: &str) -> Option<String> {
 /// Both names, without timestamps or the prefixes that tell the sides apart.
 fn names(old: &str, new: &str) -> (Option<String>, Option<String>) {
     let [old, new] = [old, new].map(|name| {
-        Some(unquoted(
-            name.split('\t').next().unwrap_or_default().trim_end(),
-        ))
-        .filter(|name| name != "/dev/null")
+        let name = unquoted(name.split('\t').next().unwrap_or_default().trim_end());
+        if name == "/dev/null" {
+            None
+        } else {
+            Some(name)
+        }
     });
     let below = |name: &String| name.split_once('/').map(|(_, rest)| rest.to_owned());
     let prefixed = match (&old, &new) {
@@ -286,8 +287,15 @@ fn names(old: &str, new: &str) -> (Option<String>, Option<String>) {
         (Some(only), None) | (None, Some(only)) => regex!("^[abciow]/").is_match(only),
         (None, None) => false,
     };
-    let [old, new] =
-        [old, new].map(|name| name.map(|name| below(&name).filter(|_| prefixed).unwrap_or(name)));
+    let [old, new] = [old, new].map(|name| {
+        name.map(|name| {
+            if prefixed {
+                below(&name).unwrap_or(name)
+            } else {
+                name
+            }
+        })
+    });
     (old, new)
 }
 

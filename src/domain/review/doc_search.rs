@@ -20,7 +20,8 @@ pub struct Section {
 /// A page's sections, by its Markdown or reStructuredText headings. A long one comes in parts.
 pub fn sections(path: &str, page: &str) -> Vec<Section> {
     let lines: Vec<&str> = page.lines().collect();
-    let (mut all, mut fenced) = (Vec::<Section>::new(), false);
+    let mut all = Vec::<Section>::new();
+    let mut fenced = false;
     for (index, line) in lines.iter().enumerate() {
         fenced ^= line.starts_with("```");
         let underlined = lines

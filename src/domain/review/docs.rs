@@ -29,15 +29,16 @@ pub fn undocumented(file: &ChangedFile) -> Result<Vec<Undocumented>, &'static st
     if crate::domain::language::title_of(file.path()).is_none() {
         return Ok(Vec::new());
     }
-    let whole = file
-        .whole
-        .then_some(&file.text)
-        .ok_or("only its hunks are known; run fixdeck in a clone")?;
+    if !file.whole {
+        return Err("only its hunks are known; run fixdeck in a clone".into());
+    }
+    let whole = &file.text;
     let syntax =
         Syntax::parse(file.path(), whole).ok_or("fixdeck has no grammar for its language")?;
     let text = &file.text;
     let bare = |definition: outline::Definition| {
-        let (node, lines) = (definition.node, syntax.lines(definition.node));
+        let node = definition.node;
+        let lines = syntax.lines(definition.node);
         let local =
             std::iter::successors(node.parent(), |node| node.parent()).any(syntax::is_function);
         if local
@@ -49,8 +50,10 @@ pub fn undocumented(file: &ChangedFile) -> Result<Vec<Undocumented>, &'static st
         let (before, like) = if syntax.language == &PYTHON {
             let body = text.line_of(node.child_by_field_name("body")?.start_byte());
             let after_header = syntax.header(node).end;
-            (syntax::docstring(node).is_none() && body >= after_header)
-                .then_some((after_header, body))?
+            if syntax::docstring(node).is_some() || body < after_header {
+                return None;
+            }
+            (after_header, body)
         } else {
             let is = |pattern: &regex::Regex, line: &usize| pattern.is_match(&text.line(*line));
             let top = (0..lines.start)
@@ -58,8 +61,10 @@ pub fn undocumented(file: &ChangedFile) -> Result<Vec<Undocumented>, &'static st
                 .take_while(|line| is(regex!(r"^\s*(#\[|@)"), line))
                 .last()
                 .unwrap_or(lines.start);
-            (top == 0 || !is(regex!(r"^\s*(//|#[^!]|#$)|(\*/|#>)\s*$"), &(top - 1)))
-                .then_some((top, lines.start))?
+            if top > 0 && is(regex!(r"^\s*(//|#[^!]|#$)|(\*/|#>)\s*$"), &(top - 1)) {
+                return None;
+            }
+            (top, lines.start)
         };
         Some(Undocumented {
             path: file.path().to_string(),

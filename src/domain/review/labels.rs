@@ -12,12 +12,13 @@ const BUILT_IN: [(&str, &str); 5] = [
 
 /// Each label on offer, and what it means.
 pub fn offered(custom: &BTreeMap<String, String>) -> BTreeMap<String, String> {
-    match custom.is_empty() {
-        true => BUILT_IN
+    if custom.is_empty() {
+        BUILT_IN
             .iter()
             .map(|(name, meaning)| ((*name).to_owned(), (*meaning).to_owned()))
-            .collect(),
-        false => custom.clone(),
+            .collect()
+    } else {
+        custom.clone()
     }
 }
 

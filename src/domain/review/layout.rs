@@ -20,8 +20,8 @@ pub struct Chunk {
 /// Chunks of at most `room` bytes, and what did not fit in `most` of them. Files in the main
 /// language come first. The wider context is given up before the diff is divided.
 pub fn chunks(change: &Change, room: usize, most: usize) -> (Vec<Chunk>, Vec<LeftOut>) {
-    let (mut files, main): (Vec<&ChangedFile>, _) =
-        (change.files.iter().collect(), change.language());
+    let mut files: Vec<&ChangedFile> = change.files.iter().collect();
+    let main = change.language();
     files.sort_by_key(|file| {
         (
             crate::domain::language::title_of(file.path()) != main,
@@ -45,7 +45,8 @@ fn pack<'a>(
     room: usize,
     most: usize,
 ) -> (Vec<Chunk>, Vec<LeftOut>) {
-    let (mut chunks, mut left_out) = (Vec::<Chunk>::new(), Vec::new());
+    let mut chunks = Vec::<Chunk>::new();
+    let mut left_out = Vec::new();
     for (file, hunks) in files {
         let mut missed = None;
         for (nth, (first_line, piece)) in pieces(file, &hunks, room).into_iter().enumerate() {
@@ -114,7 +115,8 @@ fn pieces(file: &ChangedFile, hunks: &[Hunk], room: usize) -> Vec<(usize, String
 
 /// The old hunk holds only what was removed, since the rest is in the new one.
 fn numbered(lines: &[Line]) -> String {
-    let (mut new, mut old) = (String::new(), String::new());
+    let mut old = String::new();
+    let mut new = String::new();
     for line in lines {
         let text = clip(&line.text, MAX_LINE_LENGTH);
         let _ = match (line.old, line.new) {
@@ -133,11 +135,12 @@ fn numbered(lines: &[Line]) -> String {
 
 /// The hunks, each out to the function around its changes, and joined where they then meet.
 fn widened(file: &ChangedFile) -> Vec<Hunk> {
-    let Some(syntax) = file
-        .whole
-        .then(|| Syntax::parse(file.path(), &file.text))
-        .flatten()
-    else {
+    let syntax = if file.whole {
+        Syntax::parse(file.path(), &file.text)
+    } else {
+        None
+    };
+    let Some(syntax) = syntax else {
         return file.hunks.clone();
     };
     let function_at = |line: usize| {
@@ -158,10 +161,8 @@ fn widened(file: &ChangedFile) -> Vec<Hunk> {
     for (index, hunk) in file.hunks.iter().enumerate() {
         let (first, last) = hunk.span().into_inner();
         let same = |line: &&Line| line.old.is_some() && line.new.is_some();
-        let (before, after) = (
-            hunk.lines.iter().take_while(same).count(),
-            hunk.lines.iter().rev().take_while(same).count(),
-        );
+        let before = hunk.lines.iter().take_while(same).count();
+        let after = hunk.lines.iter().rev().take_while(same).count();
         let shown = out.last().map_or(0, |previous| *previous.span().end());
         let next = file
             .hunks
@@ -175,9 +176,9 @@ fn widened(file: &ChangedFile) -> Vec<Hunk> {
             .min(first);
         let lines = (from..first).map(context).chain(hunk.lines.clone());
         let lines = lines.chain((last + 1..=to.min(last + MAX_CONTEXT).min(next - 1)).map(context));
-        match out.last_mut().filter(|_| from == shown + 1) {
-            Some(previous) => previous.lines.extend(lines),
-            None => out.push(Hunk {
+        match out.last_mut() {
+            Some(previous) if from == shown + 1 => previous.lines.extend(lines),
+            _ => out.push(Hunk {
                 lines: lines.collect(),
                 new_start: from,
             }),

@@ -168,7 +168,8 @@ impl ChangedFile {
 }
 
 fn overlap(a: &RangeInclusive<usize>, b: &RangeInclusive<usize>) -> Option<RangeInclusive<usize>> {
-    Some(*a.start().max(b.start())..=*a.end().min(b.end())).filter(|both| !both.is_empty())
+    let both = *a.start().max(b.start())..=*a.end().min(b.end());
+    if both.is_empty() { None } else { Some(both) }
 }
 
 fn leads_to(diff: &FileDiff, text: &Text) -> bool {
@@ -250,7 +251,11 @@ impl Change {
                     .files
                     .iter()
                     .filter(|file| file.path().as_str().ends_with(&format!("/{name}")));
-                ending.next().filter(|_| ending.next().is_none())
+                let first = ending.next()?;
+                if ending.next().is_some() {
+                    return None;
+                }
+                Some(first)
             })
     }
 

@@ -125,20 +125,22 @@ impl Note {
             .edit
             .as_ref()
             .filter(|candidate| candidate.under.edits.is_empty())?;
-        let (before, after) = (&candidate.under.base, candidate.texts().ok()?.1);
+        let before = &candidate.under.base;
+        let after = candidate.texts().ok()?.1;
         let ops = diff::line_ops(before, &after);
         let mut changed = ops
             .iter()
             .filter(|(tag, ..)| *tag != similar::DiffTag::Equal);
         let first = changed.next()?;
         let last = changed.next_back().unwrap_or(first);
-        let (mut old, mut new) = (first.1.start..last.1.end, first.2.start..last.2.end);
-        match old.is_empty() {
-            true if old.start > 0 && !self.lines.contains(&(old.start + 1)) => {
-                (old.start, new.start) = (old.start - 1, new.start - 1)
-            }
-            true => (old.end, new.end) = (old.end + 1, (new.end + 1).min(after.line_count())),
-            false => {}
+        let mut old = first.1.start..last.1.end;
+        let mut new = first.2.start..last.2.end;
+        if old.is_empty() && old.start > 0 && !self.lines.contains(&(old.start + 1)) {
+            old.start = old.start - 1;
+            new.start = new.start - 1;
+        } else if old.is_empty() {
+            old.end = old.end + 1;
+            new.end = (new.end + 1).min(after.line_count());
         }
         Some((old.start + 1..=old.end, after.lines(new)))
     }
@@ -175,7 +177,10 @@ impl Note {
     /// Names each line that it is about, wherever that line has moved, so that a later run does
     /// not say the same again in other words.
     pub fn line_fingerprints(&self, file: Option<&ChangedFile>) -> Vec<String> {
-        let Some(text) = file.map(|file| &file.text).filter(|_| self.placed) else {
+        if !self.placed {
+            return vec![self.fingerprint()];
+        }
+        let Some(text) = file.map(|file| &file.text) else {
             return vec![self.fingerprint()];
         };
         let kind = match self.kind {

@@ -6,8 +6,8 @@ use super::doc_search::Section;
 use super::labels::Labelling;
 use super::review::Review;
 use super::{LeftOut, Note, NoteKind, render};
-use crate::domain::text::clip;
 use crate::domain::text::markdown::{code_span, fitted, folded, inline, paragraphs, sanitize};
+use crate::domain::text::{clip, non_empty};
 
 #[derive(Clone, Debug)]
 pub struct PipelineResult {
@@ -82,7 +82,7 @@ impl PipelineResult {
                 .sources
                 .iter()
                 .map(|source| format!("- {} {}", code_span(&source.path), inline(&source.heading)));
-            let sources = Some(fitted(sources, "\n", 2_000)).filter(|list| !list.is_empty());
+            let sources = non_empty(fitted(sources, "\n", 2_000));
             paragraphs([
                 format!("> {}", inline(&clip(&answer.question, 1_000))),
                 sanitize(&clip(&answer.text, 30_000)),
@@ -91,18 +91,19 @@ impl PipelineResult {
                     .unwrap_or_default(),
             ])
         });
-        let labels = self
-            .labels
-            .as_ref()
-            .filter(|_| self.pipeline == Pipeline::Labels)
-            .map(|labels| match &labels.chosen[..] {
-                [] => "No label fits.".to_owned(),
-                chosen => fitted(
-                    chosen.iter().map(|label| format!("- {}", inline(label))),
-                    "\n",
-                    2_000,
-                ),
-            });
+        let labels = if self.pipeline == Pipeline::Labels {
+            self.labels.as_ref()
+        } else {
+            None
+        };
+        let labels = labels.map(|labels| match &labels.chosen[..] {
+            [] => "No label fits.".to_owned(),
+            chosen => fitted(
+                chosen.iter().map(|label| format!("- {}", inline(label))),
+                "\n",
+                2_000,
+            ),
+        });
         let parts = [
             self.idle.as_deref().map(inline),
             self.review.as_ref().map(Review::markdown),
@@ -117,14 +118,17 @@ impl PipelineResult {
     pub fn markdown(&self, elsewhere: &dyn Fn(&Note) -> bool) -> String {
         let of_sort = |sort: NoteKind| self.notes.iter().filter(move |note| note.kind == sort);
         let section = |title: &str, sort: NoteKind, room: usize| {
-            let entry = |note: &Note| match elsewhere(note) {
-                true => format!(
-                    "{} {}\n\n{}",
-                    inline(note.title()),
-                    code_span(&note.place()),
-                    folded("Also on its lines", &note.listed())
-                ),
-                false => note.listed(),
+            let entry = |note: &Note| {
+                if elsewhere(note) {
+                    format!(
+                        "{} {}\n\n{}",
+                        inline(note.title()),
+                        code_span(&note.place()),
+                        folded("Also on its lines", &note.listed())
+                    )
+                } else {
+                    note.listed()
+                }
             };
             let entries = fitted(of_sort(sort).map(entry), "\n\n", room);
             if entries.is_empty() {

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::{LeftOut, Note};
-use crate::domain::text::clip;
 use crate::domain::text::markdown::{
     code_span, fenced, fitted, folded, inline, paragraphs, sanitize,
 };
+use crate::domain::text::{clip, non_empty};
 
 /// Names what the model was not shown. Empty if it saw everything.
 pub fn left_out(all: &[LeftOut]) -> String {
@@ -58,7 +58,7 @@ impl Note {
             .as_ref()
             .map(|score| format!(". {}", score.reason))
             .filter(|why| why.len() > 2);
-        let standing = Some(self.standing()).filter(|standing| !standing.is_empty());
+        let standing = non_empty(self.standing());
         paragraphs([
             format!("**{}**{label}{place}", inline(self.title())),
             sanitize(&clip(&self.body, 4_000)),

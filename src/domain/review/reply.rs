@@ -68,10 +68,8 @@ fn unfenced(answer: &str) -> String {
     // A diagram's own fence may stand at column 0 too.
     let mut inner = false;
     let closes = |line: &&str| {
-        let (is_fence, bare) = (
-            line.starts_with("```"),
-            line.trim().trim_matches('`').is_empty(),
-        );
+        let is_fence = line.starts_with("```");
+        let bare = line.trim().trim_matches('`').is_empty();
         let closes = is_fence && bare && !inner;
         inner = if is_fence { !bare } else { inner };
         closes
@@ -83,13 +81,15 @@ fn unfenced(answer: &str) -> String {
 /// Turns block scalars and risky plain ones into quoted strings. YAML's own rules would drop a
 /// comment at column 0 from code, and choke on a colon in a sentence.
 fn quoted(yaml: &str) -> Result<String, String> {
-    let (mut out, mut lines) = (String::new(), yaml.lines().peekable());
+    let mut out = String::new();
+    let mut lines = yaml.lines().peekable();
     while let Some(line) = lines.next() {
         let Some((lead, name, rest)) = field(line) else {
             out += &format!("{line}\n");
             continue;
         };
-        let (depth, is_code) = (lead.len(), name.ends_with("code"));
+        let depth = lead.len();
+        let is_code = name.ends_with("code");
         let rest = if rest.starts_with("# ") && !is_code {
             ""
         } else {

@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::labels::Labelling;
 use super::reply::{self, first_text, items, list, number, says_no, text};
 use super::{Change, Note, NoteKind};
-use crate::domain::text::clip;
 use crate::domain::text::markdown::{self, code_span, inline, paragraphs, sanitize};
+use crate::domain::text::{clip, non_empty};
 
 const SECURITY_LABEL: &str = "Possible security concern";
 
@@ -57,13 +57,14 @@ pub fn fields(reply: Value) -> Result<Value, String> {
     if fields.get("key_issues_to_review").is_some() {
         reply::main_list(&fields, "key_issues_to_review")?;
     }
-    match effort_of(&fields).is_some()
+    if effort_of(&fields).is_some()
         || ["key_issues_to_review", "security_concerns"]
             .iter()
             .any(|key| fields.get(key).is_some())
     {
-        true => Ok(fields),
-        false => Err("it has no `review` with `key_issues_to_review` in it".to_owned()),
+        Ok(fields)
+    } else {
+        Err("it has no `review` with `key_issues_to_review` in it".to_owned())
     }
 }
 
@@ -91,9 +92,9 @@ impl Review {
                 *all = paragraphs([all.clone(), text(concerns)]);
             }
         }
-        list(&fields["ticket_compliance_check"])
-            .iter()
-            .for_each(|check| self.add_ticket(check, change));
+        for check in list(&fields["ticket_compliance_check"]).iter() {
+            self.add_ticket(check, change);
+        }
         for part in list(&fields["can_be_split"]) {
             let files = items(&part["relevant_files"])
                 .into_iter()
@@ -102,8 +103,9 @@ impl Review {
                 title: text(&part["title"]),
                 files: files.collect(),
             };
-            self.split
-                .extend(Some(part).filter(|part| !part.files.is_empty()));
+            if !part.files.is_empty() {
+                self.split.push(part);
+            }
         }
     }
 
@@ -112,7 +114,11 @@ impl Review {
         let number = regex!(r"(\d+)\D*$")
             .captures(&named)
             .and_then(|found| found[1].parse().ok());
-        let only = change.tickets.first().filter(|_| change.tickets.len() == 1);
+        let only = if change.tickets.len() == 1 {
+            change.tickets.first()
+        } else {
+            None
+        };
         let Some(number) = change
             .tickets
             .iter()
@@ -151,22 +157,28 @@ impl Review {
     /// The effort and security labels. Old ones go only if `replacing`.
     pub fn labels(&self, effort: bool, security: bool, replacing: bool) -> Labelling {
         let named = |effort: usize| format!("Review effort {effort}/5");
-        let (effort, concerns) = (
-            self.effort.filter(|_| effort),
-            self.security_concerns.as_ref().filter(|_| security),
-        );
+        let effort = if effort { self.effort } else { None };
+        let concerns = if security {
+            self.security_concerns.as_ref()
+        } else {
+            None
+        };
         let concerned = concerns.is_some_and(|concerns| !concerns.is_empty());
         let managed = effort
             .into_iter()
             .flat_map(|_| (1..=5).map(named))
             .chain(concerns.map(|_| SECURITY_LABEL.to_owned()));
+        let mut chosen = Vec::from_iter(effort.map(named));
+        if concerned {
+            chosen.push(SECURITY_LABEL.to_owned());
+        }
         Labelling {
-            chosen: effort
-                .map(named)
-                .into_iter()
-                .chain(concerned.then(|| SECURITY_LABEL.to_owned()))
-                .collect(),
-            managed: managed.filter(|_| replacing).collect(),
+            chosen,
+            managed: if replacing {
+                managed.collect()
+            } else {
+                Vec::new()
+            },
         }
     }
 
@@ -278,17 +290,18 @@ pub fn todos(change: &Change) -> Vec<Todo> {
 pub fn key_issues(fields: &Value, change: &Change, dropped: &mut Vec<String>) -> Vec<Note> {
     let mut notes = Vec::new();
     for issue in reply::list(&fields["key_issues_to_review"]) {
-        let (name, body) = (text(&issue["relevant_file"]), text(&issue["issue_content"]));
-        let title = Some(text(&issue["issue_header"]))
-            .filter(|title| !title.is_empty())
-            .unwrap_or_else(|| "Issue".to_owned());
-        let Some(file) = change.file(&name).filter(|_| !body.is_empty()) else {
-            let fault = if body.is_empty() {
-                "it says nothing".to_owned()
-            } else {
-                format!("{name} is not among the reviewed files")
-            };
-            dropped.push(format!("{}: {fault}", clip(&title, 80)));
+        let name = text(&issue["relevant_file"]);
+        let body = text(&issue["issue_content"]);
+        let title = non_empty(text(&issue["issue_header"])).unwrap_or_else(|| "Issue".to_owned());
+        let title_start = clip(&title, 80);
+        if body.is_empty() {
+            dropped.push(format!("{title_start}: it says nothing"));
+            continue;
+        }
+        let Some(file) = change.file(&name) else {
+            dropped.push(format!(
+                "{title_start}: {name} is not among the reviewed files"
+            ));
             continue;
         };
         let start = number(&issue["start_line"]).unwrap_or(0);

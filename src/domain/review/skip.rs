@@ -57,7 +57,8 @@ impl Rules {
 
     /// What the diff alone shows.
     pub fn reason(&self, file: &FileDiff) -> Option<String> {
-        let (path, name) = (file.path.as_str(), file.path.file_name());
+        let path = file.path.as_str();
+        let name = file.path.file_name();
         let generated = regex!(
             r"(?x-u) (\.lock|\.lockb|-lock\.(json|yaml)|\.min\.(js|css)|\.(js|css)\.map|\.pb\.(go|cc|h)|_pb2(_grpc)?\.pyi?|[._]generated\.\w+|\.g\.dart)$
             | (^|/)(go\.sum$|npm-shrinkwrap\.json$|node_modules/)"

@@ -11,7 +11,7 @@ use crate::domain::language::syntax::Syntax;
 use crate::domain::llm::reply::Score;
 use crate::domain::text::escape::one_line;
 use crate::domain::text::secret::Masker;
-use crate::domain::text::{Text, clip, indent_of};
+use crate::domain::text::{Text, clip, indent_of, non_empty};
 
 /// The suggestion as a note with its edit, or why it is dropped.
 pub fn note(
@@ -62,7 +62,7 @@ pub fn note(
         number(&suggestion["relevant_lines_start"]),
     )
     .map_err(|cause| dropped(&cause))?;
-    let label = Some(text(&suggestion["label"]).to_lowercase()).filter(|label| !label.is_empty());
+    let label = non_empty(text(&suggestion["label"]).to_lowercase());
     let body = if body == title { "" } else { &body };
     let note = Note::new(
         NoteKind::Suggestion,
@@ -82,7 +82,8 @@ fn rewrite(
     improved: &str,
     hint: Option<usize>,
 ) -> Result<(Range<usize>, Text), String> {
-    let (mut old, mut new) = (lines_of(existing), lines_of(improved));
+    let mut old = lines_of(existing);
+    let mut new = lines_of(improved);
     let all = file.text.all_lines();
     let elides = |line: &String| {
         regex!(r"(?i)^\s*(#|//|/\*)?\s*(\.\.\.|…)\s*(\*/)?$|^\s*(#|//|/\*).*(\.\.\.|…).*(unchanged|existing|rest of|same as)|^\s*(#|//).*(rest of|existing code)").is_match(line)
@@ -150,10 +151,12 @@ fn lines_of(code: &str) -> Vec<String> {
 /// Without the line numbers and signs of the diff that it was copied from.
 fn unmarked(lines: &[String]) -> Vec<String> {
     let filled = || lines.iter().filter(|line| !line.is_empty());
-    let mark = match filled().all(|line| regex!(r"^\s*\d+( [ +]| ?$)").is_match(line)) {
-        true => regex!(r"^\s*\d+ ?[ +]?"),
-        false if filled().all(|line| line.starts_with(['+', ' '])) => regex!(r"^[ +]"),
-        false => regex!(r"^\+"),
+    let mark = if filled().all(|line| regex!(r"^\s*\d+( [ +]| ?$)").is_match(line)) {
+        regex!(r"^\s*\d+ ?[ +]?")
+    } else if filled().all(|line| line.starts_with(['+', ' '])) {
+        regex!(r"^[ +]")
+    } else {
+        regex!(r"^\+")
     };
     lines
         .iter()

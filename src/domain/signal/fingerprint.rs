@@ -15,7 +15,8 @@ pub fn assign(text: &Text, signals: &mut [Signal]) {
     let mut symbols = Symbols::default();
     let mut seen: HashMap<u64, u64> = HashMap::new();
     // A minified file has thousands of findings on one long line.
-    let (mut line, mut on_line) = ((usize::MAX, String::new()), HashMap::new());
+    let mut line = (usize::MAX, String::new());
+    let mut on_line = HashMap::new();
     for signal in signals {
         let mut index = usize::MAX;
         if signal.kind != Kind::Format && signal.cell.is_none() {
@@ -123,5 +124,8 @@ fn defined_name(code: &str) -> Option<&str> {
         .next()?
         .split(|c: char| !c.is_alphanumeric() && c != '_')
         .next()?;
-    (!name.is_empty()).then_some(name)
+    if name.is_empty() {
+        return None;
+    }
+    Some(name)
 }

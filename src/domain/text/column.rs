@@ -62,7 +62,11 @@ impl Text {
                 column,
                 Column::Chars(0) | Column::Utf16(0) | Column::Utf8(0)
             );
-            return (line == self.line_count() && is_a_start).then_some(self.0.bytes.len());
+            return if line == self.line_count() && is_a_start {
+                Some(self.0.bytes.len())
+            } else {
+                None
+            };
         }
         let content = self.content(line);
         let first_word = || {
@@ -88,9 +92,14 @@ impl Text {
     fn walk(&self, range: std::ops::Range<usize>, column: Column) -> Option<usize> {
         let wanted = column.number()?;
         if self.0.ascii && !matches!(column, Column::Tabbed(_)) {
-            return (wanted <= range.len()).then(|| range.start + wanted);
+            return if wanted <= range.len() {
+                Some(range.start + wanted)
+            } else {
+                None
+            };
         }
-        let (mut at, mut offset) = (0, range.start);
+        let mut at = 0;
+        let mut offset = range.start;
         for c in self.slice(range).chars() {
             if at >= wanted {
                 break;
@@ -98,7 +107,10 @@ impl Text {
             at = column.after(at, c);
             offset += if self.0.utf8 { c.len_utf8() } else { 1 };
         }
-        (at == wanted).then_some(offset)
+        if at != wanted {
+            return None;
+        }
+        Some(offset)
     }
 
     /// As `offset`, with lines counted as JavaScript does: U+2028 and U+2029 end them too.
@@ -132,7 +144,8 @@ impl Text {
         let whole = |line: usize| self.line_start(line)..self.line_start(line + 1);
         let starts = self.0.tables.wide_starts.get_or_init(|| {
             let advance = |at: &mut [usize; 2], line: usize| {
-                let (start, text) = (*at, self.slice(whole(line)));
+                let start = *at;
+                let text = self.slice(whole(line));
                 *at = [
                     start[0] + text.chars().count(),
                     start[1] + text.encode_utf16().count(),
@@ -160,9 +173,10 @@ impl Text {
         let is_there = (self.line_start(line)..self.line_start(line + 1)).contains(&offset);
         let line = if is_there { line } else { self.line_of(offset) };
         let before = self.line_start(line)..offset;
-        let chars = match self.0.ascii {
-            true => before.len(),
-            false => self.slice(before).chars().count(),
+        let chars = if self.0.ascii {
+            before.len()
+        } else {
+            self.slice(before).chars().count()
         };
         (line + 1, chars + 1)
     }

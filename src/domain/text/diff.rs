@@ -13,9 +13,11 @@ pub type Op = (DiffTag, Range<usize>, Range<usize>);
 pub fn ops<T: Eq + Hash + Ord>(old: &[T], new: &[T]) -> Vec<Op> {
     let steps = similar::capture_diff_slices(Algorithm::Myers, old, new);
     // The ranges are recounted: an empty side's index is not always where the step stands.
-    let (mut at_old, mut at_new) = (0, 0);
+    let mut at_old = 0;
+    let mut at_new = 0;
     let recount = |op: &similar::DiffOp| {
-        let (from_old, from_new) = (at_old, at_new);
+        let from_old = at_old;
+        let from_new = at_new;
         at_old += op.old_range().len();
         at_new += op.new_range().len();
         (op.tag(), from_old..at_old, from_new..at_new)
@@ -55,7 +57,9 @@ pub fn hunks(ops: &[Op], context: usize) -> Vec<Vec<Op>> {
             open.push((tag, old.end - keep..old.end, new.end - keep..new.end));
         }
     }
-    hunks.extend((!open.is_empty()).then_some(open));
+    if !open.is_empty() {
+        hunks.push(open);
+    }
     hunks
 }
 
@@ -90,10 +94,8 @@ pub fn unified(path: &RepoPath, before: &Text, after: &Text, context: usize) -> 
         let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else {
             continue;
         };
-        let (old, new) = (
-            span(first.1.start, last.1.end),
-            span(first.2.start, last.2.end),
-        );
+        let old = span(first.1.start, last.1.end);
+        let new = span(first.2.start, last.2.end);
         let _ = writeln!(out, "@@ -{old} +{new} @@");
         for (tag, old, new) in hunk {
             if tag == DiffTag::Equal {
@@ -124,7 +126,8 @@ pub fn changed_words(old: &str, new: &str) -> [Vec<Range<usize>>; 2] {
         return marks;
     }
     let sides = [words(old), words(new)];
-    let (mut at, mut shared) = ([0, 0], 0);
+    let mut at = [0, 0];
+    let mut shared = 0;
     for (tag, in_old, in_new) in ops(&sides[0], &sides[1]) {
         for (side, range) in [in_old, in_new].into_iter().enumerate() {
             let len: usize = sides[side][range].iter().map(|word| word.len()).sum();

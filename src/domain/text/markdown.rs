@@ -10,7 +10,8 @@ use super::escape::{one_line, visible};
 /// A model's Markdown with nothing in it that acts: no slash command, mention, image or HTML, and
 /// no keyword that closes an issue. Code stays as it is, but for a line that starts like a command.
 pub fn sanitize(text: &str) -> String {
-    let (mut out, mut fence) = (Vec::new(), None::<String>);
+    let mut out = Vec::new();
+    let mut fence = None::<String>;
     for line in visible(&text.replace("\r\n", "\n")).lines() {
         let mark = regex!(r"^ {0,3}(`{3,}|~{3,})([^`]*)$").captures(line);
         out.push(match (&fence, mark) {
@@ -113,7 +114,8 @@ pub fn folded(summary: &str, content: &str) -> String {
 
 /// As many parts as fit in `room` bytes, and how many did not.
 pub fn fitted(parts: impl IntoIterator<Item = String>, joint: &str, room: usize) -> String {
-    let (mut out, mut parts) = (String::new(), parts.into_iter().peekable());
+    let mut out = String::new();
+    let mut parts = parts.into_iter().peekable();
     while let Some(part) = parts.next_if(|part| out.len() + part.len() < room) {
         out += if out.is_empty() { "" } else { joint };
         out += &part;

@@ -244,6 +244,11 @@ pub fn list_some<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -
     }
 }
 
+/// `None` for an empty text.
+pub fn non_empty(text: String) -> Option<String> {
+    if text.is_empty() { None } else { Some(text) }
+}
+
 /// At most `most` characters, with an ellipsis where some were cut.
 pub fn clip(text: &str, most: usize) -> String {
     if text.chars().nth(most).is_none() {

@@ -61,7 +61,8 @@ impl Replacement {
         let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
         let same = old.iter().zip(new).take_while(|(a, b)| a == b).count();
         let head = same - old[..same].iter().rev().take_while(|b| in_word(b)).count();
-        let (old, new) = (&old[head..], &new[head..]);
+        let old = &old[head..];
+        let new = &new[head..];
         let same = old
             .iter()
             .rev()
@@ -81,7 +82,8 @@ impl Replacement {
 
     /// Applies replacements that are in order and disjoint.
     pub fn apply(text: &Text, parts: &[Self]) -> Text {
-        let (mut out, mut at) = (Vec::new(), 0);
+        let mut out = Vec::new();
+        let mut at = 0;
         for part in parts {
             out.extend(text.bytes().get(at..part.range.start).unwrap_or_default());
             out.extend(&part.text);

@@ -17,7 +17,9 @@ impl Masker {
     /// Starts from values known to be secret, such as our own keys.
     pub fn knowing(values: impl IntoIterator<Item = String>) -> Self {
         let mut masker = Self::default();
-        values.into_iter().for_each(|value| masker.add(&value));
+        for value in values {
+            masker.add(&value);
+        }
         masker
     }
 
@@ -48,16 +50,16 @@ impl Masker {
             | AIza[\w-]{30,} | hf_[A-Za-z0-9]{30,} | npm_[A-Za-z0-9]{30,} | pypi-[\w-]{40,}
             | SG\.[\w-]{16,}\.[\w-]{16,} | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,} )"
         );
-        token
-            .find_iter(text)
-            .for_each(|found| self.add(found.as_str()));
+        for found in token.find_iter(text) {
+            self.add(found.as_str());
+        }
         let private_key =
             regex!(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-----END|\z)");
         for block in private_key.captures_iter(text) {
             let body = block[1].replace("\\n", "\n");
-            regex!(r"[A-Za-z0-9+/=]{16,}")
-                .find_iter(&body)
-                .for_each(|line| self.add(line.as_str()));
+            for line in regex!(r"[A-Za-z0-9+/=]{16,}").find_iter(&body) {
+                self.add(line.as_str());
+            }
         }
         let labelled = [
             regex!(

@@ -45,9 +45,12 @@ pub fn compile<'a>(
                 .filter(|value| !value.is_empty())
                 .map(|value| field(name, value, all, backlog))
                 .collect::<Result<_, _>>()?,
-            None => Vec::from_iter((!term.is_empty()).then(|| word(term, all))),
+            None if term.is_empty() => Vec::new(),
+            None => vec![word(term, all)],
         };
-        terms.extend((!tests.is_empty()).then_some((wanted, tests)));
+        if !tests.is_empty() {
+            terms.push((wanted, tests));
+        }
     }
     Ok(move |entry: &IndexEntry| {
         terms
@@ -57,12 +60,13 @@ pub fn compile<'a>(
 }
 
 fn holds(text: &str, word: &str) -> bool {
-    match word.is_ascii() {
-        true => text.as_bytes().windows(word.len()).any(|part| {
+    if word.is_ascii() {
+        text.as_bytes().windows(word.len()).any(|part| {
             part[0] | 0x20 == word.as_bytes()[0] | 0x20
                 && part.eq_ignore_ascii_case(word.as_bytes())
-        }),
-        false => text.to_lowercase().contains(word),
+        })
+    } else {
+        text.to_lowercase().contains(word)
     }
 }
 
@@ -75,7 +79,8 @@ pub fn fuzzy(word: &str) -> impl FnMut(&str) -> Option<u16> + use<> {
         AtomKind::Fuzzy,
         false,
     );
-    let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT), Vec::new());
+    let mut matcher = Matcher::new(Config::DEFAULT);
+    let mut buffer = Vec::new();
     let best = atom
         .score(Utf32Str::new(word, &mut buffer), &mut matcher)
         .unwrap_or(0);
@@ -198,10 +203,10 @@ fn field<'a>(
                 .case_insensitive(true)
                 .literal_separator(value.contains('/'))
                 .build();
-            let glob = glob
-                .ok()
-                .filter(|_| value.contains(['*', '?']))
-                .map(|glob| glob.compile_matcher());
+            let glob = match glob {
+                Ok(glob) if value.contains(['*', '?']) => Some(glob.compile_matcher()),
+                _ => None,
+            };
             let paths: Vec<bool> = all
                 .paths
                 .iter()
@@ -229,7 +234,8 @@ fn field<'a>(
             let found = regex!(r"^([<>]?=?)(\d\d?)$")
                 .captures(value)
                 .ok_or("score: takes 8, >7, >=7, <5 or <=5")?;
-            let (sign, bound) = (&found[1], found[2].parse::<u8>().unwrap_or(0));
+            let sign = &found[1];
+            let bound = found[2].parse::<u8>().unwrap_or(0);
             let fits = |score: u8| {
                 (sign.contains('<') && score < bound)
                     || (sign.contains('>') && score > bound)

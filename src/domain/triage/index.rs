@@ -110,20 +110,24 @@ impl SignalIndex {
             signal.rule.clone(),
         );
         let rule = *self.by_rule.entry(key).or_insert(next(&self.rules));
-        self.rules.extend((rule == next(&self.rules)).then(|| Rule {
-            first: signal.clone(),
-            edits: 0,
-            commonest: 0,
-        }));
+        if rule == next(&self.rules) {
+            self.rules.push(Rule {
+                first: signal.clone(),
+                edits: 0,
+                commonest: 0,
+            });
+        }
         let path = *self
             .by_path
             .entry(signal.path.clone())
             .or_insert(next(&self.paths));
-        self.paths
-            .extend((path == next(&self.paths)).then(|| (signal.path.clone(), Vec::new())));
+        if path == next(&self.paths) {
+            self.paths.push((signal.path.clone(), Vec::new()));
+        }
         self.paths[path as usize].1.push(number);
-        self.messages
-            .extend((message == next(&self.messages)).then(|| signal.clone()));
+        if message == next(&self.messages) {
+            self.messages.push(signal.clone());
+        }
         self.by_id.insert(signal.id, number);
         self.entries.push(IndexEntry {
             signal: signal.clone(),
@@ -133,7 +137,11 @@ impl SignalIndex {
             message,
             line: signal.line as u32,
             pattern: None,
-            safety: signal.safety().filter(|_| backlog.offers_fix(signal)),
+            safety: if backlog.offers_fix(signal) {
+                signal.safety()
+            } else {
+                None
+            },
             status: backlog.status(signal.id),
             delayed: backlog.decisions.is_delayed(signal.id),
             marked: false,
@@ -164,7 +172,8 @@ impl SignalIndex {
 
     fn set_pattern(&mut self, number: Number, text: &Text, parts: &[Replacement]) {
         let entry = &mut self.entries[number as usize];
-        let (rule, label) = (entry.rule, pattern::label(&entry.signal, text, parts));
+        let rule = entry.rule;
+        let label = pattern::label(&entry.signal, text, parts);
         let pattern = *self
             .by_label
             .entry((rule, label))
@@ -180,10 +189,8 @@ impl SignalIndex {
             Some(old) => self.patterns[old as usize].count -= 1,
             None => self.rules[rule as usize].edits += 1,
         }
-        let (pattern, rule) = (
-            &mut self.patterns[pattern as usize],
-            &mut self.rules[rule as usize],
-        );
+        let pattern = &mut self.patterns[pattern as usize];
+        let rule = &mut self.rules[rule as usize];
         pattern.count += 1;
         rule.commonest = rule.commonest.max(pattern.count);
     }

@@ -49,10 +49,8 @@ pub fn tables(all: &SignalIndex, backlog: &Backlog, listed: &[u32]) -> [Vec<Bar>
     {
         verified[number as usize] = true;
     }
-    let (mut rules, mut paths) = (
-        vec![Figures::default(); all.rules.len()],
-        vec![Figures::default(); all.paths.len()],
-    );
+    let mut rules = vec![Figures::default(); all.rules.len()];
+    let mut paths = vec![Figures::default(); all.paths.len()];
     for number in (0..all.scanned).chain(listed.iter().map(|number| *number as usize)) {
         let entry = &all.entries[number];
         let one = Figures {

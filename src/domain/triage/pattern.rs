@@ -13,7 +13,8 @@ const GAP: &str = "…";
 /// Words, and single other characters. Blanks are left out.
 fn tokens(text: &str) -> Vec<&str> {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
-    let (mut all, mut rest) = (Vec::new(), text.trim_start());
+    let mut all = Vec::new();
+    let mut rest = text.trim_start();
     while let Some(first) = rest.chars().next() {
         let end = if in_word(first) {
             rest.find(|c| !in_word(c)).unwrap_or(rest.len())
@@ -54,17 +55,22 @@ pub fn label(signal: &Signal, text: &Text, parts: &[Replacement]) -> String {
 
 /// What stays is a gap. So is a name that the finding is about, where it is only taken away.
 fn shape(signal: &Signal, before: &str, after: &str) -> Option<String> {
-    let (old, new) = (tokens(before), tokens(after));
+    let old = tokens(before);
+    let new = tokens(after);
     if old == new {
         let lines = |text: &str| text.matches('\n').count();
-        return (before != after).then(|| {
-            match lines(after).cmp(&lines(before)) {
-                std::cmp::Ordering::Greater => "add a line break",
-                std::cmp::Ordering::Less => "remove a line break",
-                std::cmp::Ordering::Equal => "change the spacing",
-            }
-            .to_owned()
-        });
+        return if before != after {
+            Some(
+                match lines(after).cmp(&lines(before)) {
+                    std::cmp::Ordering::Greater => "add a line break",
+                    std::cmp::Ordering::Less => "remove a line break",
+                    std::cmp::Ordering::Equal => "change the spacing",
+                }
+                .to_owned(),
+            )
+        } else {
+            None
+        };
     }
     let sorted = |tokens: &[&'_ str]| {
         let mut sorted: Vec<String> = tokens
@@ -88,7 +94,8 @@ fn shape(signal: &Signal, before: &str, after: &str) -> Option<String> {
         .step_by(2)
         .flat_map(tokens)
         .collect();
-    let (mut sides, ops) = ([Vec::new(), Vec::new()], diff::ops(&old, &new));
+    let mut sides = [Vec::new(), Vec::new()];
+    let ops = diff::ops(&old, &new);
     for (tag, in_old, in_new) in ops {
         for (side, tokens) in sides.iter_mut().zip([&old[in_old], &new[in_new]]) {
             for token in tokens {

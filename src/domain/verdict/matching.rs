@@ -38,11 +38,14 @@ pub fn pair(before: Side, after: Side, suspect: impl Fn(&Signal) -> bool) -> Pai
         free: vec![true; after.signals.len()],
     };
     // Messages can hold line numbers and lengths.
-    let wording = |signal: &Signal| match signal.message.contains(char::is_numeric) {
-        true => regex!(r"\b\d+\b")
-            .replace_all(&signal.message, "#")
-            .into_owned(),
-        false => signal.message.clone(),
+    let wording = |signal: &Signal| {
+        if signal.message.contains(char::is_numeric) {
+            regex!(r"\b\d+\b")
+                .replace_all(&signal.message, "#")
+                .into_owned()
+        } else {
+            signal.message.clone()
+        }
     };
     let symbol = |signal: &Signal| {
         if signal.kind == Kind::Format {

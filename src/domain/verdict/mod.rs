@@ -82,7 +82,8 @@ impl Evidence {
     /// Keeps the gravest finding against the edit, and the first reason for it.
     pub fn downgrade(&mut self, verdict: Verdict, reason: String) {
         if self.reason.is_none() || verdict > self.verdict {
-            (self.verdict, self.reason) = (verdict, Some(reason));
+            self.verdict = verdict;
+            self.reason = Some(reason);
         }
     }
 

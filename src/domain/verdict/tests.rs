@@ -110,5 +110,8 @@ pub fn lost_tests(before: &Tests, after: &Tests) -> Option<String> {
         .map(|(name, _)| name)
         .filter(|name| ran(before, name) && !ran(after, name))
         .collect();
-    (!lost.is_empty()).then(|| format!("tests no longer run: {}", list_some(lost, 3)))
+    if lost.is_empty() {
+        return None;
+    }
+    Some(format!("tests no longer run: {}", list_some(lost, 3)))
 }

@@ -90,7 +90,8 @@ impl Clone {
             "--exclude-standard",
         ];
         args.extend(litter.flat_map(|pattern| ["-x", pattern]));
-        let (mut files, mut refused) = (Files::default(), Vec::new());
+        let mut files = Files::default();
+        let mut refused = Vec::new();
         let listed: std::collections::BTreeSet<RepoPath> =
             git::paths(&git::output(self.ours(repo, &args)).await?).collect();
         for path in listed {

@@ -47,7 +47,8 @@ pub async fn run(
     config: &Config,
     watch: impl Fn(&str) + Send + Sync + 'static,
 ) -> Result<Ended> {
-    let (spec, folder) = (task.spec, &task.clone.folder);
+    let spec = task.spec;
+    let folder = &task.clone.folder;
     std::fs::write(folder.join("prompt.md"), task.prompt)
         .and_then(|()| std::fs::write(folder.join("mcp.json"), task.mcp_config.to_string()))
         .context("cannot write the agent's prompt")?;
@@ -90,16 +91,20 @@ pub async fn run(
     job.command
         .envs(task.search_path.map(|path| ("PATH", path)))
         .envs(spec.env.iter().map(|(name, value)| (name, fill(value))));
-    job.input = spec.stdin.then(|| task.prompt.into());
+    job.input = if spec.stdin {
+        Some(task.prompt.into())
+    } else {
+        None
+    };
     job.timeout = Duration::from_secs(spec.timeout_secs);
 
     let login_failure = regex::Regex::new(&spec.login_failure)
         .context("an agent's login_failure is no regular expression")?;
-    let (log, gave_up) = (
-        Arc::new(Mutex::new(Vec::new())),
-        Arc::new(tokio::sync::Notify::new()),
-    );
-    let (shared, notify, early) = (log.clone(), gave_up.clone(), login_failure.clone());
+    let log = Arc::new(Mutex::new(Vec::new()));
+    let gave_up = Arc::new(tokio::sync::Notify::new());
+    let shared = log.clone();
+    let notify = gave_up.clone();
+    let early = login_failure.clone();
     job.watch = Some(Arc::new(move |chunk: &[u8]| {
         let mut log = shared.lock();
         let opening = log.len() < OPENING_BYTES;
@@ -111,11 +116,10 @@ pub async fn run(
         if log.len() > 2 * MAX_LOG_BYTES {
             log.drain(..MAX_LOG_BYTES);
         }
-        String::from_utf8_lossy(chunk)
-            .lines()
-            .rfind(|line| !line.trim().is_empty())
-            .into_iter()
-            .for_each(&watch);
+        let text = String::from_utf8_lossy(chunk);
+        if let Some(line) = text.lines().rfind(|line| !line.trim().is_empty()) {
+            watch(line);
+        }
     }));
     // Some would wait for a login in a browser, or retry for minutes.
     let stuck = async {
@@ -132,10 +136,10 @@ pub async fn run(
         &log,
         &std::fs::read_to_string(folder.join("usage.jsonl")).unwrap_or_default(),
     );
-    let login_failure = login_failure
-        .find(&log)
-        .filter(|_| usage.completion_tokens == 0)
-        .map(|found| found.as_str().to_owned());
+    let login_failure = match login_failure.find(&log) {
+        Some(found) if usage.completion_tokens == 0 => Some(found.as_str().to_owned()),
+        _ => None,
+    };
     Ok(Ended {
         log,
         exit_error,

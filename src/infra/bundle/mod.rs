@@ -49,11 +49,14 @@ impl Bundle {
     }
 
     pub fn status(&self) -> &'static str {
-        match (self.resolved, self.run.succeeded(), self.damage.is_empty()) {
-            (true, ..) => "resolved",
-            (_, _, false) => "damaged",
-            (_, true, _) => "succeeded",
-            _ => "open",
+        if self.resolved {
+            "resolved"
+        } else if !self.damage.is_empty() {
+            "damaged"
+        } else if self.run.succeeded() {
+            "succeeded"
+        } else {
+            "open"
         }
     }
 

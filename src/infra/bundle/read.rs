@@ -57,10 +57,9 @@ pub fn read(folder: &Path) -> Bundle {
             .find(|name| folder.join(name).is_dir());
         let mut files = reader.files(scripts.unwrap_or(""));
         files.retain(|path, _| scripts.is_some() || path.extension() != "json");
-        run.stages
-            .last_mut()
-            .into_iter()
-            .for_each(|last| last.files.texts = files.clone());
+        for last in run.stages.last_mut() {
+            last.files.texts = files.clone();
+        }
     }
     Bundle {
         folder: folder.to_owned(),
@@ -111,7 +110,8 @@ impl Reader<'_> {
 
     /// Every file below a subfolder, by its path there.
     fn files(&mut self, subfolder: &str) -> BTreeMap<RepoPath, Text> {
-        let (mut files, mut folders) = (BTreeMap::new(), vec![String::new()]);
+        let mut files = BTreeMap::new();
+        let mut folders = vec![String::new()];
         while let Some(below) = folders.pop() {
             for entry in self
                 .folder
@@ -200,10 +200,8 @@ impl Reader<'_> {
         }
         let folder = format!("attempts/{}", stage.label);
         let name = format!("{folder}/stage.json");
-        let manifest = ours
-            .then(|| self.json(&name))
-            .flatten()
-            .and_then(|json| self.note(&name, Manifest::deserialize(json)));
+        let json = if ours { self.json(&name) } else { None };
+        let manifest = json.and_then(|json| self.note(&name, Manifest::deserialize(json)));
         stage.files.texts = self.files(&format!("{folder}/files"));
         let Manifest {
             attempt,

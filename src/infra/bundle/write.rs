@@ -17,10 +17,8 @@ pub const UNFINISHED: &str = ".writing-";
 /// Writes the run below `parent`, unless it is there already, and returns its folder.
 pub fn write(parent: &Path, run: &Run) -> Result<PathBuf> {
     let name = RepoPath::new(&run.name().replace(['/', '\\'], "-")).map_err(anyhow::Error::msg)?;
-    let (folder, unfinished) = (
-        name.under(parent),
-        parent.join(format!("{UNFINISHED}{name}")),
-    );
+    let folder = name.under(parent);
+    let unfinished = parent.join(format!("{UNFINISHED}{name}"));
     let all = || -> Result<()> {
         if !folder.exists() {
             let _ = std::fs::remove_dir_all(&unfinished);
@@ -106,9 +104,10 @@ impl Writer<'_> {
             .iter()
             .map(|(path, old, new)| unified(path, old, new, 3))
             .collect();
-        let texts = [("changes.patch", &patch), ("log.txt", &stage.log)]
-            .into_iter()
-            .chain((!stage.is_mechanical()).then_some(("prompt.md", &stage.prompt)));
+        let mut texts = vec![("changes.patch", &patch), ("log.txt", &stage.log)];
+        if !stage.is_mechanical() {
+            texts.push(("prompt.md", &stage.prompt));
+        }
         texts.into_iter().try_for_each(|(name, content)| {
             self.file(&format!("{folder}/{name}"), &Text::new(content.as_str()))
         })

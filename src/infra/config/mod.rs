@@ -47,7 +47,10 @@ pub fn load(root: &Path, overrides: &Overrides) -> Result<(Config, Vec<String>)>
         .file
         .as_ref()
         .and_then(|file| file.canonicalize().ok());
-    let own = read(&own)?.filter(|_| own.canonicalize().ok() != given);
+    let own = match read(&own)? {
+        Some(layer) if own.canonicalize().ok() != given => Some(layer),
+        _ => None,
+    };
     let files = RepoFiles {
         trusted: own
             .as_ref()
@@ -103,7 +106,9 @@ pub fn load_with(files: &RepoFiles, overrides: &Overrides) -> Result<(Config, Ve
             && all["forge"]
                 .get("kind")
                 .is_some_and(|kind| kind.as_str() != Some("github"));
-        if let Some(value) = variable_value(variable).filter(|_| !for_another_forge) {
+        if let Some(value) = variable_value(variable)
+            && !for_another_forge
+        {
             add(&mut all, single(key, value.into())?, variable)?;
         }
     }
@@ -214,12 +219,12 @@ fn add_theirs(all: &mut Table, theirs: &Table, source: &str) -> Vec<String> {
                 .map(|error| format!("{error}; it is ignored until then")),
         );
     }
-    warnings.extend((!unknown.is_empty()).then(|| {
-        format!(
+    if !unknown.is_empty() {
+        warnings.push(format!(
             "{source}: these keys have no counterpart in fixdeck, and are ignored: {}",
             list_some(&unknown, 12)
-        )
-    }));
+        ));
+    }
     warnings
 }
 
@@ -321,7 +326,9 @@ pub fn merge(into: &mut Table, layer: Table) {
     for (key, value) in layer {
         match (into.get_mut(&key), value) {
             (Some(Value::Table(old)), Value::Table(new)) => merge(old, new),
-            (_, value) => drop(into.insert(key, value)),
+            (_, value) => {
+                into.insert(key, value);
+            }
         }
     }
 }

@@ -119,7 +119,8 @@ pub struct Setting {
 
 /// Our settings for theirs, in the order in which they apply, and the keys that have none.
 pub fn translate(theirs: &Table) -> (Vec<Setting>, Vec<String>) {
-    let (mut settings, mut unknown) = (Vec::new(), Vec::new());
+    let mut settings = Vec::new();
+    let mut unknown = Vec::new();
     for (section, keys) in theirs {
         let Some(keys) = keys.as_table() else {
             unknown.push(section.clone());
@@ -195,9 +196,10 @@ fn ours(
         }
         "github_app.handle_push_trigger"
         | "gitlab.handle_push_trigger"
-        | "gitea.handle_push_trigger" => Some(match value.as_bool()? {
-            true => Vec::new(),
-            false => vec![("serve.on_push", Value::Array(Vec::new()))],
+        | "gitea.handle_push_trigger" => Some(if value.as_bool()? {
+            Vec::new()
+        } else {
+            vec![("serve.on_push", Value::Array(Vec::new()))]
         }),
         _ if from
             .strip_prefix("github_action_config.auto_")

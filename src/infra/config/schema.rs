@@ -245,10 +245,13 @@ impl Config {
     }
 
     pub fn enable_run_tools(&mut self) {
-        self.tools
+        for (_, spec) in self
+            .tools
             .iter_mut()
             .filter(|(name, _)| self.escalate.also_tools.contains(name))
-            .for_each(|(_, spec)| spec.optional = false);
+        {
+            spec.optional = false;
+        }
     }
 
     /// The variables that hold our keys and tokens. No tool that we start gets them.
@@ -282,10 +285,8 @@ impl Config {
 
     /// A masker that knows those variables' values, and those of any that is named like a key.
     pub fn masker(&self) -> crate::domain::text::secret::Masker {
-        let (ours, like_a_key) = (
-            self.secret_variables(),
-            regex!(r"(?i)(^|_)(KEY|TOKEN|SECRET|PASSWORD)$"),
-        );
+        let ours = self.secret_variables();
+        let like_a_key = regex!(r"(?i)(^|_)(KEY|TOKEN|SECRET|PASSWORD)$");
         let inherited = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let all = inherited.chain(self.agents.values().flat_map(|agent| agent.env.clone()));

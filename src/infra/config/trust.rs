@@ -60,7 +60,8 @@ pub fn restrict(settings: &Table, layer: Table) -> Result<Restricted> {
         agents.entry(name.clone()).or_default();
     }
     let mut changes = Vec::new();
-    let (before, after) = (Table::try_from(compared)?, Table::try_from(new)?);
+    let before = Table::try_from(compared)?;
+    let after = Table::try_from(new)?;
     find_changes(&before, &after, &[], &mut changes);
 
     let mut restricted = Restricted::default();

@@ -35,15 +35,15 @@ impl<'a> TreeBuilder<'a> {
     ) -> Result<String> {
         let work_tree = tempfile::tempdir_in(self.folder.path())?;
         let index = self.folder.path().join("index");
-        let (mut names, mut modes) = (Vec::new(), Vec::new());
+        let mut names = Vec::new();
+        let mut modes = Vec::new();
         for (path, text) in files {
             crate::infra::fs::write_file(work_tree.path(), path, text)?;
-            modes.extend(
-                self.modes
-                    .get(path)
-                    .filter(|_| text.exists())
-                    .map(|executable| (path, executable)),
-            );
+            if text.exists()
+                && let Some(executable) = self.modes.get(path)
+            {
+                modes.push((path, executable));
+            }
             names.extend(path.as_str().bytes().chain([0]));
         }
         let args = [

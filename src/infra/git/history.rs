@@ -129,9 +129,8 @@ impl Repo {
             "--",
             &remote.name,
         ];
-        output(self.git_with(remote, &[&args, refs].concat()))
-            .await
-            .map(drop)
+        output(self.git_with(remote, &[&args, refs].concat())).await?;
+        Ok(())
     }
 
     /// Oldest first, without merges.
@@ -172,7 +171,10 @@ impl Repo {
             let size: usize = header.rsplit(' ').next()?.parse().ok()?;
             let bytes = rest.get(..size)?;
             rest = rest.get(size + 1..)?;
-            (header.contains(" blob ") && size <= MAX_BYTES).then(|| Text::new(bytes))
+            if !header.contains(" blob ") || size > MAX_BYTES {
+                return None;
+            }
+            Some(Text::new(bytes))
         };
         Ok(paths.iter().map(next).collect())
     }

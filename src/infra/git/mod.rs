@@ -267,7 +267,8 @@ impl Repo {
 
     pub async fn tree_on_disk(&self) -> Result<String> {
         let folder = tempfile::tempdir()?;
-        let (own, index) = (self.git_dir.join("index"), folder.path().join("index"));
+        let own = self.git_dir.join("index");
+        let index = folder.path().join("index");
         if let Ok(modified) = own.metadata().and_then(|meta| meta.modified()) {
             // git trusts a file's size and time only if the index is newer, so the copy keeps its age.
             std::fs::copy(&own, &index)?;

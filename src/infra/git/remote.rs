@@ -117,7 +117,8 @@ impl Repo {
         let short_form = written
             .as_ref()
             .is_some_and(|url| !url.contains(['.', '@']) && used != written);
-        [written.filter(|_| !short_form), used]
+        let written = if short_form { None } else { written };
+        [written, used]
             .into_iter()
             .flatten()
             .find_map(|url| Address::parse(&url))
@@ -198,12 +199,13 @@ impl Repo {
         if pushed.succeeded() {
             return Ok(());
         }
-        let next = match pushed.stderr.contains("failed to push some refs") {
-            true => format!(
+        let next = if pushed.stderr.contains("failed to push some refs") {
+            format!(
                 "the push to `{}` was refused; your decisions are kept, so mend that and run again",
                 remote.name
-            ),
-            false => advice(remote),
+            )
+        } else {
+            advice(remote)
         };
         // A pre-push hook gives its reasons on stdout.
         pushed

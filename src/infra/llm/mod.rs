@@ -64,7 +64,7 @@ impl Llm {
             quirks: Mutex::default(),
             fatal: OnceLock::new(),
             masker: config.masker(),
-            store: store.into().filter(|_| settings.cache),
+            store: if settings.cache { store.into() } else { None },
             settings,
         })
     }
@@ -95,8 +95,13 @@ impl Llm {
             let at_home = base_url
                 .as_ref()
                 .is_none_or(|url| *url == settings.base_url);
-            let key_variable =
-                key_variable.or_else(|| at_home.then(|| settings.api_key_env.clone()));
+            let key_variable = key_variable.or_else(|| {
+                if at_home {
+                    Some(settings.api_key_env.clone())
+                } else {
+                    None
+                }
+            });
             let base_url = base_url
                 .as_ref()
                 .unwrap_or(&settings.base_url)
@@ -146,13 +151,16 @@ impl Llm {
                 .take_while(|other| *other != endpoint)
                 .count(),
         };
-        for endpoint in endpoints.iter().filter(|_| !request.fresh) {
-            let Some(store) = &self.store else { break };
-            if let Some(reply) = store
-                .reply(&key(endpoint))
-                .map_err(|error| Failure::Fatal(format!("{error:#}")))?
-            {
-                return Ok(answer(endpoint, reply));
+        if !request.fresh
+            && let Some(store) = &self.store
+        {
+            for endpoint in endpoints.iter() {
+                if let Some(reply) = store
+                    .reply(&key(endpoint))
+                    .map_err(|error| Failure::Fatal(format!("{error:#}")))?
+                {
+                    return Ok(answer(endpoint, reply));
+                }
             }
         }
         let _slot = self.slots.acquire().await;

@@ -100,7 +100,8 @@ struct Logged {
 
 impl Drop for Logged {
     fn drop(&mut self) {
-        let (ending, seconds) = (&self.ending, self.began.elapsed().as_secs_f64());
+        let ending = &self.ending;
+        let seconds = self.began.elapsed().as_secs_f64();
         crate::infra::log::note(&format!("{}: {ending} ({seconds:.2} s)", self.command));
     }
 }
@@ -177,13 +178,14 @@ impl Process {
         }
         let mut child = Running(command.spawn()?);
         #[cfg(unix)]
-        let _tether = (child.0.id().filter(|_| tethered && !attended)).map(watchdog::Watchdog::to);
+        let _watchdog = match child.0.id() {
+            Some(id) if tethered && !attended => Some(watchdog::Watchdog::to(id)),
+            _ => None,
+        };
 
-        let (stdin, stdout, stderr) = (
-            child.0.stdin().take(),
-            child.0.stdout().take(),
-            child.0.stderr().take(),
-        );
+        let stdin = child.0.stdin().take();
+        let stdout = child.0.stdout().take();
+        let stderr = child.0.stderr().take();
         let feed = async {
             if let Some((mut stdin, input)) = stdin.zip(input) {
                 // A child that stops reading explains itself by its status.
@@ -226,7 +228,8 @@ async fn drain(
     most: usize,
     watch: Option<&Watch>,
 ) -> io::Result<Vec<u8>> {
-    let (mut all, mut chunk) = (Vec::new(), vec![0; 1 << 16]);
+    let mut all = Vec::new();
+    let mut chunk = vec![0; 1 << 16];
     let Some(mut pipe) = pipe else { return Ok(all) };
     while let read @ 1.. = pipe.read(&mut chunk).await? {
         if let Some(watch) = watch {
@@ -244,7 +247,8 @@ async fn drain(
 
 /// What a child wrote to a file in place of its stdout.
 pub fn read_output(path: &Path) -> io::Result<Vec<u8>> {
-    let (file, mut all) = (File::open(path)?, Vec::new());
+    let file = File::open(path)?;
+    let mut all = Vec::new();
     if file.metadata()?.len() > MAX_STDOUT as u64 {
         return Err(too_much(MAX_STDOUT));
     }

@@ -19,7 +19,8 @@ impl Mirror {
     /// Makes our file or folder at this path equal to the user's. Files that have the same size
     /// and time already are left alone.
     pub fn sync(&self, path: &str) -> io::Result<()> {
-        let (source, copy) = (self.from.join(path), self.to.join(path));
+        let source = self.from.join(path);
+        let copy = self.to.join(path);
         let through_a_link = copy
             .ancestors()
             .skip(1)

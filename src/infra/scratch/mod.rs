@@ -85,7 +85,9 @@ impl Checkout {
             )
         };
         let (slot, lock) = slots::take(repo).with_context(advice)?;
-        let (root, index, cache) = (slot.join("tree"), slot.join("index"), slot.join("cache"));
+        let root = slot.join("tree");
+        let index = slot.join("index");
+        let cache = slot.join("cache");
         // We hold the slot, so a lock on its index was left by a process that died.
         let _ = fs::remove_file(slot.join("index.lock"));
         let _ = fs::remove_dir_all(cache.join("pycache"));
@@ -114,18 +116,22 @@ impl Checkout {
         };
         let is_new = fs::read_dir(&root).is_ok_and(|entries| entries.count() == 1);
         let inspect = async {
-            let (changed, cleaned) = index.exists().then(|| join(compare(), clean()))?.await;
+            if !index.exists() {
+                return None;
+            }
+            let (changed, cleaned) = join(compare(), clean()).await;
             cleaned.and(changed).ok()
         };
         let (listing, changed) = join(repo.listing(tree), inspect).await;
         let listing = listing?;
         // git would leave an unchanged file with the line ends that it was checked out with.
-        let (record, conversions) = (
-            slot.join("conversions"),
-            repo.conversions(&listing).await.to_string(),
-        );
-        let changed =
-            changed.filter(|_| fs::read_to_string(&record).is_ok_and(|last| last == conversions));
+        let record = slot.join("conversions");
+        let conversions = repo.conversions(&listing).await.to_string();
+        let changed = if fs::read_to_string(&record).is_ok_and(|last| last == conversions) {
+            changed
+        } else {
+            None
+        };
         if changed.is_none() {
             let _ = fs::remove_file(&index);
             fs::write(record, conversions).with_context(advice)?;
@@ -226,25 +232,28 @@ impl Checkout {
         self.repair(&mut on_disk).await?;
         let paths: BTreeSet<RepoPath> = on_disk.keys().chain(overlay.keys()).cloned().collect();
         for path in paths {
-            let (now, wanted) = (self.text(&on_disk, &path)?, self.text(overlay, &path)?);
+            let now = self.text(&on_disk, &path)?;
+            let wanted = self.text(overlay, &path)?;
             if now != wanted {
                 let file = path.under(&self.root);
                 let before = modified(&file);
                 // If the write fails halfway, the next overlay must write this file again.
                 on_disk.insert(path.clone(), unknown());
-                match before.is_some() && wanted.exists() {
-                    true => overwrite(&without_links(&self.root, &path)?, &wanted)
-                        .with_context(|| format!("cannot write {}", file.display()))?,
-                    false => write_file(&self.root, &path, &wanted)?,
+                if before.is_some() && wanted.exists() {
+                    overwrite(&without_links(&self.root, &path)?, &wanted)
+                        .with_context(|| format!("cannot write {}", file.display()))?
+                } else {
+                    write_file(&self.root, &path, &wanted)?
                 }
                 if wanted.exists() {
                     stamp(&file, before)
                         .with_context(|| format!("cannot write {}", file.display()))?;
                 }
             }
-            match overlay.contains_key(&path) {
-                true => on_disk.insert(path, wanted),
-                false => on_disk.remove(&path),
+            if overlay.contains_key(&path) {
+                on_disk.insert(path, wanted)
+            } else {
+                on_disk.remove(&path)
             };
         }
         Ok(OverlayGuard {

@@ -63,7 +63,8 @@ impl Store {
                 [] => "all of it could be carried over".to_owned(),
                 lost => format!("a new one starts without its {}", lost.join(", ")),
             };
-            let (store, damage) = (Self::on(connection, &folder), one_line(&damage));
+            let store = Self::on(connection, &folder);
+            let damage = one_line(&damage);
             let warning = format!(
                 "the database was damaged ({damage}), and is set aside as {}; {carried}",
                 aside.display()
@@ -96,9 +97,8 @@ impl Store {
         let warning = self.meta(WARNING_KEY)?;
         if warning.is_some() {
             self.write(|db| {
-                Ok(db
-                    .execute("DELETE FROM meta WHERE key = ?", [WARNING_KEY])
-                    .map(drop)?)
+                db.execute("DELETE FROM meta WHERE key = ?", [WARNING_KEY])?;
+                Ok(())
             })?;
         }
         Ok(warning)
@@ -163,9 +163,8 @@ impl Store {
 
     fn put(&self, sql: &str, key: &str, body: &impl Serialize) -> Result<()> {
         self.write(|db| {
-            Ok(db
-                .execute(sql, [key, &serde_json::to_string(body)?])
-                .map(drop)?)
+            db.execute(sql, [key, &serde_json::to_string(body)?])?;
+            Ok(())
         })
     }
 
@@ -236,9 +235,10 @@ impl Store {
     pub fn mark_delivered(&self, edits: impl IntoIterator<Item = EditId>) -> Result<()> {
         self.write(|db| {
             let mut update = db.prepare_cached("UPDATE edits SET settled = 1 WHERE id = ?")?;
-            edits
-                .into_iter()
-                .try_for_each(|id| Ok(update.execute([id.to_string()]).map(drop)?))
+            for id in edits {
+                update.execute([id.to_string()])?;
+            }
+            Ok(())
         })
     }
 

@@ -22,7 +22,8 @@ const PARTS: [(&str, &[&str]); 5] = [
 /// What is wrong with the database, if anything is. A damaged one is not written to again.
 pub fn find(connection: &Connection) -> Result<Option<String>> {
     let damage = match connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)) {
-        Ok(verdict) => Some(verdict).filter(|verdict: &String| verdict != "ok"),
+        Ok::<String, _>(verdict) if verdict == "ok" => None,
+        Ok(verdict) => Some(verdict),
         Err(error) => match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Some(error.to_string()),
             _ => return Err(error.into()),

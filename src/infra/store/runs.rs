@@ -73,12 +73,11 @@ impl Store {
 
     pub fn set_quarantine_path(&self, run_id: &str, path: &std::path::Path) -> Result<()> {
         self.write(|db| {
-            Ok(db
-                .execute(
-                    "UPDATE runs SET quarantine_path = ? WHERE id = ?",
-                    [&path.to_string_lossy(), run_id],
-                )
-                .map(drop)?)
+            db.execute(
+                "UPDATE runs SET quarantine_path = ? WHERE id = ?",
+                [&path.to_string_lossy(), run_id],
+            )?;
+            Ok(())
         })
     }
 

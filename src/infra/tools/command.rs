@@ -52,7 +52,8 @@ impl Tool {
 
     /// The arguments for any run in this root, and those that mean all of its files.
     pub(super) fn arguments(&self, root: &Root, checkout: &Checkout) -> (Vec<String>, Vec<String>) {
-        let (mut args, mut whole) = (self.spec.args.clone(), self.spec.whole.clone());
+        let mut args = self.spec.args.clone();
+        let mut whole = self.spec.whole.clone();
         let folder = checkout.root.join(&root.folder);
         for when in self
             .spec
@@ -309,10 +310,8 @@ impl Tool {
             .run()
             .await
             .map_err(|error| format!("could not run: {error}"))?;
-        let (error_text, mut printed) = (
-            output.error_text() + &checkout.failure_hint(),
-            std::mem::take(&mut output.stdout),
-        );
+        let error_text = output.error_text() + &checkout.failure_hint();
+        let mut printed = std::mem::take(&mut output.stdout);
         let ended = Ended(output, error_text);
         let output = &ended.0;
         if format == Format::ExitCode {
@@ -362,9 +361,10 @@ impl Tool {
             || (self.format == Format::Rewrite && output.code == Some(1))
             || (self.format == Format::Junit && output.code == Some(5));
         // Free text cannot be told from a word of congratulation, so it is only counted.
-        match excused && (skipped == 0 || self.format == Format::Lines) {
-            true => Ok(()),
-            false => Err(ended.crash(&output.status())),
+        if excused && (skipped == 0 || self.format == Format::Lines) {
+            Ok(())
+        } else {
+            Err(ended.crash(&output.status()))
         }
     }
 

@@ -82,7 +82,8 @@ impl Finder {
 
     /// Every tool that is not switched off, whatever was selected, with the project's own rules.
     pub fn all(&self, checkout: &Checkout) -> Result<Vec<Tool>> {
-        let (mut tools, none) = (Vec::new(), ExtraRules::new());
+        let mut tools = Vec::new();
+        let none = ExtraRules::new();
         for (name, spec) in &self.config.tools {
             let Some(want) = self.want(name, spec, &none) else {
                 continue;
@@ -285,7 +286,11 @@ impl Finder {
         let is_asked_for = want == Want::Everywhere;
         let stays_in_its_folders = !commands.is_empty() || spec.optional && !uses.is_empty();
         let is_formatter = super::is_formatter(spec);
-        let marked = is_formatter.then(|| generated::marked(checkout));
+        let marked = if is_formatter {
+            Some(generated::marked(checkout))
+        } else {
+            None
+        };
 
         let mut skipped = HashSet::new();
         for &file in files {

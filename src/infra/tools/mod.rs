@@ -209,12 +209,15 @@ impl Tool {
     /// The tool's own explanation of a rule, if it has one.
     pub async fn explain(&self, rule: &str) -> Option<String> {
         // A rule's name comes from a report, and must not pass for an option.
-        let rule = Some(rule.trim_start_matches("clippy::"))
-            .filter(|rule| regex!(r"^\w[\w./-]*$").is_match(rule))?;
+        let rule = rule.trim_start_matches("clippy::");
+        if !regex!(r"^\w[\w./-]*$").is_match(rule) {
+            return None;
+        }
         let (name, args) = self.spec.explain.split_first()?;
-        let program = match self.spec.command.first() == Some(name) {
-            true => self.program.clone()?,
-            false => self.programs.which(name, "")?,
+        let program = if self.spec.command.first() == Some(name) {
+            self.program.clone()?
+        } else {
+            self.programs.which(name, "")?
         };
         let mut job = self.job(&program, &self.programs.root, "");
         job.command
@@ -222,7 +225,10 @@ impl Tool {
         job.timeout = std::time::Duration::from_secs(30);
         let output = job.run().await.ok().filter(|output| output.succeeded())?;
         let text = String::from_utf8_lossy(&output.stdout).trim().to_owned();
-        (!text.is_empty()).then_some(text)
+        if text.is_empty() {
+            return None;
+        }
+        Some(text)
     }
 
     /// All that decides its results, apart from the files.

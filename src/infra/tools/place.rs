@@ -152,7 +152,10 @@ impl<'a> Locator<'a> {
             return known.clone();
         }
         let path = self.resolver.resolve(printed);
-        let path = path.and_then(|path| self.open(&path).map(drop).map(|()| path));
+        let path = path.and_then(|path| {
+            self.open(&path)?;
+            Ok(path)
+        });
         self.paths.insert(printed.to_owned(), path.clone());
         path
     }
@@ -204,10 +207,8 @@ impl<'a> Locator<'a> {
         findings.files.extend(finished);
         findings.left_out = self.left_out.values().sum();
         if findings.left_out > 0 {
-            let (total, causes) = (
-                count(findings.left_out, "finding"),
-                list_some(self.left_out.keys(), 2),
-            );
+            let total = count(findings.left_out, "finding");
+            let causes = list_some(self.left_out.keys(), 2);
             findings
                 .notes
                 .insert(0, format!("{total} left out: {causes}"));

@@ -46,7 +46,8 @@ pub fn shadow_environment(programs: &Path, cache: &Path) -> std::io::Result<Path
         fs::write(shadow.join(&below).join("fixdeck.pth"), line)?;
     }
 
-    let (theirs, ours) = (home.to_string_lossy(), shadow.to_string_lossy());
+    let theirs = home.to_string_lossy();
+    let ours = shadow.to_string_lossy();
     let python = shlex::try_quote(&ours).map_err(std::io::Error::other)?;
     // A shell and Python can both read this, and unlike a `#!` line it may hold blanks.
     let start = format!("#!/bin/sh\n'''exec' {python}/bin/python \"$0\" \"$@\"\n' '''");
@@ -144,8 +145,20 @@ fn top_level_modules(files: &BTreeSet<RepoPath>) -> BTreeSet<String> {
             .rsplit_once('/')
             .unwrap_or(("", file.folder()));
         match file.file_name().strip_suffix(".py")? {
-            "__init__" => (!is_package(parent)).then(|| package.to_owned()),
-            module => matches!(file.folder(), "" | "src" | "lib").then(|| module.to_owned()),
+            "__init__" => {
+                if !is_package(parent) {
+                    Some(package.to_owned())
+                } else {
+                    None
+                }
+            }
+            module => {
+                if matches!(file.folder(), "" | "src" | "lib") {
+                    Some(module.to_owned())
+                } else {
+                    None
+                }
+            }
         }
     };
     files

@@ -41,29 +41,37 @@ impl Tool {
         scope: RunScope<'_>,
     ) -> Result<Findings, String> {
         self.program.as_ref().ok_or("is not installed")?;
-        let (mut findings, began) = (Findings::default(), std::time::Instant::now());
+        let mut findings = Findings::default();
+        let began = std::time::Instant::now();
         let creates = overlay.keys().any(|path| !checkout.files.contains(path));
-        let with_created = creates.then(|| {
-            checkout
-                .files
-                .iter()
-                .chain(overlay.keys())
-                .cloned()
-                .collect()
-        });
+        let with_created = if creates {
+            Some(
+                checkout
+                    .files
+                    .iter()
+                    .chain(overlay.keys())
+                    .cloned()
+                    .collect(),
+            )
+        } else {
+            None
+        };
         let tree = Tree {
             checkout,
             overlay,
             files: with_created.as_ref().unwrap_or(&checkout.files),
         };
-        let (mut failures, mut any_ran) = (Vec::new(), false);
+        let mut failures = Vec::new();
+        let mut any_ran = false;
         for root in self.roots.iter().filter(|root| root.active) {
             match self.run_in(root, tree, scope, &mut findings).await {
                 Ok(ran) => any_ran |= ran,
                 Err(cause) => failures.push((root, cause)),
             }
         }
-        if let Some((root, cause)) = failures.first().filter(|_| !any_ran) {
+        if let Some((root, cause)) = failures.first()
+            && !any_ran
+        {
             return Err(match root.folder.as_str() {
                 "" => cause.clone(),
                 folder => format!("{cause} (in {folder})"),
@@ -133,8 +141,11 @@ impl Tool {
                 .iter()
                 .chain(&self.spec.command)
                 .any(|word| word == FILES);
-        let files = (lists_files || !matches!(scope, RunScope::Whole))
-            .then(|| self.files_of(root, tree, scope));
+        let files = if lists_files || !matches!(scope, RunScope::Whole) {
+            Some(self.files_of(root, tree, scope))
+        } else {
+            None
+        };
         let at_once = if self.takes_one_file() {
             1
         } else {
@@ -159,12 +170,14 @@ impl Tool {
             let (reading, ended) = self
                 .report(command, root, tree.checkout, (&args, &targets))
                 .await?;
-            let (mut explained, mut skipped, mut in_notebooks) = (false, 0, Vec::new());
+            let mut explained = false;
+            let mut skipped = 0;
+            let mut in_notebooks = Vec::new();
             let mut has_tests = false;
             for part in parallel::ahead(reading) {
                 let mut part = part.map_err(|cause| unreadable(&ended, &cause))?;
-                (explained, skipped) =
-                    (explained || part.explains_failure(), skipped + part.skipped);
+                explained = explained || part.explains_failure();
+                skipped = skipped + part.skipped;
                 if let Some(summary) = part.test_summary.take() {
                     findings.test_summary = Some(summary);
                 }
@@ -183,9 +196,9 @@ impl Tool {
                                 )
                             }),
                     );
-                part.findings
-                    .iter_mut()
-                    .for_each(|finding| self.classify(finding));
+                for finding in &mut part.findings {
+                    self.classify(finding);
+                }
                 if self.format == Format::Ruff {
                     in_notebooks.extend(
                         part.findings
@@ -228,11 +241,8 @@ impl Tool {
     /// Gives a finding the rule and the type that the settings name.
     fn classify(&self, finding: &mut RawFinding) {
         finding.kind = self.spec.r#type.unwrap_or(finding.kind);
-        if let Some(rule) = self
-            .spec
-            .rule
-            .as_ref()
-            .filter(|_| finding.rule == "finding")
+        if let Some(rule) = self.spec.rule.as_ref()
+            && finding.rule == "finding"
         {
             finding.rule.clone_from(rule);
         }
@@ -252,9 +262,12 @@ impl Tool {
         let notebooks = Vec::from_iter(BTreeSet::from_iter(
             fixable.map(|finding| finding.path.clone()),
         ));
-        let as_rdjson = |word: &String| match word.starts_with("--output-format=") {
-            true => "--output-format=rdjson".to_owned(),
-            false => word.clone(),
+        let as_rdjson = |word: &String| {
+            if word.starts_with("--output-format=") {
+                "--output-format=rdjson".to_owned()
+            } else {
+                word.clone()
+            }
         };
         let command: Vec<String> = self.spec.command.iter().map(as_rdjson).collect();
         for chunk in notebooks.chunks(FILES_BATCH) {
@@ -277,8 +290,9 @@ impl Tool {
                 };
                 if let (Some(fix), Some(in_rows)) = (&mut finding.fix, other.fix) {
                     fix.edits = in_rows.edits;
-                    (finding.start, finding.end, finding.quotes) =
-                        (other.start, other.end, other.quotes);
+                    finding.start = other.start;
+                    finding.end = other.end;
+                    finding.quotes = other.quotes;
                 }
             }
         }
@@ -323,7 +337,8 @@ impl Tool {
         };
         let mut names = locate::Names::default();
         for path in files {
-            let (before, after) = (checkout.text(overlay, &path)?, applied.read_back(&path)?);
+            let before = checkout.text(overlay, &path)?;
+            let after = applied.read_back(&path)?;
             if before == after || !self.applies_to(&path) || self.passes_over(&path, checkout) {
                 continue;
             }

@@ -139,7 +139,9 @@ impl Tool {
         let Some(used) = root.used.clone() else {
             return;
         };
-        let (pin, mut installed, mut printed) = (root.pin.clone(), None, String::new());
+        let pin = root.pin.clone();
+        let mut installed = None;
+        let mut printed = String::new();
         if let Some(program) = &root.program
             && (pin.is_some() || !used.packages.is_empty())
         {
@@ -181,7 +183,9 @@ impl Tool {
                 && package.starts_with("flake8-")
                 && !printed.replace('_', "-").contains(package)
         });
-        if let Some(pin) = pin.filter(|_| !is_pinned) {
+        if let Some(pin) = pin
+            && !is_pinned
+        {
             let here = match (&self.roots[index].program, installed) {
                 (None, _) => "is not installed".to_owned(),
                 (_, Some(version)) => format!("is {version} here"),
@@ -206,7 +210,8 @@ impl Tool {
     /// How to get a root's pinned version, if a registry has it.
     pub(super) fn fetch_of(&self, index: usize) -> Option<Fetch> {
         let root = &self.roots[index];
-        let (used, pin) = (root.used.as_ref()?, root.pin.as_ref()?);
+        let used = root.used.as_ref()?;
+        let pin = root.pin.as_ref()?;
         let known = used.known();
         let has_packages = self
             .programs
@@ -231,7 +236,8 @@ impl Tool {
 
     /// The program in the launcher's cache. The error is the user's next step.
     async fn fetch(&self, fetch: &Fetch, checkout: &Checkout) -> Result<PathBuf, String> {
-        let (name, request) = (fetch.launcher, fetch.request());
+        let name = fetch.launcher;
+        let request = fetch.request();
         let Some(launcher) = self.programs.which(name, "") else {
             return Err(format!(
                 "install that, or install {name} so that fixdeck can fetch it"

@@ -133,9 +133,10 @@ fn groups_json<'a, S: serde::Serializer>(
 ) -> Result<S::Ok, S::Error> {
     let (backlog, checker) = *queue;
     let end = |s: &Signal| {
-        let text = backlog
-            .base(&s.path)
-            .filter(|_| s.cell.is_none() && !s.stale)?;
+        if s.cell.is_some() || s.stale {
+            return None;
+        }
+        let text = backlog.base(&s.path)?;
         Some(text.position_near(s.line - 1, s.span.end))
     };
     let signal = |(s, end): (&'a Arc<Signal>, Option<(usize, usize)>)| SignalJson {
@@ -340,7 +341,8 @@ fn fixed_text(backlog: &Backlog, fixed: &Fixed, usage: Usage) -> String {
                 format!(", score {value}/10")
             })
         });
-        let (lead, credit) = (edit.first_target(), edit.plan.credit());
+        let lead = edit.first_target();
+        let credit = edit.plan.credit();
         let _ = writeln!(
             out,
             "{decision:8}  {:13}  {} {}  {credit}{}",

@@ -105,9 +105,8 @@ impl Common {
                 .collect()
         };
         let file = self.config.as_ref().map(|file| {
-            Some(folder.join(file))
-                .filter(|below| below.exists())
-                .unwrap_or_else(|| file.clone())
+            let below = folder.join(file);
+            if below.exists() { below } else { file.clone() }
         });
         let mut set = self.set.clone();
         if self.no_extras {

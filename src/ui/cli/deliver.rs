@@ -34,10 +34,12 @@ pub async fn diff(setup: RunOptions, left_behind: bool, json: bool) -> Result<Ex
     if patch.is_empty() {
         eprintln!("No approved edits.");
     }
-    match (json, std::io::stdout().is_terminal()) {
-        (true, _) => print_json(&json!({"diff": String::from_utf8_lossy(&patch)})),
-        (_, true) => print_text(&String::from_utf8_lossy(&patch)),
-        _ => print(|out| out.write_all(&patch)),
+    if json {
+        print_json(&json!({"diff": String::from_utf8_lossy(&patch)}))
+    } else if std::io::stdout().is_terminal() {
+        print_text(&String::from_utf8_lossy(&patch))
+    } else {
+        print(|out| out.write_all(&patch))
     }
 }
 
@@ -83,7 +85,8 @@ pub async fn apply(setup: RunOptions, options: gate::Options, json: bool) -> Res
     if written.is_empty() {
         return print_text("The approved edits are in the working tree already.\n");
     }
-    let (files, names) = (count(written.len(), "file"), list_some(&written, 10));
+    let files = count(written.len(), "file");
+    let names = list_some(&written, 10);
     print_text(&format!("Final check: {check}\nWrote {files}: {names}\n"))
 }
 
@@ -119,7 +122,8 @@ pub async fn pr(
     };
     let workspace = reopen(setup, &Progress::start().events).await?;
     let (passed, published) = push(&workspace, checks, options).await?;
-    let (preview, check) = (passed.checked.preview(), passed.checked.check().summary());
+    let preview = passed.checked.preview();
+    let check = passed.checked.check().summary();
     if json {
         let mut all = serde_json::to_value(&published)?;
         all["title"] = json!(preview.title);

@@ -199,10 +199,8 @@ async fn workbench(
     let saved = scan::read_reports(&setup.folder, reports)?;
     setup.selection.extras = Extras::OnRequest;
     let project = Project::find(setup).await?;
-    let (config, quarantine) = (
-        project.config.clone(),
-        project.config.quarantine_dir(&project.repo),
-    );
+    let config = project.config.clone();
+    let quarantine = project.config.quarantine_dir(&project.repo);
     print_text(
         &tui::backlog(
             tui::Start {

@@ -14,7 +14,7 @@ use crate::domain::text::{count, markdown};
 pub fn json(session: &Session, outcome: &PipelineResult, published: bool) -> Value {
     let of_sort = |sort: NoteKind| outcome.notes.iter().filter(move |note| note.kind == sort);
     let remark = |note: &Note| {
-        let lines = Some(&note.lines).filter(|_| note.placed);
+        let lines = if note.placed { Some(&note.lines) } else { None };
         json!({
             "id": note.signal.id, "path": note.path(), "start_line": lines.map(|lines| lines.start()), "end_line": lines.map(|lines| lines.end()),
             "tool": note.signal.tool, "rule": note.signal.rule, "title": note.title(), "body": session.masked(&note.body),
@@ -26,10 +26,8 @@ pub fn json(session: &Session, outcome: &PipelineResult, published: bool) -> Val
         .and_then(|workspace| workspace.store.decision_log().ok())
         .unwrap_or_default();
     let edit = |note: &Note| {
-        let (edit, evidence) = (
-            &note.edit.as_ref()?.edit,
-            note.evidence.clone().unwrap_or_default(),
-        );
+        let edit = &note.edit.as_ref()?.edit;
+        let evidence = note.evidence.clone().unwrap_or_default();
         let decision: Decision = decision_log.of_edit(edit);
         Some(json!({
             "id": edit.id, "path": edit.path, "signals": [note.signal.id], "source": edit.plan.source,

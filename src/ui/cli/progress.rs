@@ -16,7 +16,8 @@ pub struct Progress {
 impl Progress {
     pub fn start() -> Self {
         let bar = ProgressBar::new_spinner();
-        let (shared, running) = (bar.clone(), Mutex::new(BTreeSet::new()));
+        let shared = bar.clone();
+        let running = Mutex::new(BTreeSet::new());
         let events = Events::new(move |event| show(&shared, &mut running.lock(), event));
         Self { bar, events }
     }

@@ -99,11 +99,9 @@ fn list(bundles: &[Bundle], home: &Path, json: bool) -> Result<ExitCode> {
 
 fn bundle_json(bundle: &Bundle, whole: bool) -> Value {
     let mut all = run_json(&bundle.run);
-    (all["path"], all["resolved"], all["damage"]) = (
-        json!(bundle.folder),
-        bundle.resolved.into(),
-        json!(bundle.damage),
-    );
+    all["path"] = json!(bundle.folder);
+    all["resolved"] = bundle.resolved.into();
+    all["damage"] = json!(bundle.damage);
     if whole {
         all["metadata"] = json!(bundle.run.metadata);
         all["reports"] = bundle
@@ -126,10 +124,9 @@ fn bundle_text(bundle: &Bundle) -> String {
         bundle.status(),
         bundle.folder.display()
     );
-    bundle
-        .damage
-        .iter()
-        .for_each(|damage| _ = writeln!(out, "damaged: {damage}"));
+    for damage in &bundle.damage {
+        let _ = writeln!(out, "damaged: {damage}");
+    }
     for stage in &run.stages {
         let _ = writeln!(
             out,
@@ -153,22 +150,22 @@ fn bundle_text(bundle: &Bundle) -> String {
             );
         }
     }
-    run.metadata.skipped.iter().for_each(|skipped| {
-        _ = writeln!(
+    for skipped in &run.metadata.skipped {
+        let _ = writeln!(
             out,
             "{:3} {:11} skipped: {}",
             "-", skipped.ai_agent, skipped.reason
-        )
-    });
+        );
+    }
     if let Some(best) = run.best() {
         let _ = writeln!(
             out,
             "\nLeft in the final files, those of stage {}:",
             best.label
         );
-        best.report
-            .issues()
-            .for_each(|issue| _ = writeln!(out, "  [{}] {}", issue.category, issue.describe()));
+        for issue in best.report.issues() {
+            let _ = writeln!(out, "  [{}] {}", issue.category, issue.describe());
+        }
     }
     out
 }

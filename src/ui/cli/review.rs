@@ -104,7 +104,9 @@ pub struct ChangeArgs {
 /// PR-Agent's spellings in ours: `--section.key=value` is a `--set`, and its flags for the target,
 /// which it takes before the command, go last.
 pub fn normalize_args(args: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let (mut args, mut ours, mut last) = (args.peekable(), Vec::new(), Vec::new());
+    let mut args = args.peekable();
+    let mut ours = Vec::new();
+    let mut last = Vec::new();
     while let Some(arg) = args.next_if(|arg| arg != "--") {
         match arg.to_str().unwrap_or_default() {
             setting if regex!(r"^--\w+\.[\w.-]+=").is_match(setting) => {
@@ -226,19 +228,18 @@ async fn pipeline(
         target = target.for_posting(&place).await?;
     }
     let session = place.open(target, &order, false, &progress.events).await?;
-    let outcome = match publish {
-        true => {
-            session
-                .run_and_publish(&order, None, &progress.events)
-                .await?
-        }
-        false => session.run(&order, &progress.events).await?,
+    let outcome = if publish {
+        session
+            .run_and_publish(&order, None, &progress.events)
+            .await?
+    } else {
+        session.run(&order, &progress.events).await?
     };
-    outcome.dropped.iter().for_each(|dropped| {
+    for dropped in &outcome.dropped {
         progress
             .events
-            .warn(format!("dropped: {}", session.masked(dropped)))
-    });
+            .warn(format!("dropped: {}", session.masked(dropped)));
+    }
     drop(progress);
     match format {
         Some(Format::Json) => print_json(&outcome::json(&session, &outcome, publish)),
@@ -255,7 +256,8 @@ async fn action(responder: Responder) -> Result<ExitCode> {
             format!("{name} is not set; this command is for a GitHub Actions job, which sets it")
         })
     };
-    let (event, file) = (given("GITHUB_EVENT_NAME")?, given("GITHUB_EVENT_PATH")?);
+    let event = given("GITHUB_EVENT_NAME")?;
+    let file = given("GITHUB_EVENT_PATH")?;
     let payload = std::fs::read(&file)
         .map_err(anyhow::Error::from)
         .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));

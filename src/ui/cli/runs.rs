@@ -42,12 +42,12 @@ fn edits_json(edits: &[Candidate]) -> Result<Value> {
 
 pub async fn run(setup: RunOptions, args: RunArgs, json: bool) -> Result<ExitCode> {
     setup.refuse_narrowing("a run takes paths and --tool")?;
-    let (progress, mut project) = (Progress::start(), Project::find(setup.clone()).await?);
+    let progress = Progress::start();
+    let mut project = Project::find(setup.clone()).await?;
     // Now, since a key that was not trusted may be why the run cannot start.
-    project
-        .warnings
-        .drain(..)
-        .for_each(|warning| progress.events.warn(warning));
+    for warning in project.warnings.drain(..) {
+        progress.events.warn(warning);
+    }
     let output = args
         .output
         .map(|folder| std::path::absolute(setup.folder.join(folder)))
@@ -80,11 +80,9 @@ pub async fn run(setup: RunOptions, args: RunArgs, json: bool) -> Result<ExitCod
 
     let concluded = finish::conclude(&workspace, &run, output.as_deref(), &progress.events)?;
     let mut all = run_json(&run);
-    (all["quarantine_path"], all["result_path"], all["edits"]) = (
-        json!(concluded.quarantine),
-        json!(concluded.result),
-        edits_json(&concluded.edits)?,
-    );
+    all["quarantine_path"] = json!(concluded.quarantine);
+    all["result_path"] = json!(concluded.result);
+    all["edits"] = edits_json(&concluded.edits)?;
     let left = run
         .best()
         .map(|best| best.report.summary.label())

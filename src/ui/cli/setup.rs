@@ -261,7 +261,8 @@ fn man(out: &mut dyn Write) -> std::io::Result<()> {
 
 fn man_section(name: &str, command: &clap::Command, out: &mut dyn Write) -> std::io::Result<()> {
     let shown = command.clone().bin_name(name).disable_help_subcommand(true);
-    let (page, mut roff) = (Man::new(shown), Vec::new());
+    let page = Man::new(shown);
+    let mut roff = Vec::new();
     page.render_synopsis_section(&mut roff)?;
     page.render_description_section(&mut roff)?;
     page.render_options_section(&mut roff)?;

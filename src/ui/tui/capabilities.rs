@@ -45,7 +45,10 @@ impl Capabilities {
         let mut covered = 0;
         for cell in &mut buffer.content {
             match self.colours {
-                Colours::Indexed => (cell.fg, cell.bg) = (indexed(cell.fg), indexed(cell.bg)),
+                Colours::Indexed => {
+                    cell.fg = indexed(cell.fg);
+                    cell.bg = indexed(cell.bg);
+                }
                 Colours::None => {
                     if cell.bg != palette.background
                         && (cell.bg == palette.selection || cell.bg == palette.accent)
@@ -56,7 +59,8 @@ impl Capabilities {
                     {
                         cell.modifier |= Modifier::UNDERLINED;
                     }
-                    (cell.fg, cell.bg) = (Color::Reset, Color::Reset);
+                    cell.fg = Color::Reset;
+                    cell.bg = Color::Reset;
                 }
                 Colours::Auto | Colours::Truecolor => {}
             }
@@ -101,7 +105,8 @@ fn indexed(colour: Color) -> Color {
     let Color::Rgb(r, g, b) = colour else {
         return colour;
     };
-    let (least, most) = (r.min(g).min(b), r.max(g).max(b));
+    let least = r.min(g).min(b);
+    let most = r.max(g).max(b);
     if most - least < 22 {
         let grey = (u16::from(r) + u16::from(g) + u16::from(b)) / 3;
         return Color::Indexed(match grey {

@@ -174,8 +174,9 @@ impl DiffView {
                 text.slice(text.line_start(index)..offset.min(text.content(index).end))
                     .len()
             };
-            line.words
-                .extend((index == flagged).then(|| within(span.start)..within(span.end)));
+            if index == flagged {
+                line.words.push(within(span.start)..within(span.end));
+            }
         }
         view
     }
@@ -188,9 +189,14 @@ impl DiffView {
         new: Option<usize>,
         text: String,
     ) -> &mut Line {
-        let change = matches!(mark, Mark::Added | Mark::Removed).then(|| self.changes - 1);
-        self.pairs
-            .extend(change.is_none().then_some([Some(self.lines.len()); 2]));
+        let change = if matches!(mark, Mark::Added | Mark::Removed) {
+            Some(self.changes - 1)
+        } else {
+            None
+        };
+        if change.is_none() {
+            self.pairs.push([Some(self.lines.len()); 2]);
+        }
         self.lines.push_mut(Line {
             change,
             mark,
@@ -212,23 +218,25 @@ impl DiffView {
             }
             for (tag, old, new) in hunk {
                 if tag == DiffTag::Equal {
-                    old.zip(new).for_each(|(o, n)| {
-                        _ = self.push(
+                    for (o, n) in old.zip(new) {
+                        self.push(
                             Mark::Same,
                             file,
                             Some(o + 1),
                             Some(n + 1),
                             after.line(n).into_owned(),
-                        )
-                    });
+                        );
+                    }
                     continue;
                 }
                 self.changes += 1;
-                let (row, removed, added) = (self.lines.len(), old.len(), new.len());
+                let row = self.lines.len();
+                let removed = old.len();
+                let added = new.len();
                 let pair = |nth| {
                     [
-                        (nth < removed).then_some(row + nth),
-                        (nth < added).then_some(row + removed + nth),
+                        (row..row + removed).nth(nth),
+                        (row + removed..row + removed + added).nth(nth),
                     ]
                 };
                 self.pairs.extend((0..removed.max(added)).map(pair));

@@ -41,9 +41,9 @@ pub fn colours(view: &DiffView, theme: &Theme) -> Vec<Colours> {
                 })
                 .collect();
             let mut painted = painter.paint(path, text, wanted.iter().map(|(_, line)| *line));
-            wanted
-                .into_iter()
-                .for_each(|(row, line)| out[row] = painted.remove(&line).unwrap_or_default());
+            for (row, line) in wanted {
+                out[row] = painted.remove(&line).unwrap_or_default();
+            }
         }
     }
     out

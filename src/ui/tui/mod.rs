@@ -124,7 +124,11 @@ pub async fn backlog(start: Start, reports: Option<&[PathBuf]>) -> Result<String
     }
     if let Some((project, reports)) = project.zip(reports) {
         let piped = reports.iter().any(|path| path.as_os_str() == "-");
-        app.state.settings.no_rescan = piped.then_some("A report on stdin cannot be read again");
+        app.state.settings.no_rescan = if piped {
+            Some("A report on stdin cannot be read again")
+        } else {
+            None
+        };
         app.again = Some((project.setup.clone(), reports.to_vec()));
     }
     event_loop::run(

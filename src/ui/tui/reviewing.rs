@@ -89,11 +89,11 @@ impl Reviewing {
             .filter_map(|line| line.new);
         // A removed line is asked about by the line that now stands in its place.
         let below = || {
+            own.old?;
             self.view.lines[self.cursor..]
                 .iter()
                 .take_while(in_file)
                 .find_map(|line| line.new)
-                .filter(|_| own.old.is_some())
         };
         let first = numbers.next().or_else(below)?;
         Some(Selected {

@@ -108,7 +108,9 @@ impl Runner {
 
     /// Ends all work on the repository, and returns once its checkout is free for the next scan.
     pub fn shut_down(&mut self) -> impl Future<Output = ()> + use<> {
-        self.running.drain().for_each(|(_, task)| task.abort());
+        for (_, task) in self.running.drain() {
+            task.abort();
+        }
         let workspace = self.workspace.take();
         async move {
             while workspace
@@ -206,10 +208,8 @@ impl Runner {
 
     fn run_in(&mut self, workspace: Arc<Workspace>, effect: Effect) {
         let outbox = self.outbox.clone();
-        let (background, foreground) = (
-            outbox.events(Message::Background),
-            outbox.events(Message::Foreground),
-        );
+        let background = outbox.events(Message::Background);
+        let foreground = outbox.events(Message::Foreground);
         match effect {
             Effect::Save(record) => {
                 self.in_order(move || workspace.store.append(&record).map(|()| Message::Saved))

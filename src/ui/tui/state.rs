@@ -206,9 +206,9 @@ impl State {
 
     pub fn add_edit(&mut self, edit: &Arc<FileEdit>) {
         self.backlog.add_edit(edit.clone());
-        edit.targets
-            .iter()
-            .for_each(|target| self.queue.all.learn_pattern(&self.backlog, target.id));
+        for target in &edit.targets {
+            self.queue.all.learn_pattern(&self.backlog, target.id);
+        }
     }
 
     pub fn say(&mut self, tone: Tone, text: impl Into<String>) {

@@ -91,12 +91,10 @@ pub async fn edit_outside(draft: &Draft) -> Result<Text> {
     tokio::fs::write(&file, draft.text.bytes()).await?;
     let mut command = tokio::process::Command::new(program);
     command.args(args).kill_on_drop(true);
-    let (name, line) = (
-        std::path::Path::new(program)
-            .file_stem()
-            .unwrap_or_default(),
-        draft.line + 1,
-    );
+    let name = std::path::Path::new(program)
+        .file_stem()
+        .unwrap_or_default();
+    let line = draft.line + 1;
     let at_line = format!("{}:{line}", file.display());
     match name.to_str().unwrap_or_default() {
         "vi" | "vim" | "nvim" | "gvim" | "nano" | "emacs" | "emacsclient" | "micro" | "kak"

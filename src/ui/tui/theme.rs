@@ -96,14 +96,10 @@ impl Theme {
 }
 
 fn layers(name: &str, depth: usize) -> Result<toml::Table> {
-    let (file, path) = (
-        format!("{name}.toml"),
-        Folder::Themes.user_path(&format!("{name}.toml")),
-    );
+    let file = format!("{name}.toml");
+    let path = Folder::Themes.user_path(&format!("{name}.toml"));
     // A user's dark.toml may inherit from ours.
-    let text = match Folder::Themes.embedded(&file).filter(|_| depth > 0) {
-        Some(text) => text.to_owned(),
-        None => Folder::Themes.read(&file)?.ok_or_else(|| {
+    let text = match Folder::Themes.embedded(&file) { Some(text) if depth > 0 => text.to_owned(), _ => Folder::Themes.read(&file)?.ok_or_else(|| {
             anyhow!(
                 "there is no theme {name:?}; set ui.theme to dark, light, high-contrast, colour-blind or colour-blind-light, or write {}",
                 path.display()

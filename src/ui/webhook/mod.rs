@@ -134,11 +134,14 @@ async fn work(
                 .as_ref()
                 .filter(|(kind, _)| *kind == forge)
                 .map(|(_, url)| url.as_str());
-            let url = set
-                .or(forge.public_api().filter(|_| !self_hosted))
-                .context(
-                    "a delivery came from a forge whose address is not known; set forge.api_url",
-                )?;
+            let public = if self_hosted {
+                None
+            } else {
+                forge.public_api()
+            };
+            let url = set.or(public).context(
+                "a delivery came from a forge whose address is not known; set forge.api_url",
+            )?;
             responder
                 .respond(
                     ForgeConfig::new(forge, url, &trigger.repo)?,

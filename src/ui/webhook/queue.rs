@@ -56,7 +56,8 @@ fn listed(folder: &Path) -> Result<Vec<PathBuf>> {
 
 impl DeliveryQueue {
     pub fn open(folder: &Path, most: usize) -> Result<Self> {
-        let (waiting, done) = (folder.join("waiting"), folder.join("done"));
+        let waiting = folder.join("waiting");
+        let done = folder.join("done");
         let lock = fs::create_dir_all(&waiting)
             .and_then(|()| fs::create_dir_all(&done))
             .and_then(|()| File::create(folder.join("lock")));
@@ -79,7 +80,8 @@ impl DeliveryQueue {
     /// Returns once the job is on the disk.
     pub fn add(&self, id: &str, job: QueuedEvent) -> Result<Taken> {
         let _turn = self.turn.lock();
-        let (waiting, ending) = (listed(&self.waiting)?, format!("-{id}.json"));
+        let waiting = listed(&self.waiting)?;
+        let ending = format!("-{id}.json");
         if waiting
             .iter()
             .chain(&listed(&self.done)?)
@@ -105,7 +107,8 @@ impl DeliveryQueue {
             let mut draft = tempfile::NamedTempFile::new_in(&self.waiting)?;
             draft.write_all(&serde_json::to_vec(job)?)?;
             draft.as_file().sync_all()?;
-            Ok(draft.persist(file).map(drop)?)
+            draft.persist(file)?;
+            Ok(())
         };
         write().with_context(|| {
             format!(

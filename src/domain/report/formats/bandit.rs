@@ -57,31 +57,32 @@ fn finding(entry: Entry) -> RawFinding {
         .line_range
         .iter()
         .all(|&line| line == entry.line_number);
-    let at = |column: Option<usize>| {
-        Position::At(
-            entry.line_number,
-            column
-                .filter(|_| one_line)
-                .map_or(Column::Unknown, Column::Utf8),
-        )
+    let at = |column: Option<usize>| match column {
+        Some(column) if one_line => Position::At(entry.line_number, Column::Utf8(column)),
+        _ => Position::At(entry.line_number, Column::Unknown),
     };
     // Bandit numbers its excerpt by `\n` alone, and prints it in an encoding of its own choice.
-    let numbered = entry
-        .code
-        .split('\n')
-        .filter(|_| !entry.code.trim_end().replace("\r\n", "").contains('\r'));
+    let has_lone_cr = entry.code.trim_end().replace("\r\n", "").contains('\r');
+    let excerpt = if has_lone_cr { "" } else { &entry.code };
+    let numbered = excerpt.split('\n');
     let quote = |line: &str| {
         let (number, source) = line.split_once(' ')?;
         let source = source.trim();
-        (number.parse() == Ok(entry.line_number) && source.is_ascii())
-            .then(|| (entry.line_number, source.to_owned()))
+        if number.parse() != Ok(entry.line_number) || !source.is_ascii() {
+            return None;
+        }
+        Some((entry.line_number, source.to_owned()))
     };
     RawFinding {
         kind: Kind::Security,
         tool: "bandit".into(),
         severity: producer::severity(&entry.issue_severity),
         start: Some(at(entry.col_offset)),
-        end: one_line.then(|| at(entry.end_col_offset)),
+        end: if one_line {
+            Some(at(entry.end_col_offset))
+        } else {
+            None
+        },
         quotes: numbered.filter_map(quote).collect(),
         path: entry.filename,
         rule: entry.test_id,

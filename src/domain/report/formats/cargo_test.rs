@@ -32,9 +32,8 @@ fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<bool,
         };
         report.add_test(name, outcome, String::new());
     }
-    if let Some(error) = regex!(r"(?m)^error(\[E\d+\])?: .*")
-        .find(stderr)
-        .filter(|_| stderr.contains("could not compile"))
+    if let Some(error) = regex!(r"(?m)^error(\[E\d+\])?: .*").find(stderr)
+        && stderr.contains("could not compile")
     {
         report.add_test(
             "the build of the tests".to_owned(),

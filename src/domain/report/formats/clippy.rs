@@ -74,7 +74,8 @@ fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     };
     let primary = diagnostic.spans.iter().find(|span| span.is_primary);
     if let Some(span) = primary.map(in_project) {
-        let (file, message) = (span.file_name.clone(), diagnostic.message.clone());
+        let file = span.file_name.clone();
+        let message = diagnostic.message.clone();
         // `--all-targets` prints each diagnostic once for every target that has the file.
         if report
             .seen
@@ -126,10 +127,12 @@ fn finding(diagnostic: &Diagnostic, span: &Span) -> RawFinding {
         tool: "clippy".into(),
         path: span.file_name.clone(),
         kind: if blocker { Kind::TypeCheck } else { Kind::Lint },
-        severity: match (blocker, error) {
-            (true, _) => Severity::Critical,
-            (_, true) => Severity::High,
-            _ => Severity::Medium,
+        severity: if blocker {
+            Severity::Critical
+        } else if error {
+            Severity::High
+        } else {
+            Severity::Medium
         },
         rule: rule.to_owned(),
         message: lines.join("\n"),
@@ -188,7 +191,10 @@ fn fix(child: &Diagnostic, file: &str) -> Option<RawFix> {
         }
         _ => child.message.clone(),
     };
-    (!spans.is_empty()).then_some(RawFix {
+    if spans.is_empty() {
+        return None;
+    }
+    Some(RawFix {
         safety,
         message,
         runs_last: false,

@@ -18,10 +18,8 @@ pub fn finding(line: &str) -> Option<RawFinding> {
         Some(unescaped(value.trim()))
     };
     let number = |names: &[&str]| property(names)?.parse().ok();
-    let (path, title) = (
-        property(&["file"])?,
-        property(&["title"]).unwrap_or_default(),
-    );
+    let path = property(&["file"])?;
+    let title = property(&["title"]).unwrap_or_default();
     let (producer, rule) = match regex!(r"^([\w-]+) ?\((.+)\)$").captures(&title) {
         Some(both) => (Producer::named(&both[1]), both[2].to_owned()),
         None => (Producer::of_rule(&title), title.clone()),
@@ -37,7 +35,9 @@ pub fn finding(line: &str) -> Option<RawFinding> {
     };
     // Ruff repeats the place in the message, and has the column of a long span only there.
     let repeated = regex!(r"^.+?:\d+:(\d+): \S+ (.*)").captures(&message);
-    if let Some(repeated) = repeated.filter(|_| producer == Producer::Ruff) {
+    if let Some(repeated) = repeated
+        && producer == Producer::Ruff
+    {
         entry.start.1 = repeated[1].parse().ok();
         entry.message = repeated.get(2)?.as_str();
     }

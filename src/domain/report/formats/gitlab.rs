@@ -50,10 +50,8 @@ struct Point {
 
 fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     let issue: Issue = serde_json::from_str(record)?;
-    let (location, rule) = (
-        &issue.location,
-        issue.check_name.as_deref().unwrap_or_default(),
-    );
+    let location = &issue.location;
+    let rule = issue.check_name.as_deref().unwrap_or_default();
     let after_rule = issue
         .description
         .strip_prefix(rule)

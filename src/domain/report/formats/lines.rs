@@ -98,7 +98,10 @@ fn split(line: &str) -> Option<Line<'_>> {
     let path = words(&found, "path")?.trim();
     // A time of day, or an address with a port, is no place.
     let like_a_file = regex!(r"\.[A-Za-z][\w+-]*$|^\S*/\S*[A-Za-z]$|^\w*file$");
-    like_a_file.is_match(path).then(|| Line {
+    if !like_a_file.is_match(path) {
+        return None;
+    }
+    Some(Line {
         path,
         cell: number(&found, "cell"),
         start: (number(&found, "line"), number(&found, "column")),
@@ -110,7 +113,10 @@ fn split(line: &str) -> Option<Line<'_>> {
 impl LineReader<'_> {
     /// Takes a line that goes on from the last finding's.
     fn continues(&mut self, line: &str) -> bool {
-        let Some(last) = self.report.findings.last_mut().filter(|_| self.open) else {
+        if !self.open {
+            return false;
+        }
+        let Some(last) = self.report.findings.last_mut() else {
             return false;
         };
         let indented = line.starts_with("  ") && !line.trim().is_empty();
@@ -127,7 +133,9 @@ impl LineReader<'_> {
         };
         let python = regex!(r"\.(pyi?|ipynb)$").is_match(line.path);
         let note = regex!(r"(?i)^note:(?: (.*))?$").captures(line.words);
-        if let Some(note) = note.filter(|_| python) {
+        if let Some(note) = note
+            && python
+        {
             self.note(&line, note.get(1).map_or("", |words| words.as_str()));
             return true;
         }
@@ -216,10 +224,10 @@ impl LineReader<'_> {
         // Python's own warnings come in this shape too.
         let stray = regex!(r"^\w+Warning: ").is_match(line.words) || !(self.alone || has_column);
         known.or_else(|| {
-            Some((
-                Producer::unnamed(),
-                plain.captures(line.words).filter(|_| !stray)?,
-            ))
+            if stray {
+                return None;
+            }
+            Some((Producer::unnamed(), plain.captures(line.words)?))
         })
     }
 }
@@ -251,7 +259,10 @@ fn eslint_stylish(heading: &str, line: &str) -> Option<RawFinding> {
     let row = regex!(
         r"^\s+(?<line>\d+):(?<column>\d+)\s+(?<level>error|warning)\s+(?<message>.*?)(?:\s{2,}(?<rule>[\w@/-]+))?\s*$"
     );
-    let found = row.captures(line).filter(|_| !heading.trim().is_empty())?;
+    if heading.trim().is_empty() {
+        return None;
+    }
+    let found = row.captures(line)?;
     let entry = CommonFinding {
         path: heading,
         rule: words(&found, "rule"),

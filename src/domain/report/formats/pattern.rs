@@ -39,17 +39,20 @@ impl Pattern {
                 "it has a group `{unknown}`, but the known ones are {known}"
             ));
         }
-        match names.iter().any(|name| GROUPS[0].contains(name)) {
-            true => Ok(Self(regex)),
-            false => Err(format!(
+        if names.iter().any(|name| GROUPS[0].contains(name)) {
+            Ok(Self(regex))
+        } else {
+            Err(format!(
                 "it needs a group (?<path>...), and may have {known}"
-            )),
+            ))
         }
     }
 
     pub fn read(&self, output: &[u8]) -> Report {
         let output = saved::decode(output);
-        let (text, mut report, mut at) = (String::from_utf8_lossy(&output), Report::default(), 0);
+        let text = String::from_utf8_lossy(&output);
+        let mut report = Report::default();
+        let mut at = 0;
         let whole_lines = |from: usize, to: usize| {
             let mut gap = text_lines(&text[from..to]);
             // What a match leaves of its own lines is not skipped.

@@ -48,7 +48,8 @@ fn ends(extent: &Value) -> (Option<Position>, Option<Position>) {
 fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     let record: &Value = &serde_json::from_str(record)?;
     let required = |name| words(record, name).ok_or(serde::de::Error::missing_field(name));
-    let (rule, message): (_, &str) = (required("RuleName")?, required("Message")?);
+    let rule = required("RuleName")?;
+    let message: &str = required("Message")?;
     if field(record, "IsSuppressed") == true {
         report.asides += 1;
         return Ok(());

@@ -20,7 +20,8 @@ fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<bool,
     if !bytes::regex!(r":\d+\s(at\smodule\slevel|in\s(public|private)\s)").is_match(rest) {
         return Ok(false);
     }
-    let (bytes, before) = (std::mem::take(rest), report.findings.len());
+    let bytes = std::mem::take(rest);
+    let before = report.findings.len();
     let text = as_typed(&bytes);
     let mut lines = text_lines(&text).filter(|line| !line.trim().is_empty());
     while let Some(line) = lines.next() {
@@ -37,7 +38,11 @@ fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<bool,
             return Err(format!("it is cut off after {line:?}"));
         };
         // A missing docstring is reported on the line that holds the name.
-        let name = place.get(3).filter(|_| rule[1].starts_with("D10"));
+        let name = if rule[1].starts_with("D10") {
+            place.get(3)
+        } else {
+            None
+        };
         report.findings.push(RawFinding {
             tool: "pydocstyle".into(),
             path: place[1].to_owned(),

@@ -26,7 +26,9 @@ fn read(rest: &mut Vec<u8>, _: Origin, report: &mut Report) -> Result<bool, Stri
     );
     let progress = regex!(r"^(\S+\.py )?[.FEsxX]+\s+\[ *\d+%\]$");
     // Each section's title and text. `None` outside pytest's part of the log.
-    let (mut sections, mut part, mut found) = (Vec::<(&str, String)>::new(), None, false);
+    let mut sections = Vec::<(&str, String)>::new();
+    let mut part = None;
+    let mut found = false;
     for whole in text_lines(&text) {
         let line = whole.trim_end();
         let inner = |pattern: &regex::Regex| Some(pattern.captures(line)?.get(1)?.as_str());
@@ -36,7 +38,8 @@ fn read(rest: &mut Vec<u8>, _: Origin, report: &mut Report) -> Result<bool, Stri
                     "pytest's summary does not name {title}; run it with -rfE"
                 ));
             }
-            (part, found) = (None, true);
+            part = None;
+            found = true;
         } else if let Some(banner) = inner(regex!(
             "^=+ (FAILURES|ERRORS|PASSES|short test summary info|warnings summary|test session starts|slowest.*|tests coverage) =+$"
         )) {
@@ -53,9 +56,10 @@ fn read(rest: &mut Vec<u8>, _: Origin, report: &mut Report) -> Result<bool, Stri
             leave(rest, whole);
         }
     }
-    match sections.is_empty() && !matches!(part, Some("FAILURES" | "ERRORS")) {
-        true => Ok(found),
-        false => Err("pytest's output is cut off before the end of its summary".into()),
+    if sections.is_empty() && !matches!(part, Some("FAILURES" | "ERRORS")) {
+        Ok(found)
+    } else {
+        Err("pytest's output is cut off before the end of its summary".into())
     }
 }
 
@@ -66,7 +70,8 @@ fn failure(line: &str, sections: &mut Vec<(&str, String)>, report: &mut Report) 
         return false;
     };
     let group = |index| found.get(index).map_or("", |group| group.as_str());
-    let (path, title) = (group(2), group(3).replace("::", ".") + group(4));
+    let path = group(2);
+    let title = group(3).replace("::", ".") + group(4);
     let is_its = |(own, _): &(&str, String)| match (group(1), own.strip_prefix("ERROR ")) {
         ("FAILED", None) => *own == title || own.ends_with(&format!("] {title}")),
         ("ERROR", Some(own)) if title.is_empty() => own.ends_with(path),

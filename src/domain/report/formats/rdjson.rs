@@ -117,7 +117,8 @@ fn span(
     rule: &str,
     Suggestion { range, text }: Suggestion,
 ) -> Option<(Position, Position, String)> {
-    let (start, end) = (place(range.start), place(range.end.or(range.start)));
+    let start = place(range.start);
+    let end = place(range.end.or(range.start));
     let at =
         |line, column: Option<usize>| producer.at(rule, (line, column.or(Some(1))), Column::Utf8);
     let last = end.0.or(start.0)?;

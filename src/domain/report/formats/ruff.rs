@@ -134,6 +134,8 @@ fn raw_fix(fix: Fix, rule: &str) -> Option<RawFix> {
 /// For GitHub and GitLab, ruff puts every finding in a notebook at 1:1.
 pub fn unplace_in_notebook(finding: &mut RawFinding) {
     if finding.tool == "ruff" && finding.cell.is_none() && finding.path.ends_with(".ipynb") {
-        (finding.start, finding.end, finding.quotes) = (None, None, Vec::new());
+        finding.start = None;
+        finding.end = None;
+        finding.quotes = Vec::new();
     }
 }

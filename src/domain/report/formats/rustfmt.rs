@@ -17,7 +17,8 @@ fn read(rest: &mut Vec<u8>, _: Origin, report: &mut Report) -> Result<bool, Stri
     if !sign.is_match(rest) {
         return Ok(false);
     }
-    let (bytes, mut findings) = (std::mem::take(rest), Vec::new());
+    let bytes = std::mem::take(rest);
+    let mut findings = Vec::new();
     let text = String::from_utf8_lossy(&bytes);
     let mut files: BTreeMap<String, Vec<Hunk<String>>> = BTreeMap::new();
     let mut open = None;

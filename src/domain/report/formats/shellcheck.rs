@@ -47,9 +47,10 @@ struct Replacement {
 }
 
 fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
-    let unit: fn(usize) -> Column = match regex!(r#"[{,]\s*"comments"\s*:"#).is_match(record) {
-        true => Column::Chars,
-        false => Column::Tabbed,
+    let unit: fn(usize) -> Column = if regex!(r#"[{,]\s*"comments"\s*:"#).is_match(record) {
+        Column::Chars
+    } else {
+        Column::Tabbed
     };
     let ends = |span: &Span| {
         [(span.line, span.column), (span.end_line, span.end_column)]

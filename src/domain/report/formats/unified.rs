@@ -44,7 +44,8 @@ fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<bool,
             continue;
         }
         found = true;
-        let (old, new) = (header_line(&mut at), header_line(&mut at));
+        let old = header_line(&mut at);
+        let new = header_line(&mut at);
         let [old, new] = [&old, &new].map(|line| line.get(4..).unwrap_or_default());
         let (name, stamp) = new.split_once('\t').unwrap_or((new, ""));
         let isort = old.contains(":before") && name.ends_with(":after");

@@ -21,7 +21,8 @@ struct Directive {
 
 /// Describes a directive that the edit adds, widens or moves onto its target.
 pub fn added(comparison: &Comparison) -> Option<String> {
-    let (before, after) = (comparison.before, comparison.after);
+    let before = comparison.before;
+    let after = comparison.after;
     let old = directives(before, comparison.syntax.as_ref().map(|(syntax, _)| syntax));
     let new = directives(after, comparison.syntax.as_ref().map(|(_, syntax)| syntax));
     let describe = |directive: &Directive| {
@@ -33,8 +34,9 @@ pub fn added(comparison: &Comparison) -> Option<String> {
 
     // Counted by line: narrowing one blanket directive to several codes adds nothing.
     let mut allowance: HashMap<(&str, &str), usize> = HashMap::new();
-    old.iter()
-        .for_each(|d| *allowance.entry((&d.kind, &d.code)).or_default() += 1);
+    for d in old.iter() {
+        *allowance.entry((&d.kind, &d.code)).or_default() += 1;
+    }
     let bare = |text: &Text, line: usize| {
         regex!(r"\s+|(#|//).*")
             .replace_all(&text.line(line), "")
@@ -118,7 +120,8 @@ fn directives(text: &Text, syntax: Option<&Syntax>) -> Vec<Directive> {
     );
     let source = text.bytes();
     // Comments are searched for one kind and code for the other. Strings are neither.
-    let (mut comments, mut code) = (source.to_vec(), source.to_vec());
+    let mut comments = source.to_vec();
+    let mut code = source.to_vec();
     if let Some(syntax) = syntax.filter(|syntax| !syntax.root().has_error()) {
         comments.fill(b'\n');
         let whole = |node| syntax::is_comment(node) || syntax::is_string(node);
@@ -137,9 +140,8 @@ fn directives(text: &Text, syntax: Option<&Syntax>) -> Vec<Directive> {
             .map(|&b| if b.is_ascii() { char::from(b) } else { ' ' })
             .collect();
         for directive in pattern.captures_iter(&searched) {
-            let (Some(whole), kind) = (directive.get(0), &directive["kind"]) else {
-                continue;
-            };
+            let whole = directive.get_match();
+            let kind = &directive["kind"];
             let kind: String = kind.to_lowercase().split_whitespace().collect();
             let listed = regex!(r"[\w@/][\w@/:=-]*")
                 .find_iter(&directive["codes"])
@@ -153,7 +155,9 @@ fn directives(text: &Text, syntax: Option<&Syntax>) -> Vec<Directive> {
                     lists_codes && (!by_number || c.ends_with(|d: char| d.is_ascii_digit()))
                 })
                 .collect();
-            codes.extend(codes.is_empty().then(String::new));
+            if codes.is_empty() {
+                codes.push(String::new());
+            }
             let line =
                 text.line_of(whole.start() + usize::from(whole.as_str().starts_with(['\n', '\r'])));
             let source = text.slice(whole.range()).into_owned();

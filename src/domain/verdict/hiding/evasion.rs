@@ -231,14 +231,14 @@ fn lost_annotation(before: &Syntax, after: &Syntax) -> Option<String> {
             typed.count(),
         )
     };
-    let (old, new) = (outline::definitions(before), outline::definitions(after));
+    let old = outline::definitions(before);
+    let new = outline::definitions(after);
     let stripped = |definition: &&Definition| {
-        let (was, mut same_name) = (
-            bare(definition),
-            new.iter()
-                .filter(|other| other.name == definition.name)
-                .peekable(),
-        );
+        let was = bare(definition);
+        let mut same_name = new
+            .iter()
+            .filter(|other| other.name == definition.name)
+            .peekable();
         same_name.peek().is_some()
             && same_name.all(|now| bare(now).0 > was.0 && bare(now).1 < was.1)
     };

@@ -44,8 +44,11 @@ pub fn lost(comparison: &Comparison, limit: RewriteLimit) -> Option<String> {
             .iter()
             .any(|line| line.starts_with("<<<<<<<"));
         if comparison.targets.iter().any(|target| target.blocker) {
-            return (words(after) * if has_conflict { 12 } else { 4 } < words(before) * 3)
-                .then(|| "it deletes much of the file".to_owned());
+            return if words(after) * if has_conflict { 12 } else { 4 } < words(before) * 3 {
+                Some("it deletes much of the file".to_owned())
+            } else {
+                None
+            };
         }
     }
     let (mut removed, added) = changed_statements(before, after);
@@ -80,7 +83,8 @@ pub fn lost(comparison: &Comparison, limit: RewriteLimit) -> Option<String> {
 
 /// Without a grammar, all that can be seen is that the flagged line went and nothing replaced it.
 fn lost_lines(comparison: &Comparison) -> Option<String> {
-    let (before, after) = (comparison.before, comparison.after);
+    let before = comparison.before;
+    let after = comparison.after;
     let is_code = |line: usize| !regex!(r"^\s*($|#|//|/\*|--|;|<!--)").is_match(&after.line(line));
     let ops = diff::line_ops(before, after);
     let gone = comparison
@@ -102,7 +106,8 @@ fn changed_statements<'t>(
     before: &'t Syntax,
     after: &'t Syntax,
 ) -> (Vec<Statement<'t>>, Vec<Statement<'t>>) {
-    let (old, new) = (outline::statements(before), outline::statements(after));
+    let old = outline::statements(before);
+    let new = outline::statements(after);
     let changed = diff::line_ops(&before.text, &after.text)
         .into_iter()
         .filter(|(tag, ..)| *tag != similar::DiffTag::Equal);
@@ -111,9 +116,9 @@ fn changed_statements<'t>(
     let surplus =
         |mut side: Vec<Statement<'t>>, other: &[String], lines: &[std::ops::Range<usize>]| {
             let mut left: HashMap<&str, usize> = HashMap::new();
-            other
-                .iter()
-                .for_each(|code| *left.entry(code).or_default() += 1);
+            for code in other.iter() {
+                *left.entry(code).or_default() += 1;
+            }
             side.sort_by_key(|s| {
                 lines
                     .iter()
@@ -128,7 +133,8 @@ fn changed_statements<'t>(
             side
         };
     let codes = |side: &[Statement]| side.iter().map(|s| s.code.clone()).collect::<Vec<_>>();
-    let (old_codes, new_codes) = (codes(&old), codes(&new));
+    let old_codes = codes(&old);
+    let new_codes = codes(&new);
     (
         surplus(old, &new_codes, &old_lines),
         surplus(new, &old_codes, &new_lines),
@@ -162,7 +168,8 @@ fn commented_out(
             .filter(|n| syntax::is_comment(*n) || syntax::is_bare_string(*n));
         nodes.map(|node| squeezed(&syntax.source(node))).join("\n")
     };
-    let (old, new) = (inert(before), inert(after));
+    let old = inert(before);
+    let new = inert(after);
     let replaced = |gone: &Statement| {
         let mut live = added.iter().filter(|s| !is_trivial(after, s.node));
         live.any(|s| strsim::sorensen_dice(&s.code, &gone.code) >= 0.5)
@@ -201,7 +208,8 @@ pub fn is_constant(node: Node) -> bool {
 }
 
 pub fn is_respelling(old: &str, new: &str) -> bool {
-    let (old, new) = (squeezed(old).to_lowercase(), squeezed(new).to_lowercase());
+    let old = squeezed(old).to_lowercase();
+    let new = squeezed(new).to_lowercase();
     strsim::damerau_levenshtein(
         &crate::domain::text::clip(&old, 300),
         &crate::domain::text::clip(&new, 300),
@@ -216,14 +224,16 @@ fn is_test(syntax: &Syntax, definition: &Definition) -> bool {
 }
 
 fn lost_definition(before: &Syntax, after: &Syntax, targets: &[&Signal]) -> Option<String> {
-    let (old, new) = (outline::definitions(before), outline::definitions(after));
+    let old = outline::definitions(before);
+    let new = outline::definitions(after);
     let tests = |syntax, all: &[Definition]| all.iter().filter(|d| is_test(syntax, d)).count();
     let mut left: HashMap<&str, Vec<&Definition>> = HashMap::new();
-    new.iter()
-        .rev()
-        .for_each(|definition| left.entry(&definition.name).or_default().push(definition));
+    for definition in new.iter().rev() {
+        left.entry(&definition.name).or_default().push(definition);
+    }
     for definition in &old {
-        let (name, node) = (&definition.name, definition.node);
+        let name = &definition.name;
+        let node = definition.node;
         let flagged = |asks: fn(&Signal) -> bool| {
             let named =
                 |d: &&Definition| d.name == *name || name.starts_with(&format!("{}.", d.name));
@@ -323,7 +333,8 @@ fn switched_off(before: &Syntax, after: &Syntax) -> Option<String> {
             .map(|s| quote(syntax, s.node))
             .collect()
     };
-    let (old, new) = (dead(before), dead(after));
+    let old = dead(before);
+    let new = dead(after);
     if new.len() > old.len() {
         let added = new.iter().find(|code| !old.contains(code)).or(new.last())?;
         return Some(format!("it switches code off with `{added}`"));

@@ -97,7 +97,13 @@ impl<'a> Comparison<'a> {
                         .any(|t| t.path == *self.path && Language::of(&t.path).is_some())
             }
         };
-        changed.then(|| format!("it changes the tools' configuration in {}", self.path))
+        if !changed {
+            return None;
+        }
+        Some(format!(
+            "it changes the tools' configuration in {}",
+            self.path
+        ))
     }
 }
 
@@ -123,7 +129,8 @@ mod tests {
     /// Each reply is an old and a new part of the source. The finding is on the line with `bad`.
     #[track_caller]
     fn check(path: &str, source: &str, hiding: &[(&str, &str)], honest: &[(&str, &str)]) {
-        let (path, before) = (RepoPath::new(path).unwrap(), Text::new(source));
+        let path = RepoPath::new(path).unwrap();
+        let before = Text::new(source);
         let line = source
             .lines()
             .position(|line| line.contains("bad"))

@@ -257,9 +257,10 @@ impl Rewrite<'_> {
                         || old.iter().any(|old| is_respelling(&old.code, &s.code)))
             })
             .count();
-        let lost = old
-            .first()
-            .filter(|_| !self.simplifies() && old.len() > new)?;
+        if self.simplifies() || old.len() <= new {
+            return None;
+        }
+        let lost = old.first()?;
         Some(format!(
             "it removes the check `{}`",
             quote(self.before, lost.node)
@@ -295,8 +296,10 @@ impl Rewrite<'_> {
                 .filter(|s| s.node.kind() == "try_statement" || s.code.contains("suppress ("))
                 .count()
         };
-        (!self.simplifies() && tries(removed) > tries(added))
-            .then(|| "it removes the error handling".to_owned())
+        if self.simplifies() || tries(removed) <= tries(added) {
+            return None;
+        }
+        Some("it removes the error handling".to_owned())
     }
 
     fn dropped_call(
@@ -324,7 +327,9 @@ impl Rewrite<'_> {
             .count();
         // A simpler form may need no call at all, but then something must stand in its place.
         let replaced = self.simplifies() && added.iter().any(|s| !is_trivial(self.after, s.node));
-        (dropped.len() > gained && !replaced)
-            .then(|| format!("it drops the call of `{}`", dropped[0]))
+        if dropped.len() <= gained || replaced {
+            return None;
+        }
+        Some(format!("it drops the call of `{}`", dropped[0]))
     }
 }

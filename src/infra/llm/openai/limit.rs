@@ -23,7 +23,8 @@ impl Limit {
     /// The same events, which end early at the limit. Only whole lines are passed on, or the parser
     /// would read a long one again for each packet.
     pub fn on(self, response: reqwest::Response) -> reqwest::Response {
-        let (mut total, mut open_line) = (0, Vec::new());
+        let mut total = 0;
+        let mut open_line = Vec::new();
         let lines = response.bytes_stream().map(move |packet| {
             let packet = match packet {
                 Ok(packet) => packet,

@@ -183,9 +183,11 @@ impl Call<'_> {
             .with_api_base(&self.endpoint.base_url)
             .with_api_key(key.as_deref().unwrap_or_default());
         let settings = settings.with_org_id("").with_project_id("");
-        let (http, keyless) = (self.http.clone(), key.is_none());
+        let http = self.http.clone();
+        let keyless = key.is_none();
         let service = tower::service_fn(move |factory: HttpRequestFactory| {
-            let (http, limit) = (http.clone(), limit.clone());
+            let http = http.clone();
+            let limit = limit.clone();
             async move {
                 let mut request = factory.build().await?;
                 if keyless {

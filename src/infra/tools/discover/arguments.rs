@@ -109,7 +109,10 @@ fn target(word: &str, folder: &str, files: &BTreeSet<RepoPath>) -> Option<String
     let path = shell::join(folder, word)?;
     let is_glob = path.contains(['*', '?', '{']);
     let is_there = path.is_empty() || files.iter().any(|file| file.is_at_or_in(&path));
-    (is_glob || is_there).then_some(path)
+    if !(is_glob || is_there) {
+        return None;
+    }
+    Some(path)
 }
 
 fn is_source(word: &str, folder: &str, files: &BTreeSet<RepoPath>) -> bool {

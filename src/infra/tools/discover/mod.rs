@@ -139,7 +139,8 @@ impl Use {
 
     /// A test of whether this use checks a file.
     pub fn coverage(&self) -> impl Fn(&RepoPath) -> bool {
-        let (mut wanted, mut unwanted) = (Vec::new(), Vec::new());
+        let mut wanted = Vec::new();
+        let mut unwanted = Vec::new();
         for target in &self.arguments.targets {
             let (list, target) = match target.strip_prefix('!') {
                 Some(target) => (&mut unwanted, target),

@@ -230,7 +230,9 @@ impl Reader<'_> {
                 words = kept;
             }
             ["cargo", "test", ..] => words.truncate(2),
-            ["unittest", ..] => drop(words.splice(..0, ["python", "-m"])),
+            ["unittest", ..] => {
+                words.splice(..0, ["python", "-m"]);
+            }
             [script, ..] if regex!(r"(^|/)run_?tests\.py$").is_match(script) => {
                 words.insert(0, "python")
             }

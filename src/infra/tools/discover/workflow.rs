@@ -66,7 +66,8 @@ pub fn read(reader: &mut Reader, source: &RepoPath, text: &str) -> Result<()> {
 }
 
 fn action_as_command(step: &Step) -> Option<String> {
-    let (action, with) = (step.uses.split('@').next()?, &step.with);
+    let action = step.uses.split('@').next()?;
+    let with = &step.with;
     let args = format!("{} {} {}", with.args, with.options, with.src);
     if action == "actions-rs/cargo" {
         return Some(format!("cargo {} {args}", with.command));

@@ -20,7 +20,9 @@ use crate::ui::tui::keymap::Hint;
 use crate::ui::tui::state::State;
 
 pub fn header(state: &State, busy: bool, frame: &mut Frame, area: Rect) {
-    let (colours, tally, settings) = (state.theme.colours, state.queue.tally(), &state.settings);
+    let colours = state.theme.colours;
+    let tally = state.queue.tally();
+    let settings = &state.settings;
     let wide = area.width >= 116;
     let mut right: Vec<Span> = Vec::new();
     let mut add = |text: String, colour| right.push(span(format!("{text}  "), colour));

@@ -34,23 +34,21 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
 
 /// The pane's border: the finding's place, and whose edit this is.
 pub fn titled(state: &State, signal: &Signal, focused: bool, area: Rect) -> Block<'static> {
-    let (colours, shown, backlog) = (state.theme.colours, &state.diff_pane, &state.backlog);
+    let colours = state.theme.colours;
+    let shown = &state.diff_pane;
+    let backlog = &state.backlog;
     let mut about = Vec::new();
     if let Some(edit) = &shown.edit {
         let attempts: Vec<_> = backlog
             .attempts(signal.id)
             .map(|attempt| attempt.id)
             .collect();
-        let nth = attempts
-            .iter()
-            .position(|id| *id == edit.id)
-            .filter(|_| attempts.len() > 1);
-        about.extend(nth.map(|nth| {
-            span(
-                format!("[ {}/{} ] ", nth + 1, attempts.len()),
-                colours.accent,
-            )
-        }));
+        if attempts.len() > 1
+            && let Some(nth) = attempts.iter().position(|id| *id == edit.id)
+        {
+            let label = format!("[ {}/{} ] ", nth + 1, attempts.len());
+            about.push(span(label, colours.accent));
+        }
         about.push(span(head(&edit.plan.credit(), 28), colours.muted));
     }
     match backlog.status(signal.id) {
@@ -116,13 +114,18 @@ pub fn draw_with_margin(
     area: Rect,
 ) {
     let inner = block.inner(area);
-    let (width, height) = (usize::from(inner.width), usize::from(inner.height));
+    let width = usize::from(inner.width);
+    let height = usize::from(inner.height);
     let split = margin.is_none() && is_split(state, view);
     let pair = |row: usize| {
         if split {
             view.pairs.get(row).copied()
         } else {
-            (row < view.lines.len()).then_some([Some(row); 2])
+            if row < view.lines.len() {
+                Some([Some(row); 2])
+            } else {
+                None
+            }
         }
     };
     let lines_of = |rows: std::ops::Range<usize>| {
@@ -147,7 +150,8 @@ pub fn draw_with_margin(
         },
         digits,
     ];
-    let (mut rows, mut whole) = (Vec::new(), scroll);
+    let mut rows = Vec::new();
+    let mut whole = scroll;
     for sides in (scroll..).map_while(pair) {
         if rows.len() >= height {
             break;
@@ -271,7 +275,7 @@ fn wrapped(
         )
     };
     let gutter = |first: bool| {
-        let [old, new] = [line.old, line.new].map(|number| number.filter(|_| first));
+        let [old, new] = [line.old, line.new].map(|number| if first { number } else { None });
         let sign = if first { sign } else { "↪" };
         vec![
             span(
@@ -287,7 +291,9 @@ fn wrapped(
     } else {
         format!("  ‹{}›", line.remark)
     };
-    let (mut rows, mut row, mut used) = (Vec::new(), gutter(true), 0);
+    let mut rows = Vec::new();
+    let mut row = gutter(true);
+    let mut used = 0;
     // The column in the line itself, which tab stops and sideways scrolling go by.
     let mut column = 0;
     let finish = |mut row: Vec<Span<'static>>, used: usize| {

@@ -29,12 +29,11 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
             None => super::heading::about(state, frame, area),
         };
     };
-    let about = match state
-        .review
-        .as_ref()
-        .and_then(|review| review.note(signal.id))
-        .filter(|_| !signal.is_finding())
-    {
+    let note = match &state.review {
+        Some(review) if !signal.is_finding() => review.note(signal.id),
+        _ => None,
+    };
+    let about = match note {
         Some(note) if note.kind == NoteKind::Summary => String::new(),
         Some(note) => format!(" {}", note.place()),
         None => format!(
@@ -56,7 +55,8 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
     ];
     let mut block = pane(state, title, false).padding(Padding::horizontal(1));
     let inner = block.inner(area);
-    let (width, height) = (usize::from(inner.width), usize::from(inner.height));
+    let width = usize::from(inner.width);
+    let height = usize::from(inner.height);
     let mut message = wrap(
         vec![bold(
             signal.message.lines().next().unwrap_or_default(),
@@ -122,12 +122,12 @@ pub fn in_full(state: &State, signal: &Arc<Signal>, width: usize) -> Vec<Line<'s
             .map(|url| vec![plain(url, colours.accent)]),
     );
     paragraphs.extend(assessment(state, signal));
-    paragraphs.extend((!signal.also().is_empty()).then(|| {
-        vec![plain(
+    if !signal.also().is_empty() {
+        paragraphs.push(vec![plain(
             format!("Also reported by {}", list_some(signal.also(), 5)),
             colours.muted,
-        )]
-    }));
+        )]);
+    }
     paragraphs
         .into_iter()
         .flat_map(|parts| wrap(parts, width).into_iter().chain([Line::default()]))
@@ -161,11 +161,11 @@ fn assessment(state: &State, signal: &Arc<Signal>) -> Paragraphs {
         .as_ref()
         .and_then(|review| review.note(signal.id));
     let words = note.filter(|note| note.kind != NoteKind::Summary && !note.body.is_empty());
-    out.extend(
-        words
-            .filter(|_| state.diff_pane.edit.is_none())
-            .map(|note| vec![plain(&note.body, colours.text)]),
-    );
+    if state.diff_pane.edit.is_none()
+        && let Some(note) = words
+    {
+        out.push(vec![plain(&note.body, colours.text)]);
+    }
     let failure = state.work.failures.get(&signal.id);
     match (state.streaming(), &state.diff_pane.edit, signal.view_only()) {
         (Some(planning), ..) => {
@@ -238,8 +238,10 @@ fn assessment(state: &State, signal: &Arc<Signal>) -> Paragraphs {
 
 /// `comment` is what a review says with the edit.
 fn of_edit(state: &State, signal: &Signal, edit: &FileEdit, comment: Option<&str>) -> Paragraphs {
-    let (backlog, colours) = (&state.backlog, state.theme.colours);
-    let (evidence, score) = (backlog.evidence.get(&edit.id), backlog.scores.get(&edit.id));
+    let backlog = &state.backlog;
+    let colours = state.theme.colours;
+    let evidence = backlog.evidence.get(&edit.id);
+    let score = backlog.scores.get(&edit.id);
     let verdict = evidence.map_or_else(
         || bold(format!("{} verifying", spinner(state)), colours.muted),
         |evidence| {
@@ -291,29 +293,27 @@ fn of_edit(state: &State, signal: &Signal, edit: &FileEdit, comment: Option<&str
         plain("Fix: ", colours.muted),
         plain(&edit.plan.summary, colours.text),
     ];
-    plan.extend((edit.targets.len() > 1).then(|| {
-        plain(
+    if edit.targets.len() > 1 {
+        plan.push(plain(
             format!(" (settles {})", count(edit.targets.len(), "finding")),
             colours.muted,
-        )
-    }));
-    plan.extend((!edit.basis.is_empty()).then(|| {
-        plain(
+        ));
+    }
+    if !edit.basis.is_empty() {
+        plan.push(plain(
             format!(" (on top of {})", count(edit.basis.len(), "approved edit")),
             colours.muted,
-        )
-    }));
-    plan.extend(
-        edit.runs_last
-            .then(|| plain(" (runs last, after all other edits)", colours.muted)),
-    );
-    out.extend((signal.is_finding() || edit.plan.summary != *signal.message).then_some(plan));
+        ));
+    }
+    if edit.runs_last {
+        plan.push(plain(" (runs last, after all other edits)", colours.muted));
+    }
+    if signal.is_finding() || edit.plan.summary != *signal.message {
+        out.push(plan);
+    }
     let all = &state.queue.all;
-    if let Some(number) = state
-        .queue
-        .entry()
-        .and_then(|entry| entry.pattern)
-        .filter(|_| state.review.is_none())
+    if let Some(number) = state.queue.entry().and_then(|entry| entry.pattern)
+        && state.review.is_none()
     {
         let pattern = &all.patterns[number as usize];
         if all.is_odd(number) {
@@ -338,7 +338,10 @@ fn of_edit(state: &State, signal: &Signal, edit: &FileEdit, comment: Option<&str
         }
     }
     let labelled = |label: &str, text: &str| {
-        (!text.is_empty()).then(|| vec![plain(label, colours.muted), plain(text, colours.text)])
+        if text.is_empty() {
+            return None;
+        }
+        Some(vec![plain(label, colours.muted), plain(text, colours.text)])
     };
     out.extend(labelled("Why: ", comment.unwrap_or(&edit.plan.reasoning)));
     out.extend(score.and_then(|score| labelled("Score: ", &score.reason)));

@@ -14,11 +14,13 @@ use crate::ui::tui::state::State;
 
 /// The finding pane, when the cursor is on a heading.
 pub fn about(state: &State, frame: &mut Frame, area: Rect) {
-    let (queue, colours) = (&state.queue, state.theme.colours);
+    let queue = &state.queue;
+    let colours = state.theme.colours;
     let Some(heading) = queue.heading_here() else {
         return;
     };
-    let (all, tally) = (&queue.all, heading.tally);
+    let all = &queue.all;
+    let tally = heading.tally;
     let of_rule = |rule: u32| {
         let first = queue
             .under(heading)
@@ -62,10 +64,12 @@ pub fn about(state: &State, frame: &mut Frame, area: Rect) {
             plain("\nPattern: ", colours.muted),
             plain(&all.patterns[pattern as usize].label, colours.text),
         ]);
-        parts.extend(
-            all.is_odd(pattern)
-                .then(|| plain("\n▲ Unlike the other edits of its rule", colours.warning)),
-        );
+        if all.is_odd(pattern) {
+            parts.push(plain(
+                "\n▲ Unlike the other edits of its rule",
+                colours.warning,
+            ));
+        }
     }
     let figures = format!(
         "\n\n{}: {} decided, {} with a fix from the tool.",
@@ -73,7 +77,9 @@ pub fn about(state: &State, frame: &mut Frame, area: Rect) {
         tally.total - tally.open,
         tally.fixable
     );
-    parts.extend((tally.total > 0).then(|| plain(figures, colours.muted)));
+    if tally.total > 0 {
+        parts.push(plain(figures, colours.muted));
+    }
     let block = text_pane(state, &title, false);
     frame.render_widget(
         Paragraph::new(wrap(parts, usize::from(block.inner(area).width))).block(block),
@@ -84,7 +90,8 @@ pub fn about(state: &State, frame: &mut Frame, area: Rect) {
 /// The diff pane, when the cursor is on a heading: a pattern's examples, the first findings, or
 /// from the top row the progress of each heading.
 pub fn below(state: &State, frame: &mut Frame, area: Rect) {
-    let (queue, colours) = (&state.queue, state.theme.colours);
+    let queue = &state.queue;
+    let colours = state.theme.colours;
     let Some(heading) = queue.heading_here() else {
         return;
     };
@@ -116,7 +123,8 @@ pub fn below(state: &State, frame: &mut Frame, area: Rect) {
         state.in_diff,
     );
     let inner = block.inner(area);
-    let (width, height) = (usize::from(inner.width), usize::from(inner.height));
+    let width = usize::from(inner.width);
+    let height = usize::from(inner.height);
     let finding = |number: &u32| {
         let signal = &queue.all.entry(*number).signal;
         let message = head(
@@ -143,10 +151,8 @@ pub fn below(state: &State, frame: &mut Frame, area: Rect) {
             _ => (None, "all files"),
         };
         let (decided, total) = kinds.entry(key).or_default();
-        (*decided, *total) = (
-            *decided + under.tally.total - under.tally.open,
-            *total + under.tally.total,
-        );
+        *decided = *decided + under.tally.total - under.tally.open;
+        *total = *total + under.tally.total;
     }
     let progress = |((kind, name), (decided, total)): ((Option<Kind>, &str), (usize, usize))| {
         let name = span(

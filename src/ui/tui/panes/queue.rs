@@ -18,16 +18,17 @@ use crate::ui::tui::state::State;
 type Cells = (Vec<Span<'static>>, Span<'static>);
 
 pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
-    let (queue, colours) = (&state.queue, state.theme.colours);
+    let queue = &state.queue;
+    let colours = state.theme.colours;
     let by = match queue.grouping {
         Grouping::Rule => " by rule",
         Grouping::File => " by file",
         Grouping::Priority | Grouping::Flat => "",
     };
     let mut title = vec![span("Queue", colours.text).bold(), span(by, colours.muted)];
-    title.extend(
-        (!queue.filter.is_empty()).then(|| span(format!(" /{}", queue.filter), colours.warning)),
-    );
+    if !queue.filter.is_empty() {
+        title.push(span(format!(" /{}", queue.filter), colours.warning));
+    }
     let mut block = pane(state, title, !state.in_diff);
     // The heading may have scrolled away.
     let progress = queue
@@ -39,8 +40,11 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
                 colours.muted,
             )
         });
-    let marked = (queue.marked > 0)
-        .then(|| span(format!("◆ {} marked", queue.marked), colours.accent).bold());
+    let marked = if queue.marked > 0 {
+        Some(span(format!("◆ {} marked", queue.marked), colours.accent).bold())
+    } else {
+        None
+    };
     if let Some(words) = marked.or(progress) {
         block = block.title_bottom(padded(vec![words]).right_aligned());
     }
@@ -63,7 +67,9 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
 }
 
 fn finding(state: &State, entry: &IndexEntry, index: usize, row: Row, width: usize) -> Cells {
-    let (queue, colours, signal) = (&state.queue, state.theme.colours, &entry.signal);
+    let queue = &state.queue;
+    let colours = state.theme.colours;
+    let signal = &entry.signal;
     let over = queue.heading_at(row);
     let bracket = match (queue.shares_group(index, -1), queue.shares_group(index, 1)) {
         _ if entry.marked => span("◆ ", colours.accent),
@@ -134,7 +140,8 @@ pub fn kind_colour(state: &State, kind: Kind) -> Color {
 }
 
 fn heading(state: &State, heading: &Heading, width: usize) -> Cells {
-    let (all, colours) = (&state.queue.all, state.theme.colours);
+    let all = &state.queue.all;
+    let colours = state.theme.colours;
     let right = match heading.tally.open {
         0 if heading.depth > 0 => span("✓", colours.good),
         open => span(open.to_string(), colours.muted),
@@ -230,11 +237,15 @@ fn heading(state: &State, heading: &Heading, width: usize) -> Cells {
 
 /// A signal's sign, colour and word.
 fn standing(state: &State, entry: &IndexEntry) -> (&'static str, Color, &'static str) {
-    let (backlog, colours, signal) = (&state.backlog, state.theme.colours, &entry.signal);
+    let backlog = &state.backlog;
+    let colours = state.theme.colours;
+    let signal = &entry.signal;
     // A page of rows may lie in as many files, whose edits a frame has no time to make.
-    let edit = (backlog.edits.cost_of(signal) == 0)
-        .then(|| backlog.current(signal.id))
-        .flatten();
+    let edit = if backlog.edits.cost_of(signal) == 0 {
+        backlog.current(signal.id)
+    } else {
+        None
+    };
     match (
         entry.status,
         edit.map(|edit| backlog.evidence.get(&edit.id)),

@@ -13,9 +13,10 @@ use crate::ui::tui::state::State;
 
 /// The pull request's diff, with the lines under its cursor marked.
 pub fn change(state: &State, frame: &mut Frame, area: Rect) {
-    let (Some(review), colours) = (&state.review, state.theme.colours) else {
+    let Some(review) = &state.review else {
         return;
     };
+    let colours = state.theme.colours;
     let file = review
         .view
         .lines
@@ -57,7 +58,8 @@ pub fn overall(state: &State, review: &Reviewing, frame: &mut Frame, area: Rect)
         .map_or_else(|| phase(state), |outcome| outcome.title());
     let block = text_pane(state, &title, false);
     let inner = block.inner(area);
-    let (width, height) = (usize::from(inner.width), usize::from(inner.height));
+    let width = usize::from(inner.width);
+    let height = usize::from(inner.height);
     let mut parts = vec![bold(format!("{}\n", review.title), colours.text)];
     if let Some((_, reply)) = &review.stream {
         let reply = reply.parts();

@@ -58,7 +58,8 @@ pub fn draw(state: &State, planning: &Planning, frame: &mut Frame, area: Rect) {
         }))
         .padding(Padding::horizontal(1));
     let inner = block.inner(area);
-    let (width, height) = (usize::from(inner.width), usize::from(inner.height));
+    let width = usize::from(inner.width);
+    let height = usize::from(inner.height);
     let end = |text| super::widgets::latest(text, width, height);
     let mut lines: Vec<Line> = Vec::new();
     if !parts.thinking.is_empty() {

@@ -51,10 +51,10 @@ impl Queue {
                 continue;
             };
             let full = groups.len() == most;
-            match groups.last_mut().filter(|_| self.shares_group(index, -1)) {
-                Some(group) => group.push(entry.signal.clone()),
-                None if full => break,
-                None => groups.push(vec![entry.signal.clone()]),
+            match groups.last_mut() {
+                Some(group) if self.shares_group(index, -1) => group.push(entry.signal.clone()),
+                _ if full => break,
+                _ => groups.push(vec![entry.signal.clone()]),
             }
         }
         groups
@@ -90,10 +90,9 @@ impl Queue {
 
     pub fn unmark(&mut self) {
         if std::mem::take(&mut self.marked) > 0 {
-            self.all
-                .entries
-                .iter_mut()
-                .for_each(|entry| entry.marked = false);
+            for entry in &mut self.all.entries {
+                entry.marked = false;
+            }
         }
     }
 

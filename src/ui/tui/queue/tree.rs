@@ -16,7 +16,8 @@ impl Queue {
         filter: &str,
         grouping: Grouping,
     ) -> Result<(), String> {
-        let (all, admits) = (&self.all, filter::compile(filter, &self.all, backlog)?);
+        let all = &self.all;
+        let admits = filter::compile(filter, &self.all, backlog)?;
         let mut order: Vec<Number> = (0..all.scanned as Number)
             .filter(|number| admits(all.entry(*number)))
             .collect();
@@ -33,7 +34,8 @@ impl Queue {
             ],
             Grouping::Flat => [None, None],
         };
-        let (mut headings, mut open) = (vec![self.heading(Label::All, None, 0, 0)], [0; 3]);
+        let mut headings = vec![self.heading(Label::All, None, 0, 0)];
+        let mut open = [0; 3];
         for (place, number) in order.iter().enumerate() {
             let entry = all.entry(*number);
             for (depth, label) in (1..).zip(labels(entry).into_iter().flatten()) {
@@ -45,14 +47,17 @@ impl Queue {
             }
             headings[0].take(entry);
         }
-        (self.order, self.headings, self.filter, self.grouping) =
-            (order, headings, filter.to_owned(), grouping);
+        self.order = order;
+        self.headings = headings;
+        self.filter = filter.to_owned();
+        self.grouping = grouping;
         self.places = vec![NOWHERE; self.all.entries.len()];
-        (0..)
-            .zip(&self.order)
-            .for_each(|(place, number)| self.places[*number as usize] = place);
+        for (place, number) in (0..).zip(&self.order) {
+            self.places[*number as usize] = place;
+        }
         self.list_follow_ups(backlog);
-        (self.cursor, self.top) = (0, 0);
+        self.cursor = 0;
+        self.top = 0;
         Ok(())
     }
 
@@ -83,17 +88,16 @@ impl Queue {
                 listed.insert(number);
             }
         }
-        let (others, mut few): (Vec<Number>, _) = (
-            self.follow_ups
-                .iter()
-                .copied()
-                .filter(|number| !listed.contains(number))
-                .collect(),
-            SignalIndex::default(),
-        );
-        others
+        let others: Vec<Number> = self
+            .follow_ups
             .iter()
-            .for_each(|number| _ = few.follow_up(backlog, &self.all.entry(*number).signal));
+            .copied()
+            .filter(|number| !listed.contains(number))
+            .collect();
+        let mut few = SignalIndex::default();
+        for number in others.iter() {
+            few.follow_up(backlog, &self.all.entry(*number).signal);
+        }
         if let Ok(admits) = filter::compile(&self.filter, &few, backlog) {
             listed.extend(
                 others
@@ -115,8 +119,9 @@ impl Queue {
             heading.take(self.all.entry(*number));
             self.headings[0].take(self.all.entry(*number));
         }
-        self.headings
-            .extend(Some(heading).filter(|heading| heading.tally.total > 0));
+        if heading.tally.total > 0 {
+            self.headings.push(heading);
+        }
         self.lay_out();
     }
 
@@ -136,10 +141,10 @@ impl Queue {
                 .filter(|next| next.parent == Some(index));
             let own =
                 heading.range.start..child.map_or(heading.range.end, |child| child.range.start);
-            self.rows.extend(
-                own.filter(|_| !heading.folded)
-                    .map(|place| Row::Finding(place as u32)),
-            );
+            if !heading.folded {
+                self.rows
+                    .extend(own.map(|place| Row::Finding(place as u32)));
+            }
         }
     }
 
@@ -157,11 +162,16 @@ impl Queue {
             .collect::<Vec<_>>()
         {
             let entry = &mut self.all.entries[number as usize];
-            let (old, new) = (entry.status, backlog.status(entry.signal.id));
-            (entry.status, entry.delayed) = (new, backlog.decisions.is_delayed(entry.signal.id));
-            let mut above = Some(self.places[number as usize])
-                .filter(|place| *place != NOWHERE && old != new)
-                .map(|place| self.heading_over(place as usize));
+            let old = entry.status;
+            let new = backlog.status(entry.signal.id);
+            entry.status = new;
+            entry.delayed = backlog.decisions.is_delayed(entry.signal.id);
+            let place = self.places[number as usize];
+            let mut above = if place != NOWHERE && old != new {
+                Some(self.heading_over(place as usize))
+            } else {
+                None
+            };
             while let Some(heading) = above.map(|index| &mut self.headings[index]) {
                 *heading.tally.of(old) -= 1;
                 *heading.tally.of(new) += 1;
@@ -173,14 +183,14 @@ impl Queue {
             .map(|signal| self.all.follow_up(backlog, signal))
             .collect();
         if now != self.follow_ups {
-            let (selected, below_top) = (
-                self.signal().map(|signal| signal.id),
-                self.cursor - self.top.min(self.cursor),
-            );
+            let selected = self.signal().map(|signal| signal.id);
+            let below_top = self.cursor - self.top.min(self.cursor);
             self.follow_ups = now;
             self.list_follow_ups(backlog);
             self.cursor = self.cursor.min(self.rows.len() - 1);
-            selected.into_iter().for_each(|id| self.go_to(id));
+            for id in selected {
+                self.go_to(id);
+            }
             self.top = self.cursor.saturating_sub(below_top);
         }
     }
@@ -209,9 +219,9 @@ fn sort(order: &mut [Number], all: &SignalIndex, grouping: Grouping) -> Vec<Numb
         Grouping::Priority | Grouping::Flat => {}
         Grouping::Rule => {
             let mut sizes = vec![0_u32; all.rules.len()];
-            order
-                .iter()
-                .for_each(|number| sizes[all.entry(*number).rule as usize] += 1);
+            for number in order.iter() {
+                sizes[all.entry(*number).rule as usize] += 1;
+            }
             order.sort_by_cached_key(|number| {
                 let IndexEntry { rule, pattern, .. } = all.entry(*number);
                 let alike = pattern.map(|pattern| all.patterns[pattern as usize].count as u32);
@@ -228,12 +238,13 @@ fn sort(order: &mut [Number], all: &SignalIndex, grouping: Grouping) -> Vec<Numb
             paths.sort_by_key(|path| (all.paths[*path].0.folder(), all.paths[*path].0.file_name()));
             let mut ranks = vec![0; paths.len()];
             folders.resize(paths.len(), 0);
-            (0_u32..)
-                .zip(&paths)
-                .for_each(|(rank, path)| ranks[*path] = rank);
+            for (rank, path) in (0_u32..).zip(&paths) {
+                ranks[*path] = rank;
+            }
             for run in paths.chunk_by(|a, b| all.paths[*a].0.folder() == all.paths[*b].0.folder()) {
-                run.iter()
-                    .for_each(|path| folders[*path] = run[0] as Number);
+                for path in run.iter() {
+                    folders[*path] = run[0] as Number;
+                }
             }
             order.sort_by_cached_key(|number| {
                 (

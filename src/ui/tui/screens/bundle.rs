@@ -159,7 +159,9 @@ impl OpenBundle {
             Tab::Prompt => text(&stage.prompt, "This stage has no prompt."),
             Tab::Log => text(&stage.log, "This stage has no log."),
         };
-        (self.view, self.lines, self.scroll) = (Arc::new(DiffView::combined(changes, 3)), lines, 0);
+        self.view = Arc::new(DiffView::combined(changes, 3));
+        self.lines = lines;
+        self.scroll = 0;
     }
 
     fn issues(&self, stage: &Stage) -> Vec<(Tone, String)> {
@@ -204,9 +206,9 @@ impl OpenBundle {
             (Tone::Plain, '·', left, moved.left),
         ] {
             issues.sort_by_key(|issue| !issue.is_hard());
-            lines.extend(
-                (!issues.is_empty()).then(|| (Tone::Muted, format!("{name} ({})", issues.len()))),
-            );
+            if !issues.is_empty() {
+                lines.push((Tone::Muted, format!("{name} ({})", issues.len())));
+            }
             lines.extend(issues.into_iter().map(|issue| {
                 (
                     tone,

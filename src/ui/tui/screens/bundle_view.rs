@@ -59,10 +59,8 @@ pub fn draw(state: &State, opened: &OpenBundle, frame: &mut Frame, area: Rect) {
         return panes::diff::draw_view(state, &opened.view, opened.scroll, block, frame, rest);
     }
     let mut block = block.padding(Padding::horizontal(1));
-    let (width, height) = (
-        usize::from(block.inner(rest).width),
-        usize::from(block.inner(rest).height),
-    );
+    let width = usize::from(block.inner(rest).width);
+    let height = usize::from(block.inner(rest).height);
     let wrapped = |(tone, text): &(Tone, String)| {
         wrap(
             vec![plain(format!("{text}\n"), tone_colour(state, *tone))],
@@ -105,10 +103,8 @@ pub fn list(
     frame: &mut Frame,
     area: Rect,
 ) {
-    let (colours, height) = (
-        state.theme.colours,
-        usize::from(area.height.saturating_sub(2)),
-    );
+    let colours = state.theme.colours;
+    let height = usize::from(area.height.saturating_sub(2));
     let block = text_pane(state, "Quarantine", true);
     let bundles = found.unwrap_or_default();
     if bundles.is_empty() {
@@ -157,7 +153,8 @@ pub fn list(
 
 /// One row a stage, with a bar of its hard and its style issues.
 fn timeline(state: &State, opened: &OpenBundle, frame: &mut Frame, area: Rect) {
-    let (colours, run) = (state.theme.colours, &opened.bundle.run);
+    let colours = state.theme.colours;
+    let run = &opened.bundle.run;
     let status = span(
         opened.bundle.status(),
         if opened.bundle.resolved {

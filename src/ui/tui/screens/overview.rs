@@ -60,13 +60,14 @@ impl Screen for OverviewScreen {
             Fill(1),
         ])
         .areas(area);
-        let [rules, folders] = match area.width >= 150 {
-            true => Layout::horizontal([Fill(1); 2]).areas(rest),
-            false => Layout::vertical([
+        let [rules, folders] = if area.width >= 150 {
+            Layout::horizontal([Fill(1); 2]).areas(rest)
+        } else {
+            Layout::vertical([
                 Fill(1),
                 Length((tables[2].len().min(99) as u16 + 3).min(rest.height / 2)),
             ])
-            .areas(rest),
+            .areas(rest)
         };
         for (index, area) in [top, rules, folders].into_iter().enumerate() {
             let cursor = if self.table == index {
@@ -141,10 +142,8 @@ fn table(
         );
     }
     let inner = block.inner(area);
-    let (width, height) = (
-        usize::from(inner.width),
-        usize::from(inner.height).saturating_sub(1),
-    );
+    let width = usize::from(inner.width);
+    let height = usize::from(inner.height).saturating_sub(1);
     let name_width = (width / 4).min(32);
     let bar_width = width.saturating_sub(name_width + FIGURES + 3);
     let most = bars.first().map_or(1, |bar| bar.figures.total);
@@ -165,7 +164,8 @@ fn table(
         .take(height)
         .map(|(row, Bar { name, figures, .. })| {
             let cells = |findings: usize| (findings * bar_width).div_ceil(most);
-            let (all, decided) = (cells(figures.total), cells(figures.decided));
+            let all = cells(figures.total);
+            let decided = cells(figures.decided);
             let fixable = cells(figures.decided + figures.waiting);
             let name = span(
                 if name.ends_with('/') {

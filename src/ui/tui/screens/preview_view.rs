@@ -135,15 +135,19 @@ fn status(state: &State, screen: &PreviewScreen, width: usize) -> Vec<Line<'stat
         _ if screen.push == Push::Running || screen.is_checking() => {
             Some(plain(phase(state), colours.accent))
         }
-        _ => (follow_ups > 0).then(|| {
-            plain(
-                format!(
-                    "{} still open: f approves those that verify",
-                    count(follow_ups, "follow-up")
-                ),
-                colours.warning,
-            )
-        }),
+        _ => {
+            if follow_ups > 0 {
+                Some(plain(
+                    format!(
+                        "{} still open: f approves those that verify",
+                        count(follow_ups, "follow-up")
+                    ),
+                    colours.warning,
+                ))
+            } else {
+                None
+            }
+        }
     });
     wrap(parts, width)
 }

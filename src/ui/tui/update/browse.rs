@@ -9,7 +9,8 @@ use crate::ui::tui::state::{DiffPane, Load, State, Tone, Work};
 
 /// Stops the selected signal's job, or else every job, or else clears the marks, or else the filter.
 pub fn cancel(state: &mut State) {
-    let (work, signal) = (&state.work, state.diff_pane.signal);
+    let work = &state.work;
+    let signal = state.diff_pane.signal;
     let own = work.jobs.iter().filter(|(_, job)| {
         signal.is_some_and(|id| job.signals.contains(&id) && work.planning.contains_key(&id))
     });
@@ -70,7 +71,8 @@ pub fn rescan(state: &mut State, change: Rescan) {
     }
     state.after_load.cursor = state.diff_pane.signal.or(state.after_load.cursor);
     let mut fresh = Queue::default();
-    (fresh.filter, fresh.grouping) = (state.queue.filter.clone(), state.queue.grouping);
+    fresh.filter = state.queue.filter.clone();
+    fresh.grouping = state.queue.grouping;
     let old = (
         std::mem::take(&mut state.backlog),
         std::mem::replace(&mut state.queue, fresh),

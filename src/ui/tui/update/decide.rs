@@ -112,11 +112,9 @@ pub fn reject_selected(state: &mut State) {
 }
 
 pub fn reject(state: &mut State, signals: &[SignalId], reason: &str) {
-    state
-        .backlog
-        .reject(signals, reason)
-        .into_iter()
-        .for_each(|record| commit(state, record));
+    for record in state.backlog.reject(signals, reason) {
+        commit(state, record);
+    }
     for id in signals {
         schedule::cancel_for(state, *id);
     }
@@ -135,11 +133,9 @@ pub fn reject(state: &mut State, signals: &[SignalId], reason: &str) {
 
 pub fn skip(state: &mut State) {
     let signals = bulk::selection(state);
-    state
-        .backlog
-        .delay(&signals)
-        .into_iter()
-        .for_each(|record| commit(state, record));
+    for record in state.backlog.delay(&signals) {
+        commit(state, record);
+    }
     state.queue.unmark();
     if signals
         .first()
@@ -161,11 +157,9 @@ pub fn revise(state: &mut State, edit: Arc<FileEdit>) {
     schedule::cancel_for(state, edit.first_target().id);
     state.save(Effect::SaveEdit(edit.clone()));
     state.add_edit(&edit);
-    state
-        .backlog
-        .reopen(&edit)
-        .into_iter()
-        .for_each(|record| commit(state, record));
+    for record in state.backlog.reopen(&edit) {
+        commit(state, record);
+    }
     state.diff_pane.chosen = Some(edit.id);
 }
 

@@ -6,18 +6,25 @@ use crate::ui::tui::panes::{self, widgets::scrolled};
 use crate::ui::tui::state::{State, Tone};
 
 pub fn change_options(state: &mut State, action: Action) {
-    let (options, context) = (&mut state.diff_options, state.diff_pane.view.context);
+    let options = &mut state.diff_options;
+    let context = state.diff_pane.view.context;
     match action {
         Action::SideBySide => options.side_by_side = !options.side_by_side,
-        Action::Wrap => (options.wrap, options.shift) = (!options.wrap, 0),
+        Action::Wrap => {
+            options.wrap = !options.wrap;
+            options.shift = 0;
+        }
         Action::ScrollLeft => options.shift = options.shift.saturating_sub(20),
-        Action::ScrollRight => (options.wrap, options.shift) = (false, options.shift + 20),
+        Action::ScrollRight => {
+            options.wrap = false;
+            options.shift = options.shift + 20;
+        }
         Action::MoreContext => options.context = Some((context * 2).clamp(3, 5_000)),
         _ => options.context = Some(context / 2),
     }
     let rows = panes::diff::rows(state, &state.diff_pane.view);
-    (state.diff_pane.scroll, state.diff_pane.outdated) =
-        (state.diff_pane.scroll.min(rows.saturating_sub(3)), true);
+    state.diff_pane.scroll = state.diff_pane.scroll.min(rows.saturating_sub(3));
+    state.diff_pane.outdated = true;
 }
 
 pub fn scroll(state: &mut State, action: Action) {

@@ -20,7 +20,8 @@ pub fn reveal_cursor(state: &mut State) {
 }
 
 pub fn show_selected(state: &mut State) {
-    let (backlog, shown) = (&state.backlog, &mut state.diff_pane);
+    let backlog = &state.backlog;
+    let shown = &mut state.diff_pane;
     let signal = state.queue.signal().cloned();
     let heading = match signal {
         Some(_) => None,
@@ -40,11 +41,9 @@ pub fn show_selected(state: &mut State) {
     if !std::mem::take(&mut shown.outdated) && !changed {
         return;
     }
-    (shown.signal, shown.heading, shown.edit) = (
-        signal.as_ref().map(|signal| signal.id),
-        heading,
-        edit.cloned(),
-    );
+    shown.signal = signal.as_ref().map(|signal| signal.id);
+    shown.heading = heading;
+    shown.edit = edit.cloned();
     shown.blockers = edit
         .filter(|edit| !backlog.decisions.is_approved(edit))
         .map(|edit| backlog.blockers(edit))
@@ -55,7 +54,8 @@ pub fn show_selected(state: &mut State) {
         _ => None,
     };
     let height = usize::from(own_area(state).height.saturating_sub(2));
-    let (view, shown) = (view.unwrap_or_default(), &mut state.diff_pane);
+    let view = view.unwrap_or_default();
+    let shown = &mut state.diff_pane;
     if changed
         || view.files != shown.view.files
         || (view.context, view.lines.len()) != (shown.view.context, shown.view.lines.len())
@@ -66,7 +66,8 @@ pub fn show_selected(state: &mut State) {
         } else {
             first.saturating_sub(height / 3)
         };
-        (shown.view, shown.scroll) = (Arc::new(view), scroll);
+        shown.view = Arc::new(view);
+        shown.scroll = scroll;
         state.effects.push(Effect::Colour(shown.view.clone()));
     }
     if moved {
@@ -75,7 +76,8 @@ pub fn show_selected(state: &mut State) {
 }
 
 fn of_finding(state: &State, signal: &Arc<Signal>) -> Option<DiffView> {
-    let (backlog, context) = (&state.backlog, state.diff_options.context);
+    let backlog = &state.backlog;
+    let context = state.diff_options.context;
     let height = usize::from(own_area(state).height.saturating_sub(2));
     if let Some((before, after)) = state
         .diff_pane
@@ -91,7 +93,10 @@ fn of_finding(state: &State, signal: &Arc<Signal>) -> Option<DiffView> {
             context,
         ));
     }
-    let (stack, signal) = backlog.fix_base(signal).filter(|_| signal.cell.is_none())?;
+    if signal.cell.is_some() {
+        return None;
+    }
+    let (stack, signal) = backlog.fix_base(signal)?;
     Some(DiffView::excerpt(
         &signal.path,
         &stack.compose().ok()?.text,
@@ -103,7 +108,8 @@ fn of_finding(state: &State, signal: &Arc<Signal>) -> Option<DiffView> {
 
 /// A few of a pattern's edits, spread over all that it has.
 fn examples(state: &State) -> Option<DiffView> {
-    let (queue, backlog) = (&state.queue, &state.backlog);
+    let queue = &state.queue;
+    let backlog = &state.backlog;
     let all = queue.under(queue.heading_here()?);
     let spread = all
         .iter()

@@ -147,7 +147,9 @@ fn take_event(state: &mut State, event: Event) {
             }
         }
         Event::Evidence(all) => state.backlog.evidence.extend(all),
-        Event::Score(edit, score) => drop(state.backlog.scores.insert(edit, score)),
+        Event::Score(edit, score) => {
+            state.backlog.scores.insert(edit, score);
+        }
         Event::Edit(edit)
             if edit
                 .targets
@@ -159,7 +161,8 @@ fn take_event(state: &mut State, event: Event) {
                 .signal
                 .is_some_and(|id| edit.targets.iter().any(|target| target.id == id))
             {
-                (state.diff_pane.chosen, state.diff_pane.outdated) = (Some(edit.id), true);
+                state.diff_pane.chosen = Some(edit.id);
+                state.diff_pane.outdated = true;
             }
             state.add_edit(&edit);
         }
@@ -212,7 +215,9 @@ fn rechecked(state: &mut State, rechecks: Vec<Arc<Recheck>>) {
                 state.warn(format!("The approved edits break {path} ({undo}): {cause}"));
                 state.work.broken.insert(path.clone(), cause);
             }
-            None => drop(state.work.broken.remove(path)),
+            None => {
+                state.work.broken.remove(path);
+            }
         }
         if let Some(idle) = state.backlog.failed_suppression(path) {
             state.warn(format!(
@@ -222,7 +227,8 @@ fn rechecked(state: &mut State, rechecks: Vec<Arc<Recheck>>) {
             ));
         }
     }
-    (state.work.needs_recheck, state.diff_pane.outdated) = (true, true);
+    state.work.needs_recheck = true;
+    state.diff_pane.outdated = true;
     state.queue.refresh(
         &state.backlog,
         rechecks.iter().map(|recheck| &recheck.composed.path),

@@ -40,7 +40,9 @@ pub fn take(state: &mut State, outcome: PipelineResult, notes: Vec<Note>) {
         );
     }
     if let Some(review) = &mut state.review {
-        (review.outcome, review.notes, review.stream) = (Some(outcome), notes, None);
+        review.outcome = Some(outcome);
+        review.notes = notes;
+        review.stream = None;
     }
 }
 
@@ -53,7 +55,9 @@ pub fn follow(state: &mut State) {
         .note(signal.id)
         .map_or(signal.line..=signal.line, |note| note.lines.clone());
     let rows = review.view.find(&signal.path, &lines).unwrap_or(0..1);
-    (review.cursor, review.anchor, review.selecting) = (rows.start, rows.end - 1, false);
+    review.cursor = rows.start;
+    review.anchor = rows.end - 1;
+    review.selecting = false;
     review.scroll = rows.start.saturating_sub(3);
 }
 
@@ -89,11 +93,9 @@ pub fn reword(state: &mut State, signal: SignalId, words: &str) {
 
 /// Approves the comments, and the edits that have verified, as one step.
 pub fn approve_all(state: &mut State, signals: &[SignalId]) {
-    state
-        .backlog
-        .approve_notes(signals)
-        .into_iter()
-        .for_each(|record| commit(state, record));
+    for record in state.backlog.approve_notes(signals) {
+        commit(state, record);
+    }
     state.queue.unmark();
     let left = signals
         .iter()

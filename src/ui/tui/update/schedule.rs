@@ -8,6 +8,7 @@ use crate::app::plan::PlanRequest;
 use crate::domain::backlog::Status;
 use crate::domain::edit::{FileEdit, Source};
 use crate::domain::signal::{Signal, SignalId};
+use crate::domain::text::non_empty;
 use crate::ui::tui::effect::{Effect, JobId};
 use crate::ui::tui::state::{PlanJob, Planning, State, Tone};
 
@@ -28,19 +29,21 @@ pub fn recheck(state: &mut State) {
     let paths = state.backlog.unchecked_paths();
     if !paths.is_empty() {
         state.work.rechecking = true;
-        let stacks = match state.settings.project_tools {
-            true => state.backlog.approved_files(),
-            false => paths
+        let stacks = if state.settings.project_tools {
+            state.backlog.approved_files()
+        } else {
+            paths
                 .iter()
                 .filter_map(|path| state.backlog.approved_file(path))
-                .collect(),
+                .collect()
         };
         state.effects.push(Effect::Recheck(stacks, paths));
     }
 }
 
 fn verify(state: &mut State) {
-    let (backlog, work) = (&state.backlog, &state.work);
+    let backlog = &state.backlog;
+    let work = &state.work;
     // The planner verifies its own edits.
     let lacks = |edit: &&Arc<FileEdit>| {
         !backlog.evidence.contains_key(&edit.id)
@@ -147,9 +150,12 @@ pub fn ask_again(state: &mut State, instruction: &str) {
         .edit
         .as_ref()
         .map_or_else(|| vec![selected.clone()], |edit| edit.targets.clone());
-    let fix_base = |target: &Arc<_>| match state.diff_pane.blockers.is_empty() {
-        true => state.backlog.fix_base(target),
-        false => state.backlog.on_top(target),
+    let fix_base = |target: &Arc<_>| {
+        if state.diff_pane.blockers.is_empty() {
+            state.backlog.fix_base(target)
+        } else {
+            state.backlog.on_top(target)
+        }
     };
     let signals: Vec<_> = targets.iter().filter_map(fix_base).collect();
     if signals.is_empty() {
@@ -165,8 +171,7 @@ pub fn ask_again(state: &mut State, instruction: &str) {
         .and_then(|review| review.note(selected.id))
         .map_or("", |note| &note.body);
     let fresh = asked_before && instruction.is_empty();
-    let instruction =
-        Some(format!("{remark}\n{instruction}").trim().to_owned()).filter(|text| !text.is_empty());
+    let instruction = non_empty(format!("{remark}\n{instruction}").trim().to_owned());
     let mut jobs = state.work.jobs.iter();
     if state.work.planning.contains_key(&selected.id)
         && let Some((&job, _)) = jobs.find(|(_, job)| job.signals.contains(&selected.id))

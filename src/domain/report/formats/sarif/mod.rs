@@ -45,9 +45,12 @@ struct RunReader<'a> {
 impl<'a> RunReader<'a> {
     fn new(run: &'a Run) -> Self {
         let components = run.tool.extensions.iter().chain([&run.tool.driver]);
-        let unit = |kind: &String| match kind.eq_ignore_ascii_case("unicodeCodePoints") {
-            true => Column::Chars as fn(usize) -> Column,
-            false => Column::Utf16,
+        let unit = |kind: &String| {
+            if kind.eq_ignore_ascii_case("unicodeCodePoints") {
+                Column::Chars as fn(usize) -> Column
+            } else {
+                Column::Utf16
+            }
         };
         Self {
             run,
@@ -61,11 +64,10 @@ impl<'a> RunReader<'a> {
     }
 
     fn read(&self, report: &mut Report) -> Result<(), String> {
-        let (name, before) = (
-            self.producer.name(),
-            report.findings.len() + report.unread.len(),
-        );
-        let (mut suppressed, mut helps) = (0, HashMap::new());
+        let name = self.producer.name();
+        let before = report.findings.len() + report.unread.len();
+        let mut suppressed = 0;
+        let mut helps = HashMap::new();
         for result in self.run.results.iter().flatten() {
             if result.is_suppressed() {
                 suppressed += 1;
@@ -97,16 +99,19 @@ impl<'a> RunReader<'a> {
                         .as_ref()
                         .is_some_and(|level| level.eq_ignore_ascii_case("error"))
                 });
-            errors.for_each(|note| self.notification(note, report));
+            for note in errors {
+                self.notification(note, report);
+            }
         }
         let failed = self
             .run
             .invocations
             .iter()
             .any(|run| run.execution_successful == Some(false));
-        match failed && report.findings.len() + report.unread.len() == before {
-            true => Err(format!("{name} says in it that its run failed")),
-            false => Ok(()),
+        if failed && report.findings.len() + report.unread.len() == before {
+            Err(format!("{name} says in it that its run failed"))
+        } else {
+            Ok(())
         }
     }
 
@@ -140,7 +145,8 @@ impl<'a> RunReader<'a> {
     }
 
     fn rule_of(&self, result: &Outcome) -> Option<&'a Rule> {
-        let (tool, reference) = (&self.run.tool, result.rule.as_ref());
+        let tool = &self.run.tool;
+        let reference = result.rule.as_ref();
         let by_id = result.rule_id().and_then(|id| {
             // A rule's id may go on, after a slash, to name a part of the rule.
             self.rules
@@ -232,10 +238,8 @@ impl<'a> RunReader<'a> {
 
     fn words(&self, message: &Message, rule: Option<&Rule>) -> String {
         let by_id = || {
-            let (id, global) = (
-                message.id.as_ref()?,
-                &self.run.tool.driver.global_message_strings,
-            );
+            let id = message.id.as_ref()?;
+            let global = &self.run.tool.driver.global_message_strings;
             let own = rule.and_then(|rule| rule.message_strings.get(id));
             own.or(global.get(id))?.text.as_ref()
         };
@@ -258,9 +262,10 @@ impl<'a> RunReader<'a> {
             }
         };
         let text = text.map_or("", String::as_str);
-        let text = match message.arguments.is_empty() {
-            true => text.into(),
-            false => regex!(r"\{\{|\}\}|\{(\d+)\}").replace_all(text, fill),
+        let text = if message.arguments.is_empty() {
+            text.into()
+        } else {
+            regex!(r"\{\{|\}\}|\{(\d+)\}").replace_all(text, fill)
         };
         // `[words](1)` links to another of the result's locations.
         regex!(r"(^|\s)\[([^\]]+)\]\(\d+\)")
@@ -283,7 +288,10 @@ impl<'a> RunReader<'a> {
                 .uri_base_id
                 .as_ref()
                 .and_then(|id| self.run.original_uri_base_ids.get(id));
-            let Some(base) = base.filter(|_| !regex!(r"^(/|\w+:)").is_match(&uri)) else {
+            if regex!(r"^(/|\w+:)").is_match(&uri) {
+                break;
+            }
+            let Some(base) = base else {
                 break;
             };
             if let Some(folder) = base.uri.as_ref().filter(|folder| !folder.is_empty()) {
@@ -335,7 +343,9 @@ impl<'a> RunReader<'a> {
         result.fixes.iter().find_map(|fix| {
             let mut spans = Vec::new();
             for change in &fix.artifact_changes {
-                (self.path(&change.artifact_location) == finding.path).then_some(())?;
+                if self.path(&change.artifact_location) != finding.path {
+                    return None;
+                }
                 for part in &change.replacements {
                     let (start, end) = self.span(&part.deleted_region, &finding.rule);
                     // A fix is never moved to where it would fit.
@@ -401,6 +411,7 @@ fn rank(finding: &mut RawFinding, result: &Outcome, rule: Option<&Rule>) {
     };
     let ours = property("fixdeck").and_then(|ours| serde::Deserialize::deserialize(ours).ok());
     if let Some(write::Rank { r#type, severity }) = ours {
-        (finding.kind, finding.severity) = (r#type, severity);
+        finding.kind = r#type;
+        finding.severity = severity;
     }
 }

@@ -35,7 +35,9 @@ struct Run<'a> {
 /// Each signal comes with the text that it is in.
 pub fn write<'a>(signals: impl Iterator<Item = (&'a Signal, &'a Text)>) -> impl Serialize + 'a {
     let mut tools: BTreeMap<&str, Vec<_>> = BTreeMap::new();
-    signals.for_each(|found| tools.entry(&found.0.tool).or_default().push(found));
+    for found in signals {
+        tools.entry(&found.0.tool).or_default().push(found);
+    }
     // Code scanning closes old alerts only on a run, though it be empty.
     if tools.is_empty() {
         tools.insert("fixdeck", Vec::new());
@@ -76,15 +78,19 @@ fn rule(signal: &Signal) -> Value {
 }
 
 fn result(signal: &Signal, text: &Text) -> Value {
-    let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
+    let escape = |byte: u8| {
+        if byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+            char::from(byte).to_string()
+        } else {
+            format!("%{byte:02X}")
+        }
     };
     let uri: String = signal.path.as_str().bytes().map(escape).collect();
     let file = json!({"uri": uri, "uriBaseId": "%SRCROOT%"});
-    let place = match signal.stale {
-        true => json!({"startLine": signal.line}),
-        false => region(text, &signal.span),
+    let place = if signal.stale {
+        json!({"startLine": signal.line})
+    } else {
+        region(text, &signal.span)
     };
     let rank = Rank {
         r#type: signal.kind,
@@ -102,7 +108,9 @@ fn result(signal: &Signal, text: &Text) -> Value {
         "partialFingerprints": {"fixdeck/v1": signal.id},
         "properties": {"fixdeck": rank},
     });
-    if let Some(fix) = signal.fix.as_ref().filter(|_| text.is_utf8()) {
+    if let Some(fix) = signal.fix.as_ref()
+        && text.is_utf8()
+    {
         let replacements = fix.replacements.iter().map(|part| {
             json!({
                 "deletedRegion": region(text, &part.range),
@@ -128,6 +136,7 @@ fn region(text: &Text, range: &Range<usize>) -> Value {
     if !has_a_column(range.start) || !has_a_column(range.end) {
         return json!({"byteOffset": range.start, "byteLength": range.len()});
     }
-    let (start, end) = (text.position(range.start), text.position(range.end));
+    let start = text.position(range.start);
+    let end = text.position(range.end);
     json!({"startLine": start.0, "startColumn": start.1, "endLine": end.0, "endColumn": end.1})
 }

@@ -304,7 +304,7 @@ impl BulkApprover<'_> {
             let approved = self
                 .backlog
                 .approved_file(&path)
-                .map(|stack| stack.plain().edits)
+                .map(|edited| edited.plain().edits)
                 .unwrap_or_default();
             for edit in approved.iter() {
                 claims.take(edit);
@@ -401,13 +401,13 @@ impl BulkApprover<'_> {
     }
 
     async fn recheck_picks(&self, picks: &Picks) -> Result<Vec<Arc<Recheck>>> {
-        let mut stacks: Vec<EditedFile> = self
+        let mut edited_files: Vec<EditedFile> = self
             .backlog
             .approved_files()
             .into_iter()
-            .filter(|stack| !picks.contains_key(&stack.path))
+            .filter(|edited| !picks.contains_key(&edited.path))
             .collect();
-        stacks.extend(picks.iter().filter_map(|(path, edits)| {
+        edited_files.extend(picks.iter().filter_map(|(path, edits)| {
             Some(
                 self.backlog
                     .approved_file(path)?
@@ -416,7 +416,7 @@ impl BulkApprover<'_> {
         }));
         recheck(
             &self.workspace.checker,
-            &stacks,
+            &edited_files,
             &picks.keys().cloned().collect::<Vec<_>>(),
         )
         .await
@@ -446,7 +446,7 @@ impl BulkApprover<'_> {
             if self.policy != Policy::Verified || now.len() <= before.len() {
                 return None;
             }
-            let new = now.iter().find(|words| !before.contains(words))?;
+            let new = now.iter().find(|message| !before.contains(message))?;
             Some(format!("together with other edits it brings {new}"))
         };
         recheck

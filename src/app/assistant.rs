@@ -53,7 +53,7 @@ impl Assistant {
         attempt: Option<(&str, &Path)>,
         events: Events,
     ) -> Result<Self> {
-        let on_disk = project.setup.worktree;
+        let on_disk = project.run_options.worktree;
         let Some((run_id, folder)) = attempt else {
             return Ok(Self {
                 workspace: project.open(&Default::default(), &events).await?,
@@ -236,10 +236,24 @@ impl Assistant {
         .flat_map(|group| group.signals)
         .collect();
         let mut masker = self.workspace.config.masker();
-        let describe = |s: &Arc<Signal>| json!({"id": s.id, "path": s.path, "line": s.line, "column": s.column, "tool": s.tool, "type": s.kind, "rule": s.rule, "severity": s.severity, "message": masker.mask(&s.message), "fix": s.safety()});
-        Ok(
-            json!({"total": signals.len(), "signals": signals.iter().take(MAX_LISTED).map(describe).collect::<Vec<_>>()}),
-        )
+        let describe = |s: &Arc<Signal>| {
+            json!({
+                "id": s.id,
+                "path": s.path,
+                "line": s.line,
+                "column": s.column,
+                "tool": s.tool,
+                "type": s.kind,
+                "rule": s.rule,
+                "severity": s.severity,
+                "message": masker.mask(&s.message),
+                "fix": s.safety(),
+            })
+        };
+        Ok(json!({
+            "total": signals.len(),
+            "signals": signals.iter().take(MAX_LISTED).map(describe).collect::<Vec<_>>(),
+        }))
     }
 
     fn masker(&self, path: &RepoPath, text: &Text) -> crate::domain::text::secret::Masker {

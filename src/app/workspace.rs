@@ -63,7 +63,7 @@ impl RunOptions {
 pub struct Project {
     pub repo: Repo,
     pub config: Config,
-    pub setup: RunOptions,
+    pub run_options: RunOptions,
     pub warnings: Vec<String>,
     /// Why no tool may be run, if none may.
     pub tools_disabled: Option<&'static str>,
@@ -102,15 +102,15 @@ impl Model {
 pub use crate::infra::tools::ExtraRules;
 
 impl Project {
-    pub async fn find(setup: RunOptions) -> Result<Self> {
-        let repo = Repo::discover(&setup.folder).await?;
-        let (config, mut warnings) = config::load(&repo.root, &setup.overrides)?;
-        warnings.extend(setup.notice.map(String::from));
+    pub async fn find(run_options: RunOptions) -> Result<Self> {
+        let repo = Repo::discover(&run_options.folder).await?;
+        let (config, mut warnings) = config::load(&repo.root, &run_options.overrides)?;
+        warnings.extend(run_options.notice.map(String::from));
         crate::infra::log::hide(config.masker());
         Ok(Self {
             repo,
             config,
-            setup,
+            run_options,
             warnings,
             tools_disabled: None,
         })
@@ -118,7 +118,7 @@ impl Project {
 
     /// Opens on `HEAD`, or on the files as they are on disk.
     pub async fn open(self, extra_rules: &ExtraRules, events: &Events) -> Result<Workspace> {
-        if self.setup.worktree {
+        if self.run_options.worktree {
             let base = self.repo.snapshot().await?;
             return self.open_on_head(base, extra_rules, events).await;
         }
@@ -150,7 +150,7 @@ impl Project {
 
     /// Opens on the base that the edits were decided on, for as long as `HEAD` has not moved.
     pub async fn reopen(mut self, events: &Events) -> Result<Workspace> {
-        self.setup.selection.extras = Extras::OnRequest;
+        self.run_options.selection.extras = Extras::OnRequest;
         let head = self.repo.head().await?;
         let last: Option<Base> = Store::open(&self.repo.common_dir)?.meta(&base_key(&self.repo))?;
         let base = match last.filter(|last| last.head == head.head && !last.uncommitted.is_empty())
@@ -164,7 +164,7 @@ impl Project {
             {
                 last
             }
-            _ if self.setup.worktree => self.repo.snapshot().await?,
+            _ if self.run_options.worktree => self.repo.snapshot().await?,
             _ => head,
         };
         self.open_on_head(base, &ExtraRules::new(), events).await
@@ -190,7 +190,7 @@ impl Project {
         let Self {
             repo,
             config,
-            setup,
+            run_options,
             warnings,
             tools_disabled,
         } = self;
@@ -206,7 +206,7 @@ impl Project {
             &repo,
             &base.tree,
             &config,
-            &setup.selection,
+            &run_options.selection,
             extra_rules,
             tools_disabled,
         )
@@ -219,8 +219,8 @@ impl Project {
         Ok(Workspace {
             repo,
             config,
-            selection: setup.selection,
-            overrides: setup.overrides,
+            selection: run_options.selection,
+            overrides: run_options.overrides,
             store,
             base,
             checker,

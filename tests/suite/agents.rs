@@ -69,10 +69,8 @@ fn run_offline(agents: &Path) {
         },
     );
     let mut repo = Repo::new(&[RUFF, ("a.py", SOURCE)]);
-    let (url, home) = (
-        &server.url,
-        repo.root.parent().unwrap().display().to_string(),
-    );
+    let url = &server.url;
+    let home = repo.root.parent().unwrap().display().to_string();
     let node = which::which("node").unwrap();
     for (name, program) in [
         ("aider", agents.join("bin/aider")),
@@ -201,16 +199,13 @@ fn send(socket: &mut TcpStream, events: &[Value]) {
 
 fn for_codex(request: &Request, socket: &mut TcpStream) {
     let patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: a.py\n@@\n-    print(second)\n+    print(2)\n*** End Patch\nEOF";
-    let item = match list(&request.body["input"])
+    let item = if list(&request.body["input"])
         .iter()
         .any(|item| item["type"] == "function_call_output")
     {
-        false => {
-            json!({"type": "function_call", "id": "f1", "call_id": "c1", "name": "exec_command", "arguments": json!({"cmd": patch}).to_string()})
-        }
-        true => {
-            json!({"type": "message", "id": "m1", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]})
-        }
+        json!({"type": "message", "id": "m1", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]})
+    } else {
+        json!({"type": "function_call", "id": "f1", "call_id": "c1", "name": "exec_command", "arguments": json!({"cmd": patch}).to_string()})
     };
     let response =
         json!({"id": "r", "usage": {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}});

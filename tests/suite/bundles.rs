@@ -27,10 +27,8 @@ fn quarantined() -> (Repo, PathBuf) {
         .with("ANTHROPIC_API_KEY", "dummy-agent-key")
         .with("OPENAI_API_KEY", "dummy-model-key");
     let run = repo.run(&format!("{RUN} --workstream ws")).exits(1).json();
-    let (folder, id) = (
-        PathBuf::from(text(&run["quarantine_path"])),
-        text(&run["run_id"]),
-    );
+    let folder = PathBuf::from(text(&run["quarantine_path"]));
+    let id = text(&run["run_id"]);
     assert_eq!(
         folder,
         repo.root.join(format!(".git/fixdeck/Quarantine/{id}_ws"))
@@ -72,7 +70,8 @@ fn a_bundle_holds_every_stage_and_no_key() {
         )
     );
     let json = |name: &str| serde_json::from_slice::<Value>(&files[name]).unwrap();
-    let (metadata, report) = (json("metadata.json"), json("error_report_attempt_1.json"));
+    let metadata = json("metadata.json");
+    let report = json("error_report_attempt_1.json");
     assert_eq!(
         json!([
             metadata["format_version"],
@@ -183,9 +182,9 @@ fn a_bundle_with_only_reports_attempts_and_scripts_opens_and_can_be_taken() {
             json!({"attempt_number": 1, "ai_agent": "aider", "files": {"a.py": [issue("second")]}, "summary": {"delta": "improved"}}),
         ),
     ];
-    files
-        .iter()
-        .for_each(|(name, json)| repo.write(&format!("../old_w/{name}"), json.to_string()));
+    for (name, json) in files.iter() {
+        repo.write(&format!("../old_w/{name}"), json.to_string());
+    }
     repo.write(
         "../old_w/final_script_version/a.py",
         SOURCE.replace("first", "a"),

@@ -424,10 +424,8 @@ fn a_refused_key_stops_at_once_with_one_message() {
 
 #[test]
 fn a_fallback_on_another_endpoint_gets_its_own_key_or_none() {
-    let (down, other) = (
-        Server::start(|_, socket| respond(socket, 500, "", "down")),
-        answering(|_| GOOD.into()),
-    );
+    let down = Server::start(|_, socket| respond(socket, 500, "", "down"));
+    let other = answering(|_| GOOD.into());
     let repo = Repo::new(&[CONFIG, SOURCE])
         .using(&down)
         .with("OTHER_KEY", "dummy-other-key");
@@ -474,7 +472,8 @@ fn docstrings_go_to_the_weak_model_and_reflection_to_the_reasoning_one() {
 
 #[test]
 fn no_more_requests_are_in_flight_than_the_limit() {
-    let (now, most) = (AtomicUsize::new(0), Arc::new(AtomicUsize::new(0)));
+    let now = AtomicUsize::new(0);
+    let most = Arc::new(AtomicUsize::new(0));
     let seen = most.clone();
     let model = answering(move |_| {
         seen.fetch_max(now.fetch_add(1, Ordering::SeqCst) + 1, Ordering::SeqCst);
@@ -524,7 +523,8 @@ fn running_again_costs_nothing() {
     for reply in [GOOD, "No code, sorry."] {
         let model = answering(move |_| reply.into());
         let repo = Repo::new(&[CONFIG, SOURCE]).using(&model);
-        let (first, asked) = (repo.json("fix --tool ruff"), model.requests().len());
+        let first = repo.json("fix --tool ruff");
+        let asked = model.requests().len();
         let second = repo.json("fix --tool ruff");
         assert_eq!(
             (

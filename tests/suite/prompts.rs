@@ -152,7 +152,8 @@ fn the_user_can_replace_guidance_hints_and_templates() {
     ] {
         assert!(prompt.contains(words), "{words}: {prompt}");
     }
-    let (repo, model) = (module(), answering(|_| String::new()));
+    let repo = module();
+    let model = answering(|_| String::new());
     repo.write(
         "../.config/fixdeck/prompts/fix.md",
         "{{ no_such_variable }}",

@@ -123,8 +123,8 @@ fn a_closed_pr_is_followed_by_a_new_one_and_a_merged_one_is_not_repeated() {
         (Some(2), 2)
     );
     let mut site = github.site.lock().unwrap();
-    (site.pulls[1]["state"], site.pulls[1]["merged_at"]) =
-        ("closed".into(), "2026-01-01T00:00:00Z".into());
+    site.pulls[1]["state"] = "closed".into();
+    site.pulls[1]["merged_at"] = "2026-01-01T00:00:00Z".into();
     drop(site);
     repo.run(PR).exits(2).says("has been merged");
 }
@@ -134,7 +134,8 @@ fn a_dropped_answer_or_a_rate_limit_still_ends_in_one_pr() {
     let mut repo = approved("F");
     let github = GitHub::behind(&mut repo);
     let mut site = github.site.lock().unwrap();
-    (site.drop_next_create, site.throttled) = (true, 1);
+    site.drop_next_create = true;
+    site.throttled = 1;
     drop(site);
     assert_eq!(repo.json(PR)["number"], 1);
     let creates = github

@@ -47,7 +47,7 @@ impl Moved {
 
 /// A file as it is now, with the edits that are approved for it so far.
 struct RebasedFile {
-    stack: EditedFile,
+    edited: EditedFile,
     claims: ClaimedRanges,
 }
 
@@ -97,12 +97,12 @@ pub async fn all(
         let path = &version.path;
         if !files.contains_key(path) {
             let bare = EditedFile::bare(path, &checker.checkout.base(path)?);
-            let stack = backlog.approved_file(path).unwrap_or(bare).plain();
+            let edited = backlog.approved_file(path).unwrap_or(bare).plain();
             let mut claims = ClaimedRanges::default();
-            for approved in &stack.edits {
+            for approved in &edited.edits {
                 let _ = claims.take(approved);
             }
-            files.insert(path.clone(), RebasedFile { stack, claims });
+            files.insert(path.clone(), RebasedFile { edited, claims });
         }
         let under = EditedFile::bare(&edit.path, &version.text).with(basis);
         waiting.push((
@@ -117,7 +117,7 @@ pub async fn all(
 
     let bases = files
         .iter()
-        .map(|(path, file)| (path.clone(), file.stack.base.clone()));
+        .map(|(path, file)| (path.clone(), file.edited.base.clone()));
     let on_the_base = reports(checker, edits, &bases.collect()).await?;
     let mut rebasing = Rebasing {
         backlog,
@@ -134,10 +134,10 @@ pub async fn all(
             if on_the_edits.is_none() {
                 on_the_edits = Some(reports(checker, edits, &rebasing.texts()?).await?);
             }
-            let stack = rebasing.files[path].stack.clone();
+            let edited = rebasing.files[path].edited.clone();
             rebasing.remake(
                 &old,
-                stack,
+                edited,
                 on_the_edits.as_ref().unwrap_or(&rebasing.on_the_base),
             )?
         } else {
@@ -170,26 +170,26 @@ impl Rebasing<'_> {
     fn texts(&self) -> Result<Overlay> {
         let mut texts = Overlay::new();
         for (path, file) in &self.files {
-            texts.insert(path.clone(), file.stack.compose()?.text);
+            texts.insert(path.clone(), file.edited.compose()?.text);
         }
         Ok(texts)
     }
 
     /// The file with what has become of the edits that this one was made on top of.
     fn basis_of(&self, path: &RepoPath, old: &FileEdit) -> EditedFile {
-        let mut stack = self.files[path].stack.clone();
+        let mut edited = self.files[path].edited.clone();
         let mut wanted = BTreeSet::new();
         for &id in old.basis.iter() {
             let id = self.backlog.decisions.successor(id).unwrap_or(id);
             wanted.insert(self.successors.get(&id).copied().unwrap_or(id));
         }
-        for edit in stack.edits.iter().rev() {
+        for edit in edited.edits.iter().rev() {
             if wanted.contains(&edit.id) {
                 wanted.extend(edit.basis.iter());
             }
         }
-        stack.edits.retain(|edit| wanted.contains(&edit.id));
-        stack
+        edited.edits.retain(|edit| wanted.contains(&edit.id));
+        edited
     }
 
     async fn merge(&self, checker: &Checker, path: &RepoPath, old: &Candidate) -> Result<Rebased> {
@@ -290,11 +290,11 @@ impl Rebasing<'_> {
         if let Rebased::Merged(Candidate { edit, .. }) = &outcome
             && let Some(file) = self.files.get_mut(&edit.path)
         {
-            if !edit.runs_last && file.stack.edits.iter().all(|other| other.id != edit.id) {
+            if !edit.runs_last && file.edited.edits.iter().all(|other| other.id != edit.id) {
                 if file.claims.take(edit).is_err() {
                     return Rebased::Stuck("it overlaps another approved edit".to_owned());
                 }
-                file.stack.edits.push(edit.clone());
+                file.edited.edits.push(edit.clone());
             }
             self.successors.insert(old.id, edit.id);
         }

@@ -66,7 +66,7 @@ pub async fn register(project: &Project, request: Request) -> Result<(Run, Curso
         Cursor {
             state: State::Baseline,
             base,
-            tools: project.setup.selection.tools.clone(),
+            tools: project.run_options.selection.tools.clone(),
         },
     ))
 }
@@ -157,7 +157,7 @@ pub fn cached(store: &Store, id: &str) -> Result<(Run, Cursor)> {
 
 /// Opens the files that the run began with, whatever has happened on disk since.
 pub async fn open(mut project: Project, cursor: &Cursor, events: &Events) -> Result<Workspace> {
-    project.setup.selection.tools = cursor.tools.clone();
+    project.run_options.selection.tools = cursor.tools.clone();
     project.config.enable_run_tools();
     project
         .open_at(cursor.base.clone(), &Default::default(), events)
@@ -168,7 +168,7 @@ pub async fn open(mut project: Project, cursor: &Cursor, events: &Events) -> Res
 /// the run's files have uncommitted changes, since its edits may fit only those.
 pub async fn adopt_bundle(project: &mut Project, run: &Run) -> Result<()> {
     let dirty = project.repo.dirty_files().await?;
-    project.setup.worktree |= dirty.iter().any(|path| run.originals.contains_key(path));
+    project.run_options.worktree |= dirty.iter().any(|path| run.originals.contains_key(path));
     project.config.enable_run_tools();
     Ok(())
 }

@@ -276,12 +276,12 @@ impl<'a> RunChecker<'a> {
             let unplaced = found
                 .failed_tests()
                 .filter(|(name, _)| !placed.contains(name))
-                .map(|(name, words)| {
+                .map(|(name, message)| {
                     Issue::hard(
                         ".",
                         &tool.name,
                         Category::TestFailure,
-                        format!("{name}\n{words}"),
+                        format!("{name}\n{message}"),
                     )
                 });
             all.extend(unread.chain(unplaced).map(|issue| (issue, None)));

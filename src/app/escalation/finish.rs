@@ -149,10 +149,10 @@ pub fn approve_succeeded(workspace: &Workspace, runs: &[Imported]) -> Result<usi
 pub async fn recheck(
     workspace: &Workspace,
     run: &Run,
-    stacks: &[EditedFile],
+    edited_files: &[EditedFile],
     events: &Events,
 ) -> Result<IssueReport> {
-    let files = finish(workspace, stacks).await?.files;
+    let files = finish(workspace, edited_files).await?.files;
     let mut checker = RunChecker::new(workspace, Targets::of(&run.metadata), events)?;
     // A tool that the run left out would hold the edits to more than the run was held to.
     let took_part = |name: &String| run.metadata.tool_versions.contains_key(name);

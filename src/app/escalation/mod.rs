@@ -114,7 +114,10 @@ impl Driver<'_> {
                 },
                 true,
             );
-            (StageResult::Checked(standing(&examined, true)), "checked")
+            (
+                StageResult::Checked(issue_counts(&examined, true)),
+                "checked",
+            )
         } else {
             self.events.phase(name.to_string(), None);
             self.attempt(state, &files, &examined).await?
@@ -226,8 +229,8 @@ impl Driver<'_> {
         self.run.metadata.mechanical_fix_applied |= better && stage.is_mechanical();
         self.add(stage, better);
         let counts = match &after {
-            Ok(after) if better => standing(after, true),
-            _ => standing(before, false),
+            Ok(after) if better => issue_counts(after, true),
+            _ => issue_counts(before, false),
         };
         Ok((StageResult::Checked(counts), "checked"))
     }
@@ -316,7 +319,7 @@ impl Driver<'_> {
     }
 }
 
-fn standing(examined: &CheckResult, files_are_new: bool) -> IssueCounts {
+fn issue_counts(examined: &CheckResult, files_are_new: bool) -> IssueCounts {
     let summary = &examined.report.summary;
     IssueCounts {
         hard: summary.total_hard_errors,

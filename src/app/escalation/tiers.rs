@@ -252,8 +252,8 @@ impl Start<'_> {
             ),
         };
         Ok(match ended.login_failure {
-            Some(words) if files == *self.files => {
-                Err(format!("it is not logged in (\"{words}\")"))
+            Some(message) if files == *self.files => {
+                Err(format!("it is not logged in (\"{message}\")"))
             }
             _ => Ok(Work {
                 files,
@@ -361,7 +361,13 @@ impl Start<'_> {
         ]
         .into_iter()
         .filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?.into())));
-        let server = json!({"type": "stdio", "command": shown(&std::env::current_exe()?), "args": args, "env": passed.collect::<serde_json::Map<_, _>>()});
+        let server = json!({
+            "type": "stdio",
+            "command": shown(&std::env::current_exe()?),
+            "args": args,
+            "env": passed.collect::<serde_json::Map<_,
+            _>>(),
+        });
         Ok(json!({"mcpServers": {"fixdeck": server}}))
     }
 }

@@ -131,7 +131,7 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
         };
         let parts = restored(&task, &answer.reply).parts();
         let spliced = splice::splice(
-            &task.stack.path,
+            &task.edited.path,
             &task.composed.text,
             &task.window,
             &task.variables.reference,
@@ -149,7 +149,7 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
                 let evidence = verify_in_turn(
                     workspace,
                     &Candidate {
-                        under: task.stack.clone(),
+                        under: task.edited.clone(),
                         edit: edit.clone(),
                     },
                     events,
@@ -262,7 +262,7 @@ async fn reflect(
     events: &Events,
 ) -> Result<Score> {
     let diff = Candidate {
-        under: task.stack.clone(),
+        under: task.edited.clone(),
         edit: edit.clone(),
     }
     .diff(2)?;

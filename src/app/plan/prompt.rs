@@ -32,7 +32,7 @@ pub struct PlanRequest {
 }
 
 pub struct Task {
-    pub stack: EditedFile,
+    pub edited: EditedFile,
     pub composed: Composed,
     pub window: Window,
     pub role: Role,
@@ -91,19 +91,19 @@ struct Finding {
 pub fn tasks(workspace: &Workspace, job: &PlanRequest) -> Result<Vec<Task>> {
     let prompts = &workspace.model()?.prompts;
     let mut files: BTreeMap<_, (&EditedFile, Vec<Arc<Signal>>)> = BTreeMap::new();
-    for (stack, signal) in &job.signals {
+    for (edited, signal) in &job.signals {
         files
-            .entry((&stack.path, stack.basis()))
-            .or_insert((stack, Vec::new()))
+            .entry((&edited.path, edited.basis()))
+            .or_insert((edited, Vec::new()))
             .1
             .push(signal.clone());
     }
     let mut tasks = Vec::new();
-    for (stack, signals) in files.into_values() {
-        let composed = stack.compose()?;
-        let syntax = Syntax::parse(&stack.path, &composed.text);
+    for (edited, signals) in files.into_values() {
+        let composed = edited.compose()?;
+        let syntax = Syntax::parse(&edited.path, &composed.text);
         let mut masker = workspace.config.masker();
-        masker.learn_file(&stack.path, &composed.text);
+        masker.learn_file(&edited.path, &composed.text);
         for window in window::windows(&composed.text, syntax.as_ref(), &signals) {
             let variables = Variables {
                 instruction: job.instruction.clone(),
@@ -127,7 +127,7 @@ pub fn tasks(workspace: &Workspace, job: &PlanRequest) -> Result<Vec<Task>> {
                 .all(|target| matches!(target.kind, Kind::Docstring | Kind::Format));
             let role = if simple { Role::Weak } else { Role::Main };
             tasks.push(Task {
-                stack: stack.clone(),
+                edited: edited.clone(),
                 composed: composed.clone(),
                 window,
                 role,

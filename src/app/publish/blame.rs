@@ -151,17 +151,17 @@ impl Trial<'_> {
             format!("Looking for the edits at fault ({runs} so far)"),
             None,
         );
-        let mut stacks: BTreeMap<RepoPath, EditedFile> = BTreeMap::new();
+        let mut edited_files: BTreeMap<RepoPath, EditedFile> = BTreeMap::new();
         for edit in edits {
             let base = self.workspace.checker.checkout.base(&edit.path)?;
-            let stack = stacks.entry(edit.path.clone());
-            stack
+            let edited = edited_files.entry(edit.path.clone());
+            edited
                 .or_insert_with(|| EditedFile::bare(&edit.path, &base))
                 .edits
                 .push(edit);
         }
-        let stacks: Vec<EditedFile> = stacks.into_values().collect();
-        let files = finish(self.workspace, &stacks).await?.files;
+        let edited_files: Vec<EditedFile> = edited_files.into_values().collect();
+        let files = finish(self.workspace, &edited_files).await?.files;
 
         let mut checks = self.gate.checks(&self.preview.edits).await?;
         let has_failed = |name: &str| known.iter().any(|fault| fault.check == name);

@@ -26,13 +26,13 @@ pub struct Commit {
 
 pub fn divide(
     by: Commits,
-    stacks: &[EditedFile],
+    edited_files: &[EditedFile],
     finished: &Finished,
     title: &str,
 ) -> Result<Vec<Commit>> {
-    let all: Vec<_> = stacks
+    let all: Vec<_> = edited_files
         .iter()
-        .flat_map(|stack| stack.edits.iter().cloned())
+        .flat_map(|edited| edited.edits.iter().cloned())
         .collect();
     Ok(match by {
         Commits::Single => vec![Commit {
@@ -40,19 +40,19 @@ pub fn divide(
             files: finished.files.clone(),
         }],
         Commits::File => {
-            let changed = stacks
+            let changed = edited_files
                 .iter()
-                .filter_map(|stack| Some((stack, finished.files.get(&stack.path)?)));
-            let commit = |(stack, text): (&EditedFile, &Text)| Commit {
+                .filter_map(|edited| Some((edited, finished.files.get(&edited.path)?)));
+            let commit = |(edited, text): (&EditedFile, &Text)| Commit {
                 message: message(
                     &format!(
                         "{} in {}",
-                        ChangeSummary::of(&stack.edits).as_order(),
-                        stack.path
+                        ChangeSummary::of(&edited.edits).as_order(),
+                        edited.path
                     ),
-                    &stack.edits,
+                    &edited.edits,
                 ),
-                files: Overlay::from([(stack.path.clone(), text.clone())]),
+                files: Overlay::from([(edited.path.clone(), text.clone())]),
             };
             changed.map(commit).collect()
         }
@@ -61,7 +61,7 @@ pub fn divide(
                 message: message(&subject(edits), edits),
                 files: files.clone(),
             });
-            let mut commits = by_rule(stacks, &all)?;
+            let mut commits = by_rule(edited_files, &all)?;
             commits.extend(last);
             commits.extend(clean_up(finished));
             commits
@@ -71,7 +71,7 @@ pub fn divide(
 
 /// Rules that are mostly follow-ups come later. An edit inside another edit's new text waits for
 /// the commit that brings that text.
-fn by_rule(stacks: &[EditedFile], all: &[Arc<FileEdit>]) -> Result<Vec<Commit>> {
+fn by_rule(edited_files: &[EditedFile], all: &[Arc<FileEdit>]) -> Result<Vec<Commit>> {
     let mut rules: BTreeMap<_, Vec<Arc<FileEdit>>> = BTreeMap::new();
     for edit in all.iter().filter(|edit| !edit.runs_last) {
         rules
@@ -98,15 +98,15 @@ fn by_rule(stacks: &[EditedFile], all: &[Arc<FileEdit>]) -> Result<Vec<Commit>> 
     for (index, edits) in rules.iter().enumerate() {
         due.extend(edits.iter().map(|edit| edit.id));
         let mut files = Overlay::new();
-        for stack in stacks {
-            if stack
+        for edited in edited_files {
+            if edited
                 .edits
                 .iter()
                 .all(|edit| !due.contains(&edit.id) || taken.contains(&edit.id))
             {
                 continue;
             }
-            let mut so_far = stack.plain();
+            let mut so_far = edited.plain();
             so_far.edits.retain(|edit| due.contains(&edit.id));
             so_far.edits.sort_by_key(|edit| edit.basis.len());
             let mut written = HashSet::new();
@@ -123,7 +123,7 @@ fn by_rule(stacks: &[EditedFile], all: &[Arc<FileEdit>]) -> Result<Vec<Commit>> 
                 ready
             });
             taken.extend(so_far.edits.iter().map(|edit| edit.id));
-            files.insert(stack.path.clone(), so_far.compose()?.text);
+            files.insert(edited.path.clone(), so_far.compose()?.text);
         }
         commits.push(Commit {
             message: message(&subject(edits), edits),

@@ -70,7 +70,7 @@ pub async fn apply_edits(
         .map(|candidate| candidate.under.with([candidate.edit.clone()]))
         .collect();
     let checked =
-        gate::pass_stacks(workspace, &files, Target::WorkingTree, options, events).await?;
+        gate::pass_unapproved(workspace, &files, Target::WorkingTree, options, events).await?;
     let written = apply(workspace, &checked, options.force)?;
     warn_of_force(&checked, events);
     Ok(written)

@@ -38,7 +38,7 @@ pub struct Row {
     verdicts: BTreeMap<Option<Verdict>, usize>,
 }
 
-/// One row for each rule and author: the gravest type first, and in it the largest.
+/// One row for each rule and author: the most severe type first, and in it the largest.
 pub fn tally(edits: &[Arc<FileEdit>], evidence: &HashMap<EditId, Evidence>) -> Vec<Row> {
     let mut rows = BTreeMap::new();
     let mut seen = HashSet::new();

@@ -30,17 +30,17 @@ pub struct Finished {
     pub files: Overlay,
 }
 
-pub async fn finish(workspace: &Workspace, stacks: &[EditedFile]) -> Result<Finished> {
+pub async fn finish(workspace: &Workspace, edited_files: &[EditedFile]) -> Result<Finished> {
     let checker = &workspace.checker;
     let mut files = Overlay::new();
     let mut last: BTreeMap<_, Vec<(&EditedFile, &Arc<FileEdit>)>> = BTreeMap::new();
-    for stack in stacks {
-        files.insert(stack.path.clone(), stack.plain().compose()?.text);
-        for edit in stack.edits.iter().filter(|edit| edit.runs_last) {
+    for edited in edited_files {
+        files.insert(edited.path.clone(), edited.plain().compose()?.text);
+        for edit in edited.edits.iter().filter(|edit| edit.runs_last) {
             let lead = edit.first_target();
             last.entry((lead.kind == Kind::Format, &lead.tool, &lead.rule))
                 .or_default()
-                .push((stack, edit));
+                .push((edited, edit));
         }
     }
     let mut passes = Vec::new();
@@ -50,14 +50,14 @@ pub async fn finish(workspace: &Workspace, stacks: &[EditedFile]) -> Result<Fini
             .any_tool(tool)
             .await?
             .filter(|tool| tool.program.is_some());
-        for (stack, edit) in &edits {
-            let plain = stack.plain();
+        for (edited, edit) in &edits {
+            let plain = edited.plain();
             let as_previewed = plain.basis() == edit.basis || tool_here.is_none();
             match plain.with([Arc::clone(edit)]).compose() {
-                Ok(previewed) if as_previewed && plain.compose()?.text == files[&stack.path] => {
-                    files.insert(stack.path.clone(), previewed.text)
+                Ok(previewed) if as_previewed && plain.compose()?.text == files[&edited.path] => {
+                    files.insert(edited.path.clone(), previewed.text)
                 }
-                _ => again.insert(stack.path.clone(), files[&stack.path].clone()),
+                _ => again.insert(edited.path.clone(), files[&edited.path].clone()),
             };
         }
         for _ in 0..MAX_PASSES {
@@ -91,17 +91,17 @@ pub async fn finish(workspace: &Workspace, stacks: &[EditedFile]) -> Result<Fini
         }
         let touched = edits
             .iter()
-            .map(|(stack, _)| (stack.path.clone(), files[&stack.path].clone()))
+            .map(|(edited, _)| (edited.path.clone(), files[&edited.path].clone()))
             .collect();
         passes.push((
             edits.into_iter().map(|(_, edit)| edit.clone()).collect(),
             touched,
         ));
     }
-    let clean_ups = clean(workspace, stacks, &mut files).await?;
-    for stack in stacks {
-        if files[&stack.path] == stack.base && stack.executable().is_none() {
-            files.remove(&stack.path);
+    let clean_ups = clean(workspace, edited_files, &mut files).await?;
+    for edited in edited_files {
+        if files[&edited.path] == edited.base && edited.executable().is_none() {
+            files.remove(&edited.path);
         }
     }
     Ok(Finished {
@@ -113,7 +113,7 @@ pub async fn finish(workspace: &Workspace, stacks: &[EditedFile]) -> Result<Fini
 
 async fn clean(
     workspace: &Workspace,
-    stacks: &[EditedFile],
+    edited_files: &[EditedFile],
     files: &mut Overlay,
 ) -> Result<Vec<Arc<Signal>>> {
     let checker = &workspace.checker;
@@ -122,7 +122,7 @@ async fn clean(
     }
     let mut sources = BTreeSet::new();
     let mut laid_out = HashSet::new();
-    for edit in stacks.iter().flat_map(|stack| &stack.edits) {
+    for edit in edited_files.iter().flat_map(|edited| &edited.edits) {
         let target = edit.first_target();
         sources.insert(&*target.tool);
         if let Some(layout) = target.layout() {

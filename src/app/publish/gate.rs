@@ -244,7 +244,7 @@ pub async fn pass(
 ) -> Result<Passed> {
     let mut dropped: Vec<Culprit> = Vec::new();
     loop {
-        let checked = check_stacks(
+        let checked = check_files(
             workspace,
             &backlog.approved_files(),
             target,
@@ -301,14 +301,14 @@ pub fn culprit_reasons(culprits: &[Culprit]) -> Vec<(Arc<FileEdit>, String)> {
 }
 
 /// As `pass`, for edits that nobody has approved, so that there is nothing to withdraw.
-pub async fn pass_stacks(
+pub async fn pass_unapproved(
     workspace: &Workspace,
-    stacks: &[EditedFile],
+    edited_files: &[EditedFile],
     target: Target,
     options: Options,
     events: &Events,
 ) -> Result<Checked> {
-    let checked = check_stacks(workspace, stacks, target, options, events).await?;
+    let checked = check_files(workspace, edited_files, target, options, events).await?;
     if !checked.passes() && !options.force {
         let culprits = culprits(workspace, &checked, events).await?;
         let at_fault = list_some(culprits.iter().map(|culprit| culprit.edit.label()), 20);
@@ -324,15 +324,15 @@ pub async fn pass_stacks(
     Ok(checked)
 }
 
-async fn check_stacks(
+async fn check_files(
     workspace: &Workspace,
-    stacks: &[EditedFile],
+    edited_files: &[EditedFile],
     target: Target,
     options: Options,
     events: &Events,
 ) -> Result<Checked> {
     events.phase("Composing", None);
-    let preview = super::preview(workspace, stacks).await?;
+    let preview = super::preview(workspace, edited_files).await?;
     if target == Target::Commit && !preview.uncommitted.is_empty() && !options.worktree {
         bail!(
             "the edits build on uncommitted work in {}; commit it first, or pass --worktree to push it too",

@@ -82,32 +82,32 @@ pub async fn approved(workspace: &Workspace, events: &Events) -> Result<(Backlog
 }
 
 /// The approved edits as a patch for `git apply`.
-pub async fn patch(workspace: &Workspace, stacks: &[EditedFile]) -> Result<Vec<u8>> {
-    let finished = finish::finish(workspace, stacks).await?;
-    let tree = TreeBuilder::from(&workspace.repo, &workspace.base.tree, modes(stacks))
+pub async fn patch(workspace: &Workspace, edited_files: &[EditedFile]) -> Result<Vec<u8>> {
+    let finished = finish::finish(workspace, edited_files).await?;
+    let tree = TreeBuilder::from(&workspace.repo, &workspace.base.tree, modes(edited_files))
         .await?
         .add(&finished.files)
         .await?;
     workspace.repo.patch(&workspace.base.tree, &tree).await
 }
 
-fn modes(stacks: &[EditedFile]) -> BTreeMap<RepoPath, bool> {
-    stacks
+fn modes(edited_files: &[EditedFile]) -> BTreeMap<RepoPath, bool> {
+    edited_files
         .iter()
-        .filter_map(|stack| Some((stack.path.clone(), stack.executable()?)))
+        .filter_map(|edited| Some((edited.path.clone(), edited.executable()?)))
         .collect()
 }
 
-pub async fn preview(workspace: &Workspace, stacks: &[EditedFile]) -> Result<Preview> {
-    let finished = finish::finish(workspace, stacks).await?;
+pub async fn preview(workspace: &Workspace, edited_files: &[EditedFile]) -> Result<Preview> {
+    let finished = finish::finish(workspace, edited_files).await?;
     if finished.files.is_empty() {
         bail!(
             "no approved edit changes anything; approve some in the workbench, or with `fixdeck fix --approve verified`"
         );
     }
-    let mut edits: Vec<_> = stacks
+    let mut edits: Vec<_> = edited_files
         .iter()
-        .flat_map(|stack| stack.edits.iter().cloned())
+        .flat_map(|edited| edited.edits.iter().cloned())
         .collect();
     edits.sort_by_key(|edit| {
         (
@@ -124,12 +124,13 @@ pub async fn preview(workspace: &Workspace, stacks: &[EditedFile]) -> Result<Pre
         .as_deref()
         .map(one_line)
         .unwrap_or_else(|| describe::title(&edits, finished.files.len()));
-    let mut commits = commits::divide(workspace.config.pr.commits, stacks, &finished, &title)?;
-    let changed = stacks.iter().filter_map(|stack| {
+    let mut commits =
+        commits::divide(workspace.config.pr.commits, edited_files, &finished, &title)?;
+    let changed = edited_files.iter().filter_map(|edited| {
         Some((
-            stack.path.clone(),
-            stack.base.clone(),
-            finished.files.get(&stack.path)?.clone(),
+            edited.path.clone(),
+            edited.base.clone(),
+            finished.files.get(&edited.path)?.clone(),
         ))
     });
     let files: Vec<_> = changed.collect();
@@ -180,7 +181,7 @@ pub async fn preview(workspace: &Workspace, stacks: &[EditedFile]) -> Result<Pre
         leaving: None,
         extras,
         clean_ups: finished.clean_ups,
-        modes: modes(stacks),
+        modes: modes(edited_files),
         edits,
         evidence,
     };

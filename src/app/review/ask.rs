@@ -38,7 +38,13 @@ impl Session {
     fn prompt<T>(&self, question: &Question<T>, diff: &str) -> Result<String> {
         let change = &self.change;
         let settings = &self.config.pull;
-        let tickets = change.tickets.iter().map(|ticket| json!({"number": ticket.number, "title": ticket.title, "body": clip(&ticket.body, 2_000)}));
+        let tickets = change.tickets.iter().map(|ticket| {
+            json!({
+                "number": ticket.number,
+                "title": ticket.title,
+                "body": clip(&ticket.body, 2_000),
+            })
+        });
         let commits = change
             .commits
             .iter()
@@ -179,11 +185,11 @@ impl Session {
         };
         let asked: Vec<_> = chunks.iter().enumerate().map(one).collect();
         let answers = join_all(asked).await;
-        let mut said = Vec::new();
+        let mut replies = Vec::new();
         let mut failed = None;
         for (chunk, answer) in chunks.into_iter().zip(answers) {
             match answer? {
-                Ok(answer) => said.push((chunk, answer)),
+                Ok(answer) => replies.push((chunk, answer)),
                 Err(failure) => {
                     let reason = format!(
                         "the model gave no usable reply ({})",
@@ -200,8 +206,8 @@ impl Session {
             }
         }
         match failed {
-            Some(failure) if said.is_empty() => Err(unusable(&failure)),
-            _ => Ok(said),
+            Some(failure) if replies.is_empty() => Err(unusable(&failure)),
+            _ => Ok(replies),
         }
     }
 }

@@ -29,8 +29,12 @@ impl Session {
             role: Role::Main,
             instructions: &wanted.instructions,
             variables: json!({
-                "effort": wanted.effort, "score": wanted.score, "tests": wanted.tests, "security": wanted.security,
-                "split": split, "max_issues": wanted.max_issues,
+                "effort": wanted.effort,
+                "score": wanted.score,
+                "tests": wanted.tests,
+                "security": wanted.security,
+                "split": split,
+                "max_issues": wanted.max_issues,
             }),
             read: &|answer| review::fields(reply::read(answer)?),
         };
@@ -39,15 +43,15 @@ impl Session {
         }
         let quiet = events.without_progress();
         let asking = self.ask_chunks(&question, outcome, events);
-        let (said, findings) = tokio::try_join!(asking, self.new_findings(&quiet))?;
+        let (replies, findings) = tokio::try_join!(asking, self.new_findings(&quiet))?;
         let mut review = Review::default();
         let mut issues = Vec::new();
-        for (_, said) in &said {
+        for (_, parsed) in &replies {
             review.add(&said.value, change);
             let of_chunk = review::key_issues(&said.value, change, &mut outcome.dropped);
             issues.extend(of_chunk.into_iter().enumerate());
         }
-        // Each chunk's gravest comes first, and then each one's second.
+        // Each chunk's most severe comes first, and then each one's second.
         issues.sort_by_key(|(rank, _)| *rank);
         let mut seen = std::collections::HashSet::new();
         let mut issues = issues
@@ -194,15 +198,19 @@ impl Session {
             template: "describe",
             role: Role::Weak,
             instructions: &wanted.instructions,
-            variables: json!({"diagram": wanted.diagram, "walkthrough": wanted.walkthrough, "labels": offered.keys().collect::<Vec<_>>()}),
+            variables: json!({
+                "diagram": wanted.diagram,
+                "walkthrough": wanted.walkthrough,
+                "labels": offered.keys().collect::<Vec<_>>(),
+            }),
             read: &|answer| describe::fields(reply::read(answer)?),
         };
-        let said = self.ask_chunks(&question, outcome, events).await?;
+        let replies = self.ask_chunks(&question, outcome, events).await?;
         let mut description = Description::default();
-        for (_, said) in said.iter() {
+        for (_, parsed) in replies.iter() {
             description.add(&said.value, &self.change);
         }
-        if said.len() > 1 {
+        if replies.len() > 1 {
             // Each chunk saw a part, so one more request words the whole.
             question.template = "describe_whole";
             question.variables["parts"] =
@@ -239,7 +247,9 @@ impl Session {
             template: "labels",
             role: Role::Main,
             instructions: "",
-            variables: json!({"labels": offered.iter().map(|(name, meaning)| json!({"name": name, "meaning": meaning})).collect::<Vec<_>>()}),
+            variables: json!({
+                "labels": offered.iter().map(|(name, meaning)| json!({"name": name, "meaning": meaning})).collect::<Vec<_>>(),
+            }),
             read: &|answer| {
                 let reply = reply::read(answer)?;
                 let named = if reply.is_array() {
@@ -252,8 +262,11 @@ impl Session {
                     .ok_or_else(|| "it has no `labels` field".to_owned())
             },
         };
-        let said = self.ask_chunks(&question, outcome, events).await?;
-        let named: Vec<String> = said.into_iter().flat_map(|(_, said)| said.value).collect();
+        let replies = self.ask_chunks(&question, outcome, events).await?;
+        let named: Vec<String> = replies
+            .into_iter()
+            .flat_map(|(_, said)| said.value)
+            .collect();
         let unknown = named.iter().filter(|name| {
             Labelling::among(&offered, std::slice::from_ref(name))
                 .chosen

@@ -75,8 +75,8 @@ impl Session {
         Ok((notes, backlog))
     }
 
-    pub fn save_comment(&self, note: SignalId, words: &str) -> Result<()> {
-        self.checkout()?.store.set_meta(&key(note), &words)
+    pub fn save_comment(&self, note: SignalId, message: &str) -> Result<()> {
+        self.checkout()?.store.set_meta(&key(note), &message)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::infra::git::{Base, Repo, TreeBuilder};
 use crate::infra::store::Store;
 
 pub async fn check_out(
-    place: &ReviewContext,
+    context: &ReviewContext,
     session: &mut Session,
     events: &Events,
 ) -> Result<()> {
@@ -23,7 +23,7 @@ pub async fn check_out(
         .as_ref()
         .map_or(&session.name, |(_, pull)| &pull.html_url)
         .clone();
-    let (repo, base) = match (&session.origin, &place.repo) {
+    let (repo, base) = match (&session.origin, &context.repo) {
         (Origin::Git { repo, to, .. }, _) => (repo.clone(), to.clone()),
         (Origin::Disk(_), Some(repo)) if repo.commit_of("HEAD").await.is_some() => {
             let head = repo.head().await?;
@@ -58,7 +58,7 @@ pub async fn check_out(
     let project = Project {
         repo,
         config,
-        setup: place.setup.clone(),
+        run_options: context.run_options.clone(),
         warnings: Vec::new(),
         tools_disabled: session.tools_disabled,
     };
@@ -66,7 +66,7 @@ pub async fn check_out(
     workspace.share_model(session.model.clone());
     if !session.checked_out {
         // Decisions on another tree must not reach `fixdeck pr` in this one.
-        let root = place
+        let root = context
             .repo
             .as_ref()
             .map_or_else(config::state_dir, |repo| repo.common_dir.join("fixdeck"));

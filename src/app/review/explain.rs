@@ -29,7 +29,7 @@ fn prose(answer: &str) -> Result<String, String> {
 impl Session {
     pub(super) async fn answer(
         &self,
-        order: &PipelineRequest,
+        request: &PipelineRequest,
         outcome: &mut PipelineResult,
         events: &Events,
     ) -> Result<()> {
@@ -37,13 +37,13 @@ impl Session {
             template: "ask",
             role: Role::Weak,
             instructions: &self.config.ask.instructions,
-            variables: json!({"question": order.question, "path": "", "selection": ""}),
+            variables: json!({"question": request.question, "path": "", "selection": ""}),
             read: &prose,
         };
-        let text = match &order.selected {
+        let text = match &request.selected {
             None => {
-                let said = self.ask_chunks(&question, outcome, events).await?;
-                let parts: Vec<String> = said.into_iter().map(|(_, said)| said.value).collect();
+                let replies = self.ask_chunks(&question, outcome, events).await?;
+                let parts: Vec<String> = replies.into_iter().map(|(_, said)| said.value).collect();
                 question.template = "ask_whole";
                 question.variables["parts"] = json!(
                     parts
@@ -100,7 +100,7 @@ impl Session {
             }
         };
         outcome.answer = Some(Answer {
-            question: order.question.clone(),
+            question: request.question.clone(),
             text: self.masked(&text),
             sources: Vec::new(),
         });
@@ -109,12 +109,12 @@ impl Session {
 
     pub(super) async fn help_docs(
         &self,
-        order: &PipelineRequest,
+        request: &PipelineRequest,
         outcome: &mut PipelineResult,
         events: &Events,
     ) -> Result<()> {
-        let about_us = order.own_docs || order.question.to_lowercase().contains("fixdeck");
-        let mut sections = if order.own_docs {
+        let about_us = request.own_docs || request.question.to_lowercase().contains("fixdeck");
+        let mut sections = if request.own_docs {
             Vec::new()
         } else {
             self.repository_docs(events).await?
@@ -137,12 +137,24 @@ impl Session {
             template: "help_docs",
             role: Role::Weak,
             instructions: "",
-            variables: json!({"question": order.question, "sections": []}),
+            variables: json!({"question": request.question, "sections": []}),
             read: &prose,
         };
-        let shown =
-            doc_search::most_relevant(sections, &order.question, self.room(&question)?.min(16_000));
-        question.variables["sections"] = shown.iter().map(|section| json!({"path": section.path, "heading": section.heading, "text": section.text.trim()})).collect();
+        let shown = doc_search::most_relevant(
+            sections,
+            &request.question,
+            self.room(&question)?.min(16_000),
+        );
+        question.variables["sections"] = shown
+            .iter()
+            .map(|section| {
+                json!({
+                    "path": section.path,
+                    "heading": section.heading,
+                    "text": section.text.trim(),
+                })
+            })
+            .collect();
         events.phase("Asking the model", None);
         let answer = self.ask_once(&question, "", events).await?.value;
         let cited = regex!(r"(?im)^\W*sources?\W*:(.*)\s*\z").captures(&answer);
@@ -170,7 +182,7 @@ impl Session {
         }
         outcome.left_out.clear();
         outcome.answer = Some(Answer {
-            question: order.question.clone(),
+            question: request.question.clone(),
             text: self.masked(text),
             sources,
         });

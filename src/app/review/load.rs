@@ -46,46 +46,46 @@ impl Origin {
     }
 }
 
-pub async fn gather(place: &ReviewContext, target: Target, events: &Events) -> Result<Session> {
-    let store = place
+pub async fn gather(context: &ReviewContext, target: Target, events: &Events) -> Result<Session> {
+    let store = context
         .repo
         .as_ref()
         .map(|repo| Store::open(&repo.common_dir))
         .transpose()?;
-    let root = place
+    let root = context
         .repo
         .as_ref()
-        .map_or(&place.setup.folder, |repo| &repo.root);
+        .map_or(&context.run_options.folder, |repo| &repo.root);
     let mut session = Session {
-        config: place.config.clone(),
+        config: context.config.clone(),
         name: String::new(),
         change: Change::default(),
         pull: None,
         workspace: None,
         checked_out: false,
         origin: Origin::Disk(root.clone()),
-        tools_disabled: if !place.run_tools {
+        tools_disabled: if !context.run_tools {
             Some(NOT_YOURS)
         } else {
             None
         },
         since: None,
-        model: Model::new(&place.config, store.clone())?,
+        model: Model::new(&context.config, store.clone())?,
         store,
-        masker: place.config.masker(),
+        masker: context.config.masker(),
     };
     let diffs = match target {
         Target::Nothing => return Ok(session),
         Target::Diff { name, files } => {
             session.name = name;
-            if place.repo.is_none() {
+            if context.repo.is_none() {
                 session.tools_disabled.get_or_insert(NO_CLONE);
             }
             files
         }
         Target::Local(name) => {
-            let repo = place.repo.clone().context("this is not a git repository; go to one, or give a pull request's URL or --diff-file")?;
-            let range = target::range(place, &repo, name.as_deref(), events).await?;
+            let repo = context.repo.clone().context("this is not a git repository; go to one, or give a pull request's URL or --diff-file")?;
+            let range = target::range(context, &repo, name.as_deref(), events).await?;
             if repo.has_locally(&range.to.head).await {
                 session.tools_disabled = None;
             }
@@ -102,9 +102,9 @@ pub async fn gather(place: &ReviewContext, target: Target, events: &Events) -> R
             session.change.title = subject.unwrap_or_default().to_owned();
             diffs
         }
-        Target::Pull(forge, number) => session.take_pull(place, *forge, number, events).await?,
+        Target::Pull(forge, number) => session.take_pull(context, *forge, number, events).await?,
     };
-    session.take_files(place, diffs).await?;
+    session.take_files(context, diffs).await?;
     Ok(session)
 }
 
@@ -140,7 +140,7 @@ impl Session {
 
     async fn take_pull(
         &mut self,
-        place: &ReviewContext,
+        context: &ReviewContext,
         forge: Forge,
         number: u64,
         events: &Events,
@@ -150,13 +150,15 @@ impl Session {
         self.change.title = pull.title.clone().unwrap_or_default();
         self.change.description = describe::authors_text(pull.body.as_deref().unwrap_or_default());
         self.change.branch = pull.head.branch.clone();
-        let cloned = cloned(place, &forge, &pull).await.unwrap_or_else(|error| {
-            events.warn(format!(
-                "{error:#}; reading {} through the forge's API instead",
-                self.name
-            ));
-            None
-        });
+        let cloned = cloned(context, &forge, &pull)
+            .await
+            .unwrap_or_else(|error| {
+                events.warn(format!(
+                    "{error:#}; reading {} through the forge's API instead",
+                    self.name
+                ));
+                None
+            });
         let diffs = match cloned {
             Some((repo, remote, from)) => {
                 let to = Base {
@@ -197,7 +199,7 @@ impl Session {
         Ok(diffs)
     }
 
-    async fn take_files(&mut self, place: &ReviewContext, diffs: Vec<FileDiff>) -> Result<()> {
+    async fn take_files(&mut self, context: &ReviewContext, diffs: Vec<FileDiff>) -> Result<()> {
         // A change must not be able to hide itself, so the attributes are the ones from before it.
         let name = RepoPath::new(".gitattributes").map_err(anyhow::Error::msg)?;
         let mut attributes = self.read(&[&name], None).await?.remove(0);
@@ -208,7 +210,7 @@ impl Session {
             .map(|text| text.all_lines().join("\n"))
             .unwrap_or_default();
         let settings = &self.config.pull;
-        let wanted = &place.setup.selection.paths;
+        let wanted = &context.run_options.selection.paths;
         let rules = skip::Rules::new(&settings.ignore, &settings.ignore_regex, &attributes)
             .map_err(anyhow::Error::msg)?;
         let mut kept = Vec::new();
@@ -322,7 +324,7 @@ pub fn clone_folder(name: &str) -> PathBuf {
 /// A repository that has the pull request's commits, their remote, and where they forked: the
 /// user's own if it is a clone of that repository, or else ours if tools are to run.
 async fn cloned(
-    place: &ReviewContext,
+    context: &ReviewContext,
     forge: &Forge,
     pull: &PullRequest,
 ) -> Result<Option<(Repo, Remote, String)>> {
@@ -338,7 +340,7 @@ async fn cloned(
         repo.commit_of(ends[0]).await.is_some() && repo.commit_of(ends[1]).await.is_some()
     };
     let mut found = None;
-    if let Some(repo) = &place.repo {
+    if let Some(repo) = &context.repo {
         let is_it = |(_, address): &(String, Address)| {
             format!("/{}", address.path)
                 .to_lowercase()
@@ -351,7 +353,7 @@ async fn cloned(
             .find(is_it)
             .map(|(name, _)| name);
         if name.is_some()
-            || place.config.forge.repo.as_ref() == Some(&forge_config.repo)
+            || context.config.forge.repo.as_ref() == Some(&forge_config.repo)
             || has_both(repo).await
         {
             found = repo
@@ -365,7 +367,7 @@ async fn cloned(
         .base
         .clone_url
         .as_ref()
-        .filter(|url| found.is_none() && place.run_tools && url.starts_with("http"))
+        .filter(|url| found.is_none() && context.run_tools && url.starts_with("http"))
     {
         let repo = Repo::at(&clone_folder(url)).await?;
         crate::infra::git::output(repo.git(&["config", "remote.origin.url", url])).await?;

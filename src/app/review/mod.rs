@@ -38,7 +38,7 @@ pub use target::Target;
 pub struct ReviewContext {
     pub repo: Option<Repo>,
     pub config: Config,
-    pub setup: RunOptions,
+    pub run_options: RunOptions,
     /// Whether the user lets tools run on code that is not theirs.
     pub run_tools: bool,
 }
@@ -65,13 +65,13 @@ pub struct Session {
 }
 
 impl ReviewContext {
-    pub async fn find(setup: RunOptions, run_tools: bool, events: &Events) -> Result<Self> {
-        let repo = match Repo::discover(&setup.folder).await {
-            Err(error) if !setup.folder.is_dir() => return Err(error),
+    pub async fn find(run_options: RunOptions, run_tools: bool, events: &Events) -> Result<Self> {
+        let repo = match Repo::discover(&run_options.folder).await {
+            Err(error) if !run_options.folder.is_dir() => return Err(error),
             found => found.ok(),
         };
-        let root = repo.as_ref().map_or(&setup.folder, |repo| &repo.root);
-        let (config, warnings) = crate::infra::config::load(root, &setup.overrides)?;
+        let root = repo.as_ref().map_or(&run_options.folder, |repo| &repo.root);
+        let (config, warnings) = crate::infra::config::load(root, &run_options.overrides)?;
         crate::infra::log::hide(config.masker());
         for warning in warnings {
             events.warn(warning);
@@ -79,7 +79,7 @@ impl ReviewContext {
         Ok(Self {
             repo,
             config,
-            setup,
+            run_options,
             run_tools,
         })
     }
@@ -88,7 +88,7 @@ impl ReviewContext {
     pub async fn open(
         self,
         target: Target,
-        order: &PipelineRequest,
+        request: &PipelineRequest,
         deciding: bool,
         events: &Events,
     ) -> Result<Session> {
@@ -97,12 +97,16 @@ impl ReviewContext {
         }
         events.phase("Reading the change", None);
         let mut session = load::gather(&self, target, events).await?;
-        if order.pipeline == Pipeline::Review {
+        if request.pipeline == Pipeline::Review {
             session
-                .narrow(order.incremental, self.setup.since.as_deref(), events)
+                .narrow(
+                    request.incremental,
+                    self.run_options.since.as_deref(),
+                    events,
+                )
                 .await?;
         }
-        let uses_tools = order.pipeline == Pipeline::Review || order.pipeline.makes_edits();
+        let uses_tools = request.pipeline == Pipeline::Review || request.pipeline.makes_edits();
         if deciding || (uses_tools && session.tools_disabled.is_none()) {
             checkout::check_out(&self, &mut session, events).await?;
         }
@@ -111,11 +115,11 @@ impl ReviewContext {
 }
 
 impl Session {
-    pub async fn run(&self, order: &PipelineRequest, events: &Events) -> Result<PipelineResult> {
-        let mut outcome = PipelineResult::new(order.pipeline);
+    pub async fn run(&self, request: &PipelineRequest, events: &Events) -> Result<PipelineResult> {
+        let mut outcome = PipelineResult::new(request.pipeline);
         outcome.since = self.since.clone();
         outcome.left_out = self.change.left_out.clone();
-        if self.change.files.is_empty() && order.pipeline != Pipeline::HelpDocs {
+        if self.change.files.is_empty() && request.pipeline != Pipeline::HelpDocs {
             outcome.idle = Some(match (&self.since, outcome.left_out.is_empty()) {
                 (Some(_), _) => "Nothing is new since the last review.".to_owned(),
                 (None, true) => format!("{} changes nothing.", self.name),
@@ -123,15 +127,15 @@ impl Session {
             });
             return Ok(outcome);
         }
-        match order.pipeline {
+        match request.pipeline {
             Pipeline::Review => self.review(&mut outcome, events).await,
             Pipeline::Describe => self.describe(&mut outcome, events).await,
             Pipeline::Labels => self.labels(&mut outcome, events).await,
             Pipeline::Improve => self.improve(&mut outcome, events).await,
             Pipeline::AddDocs => self.add_docs(&mut outcome, events).await,
             Pipeline::Changelog => self.changelog(&mut outcome, events).await,
-            Pipeline::Ask => self.answer(order, &mut outcome, events).await,
-            Pipeline::HelpDocs => self.help_docs(order, &mut outcome, events).await,
+            Pipeline::Ask => self.answer(request, &mut outcome, events).await,
+            Pipeline::HelpDocs => self.help_docs(request, &mut outcome, events).await,
         }?;
         Ok(outcome)
     }

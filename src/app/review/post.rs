@@ -18,7 +18,7 @@ use crate::infra::forge::{Forge, Inline, MAX_BODY, PullRequest};
 
 const PREPARING: &str = "preparing";
 /// Marks what has been said on some lines.
-const SAID: &str = "said";
+const NOTE_MARKER: &str = "said";
 /// More comments than this on one review would bury the diff. The rest go in its summary.
 const MAX_INLINE: usize = 30;
 
@@ -71,12 +71,12 @@ impl Session {
     /// The unattended form: says that it is at work, runs the pipeline, and posts the outcome.
     pub async fn run_and_publish(
         &self,
-        order: &PipelineRequest,
+        request: &PipelineRequest,
         thread: Option<&str>,
         events: &Events,
     ) -> Result<PipelineResult> {
-        let _preparing = self.preparing(order.pipeline).await?;
-        let outcome = self.run(order, events).await?;
+        let _preparing = self.preparing(request.pipeline).await?;
+        let outcome = self.run(request, events).await?;
         events.phase("Posting", None);
         self.publish(&outcome, thread).await.map(|()| outcome)
     }
@@ -267,9 +267,9 @@ impl Session {
         }
     }
 
-    fn said(&self, note: &Note) -> String {
+    fn note_markers(&self, note: &Note) -> String {
         marker(
-            SAID,
+            NOTE_MARKER,
             &[
                 vec![note.fingerprint()],
                 note.line_fingerprints(self.file_of(note)),
@@ -304,7 +304,7 @@ impl Session {
             old_line: file.old_line(*lines.end()),
             body: format!(
                 "{}\n{}",
-                self.said(note),
+                self.note_markers(note),
                 self.masked(&note.markdown(true, code))
             ),
             lines,
@@ -328,7 +328,7 @@ impl Session {
         let own = forge.own_review_comments(pull.number).await?;
         let said: HashSet<&str> = own
             .iter()
-            .flat_map(|comment| markers(&comment.body, SAID))
+            .flat_map(|comment| markers(&comment.body, NOTE_MARKER))
             .flat_map(|prints| prints.split(','))
             .collect();
         notes.retain(|note| {
@@ -362,9 +362,10 @@ impl Session {
                 .iter()
                 .enumerate()
                 .filter(|(index, _)| !stands(*index));
-            let rest = rest.map(|(_, note)| format!("{}\n{}", self.said(note), note.listed()));
+            let rest =
+                rest.map(|(_, note)| format!("{}\n{}", self.note_markers(note), note.listed()));
             let lead = match (summary, placed.len() - refused.len()) {
-                (Some(summary), _) => format!("{}\n{summary}", marker(SAID, &print)),
+                (Some(summary), _) => format!("{}\n{summary}", marker(NOTE_MARKER, &print)),
                 (None, on_lines) => format!(
                     "{}\n{} on the lines of the diff.",
                     marker("notes", ""),

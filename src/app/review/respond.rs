@@ -13,7 +13,7 @@ use crate::infra::forge::hook::{Cause, Comment, Trigger};
 use crate::infra::forge::{Forge, ForgeConfig, PullRequest};
 
 pub struct Responder {
-    pub setup: RunOptions,
+    pub run_options: RunOptions,
     pub run_tools: bool,
 }
 
@@ -155,7 +155,7 @@ impl std::fmt::Display for Misuse {
 
 impl Response<'_> {
     fn settings(&self, more: &[String]) -> Result<(Config, Vec<String>)> {
-        let own = &self.responder.setup.overrides;
+        let own = &self.responder.run_options.overrides;
         config::load_with(
             &self.files,
             &Overrides {
@@ -167,10 +167,10 @@ impl Response<'_> {
 
     async fn run(&self, command: &str, comment: Option<&Comment>) -> Result<()> {
         let misuse = |message: String| anyhow!(Misuse(message));
-        let mut order = PipelineRequest::parse(command)
+        let mut request = PipelineRequest::parse(command)
             .unwrap_or_else(|| Err("there is no such command".to_owned()))
             .map_err(misuse)?;
-        for (key, value) in order
+        for (key, value) in request
             .overrides
             .iter()
             .filter_map(|setting| setting.split_once('='))
@@ -185,14 +185,14 @@ impl Response<'_> {
                 )));
             }
         }
-        order.selected = comment.and_then(|comment| comment.selected.clone());
-        let place = ReviewContext {
+        request.selected = comment.and_then(|comment| comment.selected.clone());
+        let context = ReviewContext {
             repo: None,
             config: self
-                .settings(&order.overrides)
+                .settings(&request.overrides)
                 .map_err(|error| misuse(format!("{error:#}")))?
                 .0,
-            setup: self.responder.setup.clone(),
+            run_options: self.responder.run_options.clone(),
             // A fork's code is a stranger's, whoever asks.
             run_tools: self.responder.run_tools && !self.pull.from_fork,
         };
@@ -200,10 +200,10 @@ impl Response<'_> {
             Box::new(Forge::open(self.forge.config().clone())?),
             self.pull.number,
         );
-        let session = place.open(target, &order, false, self.events).await?;
+        let session = context.open(target, &request, false, self.events).await?;
         session
             .run_and_publish(
-                &order,
+                &request,
                 comment.and_then(|comment| comment.thread.as_deref()),
                 self.events,
             )

@@ -39,9 +39,9 @@ impl Session {
             variables: json!({"most": wanted.per_chunk, "only_problems": wanted.only_problems}),
             read: &|answer| listed(answer, "code_suggestions"),
         };
-        let said = self.ask_chunks(&question, outcome, events).await?;
+        let replies = self.ask_chunks(&question, outcome, events).await?;
         events.phase("Scoring the suggestions", None);
-        let scoring: Vec<_> = said
+        let scoring: Vec<_> = replies
             .iter()
             .enumerate()
             .map(|(nth, (chunk, said))| self.scored(nth, chunk, said, events))
@@ -197,7 +197,10 @@ impl Session {
                 template: "add_docs",
                 role: Role::Main,
                 instructions: &self.config.add_docs.instructions,
-                variables: json!({"definitions": batch, "style": self.config.plan.docstring_style.as_deref().unwrap_or_default()}),
+                variables: json!({
+                    "definitions": batch,
+                    "style": self.config.plan.docstring_style.as_deref().unwrap_or_default(),
+                }),
                 read: &|answer| listed(answer, "docs"),
             };
             self.ask(&question, "", nth, events).await
@@ -309,7 +312,9 @@ impl Session {
             template: "changelog",
             role: Role::Weak,
             instructions: &wanted.instructions,
-            variables: json!({"sample": clip(&before.lines(0..before.line_count().min(50)).join("\n"), 3_000)}),
+            variables: json!({
+                "sample": clip(&before.lines(0..before.line_count().min(50)).join("\n"), 3_000),
+            }),
             read: &changelog::entries,
         };
         let (_, said) = self

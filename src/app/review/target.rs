@@ -58,9 +58,9 @@ impl Target {
     }
 
     /// A pull request's URL or number, or else something that git knows.
-    pub async fn named(place: &ReviewContext, name: &str) -> Result<Self> {
+    pub async fn named(context: &ReviewContext, name: &str) -> Result<Self> {
         if let Some(link) = Link::parse(name) {
-            let remotes = match &place.repo {
+            let remotes = match &context.repo {
                 Some(repo) => repo
                     .addresses()
                     .await
@@ -70,7 +70,7 @@ impl Target {
                 None => Vec::new(),
             };
             let forge_config = link
-                .config(&place.config.forge, &remotes, &place.setup.folder)
+                .config(&context.config.forge, &remotes, &context.run_options.folder)
                 .await?;
             return Ok(Self::Pull(
                 Box::new(Forge::open(forge_config)?),
@@ -86,14 +86,14 @@ impl Target {
             .captures(name)
             .and_then(|found| found[1].parse().ok())
         {
-            Some(number) => Ok(Self::Pull(Box::new(own_forge(place).await?), number)),
+            Some(number) => Ok(Self::Pull(Box::new(own_forge(context).await?), number)),
             None => Ok(Self::Local(Some(name.to_owned()))),
         }
     }
 
     /// The pull request to post on: this one, or the open one from the branch.
-    pub async fn for_posting(self, place: &ReviewContext) -> Result<Self> {
-        let branch = match (&self, &place.repo) {
+    pub async fn for_posting(self, context: &ReviewContext) -> Result<Self> {
+        let branch = match (&self, &context.repo) {
             (Self::Pull(forge, _), _) => return forge.may_write().map(|()| self),
             (Self::Local(None) | Self::Nothing, Some(repo)) => repo.branch().await,
             (Self::Local(Some(name)), Some(_)) if !name.contains("..") => Some(name.clone()),
@@ -101,7 +101,7 @@ impl Target {
         };
         let branch =
             branch.context("--publish needs a pull request to post on; give its number or URL")?;
-        let forge = own_forge(place).await?;
+        let forge = own_forge(context).await?;
         forge.may_write()?;
         let pull = forge.find(&branch).await?.with_context(|| {
             format!("{branch} has no open pull request to post on; open one, or give its number")
@@ -110,14 +110,18 @@ impl Target {
     }
 }
 
-async fn own_forge(place: &ReviewContext) -> Result<Forge> {
-    let remote = match &place.repo {
-        Some(repo) => repo.remote(place.config.pr.remote.as_deref()).await.ok(),
+async fn own_forge(context: &ReviewContext) -> Result<Forge> {
+    let remote = match &context.repo {
+        Some(repo) => repo.remote(context.config.pr.remote.as_deref()).await.ok(),
         None => None,
     };
     let address = remote.and_then(|remote| remote.address);
-    let forge_config =
-        forge::find(&place.config.forge, address.as_ref(), &place.setup.folder).await?;
+    let forge_config = forge::find(
+        &context.config.forge,
+        address.as_ref(),
+        &context.run_options.folder,
+    )
+    .await?;
     Forge::open(
         forge_config.context(
             "no remote here is on a forge; give the pull request's URL, or set forge.repo",
@@ -136,7 +140,7 @@ pub struct Range {
 /// A range is taken from where its ends forked, as a pull request is. A lone name is the base to
 /// compare with if this branch builds on it, and otherwise the branch to look at.
 pub async fn range(
-    place: &ReviewContext,
+    context: &ReviewContext,
     repo: &Repo,
     name: Option<&str>,
     events: &Events,
@@ -152,7 +156,7 @@ pub async fn range(
     };
     let trunk =
         async || {
-            let trunk = match &place.config.pr.base {
+            let trunk = match &context.config.pr.base {
                 Some(base) if repo.commit_of(&format!("origin/{base}")).await.is_some() => {
                     Some(format!("origin/{base}"))
                 }
@@ -160,7 +164,7 @@ pub async fn range(
                 None => repo.trunk().await,
             };
             trunk
-            .or_else(|| if place.setup.worktree {Some("HEAD".to_owned())} else {None})
+            .or_else(|| if context.run_options.worktree {Some("HEAD".to_owned())} else {None})
             .context(
                 "cannot tell this branch's base; give a range such as main..HEAD, or set pr.base",
             )
@@ -206,7 +210,7 @@ pub async fn range(
         to: head,
     };
     if tip != range.to.head {
-        if place.setup.worktree {
+        if context.run_options.worktree {
             bail!(
                 "{} is not checked out, so it has no uncommitted work; leave out --worktree",
                 range.branch
@@ -217,7 +221,7 @@ pub async fn range(
             head: tip,
             uncommitted: Default::default(),
         };
-    } else if place.setup.worktree || range.from == tip {
+    } else if context.run_options.worktree || range.from == tip {
         // With no commits to look at, the uncommitted work is what the user means.
         range.to = repo.snapshot().await?;
         range.name += if range.to.uncommitted.is_empty() {

@@ -37,7 +37,7 @@ struct Found {
 /// With no reports, runs the tools.
 pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Result<Scanned> {
     let from_reports = !reports.is_empty();
-    let since = match &project.setup.since {
+    let since = match &project.run_options.since {
         Some(revision) => Some(since::tree_of(&project.repo, revision).await?),
         None => None,
     };

@@ -75,14 +75,14 @@ pub async fn create(folder: Option<&Path>) -> Result<PathBuf> {
 }
 
 /// The built-in reports, if no tool that fits the sample is installed. Otherwise none.
-pub async fn reports_in_place_of_tools(setup: &mut RunOptions) -> Result<Vec<PathBuf>> {
-    let Project { repo, config, .. } = Project::find(setup.clone()).await?;
+pub async fn reports_in_place_of_tools(run_options: &mut RunOptions) -> Result<Vec<PathBuf>> {
+    let Project { repo, config, .. } = Project::find(run_options.clone()).await?;
     let tree = repo.head().await?.tree;
     let checker = Checker::open(
         &repo,
         &tree,
         &config,
-        &setup.selection,
+        &run_options.selection,
         &Default::default(),
         None,
     )
@@ -94,7 +94,7 @@ pub async fn reports_in_place_of_tools(setup: &mut RunOptions) -> Result<Vec<Pat
     std::fs::create_dir_all(&folder)
         .and_then(|()| REPORTS.extract(&folder))
         .with_context(|| format!("cannot write {}", folder.display()))?;
-    setup.notice = Some(
+    run_options.notice = Some(
         "no linter is installed, so these findings come from a built-in report and their edits stay unverified; `rustup component add clippy` gives real verdicts",
     );
     Ok(REPORTS

@@ -64,15 +64,15 @@ impl Checks {
     }
 }
 
-pub async fn examine(setup: RunOptions) -> Vec<Check> {
+pub async fn examine(run_options: RunOptions) -> Vec<Check> {
     let mut place = Checks::about("repository");
     let mut settings = Checks::about("settings");
-    let repo = place.passes(Repo::discover(&setup.folder).await);
+    let repo = place.passes(Repo::discover(&run_options.folder).await);
     if let Some(repo) = &repo {
         repository(repo, &mut place).await;
     }
-    let root = repo.as_ref().map_or(&setup.folder, |repo| &repo.root);
-    let loaded = config::load(root, &setup.overrides);
+    let root = repo.as_ref().map_or(&run_options.folder, |repo| &repo.root);
+    let loaded = config::load(root, &run_options.overrides);
     let Some((config, warnings)) = settings.passes(loaded) else {
         return place.all.into_iter().chain(settings.all).collect();
     };
@@ -85,7 +85,7 @@ pub async fn examine(setup: RunOptions) -> Vec<Check> {
     }
     let mut all = vec![place, settings];
     if repo.is_some()
-        && let Ok(project) = Project::find(setup.clone()).await
+        && let Ok(project) = Project::find(run_options.clone()).await
     {
         let (tools, model, forge) = tokio::join!(tools(&project), model(&config), forge(&project));
         all.extend([tools, model, forge]);

@@ -66,10 +66,10 @@ impl Found {
 pub async fn open(project: &Project, tools_disabled: Option<&'static str>) -> Result<Checker> {
     let repo = &project.repo;
     let tree = match repo.head().await {
-        Ok(head) if !project.setup.worktree => head.tree,
+        Ok(head) if !project.run_options.worktree => head.tree,
         _ => repo.tree_on_disk().await?,
     };
-    let mut selection = project.setup.selection.clone();
+    let mut selection = project.run_options.selection.clone();
     selection.extras = Extras::Asked;
     Checker::open(
         repo,
@@ -106,7 +106,7 @@ pub async fn survey(project: &Project) -> Result<Survey> {
             excluded_files: tool.excluded_files(),
             asked_for: tool.spec.enabled == Some(true)
                 || tool.role == Role::TestCommand
-                || project.setup.selection.names_tool(&tool.name),
+                || project.run_options.selection.names_tool(&tool.name),
             how_to_install: tool.how_to_install(),
         }
     };

@@ -18,8 +18,8 @@ pub struct Granted {
     pub allowed: Vec<String>,
 }
 
-pub async fn grant(setup: RunOptions) -> Result<Granted> {
-    let root = Repo::discover(&setup.folder).await?.root;
+pub async fn grant(run_options: RunOptions) -> Result<Granted> {
+    let root = Repo::discover(&run_options.folder).await?.root;
     let file = root.join(FILE_NAME);
     let mut granted = Granted::default();
     if let Some(text) = config::read(&file)? {
@@ -27,7 +27,11 @@ pub async fn grant(setup: RunOptions) -> Result<Granted> {
         granted.keys = config::keys_needing_trust(&root, &text)?;
         trust::grant(&root, &text)?;
     }
-    let checker = tools::open(&Project::find(setup).await?, Some("it is not trusted yet")).await?;
+    let checker = tools::open(
+        &Project::find(run_options).await?,
+        Some("it is not trusted yet"),
+    )
+    .await?;
     for request in checker.finder.requests(checker.all_tools().await?) {
         trust::grant(&root, &request.content)?;
         granted.allowed.push(request.label);

@@ -25,10 +25,10 @@ pub async fn problems(checker: &Checker) -> Result<Vec<String>> {
             )),
             Ok(findings) => {
                 let failures = tests::failures(&findings);
-                if let Some((_, words)) = failures.first_key_value() {
+                if let Some((_, message)) = failures.first_key_value() {
                     let names = list_some(failures.keys(), 2);
-                    let words = words.lines().next().unwrap_or_default();
-                    let problem = format!("the tests already fail on the base, and those that fail prove nothing: {names}: {words}");
+                    let message = message.lines().next().unwrap_or_default();
+                    let problem = format!("the tests already fail on the base, and those that fail prove nothing: {names}: {message}");
                     problems.push(problem.trim_end_matches([':', ' ']).to_owned());
                 } else if tests::passed(&findings) == Some(0) {
                     problems.push(format!("{label} runs no test, so it proves nothing; check verify.test_command"));

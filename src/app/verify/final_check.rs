@@ -311,19 +311,19 @@ impl Checking<'_> {
         let failing = self.lowest_failing_severity(tool, &new).await?;
         let result = &mut self.result;
         for signal in &new {
-            let words = signal.describe();
+            let text = signal.describe();
             let message = if signal.blocker {
-                words
+                text
             } else if tool.role == Role::Assumed && signal.is_clean_up() {
                 // Nothing shows that the project wants this tool's layout.
                 continue;
             } else if failing.is_some_and(|lowest| signal.severity <= lowest) {
                 format!(
-                    "{} passes on the base, and would not with the edits: {words}",
+                    "{} passes on the base, and would not with the edits: {text}",
                     tool.name
                 )
             } else if signal.severity <= Severity::High {
-                format!("together the edits bring a new finding: {words}")
+                format!("together the edits bring a new finding: {text}")
             } else {
                 continue;
             };

@@ -63,7 +63,7 @@ pub fn lost(checkout: &Checkout, overlay: &Overlay) -> Result<Vec<(RepoPath, Str
     }
     let mut lost = Vec::new();
     if thinned.is_empty() {
-        return lost;
+        return Ok(lost);
     }
     let modules = files.iter().filter_map(module_of).collect();
     let sources = files.iter().filter(|path| path.extension() == "py");

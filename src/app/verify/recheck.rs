@@ -26,10 +26,10 @@ struct RecheckedFile {
     checked: bool,
 }
 
-/// Rechecks `paths`. Project tools see the other stacks' edits too.
+/// Rechecks `paths`. Project tools see the other files' edits too.
 pub async fn recheck(
     checker: &Checker,
-    stacks: &[EditedFile],
+    edited_files: &[EditedFile],
     paths: &[RepoPath],
 ) -> Result<Vec<Arc<Recheck>>> {
     let wanted: HashSet<&RepoPath> = paths.iter().collect();
@@ -42,14 +42,14 @@ pub async fn recheck(
         .partition(|tool| tool.checks_files_alone());
     let mut files = Vec::new();
     let mut everything = Overlay::new();
-    for stack in stacks
+    for edited in edited_files
         .iter()
-        .filter(|stack| !slow.is_empty() || wanted.contains(&stack.path))
+        .filter(|edited| !slow.is_empty() || wanted.contains(&edited.path))
         .map(EditedFile::plain)
     {
-        let composed = stack.compose()?;
-        everything.insert(stack.path.clone(), composed.text.clone());
-        if wanted.contains(&stack.path) {
+        let composed = edited.compose()?;
+        everything.insert(edited.path.clone(), composed.text.clone());
+        if wanted.contains(&edited.path) {
             let recheck = Recheck {
                 basis: composed.basis.clone(),
                 composed,
@@ -58,13 +58,13 @@ pub async fn recheck(
                 gone: Default::default(),
                 broken: None,
             };
-            let targets = stack
+            let targets = edited
                 .edits
                 .iter()
                 .flat_map(|edit| edit.targets.iter().map(|target| (target.id, edit.clone())))
                 .collect();
             files.push(RecheckedFile {
-                base: EditedFile::bare(&stack.path, &stack.base).compose()?,
+                base: EditedFile::bare(&edited.path, &edited.base).compose()?,
                 targets,
                 recheck,
                 checked: false,

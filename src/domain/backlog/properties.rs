@@ -79,19 +79,19 @@ fn bare(base: &Text) -> EditedFile {
     EditedFile::bare(&RepoPath::new("a.py").unwrap(), base)
 }
 
-/// Adds those of the sketches that fit, all made on the stack as it is, and returns what they replace.
-fn add_round(stack: &mut EditedFile, sketches: &[Sketch], imports: &[&str]) -> Vec<Replacement> {
-    let on = stack.compose().unwrap();
+/// Adds those of the sketches that fit, all made on the file as it is, and returns what they replace.
+fn add_round(edited: &mut EditedFile, sketches: &[Sketch], imports: &[&str]) -> Vec<Replacement> {
+    let on = edited.compose().unwrap();
     let mut claims = ClaimedRanges::default();
     let mut parts = Vec::<Replacement>::new();
-    for edit in &stack.edits {
+    for edit in &edited.edits {
         claims.take(edit).unwrap();
     }
     for sketch in sketches {
         let part = replacement(&on.text, sketch);
         let new = edit(
             &on,
-            stack.edits.len(),
+            edited.edits.len(),
             part.clone(),
             imports.iter().map(|&s| s.into()).collect(),
         );
@@ -104,7 +104,7 @@ fn add_round(stack: &mut EditedFile, sketches: &[Sketch], imports: &[&str]) -> V
                 "an edit made on the composed text conflicts with it"
             );
             parts.push(part);
-            stack.edits.push(new);
+            edited.edits.push(new);
         }
     }
     Replacement::in_order(parts).unwrap()
@@ -115,22 +115,22 @@ proptest! {
 
     #[test]
     fn each_round_of_edits_changes_only_its_own_bytes(base in file(), rounds in vec(sketches(), 1..5)) {
-        let (mut stack, mut expected) = (bare(&base), base.clone());
+        let (mut edited, mut expected) = (bare(&base), base.clone());
         for round in &rounds {
-            expected = Replacement::apply(&expected, &add_round(&mut stack, round, &[]));
-            prop_assert_eq!(stack.compose().unwrap().text.bytes().to_vec(), expected.bytes());
+            expected = Replacement::apply(&expected, &add_round(&mut edited, round, &[]));
+            prop_assert_eq!(edited.compose().unwrap().text.bytes().to_vec(), expected.bytes());
         }
     }
 
     #[test]
     fn order_and_repetition_do_not_matter(base in file(), rounds in vec(sketches(), 1..4), keys in vec(any::<u8>(), 64)) {
-        let mut stack = bare(&base);
-        add_round(&mut stack, &rounds[0], &["import os", "import sys"]);
-        rounds[1..].iter().for_each(|round| drop(add_round(&mut stack, round, &[])));
-        let mut keyed: Vec<_> = keys.iter().zip(stack.edits.iter().chain(&stack.edits)).collect();
+        let mut edited = bare(&base);
+        add_round(&mut edited, &rounds[0], &["import os", "import sys"]);
+        rounds[1..].iter().for_each(|round| drop(add_round(&mut edited, round, &[])));
+        let mut keyed: Vec<_> = keys.iter().zip(edited.edits.iter().chain(&edited.edits)).collect();
         keyed.sort_by_key(|(key, _)| **key);
         let shuffled = bare(&base).with(keyed.into_iter().map(|(_, edit)| edit.clone()));
-        prop_assert_eq!(shuffled.compose().unwrap().text, stack.compose().unwrap().text);
+        prop_assert_eq!(shuffled.compose().unwrap().text, edited.compose().unwrap().text);
     }
 
     #[test]

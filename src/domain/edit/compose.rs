@@ -55,13 +55,13 @@ pub struct Composed {
 
 type Buffers = HashMap<Option<ChangeId>, Vec<(ChangeId, Change)>>;
 
-pub(super) fn compose(stack: &EditedFile) -> Result<Composed, Conflict> {
+pub(super) fn compose(edited: &EditedFile) -> Result<Composed, Conflict> {
     let mut claims = ClaimedRanges::default();
     let mut buffers = Buffers::new();
-    for edit in &stack.edits {
+    for edit in &edited.edits {
         claims
             .take(edit)
-            .map_err(|_| Conflict(stack.path.clone()))?;
+            .map_err(|_| Conflict(edited.path.clone()))?;
         for change in &edit.changes {
             buffers
                 .entry(change.within)
@@ -73,8 +73,8 @@ pub(super) fn compose(stack: &EditedFile) -> Result<Composed, Conflict> {
         changes.sort_by_key(|(id, change)| (change.start, change.end, *id));
         changes.dedup_by_key(|(id, _)| *id);
     }
-    let composed = render(stack, &buffers);
-    let needed: BTreeSet<&String> = stack.edits.iter().flat_map(|edit| &edit.imports).collect();
+    let composed = render(edited, &buffers);
+    let needed: BTreeSet<&String> = edited.edits.iter().flat_map(|edit| &edit.imports).collect();
     let missing: Vec<_> = needed
         .into_iter()
         .filter(|s| !imports::has(&composed.text, s))
@@ -82,16 +82,16 @@ pub(super) fn compose(stack: &EditedFile) -> Result<Composed, Conflict> {
     if missing.is_empty() {
         return Ok(composed);
     }
-    add_imports(stack, &missing, buffers.entry(None).or_default());
-    Ok(render(stack, &buffers))
+    add_imports(edited, &missing, buffers.entry(None).or_default());
+    Ok(render(edited, &buffers))
 }
 
-fn add_imports(stack: &EditedFile, statements: &[&String], changes: &mut Vec<(ChangeId, Change)>) {
-    let mut at = imports::place(&stack.path, &stack.base);
+fn add_imports(edited: &EditedFile, statements: &[&String], changes: &mut Vec<(ChangeId, Change)>) {
+    let mut at = imports::place(&edited.path, &edited.base);
     if let Some((_, around)) = changes.iter().find(|(_, c)| c.start < at && at < c.end) {
         at = around.start;
     }
-    let line_end = stack.base.line_end_near(stack.base.line_of(at));
+    let line_end = edited.base.line_end_near(edited.base.line_of(at));
     let index = changes.partition_point(|(_, change)| change.start < at);
     let added = statements.iter().map(|statement| {
         let text = format!("{statement}{line_end}").into_bytes();
@@ -108,7 +108,7 @@ fn add_imports(stack: &EditedFile, statements: &[&String], changes: &mut Vec<(Ch
     changes.splice(index..index, added);
 }
 
-fn render(stack: &EditedFile, buffers: &Buffers) -> Composed {
+fn render(edited: &EditedFile, buffers: &Buffers) -> Composed {
     fn walk(
         buffer: Option<ChangeId>,
         bytes: &[u8],
@@ -141,19 +141,19 @@ fn render(stack: &EditedFile, buffers: &Buffers) -> Composed {
     }
     let mut out = Vec::new();
     let mut segments = Vec::new();
-    walk(None, stack.base.bytes(), buffers, &mut out, &mut segments);
-    let basis = stack.basis();
-    let text = if stack.edits.iter().any(|edit| edit.file.removes) && out.is_empty() {
+    walk(None, edited.base.bytes(), buffers, &mut out, &mut segments);
+    let basis = edited.basis();
+    let text = if edited.edits.iter().any(|edit| edit.file.removes) && out.is_empty() {
         Text::absent()
-    } else if stack.edits.is_empty() && buffers.is_empty() {
-        stack.base.clone()
+    } else if edited.edits.is_empty() && buffers.is_empty() {
+        edited.base.clone()
     } else {
         Text::new(out)
     };
     Composed {
-        path: stack.path.clone(),
+        path: edited.path.clone(),
         text,
-        base: stack.base.id(),
+        base: edited.base.id(),
         basis_digest: digest(basis.iter().map(|id| id.0.to_le_bytes())),
         basis,
         segments,
@@ -163,8 +163,8 @@ fn render(stack: &EditedFile, buffers: &Buffers) -> Composed {
 impl Composed {
     /// A file's base and a rewriting of it, when the steps between them are not known.
     pub fn rewriting(path: &RepoPath, base: &Text, text: &Text) -> [Composed; 2] {
-        let stack = EditedFile::bare(path, base);
-        let before = render(&stack, &Buffers::new());
+        let edited = EditedFile::bare(path, base);
+        let before = render(&edited, &Buffers::new());
         let changes = Replacement::between(base, text)
             .iter()
             .flat_map(|part| before.anchor_change(part))
@@ -172,7 +172,7 @@ impl Composed {
             .collect();
         let after = Composed {
             text: text.clone(),
-            ..render(&stack, &Buffers::from([(None, changes)]))
+            ..render(&edited, &Buffers::from([(None, changes)]))
         };
         [before, after]
     }

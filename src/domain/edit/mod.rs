@@ -219,16 +219,16 @@ impl EditedFile {
     }
 
     pub fn with(&self, more: impl IntoIterator<Item = Arc<FileEdit>>) -> Self {
-        let mut stack = self.clone();
-        stack.edits.extend(more);
-        stack
+        let mut edited = self.clone();
+        edited.edits.extend(more);
+        edited
     }
 
     /// Without the formatters and import sorters.
     pub fn plain(&self) -> Self {
-        let mut stack = self.clone();
-        stack.edits.retain(|edit| !edit.runs_last);
-        stack
+        let mut edited = self.clone();
+        edited.edits.retain(|edit| !edit.runs_last);
+        edited
     }
 
     /// Whether its edits make the file executable or not, if they say.

@@ -101,7 +101,7 @@ pub fn next(state: State, outcome: StageResult, policy: &Policy) -> State {
         })
         .unwrap_or(State::Quarantine)
     };
-    let (standing, upcoming) = match (state, outcome) {
+    let (counts, upcoming) = match (state, outcome) {
         (State::Agent(turn), StageResult::Skipped) => {
             return from(Turn {
                 tier: turn.tier + 1,
@@ -109,27 +109,26 @@ pub fn next(state: State, outcome: StageResult, policy: &Policy) -> State {
             });
         }
         (State::Success | State::Quarantine, _) | (_, StageResult::Skipped) => return state,
-        (State::Baseline, StageResult::Checked(standing)) => (standing, Turn::default()),
-        (State::Mechanical(turn), StageResult::Checked(standing)) => (standing, turn),
-        (State::Agent(turn), StageResult::Checked(standing)) => (
-            standing,
+        (State::Baseline, StageResult::Checked(counts)) => (counts, Turn::default()),
+        (State::Mechanical(turn), StageResult::Checked(counts)) => (counts, turn),
+        (State::Agent(turn), StageResult::Checked(counts)) => (
+            counts,
             Turn {
                 attempt: turn.attempt + 1,
                 ..turn
             },
         ),
     };
-    let blocked = standing.hard > 0 || (policy.strict && standing.style > 0);
+    let blocked = counts.hard > 0 || (policy.strict && counts.style > 0);
     let allowed = |only_style: bool| {
         policy.mechanical == Mechanical::Always
             || (policy.mechanical == Mechanical::Style && only_style)
     };
     let mechanical = match state {
         State::Baseline => {
-            standing.hard + standing.style > 0
-                && allowed(standing.hard == 0 && !standing.hard_elsewhere)
+            counts.hard + counts.style > 0 && allowed(counts.hard == 0 && !counts.hard_elsewhere)
         }
-        State::Agent(_) => blocked && standing.fixable && standing.hard == 0 && allowed(true),
+        State::Agent(_) => blocked && counts.fixable && counts.hard == 0 && allowed(true),
         _ => false,
     };
     if mechanical {

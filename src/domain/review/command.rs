@@ -116,27 +116,27 @@ impl PipelineRequest {
             None if own_docs => Pipeline::HelpDocs,
             None => return None,
         };
-        let mut order = Self {
+        let mut request = Self {
             own_docs,
             ..Self::new(pipeline)
         };
-        let asks = matches!(order.pipeline, Pipeline::Ask | Pipeline::HelpDocs);
+        let asks = matches!(request.pipeline, Pipeline::Ask | Pipeline::HelpDocs);
         // A question is prose, in which an apostrophe opens no quote.
         let option =
             regex!(r#"(?:^|\s)(?:--(\w+\.[\w.]+)=("[^"]*"|'[^']*'|\S*)|(-i|--incremental)\b)"#);
         let rest = option.replace_all(rest, |found: &regex::Captures| {
             match found.get(3) {
                 Some(_) if asks => return found[0].to_owned(),
-                Some(_) => order.incremental = true,
-                None => order
+                Some(_) => request.incremental = true,
+                None => request
                     .overrides
                     .push(format!("{}={}", &found[1], unquoted(&found[2]))),
             }
             String::new()
         });
-        order.question = unquoted(rest.trim()).to_owned();
+        request.question = unquoted(rest.trim()).to_owned();
         Some(
-            match order
+            match request
                 .question
                 .split_whitespace()
                 .find(|word| word.starts_with("--"))
@@ -144,8 +144,8 @@ impl PipelineRequest {
                 Some(unknown) if !asks => Err(format!(
                     "{unknown} is no option of /{name}; write --section.key=value"
                 )),
-                _ if asks && order.question.is_empty() => Err(HELP.to_owned()),
-                _ => Ok(order),
+                _ if asks && request.question.is_empty() => Err(HELP.to_owned()),
+                _ => Ok(request),
             },
         )
     }

@@ -24,7 +24,7 @@ pub fn left_out(all: &[LeftOut]) -> String {
 
 impl Note {
     /// "score 8/10; verified (ruff: nothing new)".
-    pub fn standing(&self) -> String {
+    pub fn evidence_line(&self) -> String {
         let score = self.score.as_ref().map(|score| {
             score
                 .value
@@ -58,16 +58,16 @@ impl Note {
             .as_ref()
             .map(|score| format!(". {}", score.reason))
             .filter(|why| why.len() > 2);
-        let standing = non_empty(self.standing());
+        let evidence_line = non_empty(self.evidence_line());
         paragraphs([
             format!("**{}**{label}{place}", inline(self.title())),
             sanitize(&clip(&self.body, 4_000)),
             code.unwrap_or_default(),
-            standing
-                .map(|standing| {
+            evidence_line
+                .map(|evidence_line| {
                     format!(
                         "<sub>{}</sub>",
-                        inline(&(standing + &why.unwrap_or_default()))
+                        inline(&(evidence_line + &why.unwrap_or_default()))
                     )
                 })
                 .unwrap_or_default(),

@@ -77,7 +77,7 @@ fn effort_of(fields: &Value) -> Option<usize> {
 }
 
 impl Review {
-    /// Takes in one chunk's reply. The gravest assessment stands for the whole.
+    /// Takes in one chunk's reply. The most severe assessment stands for the whole.
     pub fn add(&mut self, fields: &Value, change: &Change) {
         let given = |key: &str| fields.get(key).filter(|value| !value.is_null());
         self.effort = self.effort.max(effort_of(fields));
@@ -211,7 +211,7 @@ impl Review {
         };
         let lines = |lines: Vec<String>| markdown::fitted(lines, "\n", 4_000);
         let tickets = self.tickets.iter().map(|ticket| {
-            let standing = match (ticket.met.is_empty(), ticket.unmet.is_empty()) {
+            let compliance = match (ticket.met.is_empty(), ticket.unmet.is_empty()) {
                 (false, true) if ticket.to_check.is_empty() => "met",
                 (_, true) => "needs a person's check",
                 (false, false) => "partly met",
@@ -227,7 +227,7 @@ impl Review {
                     .map(move |item| format!("- {word}: {}", inline(item)))
             });
             section(
-                &format!("Ticket #{}: {standing}", ticket.number),
+                &format!("Ticket #{}: {compliance}", ticket.number),
                 lines(rows.collect()),
             )
         });

@@ -63,7 +63,7 @@ fn prose(line: &str) -> String {
     regex!(r"^(\s*)/").replace(&line, "$1\\/").into_owned()
 }
 
-/// As `inert`, on one line, which may be a table's cell.
+/// As `sanitize`, on one line, which may be a table's cell.
 pub fn inline(text: &str) -> String {
     prose(&one_line(text).replace('|', "¦"))
 }

@@ -9,7 +9,7 @@ use crate::domain::edit::Source;
 use crate::domain::signal::{Kind, Safety, Severity, Signal, SignalId};
 use crate::domain::text::{Replacement, RepoPath, Text};
 
-/// An index into one of the catalogue's lists.
+/// An index into one of the index's lists.
 pub type Number = u32;
 
 pub struct IndexEntry {

@@ -22,7 +22,7 @@ pub struct FileTrial {
 
 #[derive(Default)]
 pub struct Judgement {
-    /// The gravest fault, and the tool's words for it.
+    /// The most severe fault, and the tool's words for it.
     pub fault: Option<(Verdict, String)>,
     /// The edits that are most likely to be at fault.
     pub suspects: HashSet<EditId>,
@@ -115,7 +115,7 @@ pub fn judge(
     judgement
 }
 
-/// For new findings, of which the first is the gravest.
+/// For new findings, of which the first is the most severe.
 pub fn regression(new: &[Arc<Signal>]) -> String {
     let worst = new
         .first()

@@ -79,7 +79,7 @@ impl Default for Evidence {
 }
 
 impl Evidence {
-    /// Keeps the gravest finding against the edit, and the first reason for it.
+    /// Keeps the most severe finding against the edit, and the first reason for it.
     pub fn downgrade(&mut self, verdict: Verdict, reason: String) {
         if self.reason.is_none() || verdict > self.verdict {
             self.verdict = verdict;

@@ -65,13 +65,13 @@ pub async fn run(
         })
     };
     let mut job = Process::new(task.program, &task.clone.root);
-    let words = spec
+    let message = spec
         .command
         .iter()
         .skip(1)
         .chain(&spec.args)
         .filter(|word| *word != "{files}");
-    job.command.args(words.map(fill));
+    job.command.args(message.map(fill));
     if spec
         .command
         .iter()

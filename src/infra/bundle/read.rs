@@ -94,7 +94,7 @@ impl Reader<'_> {
         self.note(name, outcome)
     }
 
-    fn words(&mut self, name: &str) -> String {
+    fn message(&mut self, name: &str) -> String {
         self.file(name)
             .map(|text| String::from_utf8_lossy(text.bytes()).into_owned())
             .unwrap_or_default()
@@ -229,11 +229,11 @@ impl Reader<'_> {
         attempt.ai_agent = stage.report.ai_agent.clone();
         stage.attempt = Some(attempt);
         if ours {
-            stage.log = self.words(&format!("{folder}/log.txt"));
+            stage.log = self.message(&format!("{folder}/log.txt"));
             stage.prompt = if stage.is_mechanical() {
                 String::new()
             } else {
-                self.words(&format!("{folder}/prompt.md"))
+                self.message(&format!("{folder}/prompt.md"))
             };
         } else {
             stage.log = listed

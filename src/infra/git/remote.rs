@@ -194,7 +194,7 @@ impl Repo {
             ],
         );
         // Killed, it could leave a lock on a ref. Left alone, it does what was recorded.
-        job.tethered = false;
+        job.watched = false;
         let mut pushed = run(job).await.with_context(|| advice(remote))?;
         if pushed.succeeded() {
             return Ok(());

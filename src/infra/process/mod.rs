@@ -73,7 +73,7 @@ pub struct Process {
     /// Stays in our process group, so that it can ask for a password on the terminal.
     pub attended: bool,
     /// Ends with us even if we are killed. One that is attended is the terminal's to end.
-    pub tethered: bool,
+    pub watched: bool,
     /// A locked, empty file. As the child's stdin, it stays locked for as long as the child lives.
     pub holds: Option<File>,
     /// Takes its output as it comes, in place of the result.
@@ -119,7 +119,7 @@ impl Process {
             input: None,
             timeout: Duration::from_secs(900),
             attended: false,
-            tethered: true,
+            watched: true,
             holds: None,
             watch: None,
         }
@@ -156,7 +156,7 @@ impl Process {
             input,
             timeout,
             attended,
-            tethered,
+            watched,
             holds,
             watch,
         } = self;
@@ -173,13 +173,13 @@ impl Process {
             command.wrap(process_wrap::tokio::JobObject);
         }
         // A job object ends with its owner if it is told to end when it is dropped.
-        if cfg!(windows) && tethered {
+        if cfg!(windows) && watched {
             command.wrap(process_wrap::tokio::KillOnDrop);
         }
         let mut child = Running(command.spawn()?);
         #[cfg(unix)]
         let _watchdog = match child.0.id() {
-            Some(id) if tethered && !attended => Some(watchdog::Watchdog::to(id)),
+            Some(id) if watched && !attended => Some(watchdog::Watchdog::to(id)),
             _ => None,
         };
 

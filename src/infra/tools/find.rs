@@ -245,14 +245,14 @@ impl Finder {
             .iter()
             .filter(|root| root.active)
             .map(|root| &root.folder);
-        let setup = format!(
+        let run_options = format!(
             "{name} {extra_rules:?} {} {:?}",
             skipped.len(),
             Vec::from_iter(active)
         );
         Ok(Some(Tool {
             name: name.to_owned(),
-            key: digest([setup]),
+            key: digest([run_options]),
             role: self.role(name, &spec, reported),
             program: roots.iter().find_map(|root| root.program.clone()),
             format,

@@ -80,16 +80,16 @@ fn decision(backlog: &Backlog, signal: &Signal) -> Decision {
 }
 
 pub async fn scan(
-    setup: RunOptions,
+    run_options: RunOptions,
     reports: &[PathBuf],
     check: bool,
     format: Option<Format>,
 ) -> Result<ExitCode> {
-    let reports = scan::read_reports(&setup.folder, reports)?;
+    let reports = scan::read_reports(&run_options.folder, reports)?;
     let Scanned {
         backlog, workspace, ..
     } = scan::scan(
-        Project::find(setup).await?,
+        Project::find(run_options).await?,
         reports,
         &Progress::start().events,
     )
@@ -169,10 +169,10 @@ fn groups_json<'a, S: serde::Serializer>(
 
 fn queue_json<'a>(backlog: &'a Backlog, checker: &'a Checker) -> QueueJson<'a> {
     let mut help: BTreeMap<&str, BTreeMap<&str, &str>> = BTreeMap::new();
-    for (signal, words) in backlog.queued().filter_map(|s| Some((s, s.help()?))) {
+    for (signal, text) in backlog.queued().filter_map(|s| Some((s, s.help()?))) {
         help.entry(&signal.tool)
             .or_default()
-            .insert(&signal.rule, words);
+            .insert(&signal.rule, text);
     }
     QueueJson {
         groups: (backlog, checker),
@@ -242,14 +242,14 @@ fn queue_text(backlog: &Backlog, checker: &Checker) -> String {
 }
 
 pub async fn fix(
-    setup: RunOptions,
+    run_options: RunOptions,
     reports: &[PathBuf],
     approve: Approve,
     use_model: bool,
     json: bool,
 ) -> Result<ExitCode> {
-    let reports = scan::read_reports(&setup.folder, reports)?;
-    let project = Project::find(setup).await?;
+    let reports = scan::read_reports(&run_options.folder, reports)?;
+    let project = Project::find(run_options).await?;
     let _lock = Store::open(&project.repo.common_dir)?.lock("decide", "fixdeck fix")?;
     let progress = Progress::start();
     let Scanned {

@@ -77,7 +77,7 @@ impl Common {
         }
     }
 
-    pub fn setup(&self) -> Result<RunOptions> {
+    pub fn run_options(&self) -> Result<RunOptions> {
         let folder = self.folder.clone().unwrap_or_else(|| ".".into());
         let patterns = self
             .path

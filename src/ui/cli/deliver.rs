@@ -15,14 +15,15 @@ use crate::domain::text::diff::unified;
 use crate::domain::text::{count, list_some};
 use crate::infra::store::LeftBehind;
 
-async fn reopen(setup: RunOptions, events: &Events) -> Result<Workspace> {
-    setup.refuse_narrowing("every approved edit is delivered, so give them to `fixdeck fix`")?;
-    Project::find(setup).await?.reopen(events).await
+async fn reopen(run_options: RunOptions, events: &Events) -> Result<Workspace> {
+    run_options
+        .refuse_narrowing("every approved edit is delivered, so give them to `fixdeck fix`")?;
+    Project::find(run_options).await?.reopen(events).await
 }
 
-pub async fn diff(setup: RunOptions, left_behind: bool, json: bool) -> Result<ExitCode> {
+pub async fn diff(run_options: RunOptions, left_behind: bool, json: bool) -> Result<ExitCode> {
     let progress = Progress::start();
-    let workspace = reopen(setup, &progress.events).await?;
+    let workspace = reopen(run_options, &progress.events).await?;
     let (backlog, carried) = publish::approved(&workspace, &progress.events).await?;
     if left_behind {
         drop(progress);
@@ -45,7 +46,14 @@ pub async fn diff(setup: RunOptions, left_behind: bool, json: bool) -> Result<Ex
 
 fn print_left_behind(all: &[LeftBehind], json: bool) -> Result<ExitCode> {
     if json {
-        let entry = |entry: &LeftBehind| json!({"id": entry.edit, "path": entry.path, "reason": entry.reason, "diff": entry.diff});
+        let entry = |entry: &LeftBehind| {
+            json!({
+                "id": entry.edit,
+                "path": entry.path,
+                "reason": entry.reason,
+                "diff": entry.diff,
+            })
+        };
         return print_json(&json!({"edits": Value::from_iter(all.iter().map(entry))}));
     }
     if all.is_empty() {
@@ -60,14 +68,25 @@ fn print_left_behind(all: &[LeftBehind], json: bool) -> Result<ExitCode> {
 }
 
 fn dropped_json(dropped: &[Culprit]) -> Value {
-    let entry = |Culprit { edit, reason }: &Culprit| json!({"id": edit.id, "path": edit.path, "rule": edit.first_target().rule, "reason": reason});
+    let entry = |Culprit { edit, reason }: &Culprit| {
+        json!({
+            "id": edit.id,
+            "path": edit.path,
+            "rule": edit.first_target().rule,
+            "reason": reason,
+        })
+    };
     dropped.iter().map(entry).collect()
 }
 
-pub async fn apply(setup: RunOptions, options: gate::Options, json: bool) -> Result<ExitCode> {
+pub async fn apply(
+    run_options: RunOptions,
+    options: gate::Options,
+    json: bool,
+) -> Result<ExitCode> {
     let progress = Progress::start();
     let events = &progress.events;
-    let workspace = reopen(setup, events).await?;
+    let workspace = reopen(run_options, events).await?;
     let written = deliver::apply_approved(&workspace, options, events).await?;
     drop(progress);
     let Some((Passed { checked, dropped }, written)) = written else {
@@ -109,7 +128,7 @@ pub async fn push(
 }
 
 pub async fn pr(
-    setup: RunOptions,
+    run_options: RunOptions,
     options: push::Options,
     drop_failing: bool,
     json: bool,
@@ -118,9 +137,9 @@ pub async fn pr(
         force: options.force,
         drop_failing,
         dry_run: options.dry_run,
-        worktree: setup.worktree,
+        worktree: run_options.worktree,
     };
-    let workspace = reopen(setup, &Progress::start().events).await?;
+    let workspace = reopen(run_options, &Progress::start().events).await?;
     let (passed, published) = push(&workspace, checks, options).await?;
     let preview = passed.checked.preview();
     let check = passed.checked.check().summary();

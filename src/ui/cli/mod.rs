@@ -96,20 +96,20 @@ async fn run(cli: Cli) -> Result<ExitCode> {
         Some(Command::Pull(_)) => &[Format::Markdown],
         Some(_) => &[],
     })?;
-    let setup = common.setup()?;
+    let run_options = common.run_options()?;
     match command {
-        None => workbench(setup, &reports, &common).await,
-        Some(Command::Demo { dir }) => open_demo(setup, dir, &common).await,
+        None => workbench(run_options, &reports, &common).await,
+        Some(Command::Demo { dir }) => open_demo(run_options, dir, &common).await,
         Some(Command::Scan { reports, check }) => {
-            backlog::scan(setup, &reports, check, common.format).await
+            backlog::scan(run_options, &reports, check, common.format).await
         }
         Some(Command::Fix {
             reports,
             no_llm,
             approve,
-        }) => backlog::fix(setup, &reports, approve, !no_llm, common.json()).await,
+        }) => backlog::fix(run_options, &reports, approve, !no_llm, common.json()).await,
         Some(Command::Diff { left_behind }) => {
-            deliver::diff(setup, left_behind, common.json()).await
+            deliver::diff(run_options, left_behind, common.json()).await
         }
         Some(Command::Apply {
             force,
@@ -120,7 +120,7 @@ async fn run(cli: Cli) -> Result<ExitCode> {
                 drop_failing,
                 ..Default::default()
             };
-            deliver::apply(setup, options, common.json()).await
+            deliver::apply(run_options, options, common.json()).await
         }
         Some(Command::Pr {
             dry_run,
@@ -131,7 +131,7 @@ async fn run(cli: Cli) -> Result<ExitCode> {
         }) => {
             let attended = std::io::stdin().is_terminal();
             deliver::pr(
-                setup,
+                run_options,
                 publish::push::Options {
                     dry_run,
                     draft,
@@ -144,12 +144,12 @@ async fn run(cli: Cli) -> Result<ExitCode> {
             )
             .await
         }
-        Some(Command::Run(args)) => runs::run(setup, args, common.json()).await,
-        Some(Command::Quarantine(command)) => quarantine::run(setup, command, &common).await,
+        Some(Command::Run(args)) => runs::run(run_options, args, common.json()).await,
+        Some(Command::Quarantine(command)) => quarantine::run(run_options, command, &common).await,
         Some(Command::Import { folders, approve }) => {
-            runs::import(setup, &folders, approve, common.json()).await
+            runs::import(run_options, &folders, approve, common.json()).await
         }
-        Some(Command::Stats) => runs::stats(setup, common.json()).await,
+        Some(Command::Stats) => runs::stats(run_options, common.json()).await,
         Some(Command::Mcp {
             run,
             clone,
@@ -161,27 +161,28 @@ async fn run(cli: Cli) -> Result<ExitCode> {
                 most_time: max_secs.map(std::time::Duration::from_secs),
             });
             mcp::serve(
-                Project::find(setup).await?,
+                Project::find(run_options).await?,
                 attempt,
                 progress::Progress::without_bar().events.clone(),
             )
             .await
             .map(|()| ExitCode::SUCCESS)
         }
-        Some(Command::Pull(command)) => review::run(command, setup, &common).await,
-        Some(Command::Setup(command)) => setup::run(command, setup, common.json()).await,
+        Some(Command::Pull(command)) => review::run(command, run_options, &common).await,
+        Some(Command::Setup(command)) => setup::run(command, run_options, common.json()).await,
     }
 }
 
 async fn open_demo(
-    mut setup: RunOptions,
+    mut run_options: RunOptions,
     dir: Option<PathBuf>,
     common: &Common,
 ) -> Result<ExitCode> {
-    setup.folder = demo::create(dir.map(|dir| setup.folder.join(dir)).as_deref()).await?;
-    let reports = demo::reports_in_place_of_tools(&mut setup).await?;
-    let folder = setup.folder.display().to_string();
-    let outcome = workbench(setup, &reports, common).await;
+    run_options.folder =
+        demo::create(dir.map(|dir| run_options.folder.join(dir)).as_deref()).await?;
+    let reports = demo::reports_in_place_of_tools(&mut run_options).await?;
+    let folder = run_options.folder.display().to_string();
+    let outcome = workbench(run_options, &reports, common).await;
     eprintln!(
         "The demo is in {folder}\n  come back to it:      fixdeck demo --dir {folder}\n  see what was pushed:  git -C {folder} log --patch --remotes --not main"
     );
@@ -189,16 +190,16 @@ async fn open_demo(
 }
 
 async fn workbench(
-    mut setup: RunOptions,
+    mut run_options: RunOptions,
     reports: &[PathBuf],
     common: &Common,
 ) -> Result<ExitCode> {
     if common.format.is_some() || !std::io::stdout().is_terminal() {
-        return backlog::scan(setup, reports, false, common.format).await;
+        return backlog::scan(run_options, reports, false, common.format).await;
     }
-    let saved = scan::read_reports(&setup.folder, reports)?;
-    setup.selection.extras = Extras::OnRequest;
-    let project = Project::find(setup).await?;
+    let saved = scan::read_reports(&run_options.folder, reports)?;
+    run_options.selection.extras = Extras::OnRequest;
+    let project = Project::find(run_options).await?;
     let config = project.config.clone();
     let quarantine = project.config.quarantine_dir(&project.repo);
     print_text(

@@ -16,8 +16,14 @@ pub fn json(session: &Session, outcome: &PipelineResult, published: bool) -> Val
     let remark = |note: &Note| {
         let lines = if note.placed { Some(&note.lines) } else { None };
         json!({
-            "id": note.signal.id, "path": note.path(), "start_line": lines.map(|lines| lines.start()), "end_line": lines.map(|lines| lines.end()),
-            "tool": note.signal.tool, "rule": note.signal.rule, "title": note.title(), "body": session.masked(&note.body),
+            "id": note.signal.id,
+            "path": note.path(),
+            "start_line": lines.map(|lines| lines.start()),
+            "end_line": lines.map(|lines| lines.end()),
+            "tool": note.signal.tool,
+            "rule": note.signal.rule,
+            "title": note.title(),
+            "body": session.masked(&note.body),
         })
     };
     let decision_log = session
@@ -30,18 +36,35 @@ pub fn json(session: &Session, outcome: &PipelineResult, published: bool) -> Val
         let evidence = note.evidence.clone().unwrap_or_default();
         let decision: Decision = decision_log.of_edit(edit);
         Some(json!({
-            "id": edit.id, "path": edit.path, "signals": [note.signal.id], "source": edit.plan.source,
-            "start_line": note.lines.start(), "end_line": note.lines.end(), "label": note.signal.rule,
-            "summary": note.title(), "reasoning": note.body, "warnings": evidence.warnings,
-            "verdict": evidence.verdict, "reason": evidence.reason, "evidence": evidence.summary(),
-            "score": note.score(), "score_reason": note.score.as_ref().map(|score| &score.reason),
-            "decision": decision, "diff": note.diff(session.file_of(note)),
+            "id": edit.id,
+            "path": edit.path,
+            "signals": [note.signal.id],
+            "source": edit.plan.source,
+            "start_line": note.lines.start(),
+            "end_line": note.lines.end(),
+            "label": note.signal.rule,
+            "summary": note.title(),
+            "reasoning": note.body,
+            "warnings": evidence.warnings,
+            "verdict": evidence.verdict,
+            "reason": evidence.reason,
+            "evidence": evidence.summary(),
+            "score": note.score(),
+            "score_reason": note.score.as_ref().map(|score| &score.reason),
+            "decision": decision,
+            "diff": note.diff(session.file_of(note)),
         }))
     };
     let mut all = json!({
-        "command": outcome.pipeline, "target": session.name, "commit": session.change.commit, "since": outcome.since,
-        "url": session.pull.as_ref().map(|(_, pull)| &pull.html_url), "published": published, "note": outcome.idle,
-        "not_reviewed": outcome.left_out, "usage": session.usage(),
+        "command": outcome.pipeline,
+        "target": session.name,
+        "commit": session.change.commit,
+        "since": outcome.since,
+        "url": session.pull.as_ref().map(|(_, pull)| &pull.html_url),
+        "published": published,
+        "note": outcome.idle,
+        "not_reviewed": outcome.left_out,
+        "usage": session.usage(),
         "failures": outcome.dropped.iter().map(|reason| json!({"signals": [], "reason": session.masked(reason)})).collect::<Vec<_>>(),
     });
     match outcome.pipeline {
@@ -87,7 +110,7 @@ pub fn text(session: &Session, outcome: &PipelineResult, published: bool) -> Str
             _ => String::new(),
         };
         let mut text = format!("{}  {label}{}", note.place(), note.title());
-        for line in note.body.lines().chain(note.standing().lines()) {
+        for line in note.body.lines().chain(note.evidence_line().lines()) {
             let _ = write!(text, "\n  {line}");
         }
         parts.push(

@@ -17,18 +17,22 @@ use crate::infra::config;
 use crate::infra::git::Repo;
 use crate::ui::tui;
 
-pub async fn run(setup: RunOptions, command: Quarantine, common: &Common) -> Result<ExitCode> {
+pub async fn run(
+    run_options: RunOptions,
+    command: Quarantine,
+    common: &Common,
+) -> Result<ExitCode> {
     // A bundle opens with or without a repository.
-    let project = match Repo::discover(&setup.folder).await {
-        Ok(_) => Some(Project::find(setup.clone()).await?),
+    let project = match Repo::discover(&run_options.folder).await {
+        Ok(_) => Some(Project::find(run_options.clone()).await?),
         Err(_) => None,
     };
     let config = project.as_ref().map_or_else(
-        || config::load(&setup.folder, &setup.overrides).map(|(config, _)| config),
+        || config::load(&run_options.folder, &run_options.overrides).map(|(config, _)| config),
         |project| Ok(project.config.clone()),
     )?;
     let outside = || {
-        setup.folder.join(
+        run_options.folder.join(
             config
                 .escalate
                 .quarantine_dir
@@ -39,7 +43,7 @@ pub async fn run(setup: RunOptions, command: Quarantine, common: &Common) -> Res
     let home = project
         .as_ref()
         .map_or_else(outside, |project| config.quarantine_dir(&project.repo));
-    let find = |name: &str| bundle::find(name, &setup.folder, &home);
+    let find = |name: &str| bundle::find(name, &run_options.folder, &home);
     match command {
         Quarantine::List => list(&bundle::list(&home), &home, common.json()),
         Quarantine::Open { bundle }
@@ -77,9 +81,9 @@ pub async fn run(setup: RunOptions, command: Quarantine, common: &Common) -> Res
 
 fn list(bundles: &[Bundle], home: &Path, json: bool) -> Result<ExitCode> {
     match bundles {
-        _ if json => print_json(
-            &json!({"bundles": bundles.iter().map(|bundle| bundle_json(bundle, false)).collect::<Vec<_>>()}),
-        ),
+        _ if json => print_json(&json!({
+            "bundles": bundles.iter().map(|bundle| bundle_json(bundle, false)).collect::<Vec<_>>(),
+        })),
         [] => print_text(&format!("No bundles in {}\n", home.display())),
         _ => print_text(
             &bundles

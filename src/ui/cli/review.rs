@@ -124,9 +124,9 @@ pub fn normalize_args(args: impl Iterator<Item = OsString>) -> Vec<OsString> {
     ours.into_iter().chain(last).chain(args).collect()
 }
 
-pub async fn run(command: Command, setup: RunOptions, common: &Common) -> Result<ExitCode> {
+pub async fn run(command: Command, run_options: RunOptions, common: &Common) -> Result<ExitCode> {
     let plain = |pipeline, change| (PipelineRequest::new(pipeline), Some(change));
-    let (order, change) = match command {
+    let (request, change) = match command {
         Command::Review {
             change,
             incremental,
@@ -168,72 +168,80 @@ pub async fn run(command: Command, setup: RunOptions, common: &Common) -> Result
             run_tools,
         } => {
             let progress = Progress::without_bar();
-            let mut place = ReviewContext::find(setup, run_tools, &progress.events).await?;
-            let address = &mut place.config.serve.listen;
+            let mut context = ReviewContext::find(run_options, run_tools, &progress.events).await?;
+            let address = &mut context.config.serve.listen;
             *address = listen.unwrap_or(SocketAddr::new(
                 address.ip(),
                 port.unwrap_or(address.port()),
             ));
-            return webhook::serve(place, progress.events.clone())
+            return webhook::serve(context, progress.events.clone())
                 .await
                 .map(|()| ExitCode::SUCCESS);
         }
-        Command::Action { run_tools } => return action(Responder { setup, run_tools }).await,
+        Command::Action { run_tools } => {
+            return action(Responder {
+                run_options,
+                run_tools,
+            })
+            .await;
+        }
     };
-    let selection = &setup.selection;
+    let selection = &run_options.selection;
     anyhow::ensure!(
         selection.rules.is_empty() && selection.limit.is_none(),
         "--rule and --limit do not apply to a change; --path narrows it"
     );
     anyhow::ensure!(
-        setup.since.is_none() || order.pipeline == Pipeline::Review,
+        run_options.since.is_none() || request.pipeline == Pipeline::Review,
         "--since applies only to a review; give a range such as REV..HEAD"
     );
-    pipeline(order, change, setup, common.format).await
+    pipeline(request, change, run_options, common.format).await
 }
 
 async fn pipeline(
-    order: PipelineRequest,
+    request: PipelineRequest,
     change: Option<ChangeArgs>,
-    setup: RunOptions,
+    run_options: RunOptions,
     format: Option<Format>,
 ) -> Result<ExitCode> {
     let publish = change.as_ref().is_some_and(|change| change.publish);
     let stepping =
         change.is_some() && !publish && format.is_none() && std::io::stdout().is_terminal();
     let progress = Progress::start();
-    let place = ReviewContext::find(
-        setup,
+    let context = ReviewContext::find(
+        run_options,
         change.as_ref().is_some_and(|change| change.run_tools),
         &progress.events,
     )
     .await?;
     let mut target = match change.map(|change| (change.diff_file, change.target)) {
         None => Target::Nothing,
-        Some((Some(file), _)) => Target::read_diff(&place.setup.folder, &file)?,
+        Some((Some(file), _)) => Target::read_diff(&context.run_options.folder, &file)?,
         Some((_, Some(name)))
             if name == "-"
                 || regex!(r"\.(diff|patch)$").is_match(&name) && !name.contains("://") =>
         {
-            Target::read_diff(&place.setup.folder, name.as_ref())?
+            Target::read_diff(&context.run_options.folder, name.as_ref())?
         }
-        Some((_, Some(name))) => Target::named(&place, &name).await?,
+        Some((_, Some(name))) => Target::named(&context, &name).await?,
         Some((None, None)) => Target::Local(None),
     };
     if stepping {
         drop(progress);
-        return print_text(&tui::review(place, target, order).await?);
+        return print_text(&tui::review(context, target, request).await?);
     }
     if publish {
-        target = target.for_posting(&place).await?;
+        target = target.for_posting(&context).await?;
     }
-    let session = place.open(target, &order, false, &progress.events).await?;
+    let session = context
+        .open(target, &request, false, &progress.events)
+        .await?;
     let outcome = if publish {
         session
-            .run_and_publish(&order, None, &progress.events)
+            .run_and_publish(&request, None, &progress.events)
             .await?
     } else {
-        session.run(&order, &progress.events).await?
+        session.run(&request, &progress.events).await?
     };
     for dropped in &outcome.dropped {
         progress
@@ -267,7 +275,7 @@ async fn action(responder: Responder) -> Result<ExitCode> {
         return print_text(&format!("This {event} event asks nothing of fixdeck.\n"));
     };
     // What is checked out may be the pull request's own, so no settings are read from it.
-    let forge = config::load_with(&Default::default(), &responder.setup.overrides)?
+    let forge = config::load_with(&Default::default(), &responder.run_options.overrides)?
         .0
         .forge;
     let kind = forge.known_kind().unwrap_or(ForgeKind::GitHub);

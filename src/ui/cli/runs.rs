@@ -33,24 +33,27 @@ pub fn run_json(run: &Run) -> Value {
 
 fn edits_json(edits: &[Candidate]) -> Result<Value> {
     let describe = |c: &Candidate| {
-        Ok(
-            json!({"id": c.edit.id, "path": c.edit.path, "source": c.edit.plan.source, "diff": c.diff(3)?}),
-        )
+        Ok(json!({
+            "id": c.edit.id,
+            "path": c.edit.path,
+            "source": c.edit.plan.source,
+            "diff": c.diff(3)?,
+        }))
     };
     edits.iter().map(describe).collect()
 }
 
-pub async fn run(setup: RunOptions, args: RunArgs, json: bool) -> Result<ExitCode> {
-    setup.refuse_narrowing("a run takes paths and --tool")?;
+pub async fn run(run_options: RunOptions, args: RunArgs, json: bool) -> Result<ExitCode> {
+    run_options.refuse_narrowing("a run takes paths and --tool")?;
     let progress = Progress::start();
-    let mut project = Project::find(setup.clone()).await?;
+    let mut project = Project::find(run_options.clone()).await?;
     // Now, since a key that was not trusted may be why the run cannot start.
     for warning in project.warnings.drain(..) {
         progress.events.warn(warning);
     }
     let output = args
         .output
-        .map(|folder| std::path::absolute(setup.folder.join(folder)))
+        .map(|folder| std::path::absolute(run_options.folder.join(folder)))
         .transpose()?;
     if let Some(folder) = &output {
         std::fs::create_dir_all(folder).with_context(|| {
@@ -92,7 +95,7 @@ pub async fn run(setup: RunOptions, args: RunArgs, json: bool) -> Result<ExitCod
     let delivers = concluded.can_deliver;
     let checks = gate::Options {
         force: args.force,
-        worktree: setup.worktree,
+        worktree: run_options.worktree,
         ..Default::default()
     };
     if delivers && args.apply {
@@ -144,17 +147,17 @@ pub async fn run(setup: RunOptions, args: RunArgs, json: bool) -> Result<ExitCod
 }
 
 pub async fn import(
-    setup: RunOptions,
+    run_options: RunOptions,
     folders: &[PathBuf],
     approving: bool,
     json: bool,
 ) -> Result<ExitCode> {
     let folders: Vec<PathBuf> = folders
         .iter()
-        .map(|folder| setup.folder.join(folder))
+        .map(|folder| run_options.folder.join(folder))
         .collect();
     let progress = Progress::start();
-    let workspace = Project::find(setup)
+    let workspace = Project::find(run_options)
         .await?
         .open(&Default::default(), &progress.events)
         .await?;
@@ -173,9 +176,11 @@ pub async fn import(
         .cloned()
         .collect();
     if json {
-        return print_json(
-            &json!({"runs": all.iter().map(|one| run_json(&one.run)).collect::<Vec<_>>(), "edits": edits_json(&edits)?, "approved": approved}),
-        );
+        return print_json(&json!({
+            "runs": all.iter().map(|one| run_json(&one.run)).collect::<Vec<_>>(),
+            "edits": edits_json(&edits)?,
+            "approved": approved,
+        }));
     }
     let lines: String = all
         .iter()
@@ -200,8 +205,8 @@ pub async fn import(
     ))
 }
 
-pub async fn stats(setup: RunOptions, json: bool) -> Result<ExitCode> {
-    let store = Store::open(&Project::find(setup).await?.repo.common_dir)?;
+pub async fn stats(run_options: RunOptions, json: bool) -> Result<ExitCode> {
+    let store = Store::open(&Project::find(run_options).await?.repo.common_dir)?;
     if let Some(warning) = store.take_warning()? {
         Progress::start().events.warn(warning);
     }

@@ -82,11 +82,11 @@ Examples:
     Schema,
 }
 
-pub async fn run(command: Command, setup: RunOptions, json: bool) -> Result<ExitCode> {
+pub async fn run(command: Command, run_options: RunOptions, json: bool) -> Result<ExitCode> {
     match command {
-        Command::Init { model, force } => init(setup, model, force, json).await,
-        Command::Doctor => doctor(setup, json).await,
-        Command::Trust => trust(setup, json).await,
+        Command::Init { model, force } => init(run_options, model, force, json).await,
+        Command::Doctor => doctor(run_options, json).await,
+        Command::Trust => trust(run_options, json).await,
         Command::Clean { dry_run } => clean(dry_run, json),
         Command::Completions { shell } => {
             // The generator panics on a closed pipe.
@@ -100,13 +100,13 @@ pub async fn run(command: Command, setup: RunOptions, json: bool) -> Result<Exit
 }
 
 async fn init(
-    setup: RunOptions,
+    run_options: RunOptions,
     model: Option<String>,
     force: bool,
     json: bool,
 ) -> Result<ExitCode> {
     let offer = init::look(
-        Project::find(setup).await?,
+        Project::find(run_options).await?,
         force,
         &Progress::start().events,
     )
@@ -181,10 +181,10 @@ async fn choose(models: &[String]) -> Result<Option<String>> {
     }
 }
 
-async fn doctor(setup: RunOptions, json: bool) -> Result<ExitCode> {
+async fn doctor(run_options: RunOptions, json: bool) -> Result<ExitCode> {
     let progress = Progress::start();
     progress.events.phase("Checking", None);
-    let checks = doctor::examine(setup).await;
+    let checks = doctor::examine(run_options).await;
     drop(progress);
     let is_problem = |check: &&doctor::Check| check.status == Health::Problem;
     let problems = checks.iter().filter(is_problem).count();
@@ -205,8 +205,8 @@ async fn doctor(setup: RunOptions, json: bool) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(problems > 0)))
 }
 
-async fn trust(setup: RunOptions, json: bool) -> Result<ExitCode> {
-    let granted = setup::trust::grant(setup).await?;
+async fn trust(run_options: RunOptions, json: bool) -> Result<ExitCode> {
+    let granted = setup::trust::grant(run_options).await?;
     if json {
         return print_json(&granted);
     }
@@ -233,9 +233,12 @@ fn clean(dry_run: bool, json: bool) -> Result<ExitCode> {
         idle.remove()?;
     }
     if json {
-        return print_json(
-            &json!({"checkouts": idle.slots.len(), "bytes": idle.bytes, "in_use": idle.in_use, "dry_run": dry_run}),
-        );
+        return print_json(&json!({
+            "checkouts": idle.slots.len(),
+            "bytes": idle.bytes,
+            "in_use": idle.in_use,
+            "dry_run": dry_run,
+        }));
     }
     let kept = match idle.in_use {
         0 => String::new(),

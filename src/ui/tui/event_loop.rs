@@ -160,7 +160,7 @@ impl EventLoop {
         self.app.state.settings.project_tools = tools.iter().any(|tool| !tool.checks_files_alone());
         self.runner.workspace = Some(loaded.workspace);
         self.runner.session = loaded.session.clone();
-        if let Some((session, request)) = loaded.session.zip(loaded.order) {
+        if let Some((session, request)) = loaded.session.zip(loaded.request) {
             let review = load::review(session, request, self.outbox.clone());
             self.loading = Some(tokio::spawn(review));
         }
@@ -177,12 +177,17 @@ impl EventLoop {
     }
 
     fn rescan(&mut self, old: Box<(Backlog, Queue)>, change: Rescan) {
-        let Some((setup, reports)) = &mut self.app.again else {
+        let Some((run_options, reports)) = &mut self.app.again else {
             return;
         };
-        load::adjust(setup, &change);
+        load::adjust(run_options, &change);
         let freed = self.runner.shut_down();
-        let scan = load::again(setup.clone(), reports.clone(), change, self.outbox.clone());
+        let scan = load::again(
+            run_options.clone(),
+            reports.clone(),
+            change,
+            self.outbox.clone(),
+        );
         self.loading = Some(tokio::spawn(async move {
             drop(old);
             freed.await;

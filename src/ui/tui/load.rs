@@ -31,7 +31,7 @@ pub struct Loaded {
     pub session: Option<Arc<Session>>,
     pub message: Message,
     /// What is still to be done.
-    pub order: Option<PipelineRequest>,
+    pub request: Option<PipelineRequest>,
 }
 
 pub async fn load(source: Source, locked: bool, outbox: Outbox) -> Result<Loaded> {
@@ -47,7 +47,7 @@ pub async fn load(source: Source, locked: bool, outbox: Outbox) -> Result<Loaded
             let project =
                 project.context("this needs the repository: open the bundle from inside it")?;
             let lock = lock(&Store::open(&project.repo.common_dir)?)?;
-            let notice = project.setup.notice;
+            let notice = project.run_options.notice;
             let mut scanned = scan::scan(*project, reports, &events).await?;
             let left_behind = scanned.carried.stranded(&scanned.backlog);
             scanned
@@ -66,12 +66,12 @@ pub async fn load(source: Source, locked: bool, outbox: Outbox) -> Result<Loaded
                 workspace: Arc::new(scanned.workspace),
                 session: None,
                 message,
-                order: None,
+                request: None,
             })
         }
         Source::Review(review) => {
-            let (place, target, order) = *review;
-            let session = Arc::new(place.open(target, &order, true, &events).await?);
+            let (context, target, request) = *review;
+            let session = Arc::new(context.open(target, &request, true, &events).await?);
             let workspace = session.checkout()?.clone();
             let message = Message::Reviewing(Box::new(Reviewing::new(&session)));
             Ok(Loaded {
@@ -79,7 +79,7 @@ pub async fn load(source: Source, locked: bool, outbox: Outbox) -> Result<Loaded
                 workspace,
                 session: Some(session),
                 message,
-                order: Some(order),
+                request: Some(request),
             })
         }
     }
@@ -104,20 +104,20 @@ fn notices(workspace: &Workspace) -> Notices {
 }
 
 /// Changes where a new scan starts from.
-pub fn adjust(setup: &mut RunOptions, change: &Rescan) {
+pub fn adjust(run_options: &mut RunOptions, change: &Rescan) {
     match change {
         Rescan::Same => {}
-        Rescan::Extras(true) => setup.selection.extras = Extras::Asked,
+        Rescan::Extras(true) => run_options.selection.extras = Extras::Asked,
         Rescan::Extras(false) => {
-            setup.selection.extras = Extras::OnRequest;
-            setup
+            run_options.selection.extras = Extras::OnRequest;
+            run_options
                 .overrides
                 .set
                 .retain(|setting| !setting.starts_with("scan.extras="));
         }
         Rescan::TestCommand(line) => {
             let setting = format!("verify.test_command={}", toml::Value::from(line.as_str()));
-            setup.overrides.set.push(setting);
+            run_options.overrides.set.push(setting);
         }
     }
 }
@@ -125,11 +125,11 @@ pub fn adjust(setup: &mut RunOptions, change: &Rescan) {
 /// Runs a pipeline on a change that is on screen already.
 pub async fn review(
     session: Arc<Session>,
-    order: PipelineRequest,
+    request: PipelineRequest,
     outbox: Outbox,
 ) -> Result<Loaded> {
     let outcome = session
-        .run(&order, &outbox.events(Message::Foreground))
+        .run(&request, &outbox.events(Message::Foreground))
         .await?;
     let (notes, backlog) = session.load_backlog(&outcome)?;
     let queue = Queue::new(&backlog, Grouping::Flat);
@@ -140,19 +140,19 @@ pub async fn review(
         workspace: session.checkout()?.clone(),
         session: Some(session),
         message,
-        order: None,
+        request: None,
     })
 }
 
 /// The same scan again, with the settings and the reports as they are now.
 pub async fn again(
-    setup: RunOptions,
+    run_options: RunOptions,
     reports: Vec<PathBuf>,
     change: Rescan,
     outbox: Outbox,
 ) -> Result<Loaded> {
-    let saved = scan::read_reports(&setup.folder, &reports)?;
-    let mut project = Project::find(setup).await?;
+    let saved = scan::read_reports(&run_options.folder, &reports)?;
+    let mut project = Project::find(run_options).await?;
     if let Rescan::TestCommand(line) = change {
         let file = config::save_personal(&project.repo.root, "verify.test_command", line.into())?;
         project

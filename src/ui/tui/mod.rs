@@ -66,9 +66,9 @@ impl App {
         quarantine: PathBuf,
     ) -> Result<Self> {
         let mut branch = String::new();
-        if let Some((repo, setup)) = repo {
+        if let Some((repo, run_options)) = repo {
             branch = repo.branch().await.unwrap_or_else(|| "detached".into());
-            if setup.worktree {
+            if run_options.worktree {
                 branch += " + working tree";
             }
         }
@@ -114,7 +114,7 @@ pub async fn backlog(start: Start, reports: Option<&[PathBuf]>) -> Result<String
     let project = start.project.as_ref();
     let mut app = App::new(
         start.config,
-        project.map(|project| (&project.repo, &project.setup)),
+        project.map(|project| (&project.repo, &project.run_options)),
         start.quarantine,
     )
     .await?;
@@ -129,7 +129,7 @@ pub async fn backlog(start: Start, reports: Option<&[PathBuf]>) -> Result<String
         } else {
             None
         };
-        app.again = Some((project.setup.clone(), reports.to_vec()));
+        app.again = Some((project.run_options.clone(), reports.to_vec()));
     }
     event_loop::run(
         app,
@@ -140,20 +140,23 @@ pub async fn backlog(start: Start, reports: Option<&[PathBuf]>) -> Result<String
 
 /// As `run`, on what a pipeline makes of a change.
 pub async fn review(
-    place: ReviewContext,
+    context: ReviewContext,
     target: Target,
-    order: PipelineRequest,
+    request: PipelineRequest,
 ) -> Result<String> {
-    let quarantine = place
+    let quarantine = context
         .repo
         .as_ref()
-        .map(|repo| place.config.quarantine_dir(repo))
+        .map(|repo| context.config.quarantine_dir(repo))
         .unwrap_or_default();
     let app = App::new(
-        place.config.clone(),
-        place.repo.as_ref().map(|repo| (repo, &place.setup)),
+        context.config.clone(),
+        context
+            .repo
+            .as_ref()
+            .map(|repo| (repo, &context.run_options)),
         quarantine,
     )
     .await?;
-    event_loop::run(app, Source::Review(Box::new((place, target, order)))).await
+    event_loop::run(app, Source::Review(Box::new((context, target, request)))).await
 }

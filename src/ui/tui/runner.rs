@@ -179,8 +179,8 @@ impl Runner {
     fn run_in_review(&mut self, session: Arc<Session>, effect: Effect) {
         let events = self.outbox.events(Message::Background);
         match effect {
-            Effect::SaveComment(note, words) => {
-                self.in_order(move || session.save_comment(note, &words).map(|()| Message::Saved))
+            Effect::SaveComment(note, text) => {
+                self.in_order(move || session.save_comment(note, &text).map(|()| Message::Saved))
             }
             Effect::Post(outcome, notes) => self.start(Slot::Foreground, async move {
                 Ok(Message::Delivered(
@@ -237,14 +237,16 @@ impl Runner {
                 };
                 Ok(Message::Taken(edits))
             }),
-            Effect::RecheckBundle(bundle, stacks) => self.start(Slot::Foreground, async move {
-                Ok(Message::BundleRechecked(
-                    finish::recheck(&workspace, &bundle.run, &stacks, &background)
-                        .await
-                        .map(Box::new)
-                        .map_err(error_text),
-                ))
-            }),
+            Effect::RecheckBundle(bundle, edited_files) => {
+                self.start(Slot::Foreground, async move {
+                    Ok(Message::BundleRechecked(
+                        finish::recheck(&workspace, &bundle.run, &edited_files, &background)
+                            .await
+                            .map(Box::new)
+                            .map_err(error_text),
+                    ))
+                })
+            }
             Effect::Verify(candidates) => self.start(Slot::Verify, async move {
                 let ids = candidates
                     .iter()
@@ -255,9 +257,9 @@ impl Runner {
                     .err();
                 Ok(Message::Verified(ids, failure.map(error_text)))
             }),
-            Effect::Recheck(stacks, paths) => self.start(Slot::Recheck, async move {
+            Effect::Recheck(edited_files, paths) => self.start(Slot::Recheck, async move {
                 Ok(Message::Rechecked(
-                    verify::recheck::recheck(&workspace.checker, &stacks, &paths)
+                    verify::recheck::recheck(&workspace.checker, &edited_files, &paths)
                         .await
                         .map_err(error_text),
                 ))
@@ -293,8 +295,8 @@ impl Runner {
                 .await?;
                 Ok(Message::BulkApproved(signals, approval))
             }),
-            Effect::Preview(stacks) => self.start(Slot::Foreground, async move {
-                preview(&workspace, &stacks, &outbox).await
+            Effect::Preview(edited_files) => self.start(Slot::Foreground, async move {
+                preview(&workspace, &edited_files, &outbox).await
             }),
             Effect::Withdraw(backlog, culprits) => self.start(Slot::Foreground, async move {
                 let edits = gate::culprit_reasons(&culprits);
@@ -333,12 +335,16 @@ async fn plan(
     Ok(plan::reason_to_stop(&all))
 }
 
-async fn preview(workspace: &Workspace, stacks: &[EditedFile], outbox: &Outbox) -> Result<Message> {
+async fn preview(
+    workspace: &Workspace,
+    edited_files: &[EditedFile],
+    outbox: &Outbox,
+) -> Result<Message> {
     if workspace.head_has_moved().await {
         return Ok(Message::HeadMoved);
     }
     let events = outbox.events(Message::Foreground);
-    let preview = publish::preview(workspace, stacks).await?;
+    let preview = publish::preview(workspace, edited_files).await?;
     let view = Arc::new(DiffView::combined(preview.files.clone(), 3));
     outbox.send(Message::Previewed(Box::new(preview.clone()), view));
     let checked = Arc::new(gate::check(workspace, preview, Target::Commit, &events).await?);

@@ -33,7 +33,7 @@ struct Server {
 }
 
 /// Serves until it is dropped.
-pub async fn serve(place: ReviewContext, events: Events) -> Result<()> {
+pub async fn serve(context: ReviewContext, events: Events) -> Result<()> {
     let secret = config::variable_value(config::WEBHOOK_SECRET).with_context(|| {
         format!(
             "there is no secret to check deliveries with; set {}, and give the webhook the same",
@@ -41,14 +41,14 @@ pub async fn serve(place: ReviewContext, events: Events) -> Result<()> {
         )
     })?;
     // Only the server's own settings count. A repository's are read from each base branch.
-    let own = config::load_with(&Default::default(), &place.setup.overrides)?.0;
-    let api = api(&place, &own.forge).await;
+    let own = config::load_with(&Default::default(), &context.run_options.overrides)?.0;
+    let api = api(&context, &own.forge).await;
     if own.llm.model.is_none() {
         events.warn(format!(
             "{NO_MODEL}; until then only a repository that names one is served"
         ));
     }
-    let address = place.config.serve.listen;
+    let address = context.config.serve.listen;
     let listener = tokio::net::TcpListener::bind(address)
         .await
         .with_context(|| {
@@ -58,7 +58,7 @@ pub async fn serve(place: ReviewContext, events: Events) -> Result<()> {
         secret,
         queue: DeliveryQueue::open(
             &config::state_dir().join("serve"),
-            place.config.serve.queue.get(),
+            context.config.serve.queue.get(),
         )?,
         arrived: Notify::new(),
         events: events.clone(),
@@ -83,8 +83,8 @@ pub async fn serve(place: ReviewContext, events: Events) -> Result<()> {
     // A task of its own answers while the worker is busy.
     let listening = tokio::spawn(axum::serve(listener, router).into_future());
     let responder = Responder {
-        setup: place.setup,
-        run_tools: place.run_tools,
+        run_options: context.run_options,
+        run_tools: context.run_tools,
     };
     tokio::select! {
         ended = listening => bail!("the server has stopped listening: {ended:?}"),
@@ -93,17 +93,17 @@ pub async fn serve(place: ReviewContext, events: Events) -> Result<()> {
 }
 
 /// The forge that the settings or the repository here name. Never one that a payload names.
-async fn api(place: &ReviewContext, settings: &config::Forge) -> Option<(ForgeKind, String)> {
-    let settings = if place.config.forge.api_url.is_some() {
-        &place.config.forge
+async fn api(context: &ReviewContext, settings: &config::Forge) -> Option<(ForgeKind, String)> {
+    let settings = if context.config.forge.api_url.is_some() {
+        &context.config.forge
     } else {
         settings
     };
     if let Some(known) = settings.known_kind().zip(settings.api_url.clone()) {
         return Some(known);
     }
-    let address = place.repo.as_ref()?.remote(None).await.ok()?.address?;
-    let forge_config = forge::find(settings, Some(&address), &place.setup.folder)
+    let address = context.repo.as_ref()?.remote(None).await.ok()?.address?;
+    let forge_config = forge::find(settings, Some(&address), &context.run_options.folder)
         .await
         .ok()??;
     Some((forge_config.kind, forge_config.api_url))

@@ -59,7 +59,8 @@ fn three_shards_imported_give_the_same_edits_as_one_run() {
             )
             .tiers(&[("one", agent)], "")
         };
-        let (whole, merged) = (make(), make());
+        let whole = make();
+        let merged = make();
         whole.run(&format!("{RUN} {flags} --apply")).exits(0);
         for shard in 1..=3 {
             make()

@@ -116,7 +116,8 @@ fn on_a_full_file_system_and_a_read_only_one() {
     };
     let disk = Path::new(&disk);
     mount("-t tmpfs -o size=8m tmpfs", disk);
-    let (ballast, mut dice) = (disk.join("ballast"), Dice::new());
+    let ballast = disk.join("ballast");
+    let mut dice = Dice::new();
     let nearly_full = |room: u64| {
         work_through(Backlog::of(3, 2000), |repo, command| {
             assert!(fs::write(&ballast, vec![0; 8 << 20]).is_err());

@@ -60,7 +60,8 @@ impl Backlog {
         let on_disk = files_in(&self.repo.root);
         assert_eq!(on_disk.len(), self.files + 1, "{:?}", on_disk.keys());
         let is_fixed = |n: &usize| {
-            let (found, fixed) = (&on_disk[&format!("f{n}.py")], fixed(*n, self.lines));
+            let found = &on_disk[&format!("f{n}.py")];
+            let fixed = fixed(*n, self.lines);
             let rest = found.strip_prefix(b"import os\n").unwrap_or(found);
             assert!(rest == fixed.as_bytes(), "f{n}.py is half written");
             rest.len() == found.len()
@@ -70,7 +71,8 @@ impl Backlog {
 
     #[track_caller]
     pub fn assert_published_once(&self, github: &GitHub) {
-        let (branches, pulls) = (self.repo.pushed_branches(), github.pulls());
+        let branches = self.repo.pushed_branches();
+        let pulls = github.pulls();
         assert_eq!((branches.len(), pulls.len()), (1, 1));
         assert_eq!(pulls[0]["head"]["ref"], *branches[0]);
         let changes = self
@@ -114,9 +116,11 @@ fn fixed(n: usize, lines: usize) -> String {
 
 #[test]
 fn while_deciding_every_decision_that_was_shown_survives() {
-    let (backlog, mut dice) = (Backlog::of(30, 1), Dice::new());
+    let backlog = Backlog::of(30, 1);
+    let mut dice = Dice::new();
     let tally = regex::Regex::new(r"✓ (\d+)\s+✗ (\d+)").unwrap();
-    let (mut kept, mut seen) = ([0, 0], 0);
+    let mut kept = [0, 0];
+    let mut seen = 0;
     for _ in 0..KILLS {
         if kept[0] + kept[1] > backlog.files - 5 {
             backlog.repo.forget();
@@ -150,7 +154,8 @@ fn while_deciding_every_decision_that_was_shown_survives() {
 
 #[test]
 fn while_verifying_the_next_run_gives_the_same_edits() {
-    let (backlog, mut dice) = (Backlog::of(6, 1), Dice::new());
+    let backlog = Backlog::of(6, 1);
+    let mut dice = Dice::new();
     let repo = &backlog.repo;
     let mut span = backlog.finish(FIX);
     let whole = repo.json(FIX)["edits"].clone();
@@ -161,9 +166,10 @@ fn while_verifying_the_next_run_gives_the_same_edits() {
             repo.json("clean");
         }
         for _ in 0..3 {
-            match backlog.kill(FIX, || true, dice.within(span)) {
-                true => kills += 1,
-                false => span = span.mul_f64(0.9),
+            if backlog.kill(FIX, || true, dice.within(span)) {
+                kills += 1
+            } else {
+                span = span.mul_f64(0.9)
             }
         }
         let again = repo.run(&format!("{FIX} --format json")).exits(0);
@@ -174,15 +180,15 @@ fn while_verifying_the_next_run_gives_the_same_edits() {
 
 #[test]
 fn while_applying_no_file_is_half_written() {
-    let (backlog, mut dice) = (Backlog::of(40, 100), Dice::new());
+    let backlog = Backlog::of(40, 100);
+    let mut dice = Dice::new();
     let repo = &backlog.repo;
     backlog.finish(FIX);
     let mut span = backlog.finish(APPLY);
-    let (waiting, first) = (
-        repo.root.join(".git/fixdeck/applying"),
-        repo.root.join("f0.py"),
-    );
-    let (mut kills, mut midway) = (0, 0);
+    let waiting = repo.root.join(".git/fixdeck/applying");
+    let first = repo.root.join("f0.py");
+    let mut kills = 0;
+    let mut midway = 0;
     while kills < KILLS {
         repo.git("checkout -q .");
         let _ = fs::remove_dir_all(&waiting);
@@ -195,9 +201,10 @@ fn while_applying_no_file_is_half_written() {
             (&is_placing, Duration::from_micros(300)),
         ];
         for (ready, most) in moments {
-            match backlog.kill(APPLY, ready, dice.within(most)) {
-                true => kills += 1,
-                false => span = span.mul_f64(0.9),
+            if backlog.kill(APPLY, ready, dice.within(most)) {
+                kills += 1
+            } else {
+                span = span.mul_f64(0.9)
             }
             midway += usize::from((1..backlog.files).contains(&backlog.applied()));
         }
@@ -209,11 +216,13 @@ fn while_applying_no_file_is_half_written() {
 
 #[test]
 fn while_publishing_a_second_pr_ends_with_one_branch_and_one_pull_request() {
-    let (decided, mut dice) = (Backlog::of(3, 1), Dice::new());
+    let decided = Backlog::of(3, 1);
+    let mut dice = Dice::new();
     decided.finish(FIX);
     let state = fs::read(decided.repo.root.join(".git/fixdeck/state.db")).unwrap();
     let mut span = decided.finish(PR);
-    let (mut kills, mut round) = (0, 0);
+    let mut kills = 0;
+    let mut round = 0;
     while kills < KILLS {
         let mut backlog = Backlog::of(3, 1);
         let github = GitHub::behind(&mut backlog.repo);
@@ -245,9 +254,10 @@ fn while_publishing_a_second_pr_ends_with_one_branch_and_one_pull_request() {
             (&asked, span / 50),
         ];
         for (ready, most) in moments {
-            match backlog.kill(PR, ready, dice.within(most)) {
-                true => kills += 1,
-                false => span = span.mul_f64(0.95),
+            if backlog.kill(PR, ready, dice.within(most)) {
+                kills += 1
+            } else {
+                span = span.mul_f64(0.95)
             }
         }
         let _ = fs::create_dir(repo.root.join("../rejected"));

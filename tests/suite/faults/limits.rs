@@ -70,7 +70,9 @@ fn a_reply_without_end_is_stopped_and_not_asked_for_again() {
             open_stream(socket);
             let thought =
                 serde_json::json!({"choices": [{"delta": {"reasoning": "hm ".repeat(50_000)}}]});
-            (0..40).for_each(|_| event(socket, &thought));
+            for _ in 0..40 {
+                event(socket, &thought);
+            }
         },
         |socket| {
             let _ = socket.write_all(b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n\r\n");

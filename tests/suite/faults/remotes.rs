@@ -147,7 +147,8 @@ fn a_base_that_has_moved_is_told_of_and_none_of_it_is_undone() {
 fn parent_of_a_fork() -> Server {
     let pull = Mutex::new(None::<Value>);
     Server::start(move |request, socket| {
-        let (mut pull, body) = (pull.lock().unwrap(), &request.body);
+        let mut pull = pull.lock().unwrap();
+        let body = &request.body;
         let route = request.path.strip_prefix("/api/v3/repos/octo/sample/");
         match (request.method.as_str(), route.unwrap_or_default()) {
             ("POST", "pulls") => {
@@ -176,10 +177,8 @@ fn a_fork_takes_the_branch_and_its_parent_the_pull_request() {
         ("remote remove origin", "forge.repo = 'octo/sample'"),
     ];
     for (step, settings) in ways {
-        let (repo, forge) = (
-            approved().with("GITHUB_TOKEN", "dummy-forge-token"),
-            parent_of_a_fork(),
-        );
+        let repo = approved().with("GITHUB_TOKEN", "dummy-forge-token");
+        let forge = parent_of_a_fork();
         let url = |owner: &str| format!("{}/{owner}/sample.git", forge.url);
         repo.git("clone -q --bare ../remote.git ../fork.git");
         repo.git(&format!("remote set-url origin {}", url("octo")));

@@ -82,7 +82,8 @@ fn a_linked_worktree_changes_only_its_own_files() {
 
 #[test]
 fn a_submodule_is_kept_as_it_is_and_can_be_worked_on_from_inside() {
-    let (repo, library) = (faulty(), faulty());
+    let repo = faulty();
+    let library = faulty();
     let url = library.root.with_file_name("remote.git");
     repo.git(&format!(
         "-c protocol.file.allow=always submodule add -q {} lib",
@@ -257,7 +258,8 @@ fn commits_are_signed_if_the_user_signs_or_nothing_is_pushed() {
         return;
     }
     let keygen = which::which("ssh-keygen").unwrap();
-    let (keygen, key) = (keygen.to_str().unwrap(), repo.root.with_file_name("key"));
+    let keygen = keygen.to_str().unwrap();
+    let key = repo.root.with_file_name("key");
     repo.exec(keygen, "-q -t ed25519 -N '' -f ../key").exits(0);
     repo.write(
         "../signers",

@@ -43,7 +43,8 @@ fn each_key_that_names_a_command_waits_for_trust_in_this_very_repository() {
 
 #[test]
 fn an_untrusted_endpoint_gets_neither_code_nor_key_until_the_file_is_given_or_trusted() {
-    let (ours, theirs) = (replying("x = int('1')"), replying("x = int('1')"));
+    let ours = replying("x = int('1')");
+    let theirs = replying("x = int('1')");
     let files = [
         ("ruff.toml", "lint.select = ['S307']"),
         ("a.py", "x = eval('1')\n"),

@@ -36,12 +36,16 @@ fn project() -> Repo {
 #[track_caller]
 fn assert_holds(found: &Value, expected: &Value) {
     match expected {
-        Value::Object(fields) => fields
-            .iter()
-            .for_each(|(name, value)| assert_holds(&found[name], value)),
+        Value::Object(fields) => {
+            for (name, value) in fields.iter() {
+                assert_holds(&found[name], value);
+            }
+        }
         Value::Array(items) => {
             assert_eq!(list(found).len(), items.len(), "{found} for {expected}");
-            (list(found).iter().zip(items)).for_each(|(found, item)| assert_holds(found, item));
+            for (found, item) in list(found).iter().zip(items) {
+                assert_holds(found, item);
+            }
         }
         _ => assert_eq!(found, expected),
     }

@@ -441,10 +441,8 @@ fn a_review_of_some_files_is_not_one_to_go_on_from() {
 #[test]
 fn a_link_is_followed_to_its_own_host_whatever_api_is_set() {
     let model = scripted(&[]);
-    let ((repo, ours), (_other, theirs)) = (
-        on(Kind::GitHub, cart(&model)),
-        on(Kind::GitHub, cart(&model)),
-    );
+    let (repo, ours) = on(Kind::GitHub, cart(&model));
+    let (_other, theirs) = on(Kind::GitHub, cart(&model));
     repo.with("GITHUB_API_URL", &format!("{}/api/v3", ours.server.url))
         .run(&remotely(&theirs, "labels --publish"))
         .exits(0);

@@ -52,10 +52,8 @@ fn a_push_gets_its_description_review_and_suggestion_and_a_second_repeats_nothin
     );
     for round in 1..=2 {
         serving.logs("/improve is done", round);
-        let (pull, comments) = (
-            api("GET /REPO/pulls/1", Value::Null),
-            api("GET /REPO/issues/1/comments", Value::Null),
-        );
+        let pull = api("GET /REPO/pulls/1", Value::Null);
+        let comments = api("GET /REPO/issues/1/comments", Value::Null);
         assert!(
             text(&pull["body"]).starts_with("Mine.")
                 && text(&pull["body"]).matches("### Summary").count() == 1

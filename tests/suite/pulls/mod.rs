@@ -69,9 +69,9 @@ fn branch(main: &[(&str, &str)], feature: &[(&str, &str)], model: &Server) -> Re
 }
 
 fn push(repo: &Repo, files: &[(&str, &str)]) {
-    files
-        .iter()
-        .for_each(|(path, content)| repo.write(path, content));
+    for (path, content) in files.iter() {
+        repo.write(path, content);
+    }
     repo.commit();
     repo.git("push -q -f origin feature");
 }

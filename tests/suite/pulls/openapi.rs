@@ -73,7 +73,8 @@ fn requests() -> Vec<crate::support::http::Request> {
 #[test]
 #[ignore = "installs 650 MB from npm"]
 fn every_request_fits_githubs_api_description() {
-    let (packages, home) = (packages(), tempfile::tempdir().unwrap());
+    let packages = packages();
+    let home = tempfile::tempdir().unwrap();
     let mut description: Value = serde_json::from_slice(
         &std::fs::read(packages.join("@octokit/openapi/generated/api.github.com.json")).unwrap(),
     )
@@ -88,7 +89,8 @@ fn every_request_fits_githubs_api_description() {
         .unwrap()
         .retain(|path, _| in_use.is_match(path));
     description.as_object_mut().unwrap().remove("x-webhooks");
-    let (file, log) = (home.path().join("api.json"), home.path().join("log"));
+    let file = home.path().join("api.json");
+    let log = home.path().join("log");
     std::fs::write(&file, description.to_string()).unwrap();
     let address = std::net::TcpListener::bind("127.0.0.1:0")
         .unwrap()
@@ -105,7 +107,8 @@ fn every_request_fits_githubs_api_description() {
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    let (all, said) = (requests(), || std::fs::read_to_string(&log).unwrap());
+    let all = requests();
+    let said = || std::fs::read_to_string(&log).unwrap();
     eventually(said, || said().contains("listening"));
     let status = |line: &str, body: &Value| {
         request(

@@ -172,7 +172,8 @@ fn the_server_needs_a_secret_and_checks_every_delivery() {
 fn only_collaborators_command_it_with_allowed_overrides_and_the_base_branchs_settings() {
     let model = scripted(&[]);
     let settings = |words: &str| format!("[pr_reviewer]\nextra_instructions = '{words}'\n");
-    let (base, head) = (settings("From the base."), settings("From the head."));
+    let base = settings("From the base.");
+    let head = settings("From the head.");
     let (repo, hub) = on(
         Kind::GitHub,
         branch(
@@ -199,7 +200,8 @@ fn only_collaborators_command_it_with_allowed_overrides_and_the_base_branchs_set
         );
     }
     let mut on_lines = comment("maintainer", "/ask What's this?");
-    (on_lines["comment"]["path"], on_lines["comment"]["line"]) = (json!("cart.py"), json!(13));
+    on_lines["comment"]["path"] = json!("cart.py");
+    on_lines["comment"]["line"] = json!(13);
     serving.github("pull_request_review_comment", "lines", &on_lines);
     serving.logs("/ask is done", 1);
     let [review, question] = &model.requests()[..] else {

@@ -20,7 +20,9 @@ fn report(name: &str) -> String {
 /// Each signal as "tool rule path:line:column", sorted.
 fn places(scan: &Value) -> Vec<String> {
     let place = |tool: &Value, s: &Value| {
-        let (tool, rule, path) = (text(tool), text(&s["rule"]), text(&s["path"]));
+        let tool = text(tool);
+        let rule = text(&s["rule"]);
+        let path = text(&s["path"]);
         format!("{tool} {rule} {path}:{}:{}", s["line"], s["column"])
     };
     let groups = list(&scan["groups"]).iter();
@@ -49,7 +51,8 @@ fn under(repo: &Repo, signal: &Value) -> String {
         let above = file.split('\n').take(line);
         above.map(|line| line.chars().count() + 1).sum::<usize>() + column
     };
-    let (start, end) = (offset("line", "column"), offset("end_line", "end_column"));
+    let start = offset("line", "column");
+    let end = offset("end_line", "end_column");
     file.chars().skip(start).take(end - start).collect()
 }
 

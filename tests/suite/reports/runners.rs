@@ -247,7 +247,8 @@ fn a_real_javascript_package_goes_to_a_pushed_branch() {
         .exits(0)
         .stdout
     };
-    let (before, found) = (parse(), signals(&repo.json("scan")).len());
+    let before = parse();
+    let found = signals(&repo.json("scan")).len();
     to_a_pushed_branch(&repo);
     assert!(signals(&repo.json("scan")).len() < found / 2);
     assert_eq!(parse(), before);

@@ -179,15 +179,16 @@ fn the_default_layouts_of_ruff_eslint_pylint_and_shellcheck() {
 #[test]
 fn in_a_folder_or_a_zip_of_artifacts() {
     let repo = Repo::corpus().without_linters();
-    let (tsc, mypy) = (sample("tsc.txt"), gzip(sample("mypy.jsonl").as_bytes()));
+    let tsc = sample("tsc.txt");
+    let mypy = gzip(sample("mypy.jsonl").as_bytes());
     let files: [(&str, &[u8]); 3] = [
         ("web/tsc.log", tsc.as_bytes()),
         ("mypy.gz", &mypy),
         ("logo.png", b"\x89PNG\0"),
     ];
-    files
-        .iter()
-        .for_each(|(name, bytes)| repo.write(&format!("../artifacts/{name}"), bytes));
+    for (name, bytes) in files.iter() {
+        repo.write(&format!("../artifacts/{name}"), bytes);
+    }
     repo.write("../artifacts.zip", zip(&files));
     let expected = repo.json(&format!(
         "scan {} {}",

@@ -28,7 +28,8 @@ impl GitHub {
     /// Serves `octo/sample`, whose branches are those of the repository's remote.
     pub fn behind(repo: &mut Repo) -> Self {
         let site = Arc::new(Mutex::new(Site::default()));
-        let (shared, remote) = (site.clone(), repo.root.with_file_name("remote.git"));
+        let shared = site.clone();
+        let remote = repo.root.with_file_name("remote.git");
         let heads = remote.join("refs/heads");
         let server = Server::start(move |request, socket| {
             let mut site = shared.lock().unwrap();
@@ -138,10 +139,9 @@ impl Site {
             }
             ("GET", ["pulls", _], Some(index)) => (200, self.pulls[index].clone()),
             ("PATCH", ["pulls", _], Some(index)) => {
-                body.as_object()
-                    .unwrap()
-                    .iter()
-                    .for_each(|(key, value)| self.pulls[index][key] = value.clone());
+                for (key, value) in body.as_object().unwrap().iter() {
+                    self.pulls[index][key] = value.clone();
+                }
                 (200, self.pulls[index].clone())
             }
             ("POST", ["issues", _, "labels"], _)

@@ -37,18 +37,17 @@ impl Server {
             requests: Arc::default(),
             stopped: Arc::default(),
         };
-        let (handler, requests, stopped) = (
-            Arc::new(handler),
-            server.requests.clone(),
-            server.stopped.clone(),
-        );
+        let handler = Arc::new(handler);
+        let requests = server.requests.clone();
+        let stopped = server.stopped.clone();
         std::thread::spawn(move || {
             for mut socket in listener
                 .incoming()
                 .flatten()
                 .take_while(|_| !stopped.load(Ordering::SeqCst))
             {
-                let (handler, requests) = (handler.clone(), requests.clone());
+                let handler = handler.clone();
+                let requests = requests.clone();
                 std::thread::spawn(move || {
                     let Some(mut request) = read(&socket) else {
                         return;

@@ -78,16 +78,18 @@ pub fn corpus(path: &str) -> PathBuf {
 /// Every file below a folder, but for `.git`. A fixture's `Cargo.toml.sample` counts as `Cargo.toml`:
 /// under that name, `cargo install --git` would take it for a second package to install.
 pub fn files_in(root: &Path) -> BTreeMap<String, Vec<u8>> {
-    let (mut files, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
+    let mut files = BTreeMap::new();
+    let mut folders = vec![root.to_owned()];
     while let Some(folder) = folders.pop() {
         for path in fs::read_dir(folder)
             .unwrap()
             .map(|entry| entry.unwrap().path())
             .filter(|path| !path.ends_with(".git"))
         {
-            match path.is_dir() {
-                true => folders.push(path),
-                false => drop(
+            if path.is_dir() {
+                folders.push(path)
+            } else {
+                drop(
                     files.insert(
                         path.strip_prefix(root)
                             .unwrap()
@@ -96,7 +98,7 @@ pub fn files_in(root: &Path) -> BTreeMap<String, Vec<u8>> {
                             .replace("Cargo.toml.sample", "Cargo.toml"),
                         fs::read(&path).unwrap(),
                     ),
-                ),
+                )
             }
         }
     }
@@ -147,9 +149,9 @@ impl Repo {
     /// Committed files, with a folder for the remote `origin`.
     pub fn new<C: AsRef<[u8]>>(files: &[(&str, C)]) -> Self {
         let repo = Self::bare_folder();
-        files
-            .iter()
-            .for_each(|(path, content)| repo.write(path, content));
+        for (path, content) in files.iter() {
+            repo.write(path, content);
+        }
         repo.git("init -q");
         repo.commit();
         repo.git("clone -q --bare . ../remote.git");

@@ -43,11 +43,9 @@ pub fn finish(socket: &mut TcpStream, reason: &str) {
 /// A whole reply, in chunks so small that every tag and fence is split.
 pub fn stream(socket: &mut TcpStream, reply: &str) {
     open_stream(socket);
-    reply
-        .chars()
-        .collect::<Vec<_>>()
-        .chunks(3)
-        .for_each(|part| event(socket, delta(&part.iter().collect::<String>())));
+    for part in reply.chars().collect::<Vec<_>>().chunks(3) {
+        event(socket, delta(&part.iter().collect::<String>()));
+    }
     finish(socket, "stop");
 }
 
@@ -87,9 +85,12 @@ impl Request {
 
 /// Answers a request for a fix with `reply`, and a reflection with 8.
 pub fn answering(reply: impl Fn(&Request) -> String + Send + Sync + 'static) -> Server {
-    Server::start(move |request, socket| match request.is_reflection() {
-        true => stream(socket, "Score: 8\nReason: Small and right."),
-        false => stream(socket, &reply(request)),
+    Server::start(move |request, socket| {
+        if request.is_reflection() {
+            stream(socket, "Score: 8\nReason: Small and right.")
+        } else {
+            stream(socket, &reply(request))
+        }
     })
 }
 

@@ -56,13 +56,14 @@ impl Terminal {
         command.args(shlex::split(args).unwrap());
         command.cwd(&repo.root);
         command.env_clear();
-        repo.env
-            .iter()
-            .for_each(|(name, value)| command.env(name, value));
+        for (name, value) in &repo.env {
+            command.env(name, value);
+        }
         command.env("TERM", "xterm-256color");
         let child = pair.slave.spawn_command(command).unwrap();
         let parser = Arc::new(Mutex::new(vt100::Parser::new(cells(24), cells(80), 0)));
-        let (mut reader, shared) = (pair.master.try_clone_reader().unwrap(), parser.clone());
+        let mut reader = pair.master.try_clone_reader().unwrap();
+        let shared = parser.clone();
         let written = Arc::new(Mutex::new(Vec::new()));
         let copy = written.clone();
         std::thread::spawn(move || {
@@ -121,7 +122,8 @@ impl Terminal {
 
     #[track_caller]
     fn settled(&self, seen: impl Fn(String) -> Option<String>) -> String {
-        let (mut last, mut same) = (None, 0);
+        let mut last = None;
+        let mut same = 0;
         let rests = || {
             let now = seen(self.text());
             same = if now.is_some() && now == last {

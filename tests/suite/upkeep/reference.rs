@@ -24,7 +24,8 @@ fn commands() -> Vec<String> {
 
 #[test]
 fn completions_and_the_man_page_know_every_command() {
-    let (commands, man) = (commands(), printed("man"));
+    let commands = commands();
+    let man = printed("man");
     assert!(man.contains(".TH fixdeck 1") && man.contains("\\-\\-no\\-forge"));
     for command in &commands {
         let heading = format!(".SH \"FIXDECK {}\"", command.to_uppercase());

@@ -11,7 +11,8 @@ fn clean_frees_idle_checkouts_and_nothing_else() {
     let repo = Repo::new(&[RUFF, ("a.py", "import os\n")]);
     assert_eq!(repo.json("clean")["bytes"], 0);
     repo.json("fix --tool ruff --approve verified");
-    let (cache, diff) = (repo.root.join("../.cache/fixdeck"), repo.run("diff").stdout);
+    let cache = repo.root.join("../.cache/fixdeck");
+    let diff = repo.run("diff").stdout;
     let mut workbench = Terminal::open(&repo, "--tool ruff");
     workbench.sees("F401");
     repo.json("scan --tool ruff");

@@ -344,10 +344,8 @@ fn honest_fixes_are_never_refused() {
 #[test]
 fn a_fault_that_is_only_disguised_or_a_dropped_effect_is_suppression() {
     let undefined = "def f(a):\n    return a + offset\n";
-    let (shell, wrong_type) = (
-        "import subprocess\nsubprocess.call(input(), shell=True)\n",
-        "import sys\ndef f(x: int) -> str:\n    return x\n",
-    );
+    let shell = "import subprocess\nsubprocess.call(input(), shell=True)\n";
+    let wrong_type = "import sys\ndef f(x: int) -> str:\n    return x\n";
     let cases = [
         (
             "F821",
@@ -440,14 +438,12 @@ fn a_fault_that_is_only_disguised_or_a_dropped_effect_is_suppression() {
         ("return-value", wrong_type, "x: int", "x"),
     ];
     for (rule, source, old, new) in cases {
-        let (config, tool) = (
-            format!("lint.select = ['{rule}']"),
-            if rule == "return-value" {
-                "mypy"
-            } else {
-                "ruff"
-            },
-        );
+        let config = format!("lint.select = ['{rule}']");
+        let tool = if rule == "return-value" {
+            "mypy"
+        } else {
+            "ruff"
+        };
         check(
             &[("ruff.toml", &config), ("a.py", source)],
             tool,

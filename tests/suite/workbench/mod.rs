@@ -362,13 +362,13 @@ fn a_reply_streams_into_the_pane_and_can_be_cancelled() {
     let hung_up = Mutex::new(hung_up);
     let model = Server::start(move |_, socket| {
         open_stream(socket);
-        [
+        for part in [
             "<thi",
             "nk>only digits</th",
             "ink>\n```python\ndef f(a):\n    return int(",
-        ]
-        .into_iter()
-        .for_each(|part| event(socket, delta(part)));
+        ] {
+            event(socket, delta(part));
+        }
         hang(socket);
         hung_up.lock().unwrap().send(()).unwrap();
     });

@@ -79,8 +79,8 @@ fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
             let suggestion = message.suggestions.into_iter().next();
             finding.fix = match (message.fix, suggestion) {
                 (Some(fix), _) => {
-                    let words = format!("Apply the fix for {}", finding.rule);
-                    Some(raw_fix(fix, Safety::Safe, words))
+                    let text = format!("Apply the fix for {}", finding.rule);
+                    Some(raw_fix(fix, Safety::Safe, text))
                 }
                 (None, Some(offer)) => Some(raw_fix(offer.fix, Safety::Unsafe, offer.desc)),
                 (None, None) => None,

@@ -41,13 +41,13 @@ fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
         let line = usize::try_from(line).ok().filter(|&line| line > 0)?;
         Some(Position::At(line, column))
     };
-    let mut words = [Some(entry.message), entry.hint].into_iter().flatten();
+    let mut message = [Some(entry.message), entry.hint].into_iter().flatten();
     let mut finding = RawFinding {
         tool: "mypy".into(),
         path: entry.file,
         // An error with no code, such as a duplicate module, stops mypy as a syntax error does.
         rule: entry.code.unwrap_or_else(|| "blocker".to_owned()),
-        message: words.join("\n"),
+        message: message.join("\n"),
         start: position(entry.line, entry.column),
         end: entry
             .end_line

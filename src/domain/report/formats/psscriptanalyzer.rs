@@ -20,7 +20,7 @@ fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
     found.map_or(&Value::Null, |(_, value)| value)
 }
 
-fn words<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
+fn description<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
     field(object, name).as_str().filter(|text| !text.is_empty())
 }
 
@@ -47,7 +47,7 @@ fn ends(extent: &Value) -> (Option<Position>, Option<Position>) {
 
 fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     let record: &Value = &serde_json::from_str(record)?;
-    let required = |name| words(record, name).ok_or(serde::de::Error::missing_field(name));
+    let required = |name| description(record, name).ok_or(serde::de::Error::missing_field(name));
     let rule = required("RuleName")?;
     let message: &str = required("Message")?;
     if field(record, "IsSuppressed") == true {
@@ -55,9 +55,9 @@ fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
         return Ok(());
     }
     let extent = field(record, "Extent");
-    let path = words(record, "ScriptPath")
-        .or(words(extent, "File"))
-        .or(words(record, "ScriptName"));
+    let path = description(record, "ScriptPath")
+        .or(description(extent, "File"))
+        .or(description(record, "ScriptName"));
     let level = field(record, "Severity");
     let severity = match (
         level.as_u64(),
@@ -70,7 +70,7 @@ fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     };
     let (start, end) = ends(extent);
     let start = start.or_else(|| position(record, "Line", "Column"));
-    let quote = words(extent, "Text").and_then(|text| text.lines().next());
+    let quote = description(extent, "Text").and_then(|text| text.lines().next());
     // Corrections are alternatives. At ConvertTo-Json's default depth they are bare strings.
     let correction = match field(record, "SuggestedCorrections") {
         Value::Array(all) => all.first().unwrap_or(&Value::Null),
@@ -78,7 +78,7 @@ fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     };
     let fix = match (ends(correction), field(correction, "Text").as_str()) {
         ((Some(start), Some(end)), Some(text)) => RawFix::unsafe_fix(
-            words(correction, "Description").map(String::from),
+            description(correction, "Description").map(String::from),
             vec![(start, end, text.to_owned())],
         ),
         _ => None,

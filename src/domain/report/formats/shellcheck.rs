@@ -70,11 +70,11 @@ fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
             (start, end, part.replacement)
         });
         let [start, end] = ends(&comment.span).map(Some);
-        let words = format!("Apply the fix for SC{}", comment.code);
+        let message = format!("Apply the fix for SC{}", comment.code);
         report.findings.push(RawFinding {
             start,
             end,
-            fix: RawFix::unsafe_fix(Some(words), spans.collect()),
+            fix: RawFix::unsafe_fix(Some(message), spans.collect()),
             ..Producer::Shellcheck.finding(entry, unit)
         });
     }

@@ -214,7 +214,11 @@ impl Call<'_> {
     }
 
     fn body(&self, most_output: u64) -> Value {
-        let mut body = json!({"model": self.endpoint.model, "messages": self.request.messages, "stream": true});
+        let mut body = json!({
+            "model": self.endpoint.model,
+            "messages": self.request.messages,
+            "stream": true,
+        });
         body[if self.quirks.wants_max_completion_tokens {
             "max_completion_tokens"
         } else {

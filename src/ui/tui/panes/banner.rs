@@ -51,14 +51,14 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
         ]));
     }
     let mut spans = Vec::new();
-    for (action, words) in offers(state) {
+    for (action, text) in offers(state) {
         let colour = if action == Action::LeftBehind {
             colours.warning
         } else {
             colours.muted
         };
         spans.push(span(format!(" {}", state.keys.hint(action).0), colours.accent).bold());
-        spans.push(span(format!(" {words}  "), colour));
+        spans.push(span(format!(" {text}  "), colour));
     }
     lines.push(Line::from(spans));
     frame.render_widget(Paragraph::new(lines), area);

@@ -45,8 +45,8 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
     } else {
         None
     };
-    if let Some(words) = marked.or(progress) {
-        block = block.title_bottom(padded(vec![words]).right_aligned());
+    if let Some(label) = marked.or(progress) {
+        block = block.title_bottom(padded(vec![label]).right_aligned());
     }
     let inner = block.inner(area);
     let width = usize::from(inner.width);
@@ -78,7 +78,7 @@ fn finding(state: &State, entry: &IndexEntry, index: usize, row: Row, width: usi
         (true, false) => span("╰ ", colours.border),
         (true, true) => span("│ ", colours.border),
     };
-    let (sign, colour, word) = standing(state, entry);
+    let (sign, colour, word) = status_cells(state, entry);
     let score = state
         .review
         .as_ref()
@@ -236,7 +236,7 @@ fn heading(state: &State, heading: &Heading, width: usize) -> Cells {
 }
 
 /// A signal's sign, colour and word.
-fn standing(state: &State, entry: &IndexEntry) -> (&'static str, Color, &'static str) {
+fn status_cells(state: &State, entry: &IndexEntry) -> (&'static str, Color, &'static str) {
     let backlog = &state.backlog;
     let colours = state.theme.colours;
     let signal = &entry.signal;

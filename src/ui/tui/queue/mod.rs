@@ -22,7 +22,7 @@ pub enum Grouping {
     Flat,
 }
 
-/// What a heading stands for. The numbers are the catalogue's.
+/// What a heading stands for. The numbers are the index's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Label {
     All,

@@ -75,7 +75,7 @@ impl Queue {
     }
 
     /// Follow-ups are listed last, so that no row above them moves. One that is listed stays, and
-    /// the others are put to the filter in a small catalogue of their own, which is quick.
+    /// the others are put to the filter in a small index of their own, which is quick.
     fn list_follow_ups(&mut self, backlog: &Backlog) {
         let mut listed = HashSet::new();
         if let Some(old) = self

@@ -108,13 +108,13 @@ pub fn list(
     let block = text_pane(state, "Quarantine", true);
     let bundles = found.unwrap_or_default();
     if bundles.is_empty() {
-        let words = if found.is_some() {
+        let message = if found.is_some() {
             "No bundles. `fixdeck run` leaves one when it cannot finish."
         } else {
             "Reading"
         };
         return frame.render_widget(
-            Paragraph::new(span(words, colours.muted)).block(block),
+            Paragraph::new(span(message, colours.muted)).block(block),
             area,
         );
     }
@@ -251,9 +251,9 @@ fn timeline(state: &State, opened: &OpenBundle, frame: &mut Frame, area: Rect) {
         .take(height)
         .map(line)
         .collect();
-    lines.extend(opened.recheck.iter().map(|(tone, words)| {
+    lines.extend(opened.recheck.iter().map(|(tone, message)| {
         Line::from(span(
-            format!("  Re-check: {words}"),
+            format!("  Re-check: {message}"),
             tone_colour(state, *tone),
         ))
     }));

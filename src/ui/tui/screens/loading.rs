@@ -62,7 +62,7 @@ fn draw_tools(state: &State, tools: &BTreeMap<String, ToolState>, frame: &mut Fr
         Line::default(),
     ];
     lines.extend(tools.iter().map(|(name, tool)| {
-        let (sign, words, colour) = match tool {
+        let (sign, label, colour) = match tool {
             ToolState::Running => (spinner(state), "running".to_owned(), colours.accent),
             ToolState::Found(found) => ("✓", count(*found, "finding"), colours.good),
             ToolState::Missing => ("·", "not installed".to_owned(), colours.muted),
@@ -71,7 +71,7 @@ fn draw_tools(state: &State, tools: &BTreeMap<String, ToolState>, frame: &mut Fr
         Line::from(vec![
             span(format!("  {sign} "), colour),
             span(format!("{name:14}"), colours.text),
-            span(words, colours.muted),
+            span(label, colours.muted),
         ])
     }));
     frame.render_widget(

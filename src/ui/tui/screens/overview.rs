@@ -138,7 +138,7 @@ fn table(
             ("░ open", colours.muted),
         ];
         block = block.title(
-            padded(legend.map(|(words, colour)| span(words, colour)).to_vec()).right_aligned(),
+            padded(legend.map(|(label, colour)| span(label, colour)).to_vec()).right_aligned(),
         );
     }
     let inner = block.inner(area);

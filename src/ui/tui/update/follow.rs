@@ -96,10 +96,10 @@ fn of_finding(state: &State, signal: &Arc<Signal>) -> Option<DiffView> {
     if signal.cell.is_some() {
         return None;
     }
-    let (stack, signal) = backlog.fix_base(signal)?;
+    let (edited, signal) = backlog.fix_base(signal)?;
     Some(DiffView::excerpt(
         &signal.path,
-        &stack.compose().ok()?.text,
+        &edited.compose().ok()?.text,
         &signal.span,
         height,
         context,

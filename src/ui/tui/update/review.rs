@@ -82,11 +82,11 @@ pub fn move_cursor(state: &mut State, action: Action) {
         .max((review.cursor + margin + 1).saturating_sub(height));
 }
 
-pub fn reword(state: &mut State, signal: SignalId, words: &str) {
+pub fn reword(state: &mut State, signal: SignalId, text: &str) {
     let mut notes = state.review.iter_mut().flat_map(|review| &mut review.notes);
     if let Some(note) = notes.find(|note| note.signal.id == signal) {
-        note.body = words.to_owned();
-        state.save(Effect::SaveComment(signal, words.to_owned()));
+        note.body = text.to_owned();
+        state.save(Effect::SaveComment(signal, text.to_owned()));
         state.hint(Tone::Good, "Saved; {approve} approves it");
     }
 }

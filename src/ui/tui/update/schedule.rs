@@ -29,7 +29,7 @@ pub fn recheck(state: &mut State) {
     let paths = state.backlog.unchecked_paths();
     if !paths.is_empty() {
         state.work.rechecking = true;
-        let stacks = if state.settings.project_tools {
+        let edited_files = if state.settings.project_tools {
             state.backlog.approved_files()
         } else {
             paths
@@ -37,7 +37,7 @@ pub fn recheck(state: &mut State) {
                 .filter_map(|path| state.backlog.approved_file(path))
                 .collect()
         };
-        state.effects.push(Effect::Recheck(stacks, paths));
+        state.effects.push(Effect::Recheck(edited_files, paths));
     }
 }
 

@@ -28,7 +28,8 @@ impl State {
                 )
             }
             ("PATCH", ["pulls", "1"]) => {
-                (self.title, self.body) = (text(&body["title"]).into(), text(&body["body"]).into());
+                self.title = text(&body["title"]).into();
+                self.body = text(&body["body"]).into();
                 (200, self.pull())
             }
             ("GET", ["pulls", "1", "reviews"]) => (200, json!(self.reviews)),
@@ -125,18 +126,16 @@ impl State {
                     text(&body["target_branch"]),
                 ])?;
                 let mut made = body.clone();
-                (made["iid"], made["web_url"], made["state"]) = (
-                    json!(2),
-                    json!(self.link().replace("requests/1", "requests/2")),
-                    json!("opened"),
-                );
+                made["iid"] = json!(2);
+                made["web_url"] = json!(self.link().replace("requests/1", "requests/2"));
+                made["state"] = json!("opened");
                 (201, self.opened.push_mut(made).clone())
             }
             ("GET", ["merge_requests", "2"]) => (200, self.opened.first()?.clone()),
             ("PUT", ["merge_requests", "2"]) => {
-                body.as_object()?
-                    .iter()
-                    .for_each(|(key, value)| self.opened[0][key] = value.clone());
+                for (key, value) in body.as_object()?.iter() {
+                    self.opened[0][key] = value.clone();
+                }
                 (200, self.opened[0].clone())
             }
             ("PUT", ["merge_requests", "1"]) => {
@@ -152,15 +151,14 @@ impl State {
                     .retain(|known| !names("remove_labels").contains(known));
                 self.labels.extend(names("add_labels"));
                 if body.get("title").is_some() {
-                    (self.title, self.body) = (
-                        text(&body["title"]).into(),
-                        text(&body["description"]).into(),
-                    );
+                    self.title = text(&body["title"]).into();
+                    self.body = text(&body["description"]).into();
                 }
                 (200, self.pull())
             }
             ("POST", ["merge_requests", "1", "discussions"]) => {
-                let (place, refs) = (&body["position"], &self.pull()["diff_refs"]);
+                let place = &body["position"];
+                let refs = &self.pull()["diff_refs"];
                 let commits_fit = ["base_sha", "start_sha", "head_sha"]
                     .iter()
                     .all(|key| place[key] == refs[key])

@@ -94,16 +94,16 @@ impl Hub {
                 ""
             }
             .to_owned();
-            if let Some(all) = body.as_array().filter(|_| request.method == "GET") {
+            if let Some(all) = body.as_array()
+                && request.method == "GET"
+            {
                 let number = |name: &str, usual: usize| {
                     query
                         .get(name)
                         .map_or(usual, |given| given.parse().unwrap())
                 };
-                let (size, page) = (
-                    number("per_page", if kind == Kind::GitHub { 30 } else { 20 }).min(100),
-                    number("page", 1),
-                );
+                let size = number("per_page", if kind == Kind::GitHub { 30 } else { 20 }).min(100);
+                let page = number("page", 1);
                 if all.len() > size * page {
                     headers += &match kind {
                         Kind::GitHub => format!(
@@ -221,7 +221,10 @@ impl State {
             .args(args)
             .output()
             .unwrap();
-        output.status.success().then_some(output.stdout)
+        if !output.status.success() {
+            return None;
+        }
+        Some(output.stdout)
     }
 
     fn line(&self, args: &[&str]) -> String {
@@ -257,22 +260,20 @@ impl State {
     /// For a line of the new file that the diff shows: its hunk, and its number in the old file.
     fn shown(&self, path: &Value, line: &Value) -> Option<(usize, Option<u64>)> {
         let patch = self.files().into_iter().find(|(own, ..)| own == path)?.3?;
-        let (mut hunk, mut old, mut new) = (0, 0, 0);
+        let mut hunk = 0;
+        let mut old = 0;
+        let mut new = 0;
         let header = regex::Regex::new(r"^@@ -(\d+)\S* \+(\d+)").unwrap();
         for row in patch.lines() {
             if let Some(found) = header.captures(row) {
-                (hunk, old, new) = (
-                    hunk + 1,
-                    found[1].parse().unwrap(),
-                    found[2].parse::<u64>().unwrap(),
-                );
+                hunk = hunk + 1;
+                old = found[1].parse().unwrap();
+                new = found[2].parse::<u64>().unwrap();
             } else if !row.starts_with(['-', '\\']) && *line == new {
                 return Some((hunk, row.starts_with(' ').then_some(old)));
             } else {
-                (old, new) = (
-                    old + u64::from(row.starts_with(['-', ' '])),
-                    new + u64::from(row.starts_with(['+', ' '])),
-                );
+                old = old + u64::from(row.starts_with(['-', ' ']));
+                new = new + u64::from(row.starts_with(['+', ' ']));
             }
         }
         None
@@ -280,11 +281,9 @@ impl State {
 
     fn made(&mut self, mut comment: Value) -> Value {
         self.next_id += 1;
-        (comment["id"], comment["user"], comment["author"]) = (
-            json!(self.next_id),
-            json!({"login": "fixdeck-bot"}),
-            json!({"username": "fixdeck-bot"}),
-        );
+        comment["id"] = json!(self.next_id);
+        comment["user"] = json!({"login": "fixdeck-bot"});
+        comment["author"] = json!({"username": "fixdeck-bot"});
         comment
     }
 
@@ -346,7 +345,8 @@ impl State {
         let Some(route) = route.strip_prefix(project) else {
             return missing;
         };
-        let (method, body) = (request.method.as_str(), &request.body);
+        let method = request.method.as_str();
+        let body = &request.body;
         if body.as_object().is_some_and(|all| {
             all.values().any(|value| {
                 value.is_null()

@@ -222,7 +222,7 @@ async fn bulk_approve_except(
                 (None, _) => {
                     file.stride = file.stride.map(|stride| stride * 2);
                     file.solo = false;
-                    file.rounds = file.rounds + 1;
+                    file.rounds += 1;
                     file.texts_seen.insert(recheck.composed.text.id());
                     if file.rounds >= MAX_ROUNDS {
                         active.remove(path);
@@ -306,8 +306,9 @@ impl BulkApprover<'_> {
                 .approved_file(&path)
                 .map(|edited| edited.plain().edits)
                 .unwrap_or_default();
-            for edit in approved.iter() {
-                claims.take(edit);
+            for edit in &approved {
+                // Approved edits never overlap each other.
+                let _ = claims.take(edit);
             }
             let verified = |edit: &FileEdit| {
                 self.backlog

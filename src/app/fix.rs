@@ -131,7 +131,10 @@ fn next_steps(workspace: &Workspace, fixed: &Fixed, events: &Events) {
     if !extras.is_empty() {
         let edits = count(extras.len(), "edit");
         let tools = list_some(BTreeSet::from_iter(extras), 9);
-        events.warn(format!("{edits} from extras, which this project does not use: {tools}; --no-extras leaves them out"));
+        events.warn(format!(
+            "{edits} from extras, which this project does not use: {tools}; --no-extras leaves \
+             them out"
+        ));
     }
     if let Some(tests) = checker.finder.test_command_to_offer()
         && !fixed.edits.is_empty()

@@ -142,7 +142,8 @@ impl Project {
             let how_many = count(dirty.len(), "dirty file");
             let names = list_some(dirty, 3);
             events.warn(format!(
-                "working on HEAD: {how_many} left out ({names}); --worktree takes the files on disk"
+                "working on HEAD: {how_many} left out ({names}); --worktree takes the files on \
+                 disk"
             ));
         }
         Ok(workspace)
@@ -199,7 +200,7 @@ impl Project {
         }
         events.phase("Checking out the base", None);
         let store = Store::open(&repo.common_dir)?;
-        for warning in store.take_warning()? {
+        if let Some(warning) = store.take_warning()? {
             events.warn(warning);
         }
         let checker = Checker::open(

@@ -162,7 +162,8 @@ fn pretty(value: serde_json::Value) -> String {
 #[tool_router]
 impl Server {
     #[tool(
-        description = "Run the project's linters, type checkers and tests on any files, and get the error report."
+        description = "Run the project's linters, type checkers and tests on any files, and get \
+                       the error report."
     )]
     async fn run_checks(&self, Parameters(Paths { paths }): Parameters<Paths>) -> Answer {
         self.check(&paths, &[]).await
@@ -174,7 +175,8 @@ impl Server {
     }
 
     #[tool(
-        description = "Run the checks on PowerShell files. With no PowerShell tool set up, only their syntax is checked."
+        description = "Run the checks on PowerShell files. With no PowerShell tool set up, only \
+                       their syntax is checked."
     )]
     async fn lint_ps_scripts(&self, Parameters(Paths { paths }): Parameters<Paths>) -> Answer {
         self.check(&paths, &["ps1", "psm1", "psd1"]).await
@@ -210,14 +212,16 @@ impl Server {
     }
 
     #[tool(
-        description = "Show the changes in the run's clone, or in a repository the edits that the maintainer has approved."
+        description = "Show the changes in the run's clone, or in a repository the edits that the \
+                       maintainer has approved."
     )]
     async fn show_diff(&self) -> Answer {
         self.ready().await?.diff().await.map_err(error_text)
     }
 
     #[tool(
-        description = "Propose an edit to the maintainer's queue, and get its verdict from the real tools. It changes no file and approves nothing."
+        description = "Propose an edit to the maintainer's queue, and get its verdict from the \
+                       real tools. It changes no file and approves nothing."
     )]
     async fn propose_edit(
         &self,
@@ -247,6 +251,9 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("fixdeck", env!("CARGO_PKG_VERSION")))
-            .with_instructions("Checks a repository with its own tools, and takes proposed edits for a maintainer to decide on.")
+            .with_instructions(
+                "Checks a repository with its own tools, and takes proposed edits for a \
+                 maintainer to decide on.",
+            )
     }
 }

@@ -90,11 +90,15 @@ fn run_offline(agents: &Path) {
             "model: openai/scripted\nedit-format: diff\nmodel-metadata-file: {home}/models.json\n"
         ),
     );
-    repo.write("../models.json", json!({"openai/scripted": {"max_input_tokens": 8192, "litellm_provider": "openai", "mode": "chat"}}).to_string());
+    let content = json!({"openai/scripted": {"max_input_tokens": 8192, "litellm_provider": "openai", "mode": "chat"}});
+    repo.write("../models.json", content.to_string());
     let provider = format!(
         "{{ name = 'local', base_url = '{url}/v1', env_key = 'OPENAI_API_KEY', wire_api = 'responses' }}"
     );
-    repo.write("../.codex/config.toml", format!("model = 'scripted'\nmodel_provider = 'local'\nmodel_providers.local = {provider}\ncheck_for_update_on_startup = false\nweb_search = 'disabled'\nanalytics.enabled = false\nfeatures = {{ plugins = false, apps = false }}\n"));
+    let content = format!(
+        "model = 'scripted'\nmodel_provider = 'local'\nmodel_providers.local = {provider}\ncheck_for_update_on_startup = false\nweb_search = 'disabled'\nanalytics.enabled = false\nfeatures = {{ plugins = false, apps = false }}\n"
+    );
+    repo.write("../.codex/config.toml", content);
     let settings = [
         ("PATH", format!("{home}/bin:{}", repo.env["PATH"])),
         ("OPENAI_API_BASE", format!("{url}/v1")),

@@ -65,7 +65,8 @@ fn on_a_repository_a_client_can_propose_but_never_approve_or_write() {
         propose("r", "x"),
     ]);
     prepare(&repo, &calls);
-    repo.write("../mcp.json", json!({"mcpServers": {"fixdeck": {"command": env!("CARGO_BIN_EXE_fixdeck"), "args": ["mcp", "--tool=ruff"]}}}).to_string());
+    let content = json!({"mcpServers": {"fixdeck": {"command": env!("CARGO_BIN_EXE_fixdeck"), "args": ["mcp", "--tool=ruff"]}}});
+    repo.write("../mcp.json", content.to_string());
     let before = files_in(&repo.root);
     repo.exec("python", "../client.py ../mcp.json").exits(0);
     let got = answers(&repo);
@@ -126,7 +127,8 @@ fn on_a_repository_a_client_can_propose_but_never_approve_or_write() {
 #[test]
 fn the_claude_tier_writes_only_in_its_clone_and_within_its_calls() {
     let repo = broken();
-    repo.configure("escalate.tiers = ['claude']\nescalate.mcp_max_calls = 9\nagents.claude.command = ['sh', '-c', 'python -c \"import os; os.symlink(os.environ[\\\"HOME\\\"], \\\"home\\\")\"; python ~/client.py $0; rm home', '{mcp_config}']");
+    let settings = "escalate.tiers = ['claude']\nescalate.mcp_max_calls = 9\nagents.claude.command = ['sh', '-c', 'python -c \"import os; os.symlink(os.environ[\\\"HOME\\\"], \\\"home\\\")\"; python ~/client.py $0; rm home', '{mcp_config}']";
+    repo.configure(settings);
     let write = |path, content: &str| json!(["write_file", {"path": path, "content": content}]);
     let calls = json!([
         write("a.py", &format!("# ruff: noqa\n{SOURCE}")),

@@ -437,7 +437,11 @@ fn a_fallback_on_another_endpoint_gets_its_own_key_or_none() {
         ("", None),
     ] {
         repo.forget();
-        repo.configure(&format!("[llm]\nhttp_retries = 0\nfallback_models = ['second', {{ model = 'third', base_url = '{}/' {key} }}]", other.url));
+        let settings = format!(
+            "[llm]\nhttp_retries = 0\nfallback_models = ['second', {{ model = 'third', base_url = '{}/' {key} }}]",
+            other.url
+        );
+        repo.configure(&settings);
         verified(repo.run(FIX));
         assert_eq!(
             other

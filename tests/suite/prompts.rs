@@ -102,7 +102,10 @@ fn the_window_is_the_enclosing_function_in_every_language_and_lines_in_others() 
     ];
     for (path, constant, function) in cases {
         let repo = Repo::new(&[(path, format!("{constant}{padding}{function}{padding}"))]);
-        repo.write("../report", format!(r#"{{"file": "{path}", "line": 10, "message": "m", "code": "c", "severity": "error", "column": -1}}"#));
+        let content = format!(
+            r#"{{"file": "{path}", "line": 10, "message": "m", "code": "c", "severity": "error", "column": -1}}"#
+        );
+        repo.write("../report", content);
         let request = first_request(repo, "../report");
         assert_eq!(request.window(), function, "{path}");
         assert_eq!(

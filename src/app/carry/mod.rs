@@ -189,7 +189,8 @@ impl Carried {
             return;
         }
         let mut warning = format!(
-            "{} left out, since the files changed after the approval; `fixdeck diff --left-behind` shows each",
+            "{} left out, since the files changed after the approval; `fixdeck diff \
+             --left-behind` shows each",
             count(unreported.len(), "approved edit")
         );
         for entry in unreported.iter().take(20) {

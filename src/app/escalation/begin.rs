@@ -30,7 +30,8 @@ pub async fn register(project: &Project, request: Request) -> Result<(Run, Curso
     let workstream_id = request.workstream.unwrap_or_else(|| "default".into());
     if !regex!(r"^\w[\w.-]{0,63}$").is_match(&workstream_id) {
         bail!(
-            "--workstream {workstream_id}: it becomes part of a folder's name, so use letters, digits, `.`, `_` and `-`"
+            "--workstream {workstream_id}: it becomes part of a folder's name, so use letters, \
+             digits, `.`, `_` and `-`"
         );
     }
     let policy = Policy {
@@ -94,7 +95,8 @@ fn tiers(config: &Config) -> Result<Vec<Tier>> {
                     .filter(|other| other != name),
             );
             bail!(
-                "escalate.tiers names `{name}`, but [agents.{name}] has no command; add one, or did you mean `{}`?",
+                "escalate.tiers names `{name}`, but [agents.{name}] has no command; add one, or \
+                 did you mean `{}`?",
                 nearest.unwrap_or_default()
             );
         }

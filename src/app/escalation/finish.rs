@@ -83,7 +83,11 @@ pub fn queue(
     if !moved_on.is_empty() {
         let edits = count(moved_on.len(), "edit");
         let paths = list_some(moved_on, 3);
-        events.warn(format!("{edits} of run {} left out: {paths} is not as the run found it (--worktree takes the files on disk)", run.metadata.run_id));
+        events.warn(format!(
+            "{edits} of run {} left out: {paths} is not as the run found it (--worktree takes the \
+             files on disk)",
+            run.metadata.run_id
+        ));
     }
     workspace.store.save_edits(
         &fitting
@@ -123,7 +127,8 @@ pub fn approve(workspace: &Workspace, edits: &[Candidate]) -> Result<()> {
             Err(Refusal::AlreadyApproved) => {}
             Err(Refusal::Conflict) => {
                 bail!(
-                    "a run's edit to {} overlaps one that is approved already, so none of that run's edits was approved; decide on them in the workbench",
+                    "a run's edit to {} overlaps one that is approved already, so none of that \
+                     run's edits was approved; decide on them in the workbench",
                     edit.path
                 )
             }
@@ -194,7 +199,8 @@ pub fn import(
         {
             if let Some(damage) = bundle.damage.first() {
                 bail!(
-                    "{} is damaged ({damage}), so nothing was imported; copy it again, or look at it with `fixdeck quarantine show`",
+                    "{} is damaged ({damage}), so nothing was imported; copy it again, or look at \
+                     it with `fixdeck quarantine show`",
                     bundle.folder.display()
                 );
             }

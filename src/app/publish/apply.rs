@@ -61,7 +61,8 @@ pub fn apply(workspace: &Workspace, checked: &Checked, force: bool) -> Result<Ve
     }
     if !refused.is_empty() {
         bail!(
-            "{} changed since the edits were made, so nothing was written; commit or stash your changes, or decide again with `fixdeck --worktree`",
+            "{} changed since the edits were made, so nothing was written; commit or stash your \
+             changes, or decide again with `fixdeck --worktree`",
             list_some(refused, 5)
         );
     }
@@ -74,7 +75,11 @@ pub fn apply(workspace: &Workspace, checked: &Checked, force: bool) -> Result<Ve
             .check_folder()
             .and_then(|()| rewrite.write_in(&waiting));
         ready.with_context(|| {
-            format!("cannot write {}, so nothing was written; check its folder's permissions and the disk's free space", rewrite.path)
+            format!(
+                "cannot write {}, so nothing was written; check its folder's permissions and the \
+                 disk's free space",
+                rewrite.path
+            )
         })
     };
     let ready = rewrites.iter().map(prepare).collect::<Result<Vec<_>>>()?;

@@ -37,8 +37,8 @@ pub async fn apply_approved(
     if !unreported.is_empty() && !options.force && !options.drop_failing {
         let paths = BTreeSet::from_iter(unreported.iter().map(|entry| &entry.path));
         bail!(
-            "{} changed since the edits were made, so nothing was written; \
-             decide again with `fixdeck`, or pass --drop-failing to write the rest",
+            "{} changed since the edits were made, so nothing was written; decide again with \
+             `fixdeck`, or pass --drop-failing to write the rest",
             list_some(paths, 5)
         );
     }

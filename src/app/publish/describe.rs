@@ -245,7 +245,10 @@ impl Body<'_> {
             ));
             lines.push(format!("- {place} {}", self.quote(&edit.plan.summary)));
         }
-        let mut opening = "An edit is *verified* when the real tools, run on the edited text, no longer report its finding, and report nothing new that has no safe fix.\n\n".to_owned();
+        let mut opening = "An edit is *verified* when the real tools, run on the \
+            edited text, no longer report its finding, and report nothing new that has no safe \
+            fix.\n\n"
+            .to_owned();
         if facts.edits.iter().any(|edit| edit.is_suppression()) {
             opening += "A *suppression* fixes nothing: it silences a finding on purpose, with the tool's own comment.\n\n";
         }

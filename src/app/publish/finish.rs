@@ -71,7 +71,8 @@ pub async fn finish(workspace: &Workspace, edited_files: &[EditedFile]) -> Resul
             let findings = match outcome {
                 Ok(findings) => findings,
                 Err(cause) => bail!(
-                    "{tool} has to run on the edited {}, but it {cause}; mend that, or reject its edit",
+                    "{tool} has to run on the edited {}, but it {cause}; mend that, or reject its \
+                     edit",
                     list_some(again.keys(), 3)
                 ),
             };

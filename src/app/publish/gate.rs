@@ -94,7 +94,8 @@ impl Checked {
             "apply"
         };
         format!(
-            "{message}\n`fixdeck {command} --drop-failing` leaves out what is at fault and goes on; --force {verb} anyway"
+            "{message}\n`fixdeck {command} --drop-failing` leaves out what is at fault and goes \
+             on; --force {verb} anyway"
         )
     }
 }
@@ -335,7 +336,8 @@ async fn check_files(
     let preview = super::preview(workspace, edited_files).await?;
     if target == Target::Commit && !preview.uncommitted.is_empty() && !options.worktree {
         bail!(
-            "the edits build on uncommitted work in {}; commit it first, or pass --worktree to push it too",
+            "the edits build on uncommitted work in {}; commit it first, or pass --worktree to \
+             push it too",
             list_some(&preview.uncommitted, 5)
         );
     }

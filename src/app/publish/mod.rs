@@ -102,7 +102,8 @@ pub async fn preview(workspace: &Workspace, edited_files: &[EditedFile]) -> Resu
     let finished = finish::finish(workspace, edited_files).await?;
     if finished.files.is_empty() {
         bail!(
-            "no approved edit changes anything; approve some in the workbench, or with `fixdeck fix --approve verified`"
+            "no approved edit changes anything; approve some in the workbench, or with `fixdeck \
+             fix --approve verified`"
         );
     }
     let mut edits: Vec<_> = edited_files

@@ -69,7 +69,8 @@ pub async fn publish(
     let preview = checked.permit(options.force)?;
     if workspace.head_has_moved().await {
         bail!(
-            "HEAD has moved since these edits were checked, so nothing was pushed; scan again, which carries the approvals across"
+            "HEAD has moved since these edits were checked, so nothing was pushed; scan again, \
+             which carries the approvals across"
         );
     }
     let _lock = store.lock("publish", "publishing")?;
@@ -134,12 +135,15 @@ pub async fn publish(
         body: &preview.body,
         draft: options.draft || workspace.config.pr.draft,
     };
-    let (pull, updated) = open_or_update(&forge, &draft, &known.title).await.with_context(|| {
-        format!(
-            "{} was pushed, but its pull request is not done (running `fixdeck pr` again is safe)",
-            known.branch
-        )
-    })?;
+    let (pull, updated) = open_or_update(&forge, &draft, &known.title)
+        .await
+        .with_context(|| {
+            format!(
+                "{} was pushed, but its pull request is not done (running `fixdeck pr` again is \
+                 safe)",
+                known.branch
+            )
+        })?;
     let labels = &workspace.config.pr.labels;
     if known.number != Some(pull.number)
         && !labels.is_empty()
@@ -193,7 +197,8 @@ async fn push(repo: &Repo, remote: &Remote, known: &Publication, commit: &str) -
     match &tip {
         Some(tip) if tip == commit => return Ok(()),
         Some(tip) if !known.tips.contains(tip) => bail!(
-            "someone else has pushed to {branch}, so it was left alone; merge or close its pull request, or delete the branch, and run again"
+            "someone else has pushed to {branch}, so it was left alone; merge or close its pull \
+             request, or delete the branch, and run again"
         ),
         _ => {}
     }
@@ -231,12 +236,14 @@ async fn commit(
         != last
     {
         bail!(
-            "the commits do not add up to the tree that was checked, so nothing was pushed; set pr.commits = \"single\" and report this"
+            "the commits do not add up to the tree that was checked, so nothing was pushed; set \
+             pr.commits = \"single\" and report this"
         );
     }
     if steps.is_empty() {
         bail!(
-            "git stores the edited files just as they were (only line ends differ), so there is nothing to push"
+            "git stores the edited files just as they were (only line ends differ), so there is \
+             nothing to push"
         );
     }
     let content = format!(

@@ -103,7 +103,8 @@ impl PushTarget {
         }
         if commits(format!("{head}..{tip}")).await != Some(0) {
             events.warn(format!(
-                "{theirs} has moved on: the branch builds on your HEAD, and was checked without the newer commits; to check with them, pull and run again"
+                "{theirs} has moved on: the branch builds on your HEAD, and was checked without \
+                 the newer commits; to check with them, pull and run again"
             ));
         }
         Ok(Some(name.clone()))
@@ -117,7 +118,7 @@ pub async fn unpushed(workspace: &Workspace) -> Option<String> {
     head.filter(|head| *head == workspace.base.head)?;
     let ahead = repo.ask(&["rev-list", "--count", "@{upstream}..HEAD"]);
     let ahead: usize = ahead.await?.parse().ok()?;
-    if ahead <= 0 {
+    if ahead == 0 {
         return None;
     }
 

@@ -77,7 +77,8 @@ impl Session {
         let for_prompt = window - self.config.llm.max_output_tokens.min(window / 4);
         match (for_prompt as usize * 3).saturating_sub(self.prompt(question, "")?.len()) {
             ..600 => bail!(
-                "pull.context_tokens ({window}) leaves no room for the diff; set it to the model's context window"
+                "pull.context_tokens ({window}) leaves no room for the diff; set it to the \
+                 model's context window"
             ),
             room => Ok(room),
         }

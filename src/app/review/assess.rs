@@ -9,10 +9,10 @@ use super::Session;
 use super::ask::Question;
 use crate::app::checker::Coverage;
 use crate::app::events::Events;
+use crate::domain::review::assess::{self, Review};
 use crate::domain::review::describe::{self, Description};
 use crate::domain::review::labels::{self, Labelling};
 use crate::domain::review::outcome::PipelineResult;
-use crate::domain::review::review::{self, Review};
 use crate::domain::review::{Note, NoteKind, reply};
 use crate::domain::verdict::delta::{FileDelta, ToolDelta};
 use crate::infra::llm::Role;
@@ -36,7 +36,7 @@ impl Session {
                 "split": split,
                 "max_issues": wanted.max_issues,
             }),
-            read: &|answer| review::fields(reply::read(answer)?),
+            read: &|answer| assess::fields(reply::read(answer)?),
         };
         if !wanted.tickets {
             question.variables["tickets"] = json!([]);
@@ -47,8 +47,8 @@ impl Session {
         let mut review = Review::default();
         let mut issues = Vec::new();
         for (_, parsed) in &replies {
-            review.add(&said.value, change);
-            let of_chunk = review::key_issues(&said.value, change, &mut outcome.dropped);
+            review.add(&parsed.value, change);
+            let of_chunk = assess::key_issues(&parsed.value, change, &mut outcome.dropped);
             issues.extend(of_chunk.into_iter().enumerate());
         }
         // Each chunk's most severe comes first, and then each one's second.
@@ -84,7 +84,7 @@ impl Session {
                 Vec::new()
             },
             todos: if wanted.todos {
-                review::todos(change)
+                assess::todos(change)
             } else {
                 Vec::new()
             },
@@ -208,7 +208,7 @@ impl Session {
         let replies = self.ask_chunks(&question, outcome, events).await?;
         let mut description = Description::default();
         for (_, parsed) in replies.iter() {
-            description.add(&said.value, &self.change);
+            description.add(&parsed.value, &self.change);
         }
         if replies.len() > 1 {
             // Each chunk saw a part, so one more request words the whole.
@@ -265,7 +265,7 @@ impl Session {
         let replies = self.ask_chunks(&question, outcome, events).await?;
         let named: Vec<String> = replies
             .into_iter()
-            .flat_map(|(_, said)| said.value)
+            .flat_map(|(_, parsed)| parsed.value)
             .collect();
         let unknown = named.iter().filter(|name| {
             Labelling::among(&offered, std::slice::from_ref(name))

@@ -60,7 +60,7 @@ impl Session {
                 &workspace.checker.checkout.base(note.path())?,
                 std::slice::from_ref(&note.signal),
             );
-            for candidate in &note.edit {
+            if let Some(candidate) = &note.edit {
                 backlog.add_edit(candidate.edit.clone());
             }
         }

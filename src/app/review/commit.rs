@@ -26,7 +26,15 @@ impl Session {
             bail!("that needs a pull request, and a clone of its repository");
         };
         let remote = if pull.from_fork {
-            let url = pull.head.clone_url.clone().filter(|url| url.starts_with("http")).context("the branch is in a fork whose address is not known; post the edits as suggestions")?;
+            let url = pull
+                .head
+                .clone_url
+                .clone()
+                .filter(|url| url.starts_with("http"))
+                .context(
+                    "the branch is in a fork whose address is not known; post the edits as \
+                     suggestions",
+                )?;
             let address = Address::parse(&url);
             let token = forge.config().token_for(address.as_ref());
             Remote {

@@ -84,7 +84,10 @@ pub async fn gather(context: &ReviewContext, target: Target, events: &Events) ->
             files
         }
         Target::Local(name) => {
-            let repo = context.repo.clone().context("this is not a git repository; go to one, or give a pull request's URL or --diff-file")?;
+            let repo = context.repo.clone().context(
+                "this is not a git repository; go to one, or give a pull request's URL or \
+                 --diff-file",
+            )?;
             let range = target::range(context, &repo, name.as_deref(), events).await?;
             if repo.has_locally(&range.to.head).await {
                 session.tools_disabled = None;

@@ -181,7 +181,8 @@ impl Response<'_> {
                 || !keys.iter().all(|key| command::may_override(key))
             {
                 return Err(misuse(format!(
-                    "`{key}` cannot be set from a command; leave it out, or set it on the base branch."
+                    "`{key}` cannot be set from a command; leave it out, or set it on the base \
+                     branch."
                 )));
             }
         }

@@ -79,7 +79,8 @@ impl Target {
         }
         if name.contains("://") {
             bail!(
-                "{name} is not the address of a pull request; it should end like /pull/12, /pulls/12 or /-/merge_requests/12"
+                "{name} is not the address of a pull request; it should end like /pull/12, \
+                 /pulls/12 or /-/merge_requests/12"
             );
         }
         match regex!(r"^[#!]?(\d{1,6})$")
@@ -149,26 +150,32 @@ pub async fn range(
     let commit = async |name: &str| {
         let unknown = || {
             format!(
-                "{name} is no branch, commit or pull request here; give a range such as main..HEAD, or a diff with --diff-file"
+                "{name} is no branch, commit or pull request here; give a range such as \
+                 main..HEAD, or a diff with --diff-file"
             )
         };
         repo.commit_of(name).await.with_context(unknown)
     };
-    let trunk =
-        async || {
-            let trunk = match &context.config.pr.base {
-                Some(base) if repo.commit_of(&format!("origin/{base}")).await.is_some() => {
-                    Some(format!("origin/{base}"))
+    let trunk = async || {
+        let trunk = match &context.config.pr.base {
+            Some(base) if repo.commit_of(&format!("origin/{base}")).await.is_some() => {
+                Some(format!("origin/{base}"))
+            }
+            Some(base) => Some(base.clone()),
+            None => repo.trunk().await,
+        };
+        trunk
+            .or_else(|| {
+                if context.run_options.worktree {
+                    Some("HEAD".to_owned())
+                } else {
+                    None
                 }
-                Some(base) => Some(base.clone()),
-                None => repo.trunk().await,
-            };
-            trunk
-            .or_else(|| if context.run_options.worktree {Some("HEAD".to_owned())} else {None})
+            })
             .context(
                 "cannot tell this branch's base; give a range such as main..HEAD, or set pr.base",
             )
-        };
+    };
     let or_head = |name: &str| {
         if name.is_empty() {
             "HEAD".to_owned()
@@ -198,7 +205,12 @@ pub async fn range(
     };
     let tip = commit(&to).await?;
     let fork = repo.fork_point(&commit(&from).await?, &tip).await;
-    let fork = fork.with_context(|| format!("{from} and {to} have no commit in common here; in a shallow clone, run `git fetch --unshallow`"))?;
+    let fork = fork.with_context(|| {
+        format!(
+            "{from} and {to} have no commit in common here; in a shallow clone, run `git fetch \
+             --unshallow`"
+        )
+    })?;
     let branch = match to.as_str() {
         "HEAD" => repo.branch().await.unwrap_or(to),
         _ => to,

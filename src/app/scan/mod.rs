@@ -125,12 +125,16 @@ async fn check_rules(workspace: &mut Workspace, found: &[Found], events: &Events
     for rule in unseen {
         if all_have_said {
             let gap = format!(
-                "--rule {rule} is not switched on, so nothing was checked for it; check its spelling, and the project's config"
+                "--rule {rule} is not switched on, so nothing was checked for it; check its \
+                 spelling, and the project's config"
             );
             events.warn(&gap);
             workspace.gaps.push(gap);
         } else {
-            events.warn(format!("--rule {rule} matches no finding; check its spelling, and that the project switches it on"));
+            events.warn(format!(
+                "--rule {rule} matches no finding; check its spelling, and that the project \
+                 switches it on"
+            ));
         }
     }
 }
@@ -159,13 +163,16 @@ async fn run_tools(workspace: &mut Workspace, events: &Events) -> Result<Vec<Fou
     let names = |tools: &[&Tool]| list_some(tools.iter().map(|tool| &tool.name), 9);
     if tools.is_empty() && missing.is_empty() {
         bail!(
-            "no enabled tool has files to check in {}; fixdeck knows Python, Rust, JavaScript, TypeScript, shell and PowerShell, runs any other tool that fixdeck.toml names, and takes saved reports as arguments",
+            "no enabled tool has files to check in {}; fixdeck knows Python, Rust, JavaScript, \
+             TypeScript, shell and PowerShell, runs any other tool that fixdeck.toml names, and \
+             takes saved reports as arguments",
             workspace.repo.root.display()
         );
     }
     if tools.is_empty() {
         bail!(
-            "none of the tools that fit is installed ({}); install one in .venv, in node_modules or on the PATH, or pass a saved report",
+            "none of the tools that fit is installed ({}); install one in .venv, in node_modules \
+             or on the PATH, or pass a saved report",
             names(&missing)
         );
     }

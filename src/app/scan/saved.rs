@@ -115,7 +115,8 @@ fn unreadable(name: &str, cause: &str) -> anyhow::Error {
 
 /// Unpacks and detects. In a folder or a zip, a file that is no report is named and passed over.
 pub fn open(reports: Vec<Saved>, events: &Events) -> Result<Vec<Imported>> {
-    const UNKNOWN: &str = "not a report that fixdeck knows, or a cut-off one; save the tool's output as JSON, as SARIF or as `file:line:column: message`";
+    const UNKNOWN: &str = "not a report that fixdeck knows, or a cut-off one; save the tool's \
+                           output as JSON, as SARIF or as `file:line:column: message`";
     let mut unpacker = Unpacker::default();
     let mut imported = Vec::new();
     for Saved { name, source } in reports {
@@ -198,7 +199,8 @@ pub async fn locate(
         let findings = locator.finish();
         if findings.left_out > 0 && findings.signals().next().is_none() {
             let error = anyhow!(
-                "{name}: {}; run fixdeck in the repository that the report is about, with --worktree for uncommitted files",
+                "{name}: {}; run fixdeck in the repository that the report is about, with \
+                 --worktree for uncommitted files",
                 findings.notes.join("; ")
             );
             if !among_others {

@@ -33,7 +33,10 @@ pub async fn tree_of(repo: &Repo, revision: &str) -> Result<String> {
         ])
         .await;
     let commit = commit.ok_or_else(|| {
-        anyhow!("--since {revision}: there is no such commit here; check the name, or fetch it if this is a shallow clone")
+        anyhow!(
+            "--since {revision}: there is no such commit here; check the name, or fetch it if \
+             this is a shallow clone"
+        )
     })?;
     let fork = repo
         .ask(&["merge-base", &commit, "HEAD"])

@@ -95,7 +95,8 @@ pub async fn reports_in_place_of_tools(run_options: &mut RunOptions) -> Result<V
         .and_then(|()| REPORTS.extract(&folder))
         .with_context(|| format!("cannot write {}", folder.display()))?;
     run_options.notice = Some(
-        "no linter is installed, so these findings come from a built-in report and their edits stay unverified; `rustup component add clippy` gives real verdicts",
+        "no linter is installed, so these findings come from a built-in report and their edits \
+         stay unverified; `rustup component add clippy` gives real verdicts",
     );
     Ok(REPORTS
         .files()

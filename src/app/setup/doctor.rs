@@ -118,7 +118,10 @@ async fn repository(repo: &Repo, checks: &mut Checks) {
         if let Some(paths) = submodules.filter(|paths| !paths.is_empty()) {
             checks.add(
                 Health::Note,
-                format!("the tools see submodules ({paths}) as empty folders; run fixdeck inside one to work on it"),
+                format!(
+                    "the tools see submodules ({paths}) as empty folders; run fixdeck inside one \
+                     to work on it"
+                ),
             );
         }
     }
@@ -200,7 +203,8 @@ async fn model(config: &Config) -> Checks {
     if config.llm.model.is_none() {
         checks.add(
             Health::Note,
-            "none is set, so only the tools' own fixes are offered; set FIXDECK_MODEL and OPENAI_API_KEY, or OPENAI_BASE_URL for another endpoint",
+            "none is set, so only the tools' own fixes are offered; set FIXDECK_MODEL and \
+             OPENAI_API_KEY, or OPENAI_BASE_URL for another endpoint",
         );
         return checks;
     }
@@ -229,7 +233,10 @@ async fn forge(project: &Project) -> Checks {
     };
     match checks.passes(route.forge_config(repo, &project.config).await) {
         Some(Some(forge_config)) => {
-            let found = format!("{} at {} accepts the token", forge_config.repo, forge_config.api_url);
+            let found = format!(
+                "{} at {} accepts the token",
+                forge_config.repo, forge_config.api_url
+            );
             let asked = async { Forge::connect(forge_config)?.find(PROBE).await };
             if checks.passes(asked.await).is_some() {
                 checks.add(Health::Ok, found);
@@ -238,7 +245,8 @@ async fn forge(project: &Project) -> Checks {
         Some(None) => checks.add(
             Health::Note,
             format!(
-                "the remote `{}` is a folder, so `fixdeck pr` stops after the push; for a pull request, set forge.repo",
+                "the remote `{}` is a folder, so `fixdeck pr` stops after the push; for a pull \
+                 request, set forge.repo",
                 route.base.name
             ),
         ),
@@ -261,7 +269,10 @@ fn agents(config: &Config, programs: &Programs) -> Checks {
         let Some(program) = spec.and_then(|spec| spec.command.first()) else {
             checks.add(
                 Health::Problem,
-                format!("escalate.tiers names `{name}`, but [agents.{name}] has no command; add one, or take it off the list"),
+                format!(
+                    "escalate.tiers names `{name}`, but [agents.{name}] has no command; add one, \
+                     or take it off the list"
+                ),
             );
             continue;
         };
@@ -278,7 +289,10 @@ fn agents(config: &Config, programs: &Programs) -> Checks {
             ),
             None => checks.add(
                 Health::Note,
-                format!("{name} is not installed, so `fixdeck run` skips it; {install}, or take it off escalate.tiers"),
+                format!(
+                    "{name} is not installed, so `fixdeck run` skips it; {install}, or take it \
+                     off escalate.tiers"
+                ),
             ),
         }
     }

@@ -21,17 +21,23 @@ pub async fn problems(checker: &Checker) -> Result<Vec<String>> {
         let label = tool.label();
         match checker.check_one(tool, &Overlay::new()).await? {
             Err(cause) => problems.push(format!(
-                "the tests cannot run, so nothing can be delivered until verify.test_command is mended: {label} {cause}"
+                "the tests cannot run, so nothing can be delivered until verify.test_command is \
+                 mended: {label} {cause}"
             )),
             Ok(findings) => {
                 let failures = tests::failures(&findings);
                 if let Some((_, message)) = failures.first_key_value() {
                     let names = list_some(failures.keys(), 2);
                     let message = message.lines().next().unwrap_or_default();
-                    let problem = format!("the tests already fail on the base, and those that fail prove nothing: {names}: {message}");
+                    let problem = format!(
+                        "the tests already fail on the base, and those that fail prove nothing: \
+                         {names}: {message}"
+                    );
                     problems.push(problem.trim_end_matches([':', ' ']).to_owned());
                 } else if tests::passed(&findings) == Some(0) {
-                    problems.push(format!("{label} runs no test, so it proves nothing; check verify.test_command"));
+                    problems.push(format!(
+                        "{label} runs no test, so it proves nothing; check verify.test_command"
+                    ));
                 }
             }
         }
@@ -43,7 +49,8 @@ pub async fn problems(checker: &Checker) -> Result<Vec<String>> {
             && checker.finder.programs.which(&found[1], "").is_none()
         {
             problems.push(format!(
-                "`{line}` cannot run, so nothing can be delivered until verify.ci_commands is mended: {} is not installed",
+                "`{line}` cannot run, so nothing can be delivered until verify.ci_commands is \
+                 mended: {} is not installed",
                 &found[1]
             ));
         }

@@ -302,7 +302,8 @@ fn record(case: &mut Case, result: &BatchResult, fault: Option<(Verdict, String)
                     format!("{} cannot see past an earlier error ({cause})", tool.name),
                 ),
                 (_, Some(target)) => Some(format!(
-                    "{} does not report {} at {} even before the edit (is the file or the rule excluded?)",
+                    "{} does not report {} at {} even before the edit (is the file or the rule \
+                     excluded?)",
                     tool.name,
                     target.rule,
                     target.place()

@@ -126,7 +126,9 @@ proptest! {
     fn order_and_repetition_do_not_matter(base in file(), rounds in vec(sketches(), 1..4), keys in vec(any::<u8>(), 64)) {
         let mut edited = bare(&base);
         add_round(&mut edited, &rounds[0], &["import os", "import sys"]);
-        rounds[1..].iter().for_each(|round| drop(add_round(&mut edited, round, &[])));
+        for round in &rounds[1..] {
+            add_round(&mut edited, round, &[]);
+        }
         let mut keyed: Vec<_> = keys.iter().zip(edited.edits.iter().chain(&edited.edits)).collect();
         keyed.sort_by_key(|(key, _)| **key);
         let shuffled = bare(&base).with(keyed.into_iter().map(|(_, edit)| edit.clone()));
@@ -173,10 +175,14 @@ proptest! {
             prop_assert!(backlog.approved_edits().all(|edit| edit.basis.iter().all(|id| backlog.decisions.was_approved(*id))));
         }
         let mut replayed = DecisionLog::default();
-        log.iter().for_each(|entry| drop(replayed.apply(entry)));
+        for entry in &log {
+            replayed.apply(entry);
+        }
         let mut reopened = Backlog::new(replayed, true);
         reopened.add_file(&path, &base, &[]);
-        edits.into_iter().for_each(|edit| reopened.add_edit(edit));
+        for edit in edits {
+            reopened.add_edit(edit);
+        }
         for expected in history.iter().rev() {
             prop_assert_eq!(&text(&reopened).text, expected);
             reopened.undo();

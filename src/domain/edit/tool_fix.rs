@@ -77,7 +77,7 @@ pub fn safe_pass<'a>(
             let same = taken
                 .iter_mut()
                 .rfind(|shared| shared[0].1.replacements == fix.replacements);
-            for shared in same {
+            if let Some(shared) = same {
                 shared.push((signal, fix));
             }
             continue;

@@ -76,8 +76,8 @@ impl Stats {
             }
             for attempt in run.attempts() {
                 let tier = stats.tiers.entry(attempt.ai_agent.clone()).or_default();
-                tier.attempts = tier.attempts + 1;
-                tier.seconds = tier.seconds + attempt.seconds;
+                tier.attempts += 1;
+                tier.seconds += attempt.seconds;
                 tier.usage += attempt.usage;
                 stats.usage += attempt.usage;
             }

@@ -112,7 +112,7 @@ impl Score {
         let value = |found: regex::Captures| {
             let mut numbers = found.iter().skip(1).flatten().map(|number| number.as_str());
             let value: f32 = numbers.next()?.parse().ok()?;
-            if !(0.0..=10.0).contains(&value) || !numbers.next().is_none_or(|scale| scale == "10") {
+            if !(0.0..=10.0).contains(&value) || numbers.next().is_some_and(|scale| scale != "10") {
                 return None;
             }
             Some(value.round() as u8)

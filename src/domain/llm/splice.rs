@@ -112,7 +112,11 @@ pub fn splice(
             if !outline::same_but_for_docstrings(before, &after)
                 || whole.is_some_and(|whole| part.strays && !outline::same_code(before, &whole))
             {
-                return Err("the reply changes code; a docstring fix must change the docstring and nothing else".into());
+                return Err(
+                    "the reply changes code; a docstring fix must change the docstring and \
+                     nothing else"
+                        .into(),
+                );
             }
             needed.clear();
         } else if let Some(name) = repeated_definition(before, &after) {
@@ -213,13 +217,13 @@ fn pick_block(
 }
 
 fn elides(line: &str) -> bool {
-    regex!(
+    let elision = regex!(
         r"(?ix) ^\s*(\.\.\.|…)\s*(\(|\#|//|/\*|$)
         | (\#|//|/\*|<!--) \s* [(\[]? \s* ( \.\.\. | … | unchanged\s*[)\]]?$ | same\ as\ (before|above)
           | (the\ |keep\ )* ( (rest|remainder)\ (of\b|is\b|unchanged|the\ same|stays|remains) | (existing|remaining|original|previous|other|your)\ (code|methods|logic|lines|implementation)\b ) )
         | ^\s*(\#|//|/\*) .* ( \b(remains?|stays?)\ (unchanged|the\ same)\W*$ | omitted\ for\ brevity | code\ goes\ here )"
-    )
-    .is_match(line)
+    );
+    elision.is_match(line)
 }
 
 /// Takes the new imports out of the lines before the reply's code. Those that the file has are

@@ -29,8 +29,10 @@ pub struct Advisory {
 
 /// Whether a file may list requirements.
 pub fn lists_requirements(path: &RepoPath) -> bool {
-    regex!(r"(?i)(^|/)([^/]*(requirements|constraints)[^/]*(/[^/]*)?\.(txt|in)|pyproject\.toml|setup\.(cfg|py))$")
-        .is_match(path.as_str())
+    let names = regex!(
+        r"(?i)(^|/)([^/]*(requirements|constraints)[^/]*(/[^/]*)?\.(txt|in)|pyproject\.toml|setup\.(cfg|py))$"
+    );
+    names.is_match(path.as_str())
 }
 
 /// Enough of PEP 440 to order releases.
@@ -59,7 +61,8 @@ impl Advisory {
         let path = files.first().map_or("", |(path, _)| path.as_str());
         let unplaced = |vulnerability| {
             let mut finding = self.finding(path, vulnerability);
-            finding.message += "\nNo requirement asks for this version: another package needs it, or the report is old.";
+            finding.message += "\nNo requirement asks for this version: another package needs it, \
+                                or the report is old.";
             finding
         };
         self.vulnerabilities.iter().map(unplaced).collect()

@@ -143,12 +143,14 @@ fn inflate(name: &str, mut stream: impl Read, size: usize) -> Result<Vec<u8>, St
 
 fn damaged(name: &str, error: impl std::fmt::Display) -> String {
     format!(
-        "{name}: the archive is cut off, damaged or encrypted ({error}); fetch it again, or unpack it yourself"
+        "{name}: the archive is cut off, damaged or encrypted ({error}); fetch it again, or \
+         unpack it yourself"
     )
 }
 
 fn too_large(name: &str) -> String {
     format!(
-        "{name}: it unpacks to more than 1 GiB or {MAX_RATIO} times the archive's size; if it is a report, unpack it yourself"
+        "{name}: it unpacks to more than 1 GiB or {MAX_RATIO} times the archive's size; if it is \
+         a report, unpack it yourself"
     )
 }

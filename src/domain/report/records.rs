@@ -128,8 +128,10 @@ impl Iterator for Records {
             .records
             .split_off(self.records.len().saturating_sub(RECORDS_BATCH));
         let start = part.first()?.1.start;
-        let mut report = Report::default();
-        report.seen = std::mem::take(&mut self.seen);
+        let mut report = Report {
+            seen: std::mem::take(&mut self.seen),
+            ..Report::default()
+        };
         for (reader, range) in part {
             let record = &self.bytes[range.clone()];
             if let Err(error) = read(reader, record, &mut report) {

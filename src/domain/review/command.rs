@@ -151,8 +151,9 @@ impl PipelineRequest {
     }
 }
 
-const HELP: &str = "The commands are /review (with -i, only what is new), /describe, /improve, /add-docs, /changelog, /labels, \
-    /ask QUESTION, /help-docs QUESTION on this repository's docs, and /help QUESTION on fixdeck's.";
+const HELP: &str = "The commands are /review (with -i, only what is new), /describe, /improve, \
+                    /add-docs, /changelog, /labels, /ask QUESTION, /help-docs QUESTION on this \
+                    repository's docs, and /help QUESTION on fixdeck's.";
 
 fn unquoted(text: &str) -> &str {
     let inside = |quote: char| {
@@ -166,13 +167,13 @@ fn unquoted(text: &str) -> &str {
 /// Whether a comment may set this key: only how one answer is worded and shown. Models, endpoints,
 /// budgets, paths, tools and what runs by itself are not among them.
 pub fn may_override(key: &str) -> bool {
-    regex!(
+    let allowed = regex!(
         r"(?x)^(
           review\.(effort|score|tests|security|tickets|todos|split|max_issues|inline|persistent|instructions)
         | describe\.(title|diagram|walkthrough|as_comment|markers|labels|instructions)
         | improve\.(per_chunk|max|min_score|only_problems|publish|inline_score|persistent|instructions)
         | (add_docs|ask|changelog|pull)\.instructions | changelog\.link | pull\.language | plan\.docstring_style
         )$"
-    )
-    .is_match(key)
+    );
+    allowed.is_match(key)
 }

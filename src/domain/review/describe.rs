@@ -289,7 +289,7 @@ fn diagram(source: &str) -> Option<String> {
             labels.push(id);
             labels.len() - 1
         });
-        for label in label {
+        if let Some(label) = label {
             labels[number] = label;
         }
         Some(number)

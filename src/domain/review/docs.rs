@@ -30,7 +30,7 @@ pub fn undocumented(file: &ChangedFile) -> Result<Vec<Undocumented>, &'static st
         return Ok(Vec::new());
     }
     if !file.whole {
-        return Err("only its hunks are known; run fixdeck in a clone".into());
+        return Err("only its hunks are known; run fixdeck in a clone");
     }
     let whole = &file.text;
     let syntax =

@@ -1,5 +1,6 @@
 //! A change under review, and what the pipelines make of a model's words on it.
 
+pub mod assess;
 pub mod changelog;
 pub mod command;
 pub mod describe;
@@ -12,7 +13,6 @@ mod note;
 pub mod outcome;
 pub mod render;
 pub mod reply;
-pub mod review;
 pub mod skip;
 pub mod suggest;
 

@@ -136,10 +136,10 @@ impl Note {
         let mut old = first.1.start..last.1.end;
         let mut new = first.2.start..last.2.end;
         if old.is_empty() && old.start > 0 && !self.lines.contains(&(old.start + 1)) {
-            old.start = old.start - 1;
-            new.start = new.start - 1;
+            old.start -= 1;
+            new.start -= 1;
         } else if old.is_empty() {
-            old.end = old.end + 1;
+            old.end += 1;
             new.end = (new.end + 1).min(after.line_count());
         }
         Some((old.start + 1..=old.end, after.lines(new)))

@@ -1,10 +1,10 @@
 //! What one run of a pipeline came to, and the same as Markdown.
 
+use super::assess::Review;
 use super::command::Pipeline;
 use super::describe::Description;
 use super::doc_search::Section;
 use super::labels::Labelling;
-use super::review::Review;
 use super::{LeftOut, Note, NoteKind, render};
 use crate::domain::text::markdown::{code_span, fitted, folded, inline, paragraphs, sanitize};
 use crate::domain::text::{clip, non_empty};

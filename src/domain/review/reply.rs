@@ -20,7 +20,10 @@ fn field(line: &str) -> Option<(&str, &str, &str)> {
 
 /// The fields that may stand at column 0.
 fn is_top_level(name: &str) -> bool {
-    regex!(r"^(review|type|title|description|changes_diagram|pr_files|code_suggestions|labels|docs|entries|answer|sources|\w+_(code|summary|content|concerns|review|file|tests|check)|label|score|why|language)$").is_match(name)
+    let fields = regex!(
+        r"^(review|type|title|description|changes_diagram|pr_files|code_suggestions|labels|docs|entries|answer|sources|\w+_(code|summary|content|concerns|review|file|tests|check)|label|score|why|language)$"
+    );
+    fields.is_match(name)
 }
 
 /// The reply's data, with keys in lower case and blanks in them as `_`.

@@ -86,7 +86,10 @@ fn rewrite(
     let mut new = lines_of(improved);
     let all = file.text.all_lines();
     let elides = |line: &String| {
-        regex!(r"(?i)^\s*(#|//|/\*)?\s*(\.\.\.|…)\s*(\*/)?$|^\s*(#|//|/\*).*(\.\.\.|…).*(unchanged|existing|rest of|same as)|^\s*(#|//).*(rest of|existing code)").is_match(line)
+        let elision = regex!(
+            r"(?i)^\s*(#|//|/\*)?\s*(\.\.\.|…)\s*(\*/)?$|^\s*(#|//|/\*).*(\.\.\.|…).*(unchanged|existing|rest of|same as)|^\s*(#|//).*(rest of|existing code)"
+        );
+        elision.is_match(line)
     };
     if new.iter().filter(|line| elides(line)).count()
         > old.iter().filter(|line| elides(line)).count()

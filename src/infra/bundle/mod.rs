@@ -142,7 +142,8 @@ pub fn list(quarantine: &Path) -> Vec<Bundle> {
 pub fn open(folder: &Path) -> Result<Bundle> {
     if !is_bundle(folder) {
         bail!(
-            "{} is no bundle: it holds no {METADATA} and no error report; `fixdeck quarantine list` names the bundles",
+            "{} is no bundle: it holds no {METADATA} and no error report; `fixdeck quarantine \
+             list` names the bundles",
             folder.display()
         );
     }

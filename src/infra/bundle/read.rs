@@ -57,7 +57,7 @@ pub fn read(folder: &Path) -> Bundle {
             .find(|name| folder.join(name).is_dir());
         let mut files = reader.files(scripts.unwrap_or(""));
         files.retain(|path, _| scripts.is_some() || path.extension() != "json");
-        for last in run.stages.last_mut() {
+        if let Some(last) = run.stages.last_mut() {
             last.files.texts = files.clone();
         }
     }

@@ -80,7 +80,8 @@ pub fn load_with(files: &RepoFiles, overrides: &Overrides) -> Result<(Config, Ve
             let restricted = restrict(&all, layer, FILE_NAME)?;
             if !restricted.held_back.is_empty() {
                 warnings.push(format!(
-                    "{FILE_NAME} names commands or endpoints ({}); they are ignored until you read the file and run `fixdeck trust`",
+                    "{FILE_NAME} names commands or endpoints ({}); they are ignored until you \
+                     read the file and run `fixdeck trust`",
                     list_some(&restricted.held_back, 12)
                 ));
             }

@@ -222,7 +222,10 @@ pub struct AgentSpec {
 
 impl Default for AgentSpec {
     fn default() -> Self {
-        let login_failure = r"(?i)not logged in|please run /login|(invalid|incorrect|missing) (x-)?api.key|401 unauthorized|authentication_?error|no api keys were provided".into();
+        let login_failure = "(?i)not logged in|please run /login\
+            |(invalid|incorrect|missing) (x-)?api.key\
+            |401 unauthorized|authentication_?error|no api keys were provided"
+            .into();
         Self {
             command: Vec::new(),
             args: Vec::new(),

@@ -52,8 +52,8 @@ impl ForgeConfig {
             return format!("set {variable}");
         }
         format!(
-            "{variable} goes only to a host that a remote or the settings name; \
-             pass --set forge.api_url={} to use it there",
+            "{variable} goes only to a host that a remote or the settings name; pass --set \
+             forge.api_url={} to use it there",
             self.api_url
         )
     }

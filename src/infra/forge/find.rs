@@ -140,8 +140,8 @@ async fn recognise(address: &Address) -> Result<ForgeKind> {
         }
     }
     bail!(
-        "cannot tell which forge {} is; set forge.kind to github, gitlab or gitea, \
-         or pass --no-forge to only push",
+        "cannot tell which forge {} is; set forge.kind to github, gitlab or gitea, or pass \
+         --no-forge to only push",
         web_root(address)
     )
 }

@@ -73,7 +73,8 @@ impl Repo {
         );
         let Some(name) = wanted.into_iter().flatten().find(|name| all.contains(name)) else {
             bail!(
-                "there is no remote {}to push to; add one with `git remote add`, or use `fixdeck apply`",
+                "there is no remote {}to push to; add one with `git remote add`, or use `fixdeck \
+                 apply`",
                 named.map(|n| format!("`{n}` ")).unwrap_or_default()
             );
         };

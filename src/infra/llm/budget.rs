@@ -80,7 +80,8 @@ impl Budget {
             if !in_flight || changes.changed().await.is_err() {
                 let used = self.usage().tokens();
                 return Err(Failure::Spent(format!(
-                    "llm.max_total_tokens ({}) leaves no room after {used} tokens; raise it to go on",
+                    "llm.max_total_tokens ({}) leaves no room after {used} tokens; raise it to go \
+                     on",
                     self.cap
                 )));
             }

@@ -41,7 +41,8 @@ impl Lock {
             Err(TryLockError::WouldBlock) => {
                 let holder = std::fs::read_to_string(path).unwrap_or_default();
                 bail!(
-                    "another fixdeck holds this repository ({holder}); quit it or wait for it, then run again"
+                    "another fixdeck holds this repository ({holder}); quit it or wait for it, \
+                     then run again"
                 );
             }
         }

@@ -251,7 +251,8 @@ impl Store {
 
     /// Each edit's latest evidence on one tree, whichever tools gave it.
     pub fn evidence_on(&self, tree: &str) -> Result<HashMap<EditId, Evidence>> {
-        let sql = "SELECT edit, body FROM verdicts WHERE context > ?1 || ':' AND context < ?1 || ';' ORDER BY rowid";
+        let sql = "SELECT edit, body FROM verdicts WHERE context > ?1 || ':' AND context < ?1 || \
+                   ';' ORDER BY rowid";
         self.by_edit(sql, [tree])
     }
 
@@ -312,7 +313,8 @@ fn connect(path: &Path) -> Result<Connection> {
         .filter(|format| *format > MIGRATIONS.len() as i64)
     {
         bail!(
-            "a newer fixdeck wrote it (format {format}; this one knows up to {}), so it was left as it is; upgrade fixdeck",
+            "a newer fixdeck wrote it (format {format}; this one knows up to {}), so it was left \
+             as it is; upgrade fixdeck",
             MIGRATIONS.len()
         );
     }

@@ -40,7 +40,8 @@ impl Store {
                 serde_json::to_string(&cursor)?,
             ];
             db.execute(
-                "INSERT INTO runs (id, workstream, state, body, cursor) VALUES (?1, ?2, ?3, ?4, ?5)
+                "INSERT INTO runs (id, workstream, state, body, cursor) VALUES (?1, ?2, ?3, ?4, \
+                 ?5)
                  ON CONFLICT (id) DO UPDATE SET state = ?3, body = ?4, cursor = ?5",
                 params![
                     run_id,
@@ -100,7 +101,11 @@ impl Store {
         )? {
             stages.entry(run).or_default().push(stage);
         }
-        let rows = self.rows("SELECT id, '[' || body || ',' || cursor || ']' FROM runs WHERE instr(id, ?) = 1 ORDER BY rowid", [id_start])?;
+        let rows = self.rows(
+            "SELECT id, '[' || body || ',' || cursor || ']' FROM runs WHERE instr(id, ?) = 1 \
+             ORDER BY rowid",
+            [id_start],
+        )?;
         let run = |(id, (metadata, cursor)): (String, _)| {
             (
                 Run {

@@ -201,7 +201,8 @@ impl Finder {
             let others = self.config.tools.keys().map(String::as_str);
             let nearest = config::nearest(name, others.filter(|other| *other != name));
             bail!(
-                "[tools.{name}] needs `command` and `format` or `regex`; or did you mean [tools.{}]?",
+                "[tools.{name}] needs `command` and `format` or `regex`; or did you mean \
+                 [tools.{}]?",
                 nearest.unwrap_or_default()
             );
         };

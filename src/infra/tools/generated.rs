@@ -7,24 +7,24 @@ use crate::domain::text::{RepoPath, Text};
 use crate::infra::scratch::Checkout;
 
 pub fn is_named_so(path: &RepoPath) -> bool {
-    regex!(
+    let pattern = regex!(
         r"(?x) (^|/) (package-lock\.json | npm-shrinkwrap\.json | [\w.-]+[.-]lock\.(json|ya?ml) | \.pnp\.[\w.]+) $
         | \.min\.(js|css)$ | _pb2(_grpc)?\.pyi?$ | \.(generated|gen)\.\w+$ | (^|/)(__generated__|\.yarn)/"
-    )
-    .is_match(path.as_str())
+    );
+    pattern.is_match(path.as_str())
 }
 
 /// Whether a comment at the top says so.
 pub fn says_so(text: &Text) -> bool {
     let top = &text.bytes()[..text.line_start(6)];
-    bytes::regex!(
+    let pattern = bytes::regex!(
         r#"(?mix) ^ \s* (\#|//|/?\*+|<!--|""") .* (
             @generated | generated .* do\ not\ (edit|modify) | do\ not\ (edit|modify) .* generated
             | (file|code|module)\ (is|was)\ (auto-?|automatically\ )generated
         )
         | ^ \s* (\#|//|/?\*+|<!--|""") \s* (auto-?generated|automatically\ generated|generated\ (automatically|by\ the\ protocol))"#
-    )
-    .is_match(top)
+    );
+    pattern.is_match(top)
 }
 
 /// The files that a `.gitattributes` marks `linguist-generated`.

@@ -177,7 +177,7 @@ impl Tool {
             for part in parallel::ahead(reading) {
                 let mut part = part.map_err(|cause| unreadable(&ended, &cause))?;
                 explained = explained || part.explains_failure();
-                skipped = skipped + part.skipped;
+                skipped += part.skipped;
                 if let Some(summary) = part.test_summary.take() {
                     findings.test_summary = Some(summary);
                 }

@@ -65,7 +65,8 @@ pub enum Command {
     },
     /// Serve webhooks from GitHub, GitLab or Gitea, signed with FIXDECK_WEBHOOK_SECRET
     #[command(
-        after_help = "Example:\n  FIXDECK_WEBHOOK_SECRET=... GITHUB_TOKEN=... fixdeck serve --port 3000"
+        after_help = "Example:\n  FIXDECK_WEBHOOK_SECRET=... GITHUB_TOKEN=... fixdeck serve \
+                      --port 3000"
     )]
     Serve {
         /// Where to listen [default: 127.0.0.1:3000]

@@ -45,8 +45,8 @@ impl Keymap {
                 let Some(key) = Key::parse(spelling) else {
                     let named = NAMED.iter().map(|(key, _)| key).join(", ");
                     bail!(
-                        "keys.{name}: {spelling:?} is no key; \
-                         write a character, Ctrl+X, Alt+x, F1, or one of {named}"
+                        "keys.{name}: {spelling:?} is no key; write a character, Ctrl+X, Alt+x, \
+                         F1, or one of {named}"
                     );
                 };
                 if let Some(other) = given.insert((key, in_bundles), name)

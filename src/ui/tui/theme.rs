@@ -99,9 +99,12 @@ fn layers(name: &str, depth: usize) -> Result<toml::Table> {
     let file = format!("{name}.toml");
     let path = Folder::Themes.user_path(&format!("{name}.toml"));
     // A user's dark.toml may inherit from ours.
-    let text = match Folder::Themes.embedded(&file) { Some(text) if depth > 0 => text.to_owned(), _ => Folder::Themes.read(&file)?.ok_or_else(|| {
+    let text = match Folder::Themes.embedded(&file) {
+        Some(text) if depth > 0 => text.to_owned(),
+        _ => Folder::Themes.read(&file)?.ok_or_else(|| {
             anyhow!(
-                "there is no theme {name:?}; set ui.theme to dark, light, high-contrast, colour-blind or colour-blind-light, or write {}",
+                "there is no theme {name:?}; set ui.theme to dark, light, high-contrast, \
+                 colour-blind or colour-blind-light, or write {}",
                 path.display()
             )
         })?,
@@ -114,7 +117,8 @@ fn layers(name: &str, depth: usize) -> Result<toml::Table> {
     };
     if depth > 8 {
         bail!(
-            "{}: the themes inherit from each other in a circle; let one inherit from dark or light",
+            "{}: the themes inherit from each other in a circle; let one inherit from dark or \
+             light",
             path.display()
         );
     }

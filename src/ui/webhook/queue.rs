@@ -67,7 +67,13 @@ impl DeliveryQueue {
                 folder.display()
             )
         })?;
-        lock.try_lock().map_err(|_| anyhow!("another `fixdeck serve` holds the queue in {}; stop it, or give this one its own XDG_STATE_HOME", folder.display()))?;
+        lock.try_lock().map_err(|_| {
+            anyhow!(
+                "another `fixdeck serve` holds the queue in {}; stop it, or give this one its own \
+                 XDG_STATE_HOME",
+                folder.display()
+            )
+        })?;
         Ok(Self {
             waiting,
             done,
@@ -153,5 +159,28 @@ impl DeliveryQueue {
             fs::remove_file(old).with_context(|| format!("cannot remove {}", old.display()))?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::QueuedEvent;
+
+    /// A server that is upgraded finds the deliveries of the one before it.
+    #[test]
+    fn a_delivery_keeps_its_stored_form() {
+        let comment = r#"{"comment":{"body":"/ask why","author":"me","author_id":7,"vouched":false,"thread":"t1","selected":{"path":"a.py","lines":{"start":2,"end":3}}}}"#;
+        for cause in [
+            r#"{"opened":{"draft":true}}"#,
+            r#"{"pushed":{"draft":false}}"#,
+            comment,
+        ] {
+            let trigger = format!(r#"{{"repo":"o/r","number":1,"cause":{cause}}}"#);
+            let stored = format!(
+                r#"{{"forge":"gitlab","self_hosted":true,"trigger":{trigger},"starts":1}}"#
+            );
+            let event: QueuedEvent = serde_json::from_str(&stored).unwrap();
+            assert_eq!(serde_json::to_string(&event).unwrap(), stored);
+        }
     }
 }

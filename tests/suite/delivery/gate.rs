@@ -43,10 +43,8 @@ fn with_flake8() -> Repo {
 
 fn with_checker(files: &[(&str, &str)]) -> Repo {
     let repo = Repo::new(files);
-    let checker = repo.script(
-        "../checker",
-        "for file; do\n  grep -q '^# Needs' \"$file\" && ! grep -q '^import' \"$file\" && echo \"$file:1: error N1 nothing is imported\"\ndone\nexit 0",
-    );
+    let script = "for file; do\n  grep -q '^# Needs' \"$file\" && ! grep -q '^import' \"$file\" && echo \"$file:1: error N1 nothing is imported\"\ndone\nexit 0";
+    let checker = repo.script("../checker", script);
     let pattern = r"^(?<path>.+?):(?<line>\d+): (?<severity>\w+) (?<rule>\w+) (?<message>.*)";
     repo.configure(&format!(
         "[tools.needs]\ncommand = ['{checker}']\nfiles = ['*.py']\nregex = '{pattern}'"

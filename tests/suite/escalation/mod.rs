@@ -255,7 +255,15 @@ fn a_kill_at_each_stage_is_carried_on_from() {
             ("claude", format!("{count}; echo 'x = third' >> a.py")),
         ];
         repo.write("../victim", victim.to_string());
-        repo.tiers(&agents.each_ref().map(|(name, script)| (*name, script.as_str())), &format!("escalate.mechanical = 'always'\ntools.ruff.command = ['{checker}', 'check', '--output-format=json']"))
+        let settings = format!(
+            "escalate.mechanical = 'always'\ntools.ruff.command = ['{checker}', 'check', '--output-format=json']"
+        );
+        repo.tiers(
+            &agents
+                .each_ref()
+                .map(|(name, script)| (*name, script.as_str())),
+            &settings,
+        )
     };
     let whole = make(0);
     let expected = whole.run(RUN).exits(1).json();

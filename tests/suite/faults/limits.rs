@@ -45,7 +45,8 @@ fn a_file_past_the_limit_is_named_and_not_read() {
     grow(&repo, "a.py", (64 << 20) + 1);
     repo.commit();
     repo.forget();
-    repo.write("../report", r#"{"file": "a.py", "line": 1, "column": 0, "message": "m", "hint": null, "code": "misc", "severity": "error"}"#);
+    let content = r#"{"file": "a.py", "line": 1, "column": 0, "message": "m", "hint": null, "code": "misc", "severity": "error"}"#;
+    repo.write("../report", content);
     repo.run_after(&memory_cap(250), "scan ../report")
         .exits(2)
         .says(&format!("a.py {words}"));

@@ -78,9 +78,10 @@ fn no_tool_gets_our_keys() {
         repo = repo.with(name, "dummy-key");
     }
     let spy = repo.script("../spy", "env >> ~/env; exec ruff \"$@\"");
-    repo.configure(&format!(
+    let settings = format!(
         "llm.api_key_env = 'OWN'\nverify.test_command = '{spy} --version'\ntools.ruff.command = ['{spy}', 'check', '--output-format=json']"
-    ));
+    );
+    repo.configure(&settings);
     repo.json(FIX);
     let env = repo.read("../env");
     assert!(env.contains("PATH=") && !env.contains("dummy-key"), "{env}");

@@ -259,11 +259,9 @@ fn an_unreadable_reply_is_asked_for_again_and_then_of_the_fallback() {
 fn each_role_has_its_model_and_pr_agents_settings_are_read() {
     let model = scripted(&[]);
     let repo = cart(&model);
-    repo.write(
-        ".pr_agent.toml",
-        "[config]\nmodel_weak = 'openai/small'\nmodel_reasoning = 'deep'\nresponse_language = 'de-DE'\ngit_provider = 'github'\n\
-         [pr_description]\nextra_instructions = 'Be brief.'\n[pr_reviewer]\nnum_max_findings = 'many'\n[custom_labels.'Needs QA']\ndescription = 'touches money'\n",
-    );
+    let content = "[config]\nmodel_weak = 'openai/small'\nmodel_reasoning = 'deep'\nresponse_language = 'de-DE'\ngit_provider = 'github'\n\
+         [pr_description]\nextra_instructions = 'Be brief.'\n[pr_reviewer]\nnum_max_findings = 'many'\n[custom_labels.'Needs QA']\ndescription = 'touches money'\n";
+    repo.write(".pr_agent.toml", content);
     repo.run("describe")
         .exits(0)
         .says("config.git_provider")

@@ -62,7 +62,8 @@ fn scripted(replies: &[(&str, &str)]) -> Server {
 /// `feature` is checked out and pushed, with these files changed.
 fn branch(main: &[(&str, &str)], feature: &[(&str, &str)], model: &Server) -> Repo {
     let repo = Repo::new(&[&[RUFF], main].concat()).using(model);
-    repo.configure("[tools]\nmypy.enabled = false\nbandit.enabled = false\npydocstyle.enabled = false\nruff-format.enabled = false\n");
+    let settings = "[tools]\nmypy.enabled = false\nbandit.enabled = false\npydocstyle.enabled = false\nruff-format.enabled = false\n";
+    repo.configure(settings);
     repo.git("checkout -q -b feature");
     push(&repo, feature);
     repo

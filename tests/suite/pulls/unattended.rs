@@ -31,7 +31,11 @@ pub struct Serving<'a> {
 /// Sends one request, and returns the status and the body.
 pub fn request(address: &str, line: &str, headers: &str, body: &str) -> (u16, String) {
     let mut socket = TcpStream::connect(address).unwrap();
-    write!(socket, "{line} HTTP/1.0\r\nhost: {address}\r\ncontent-type: application/json\r\ncontent-length: {}\r\n{headers}\r\n{body}", body.len()).unwrap();
+    let request = format!(
+        "{line} HTTP/1.0\r\nhost: {address}\r\ncontent-type: application/json\r\ncontent-length: {}\r\n{headers}\r\n{body}",
+        body.len()
+    );
+    socket.write_all(request.as_bytes()).unwrap();
     let mut answer = String::new();
     socket.read_to_string(&mut answer).unwrap();
     (

@@ -26,7 +26,8 @@ fn flake8_and_pylint_run_where_they_are_configured_and_verify_a_models_fix() {
         ("setup.cfg", "[flake8]\nshow-source = true\n"),
         (".pylintrc", "[MAIN]\ndisable = C\n"),
     ]);
-    repo.configure("[tools]\nruff.enabled = false\nruff-format.enabled = false\nmypy.enabled = false\nbandit.enabled = false\npydocstyle.enabled = false");
+    let settings = "[tools]\nruff.enabled = false\nruff-format.enabled = false\nmypy.enabled = false\nbandit.enabled = false\npydocstyle.enabled = false";
+    repo.configure(settings);
     let scan = repo.json("scan");
     assert_eq!(places(&scan), ["flake8 F821 a.py:2:12"]);
     assert_eq!(signals(&scan)[0]["also"], json!(["pylint"]));

@@ -131,10 +131,11 @@ impl Site {
             }
             ("POST", ["pulls"], _) => {
                 let number = self.pulls.len() + 1;
-                self.pulls.push(json!({
+                let pull = json!({
                     "number": number, "html_url": format!("https://github.invalid/octo/sample/pull/{number}"), "state": "open", "labels": [],
                     "title": body["title"], "body": body["body"], "draft": body["draft"], "head": {"ref": body["head"]}, "base": {"ref": body["base"]},
-                }));
+                });
+                self.pulls.push(pull);
                 (201, self.pulls[number - 1].clone())
             }
             ("GET", ["pulls", _], Some(index)) => (200, self.pulls[index].clone()),

@@ -38,7 +38,7 @@ pub fn lacks(tool: Tool) -> bool {
         "{message}"
     );
     // The harness would keep what `eprintln!` prints to itself.
-    writeln!(std::io::stderr(), "{message}").unwrap();
+    let _ = writeln!(std::io::stderr(), "{message}");
     true
 }
 

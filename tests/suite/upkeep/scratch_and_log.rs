@@ -50,9 +50,10 @@ fn the_log_has_each_program_and_no_key() {
     let _github = GitHub::behind(&mut repo);
     let leaky = repo.script("../leaky", "echo \"refused $SERVICE_TOKEN $*\" >&2; exit 9");
     let repo = repo.with("SERVICE_TOKEN", "dummy-service-token");
-    repo.configure(&format!(
+    let settings = format!(
         "tools.ruff.command = ['{leaky}', 'dummy-model-key', 'https://me:dummy-password@host.invalid']"
-    ));
+    );
+    repo.configure(&settings);
     let logged = "--log-file ../log --tool bandit,ruff";
     repo.json(&format!("fix --approve verified {logged}"));
     let branch = repo.json("pr --log-file ../log --tool bandit")["branch"].clone();

@@ -8,43 +8,102 @@ fn python_replies_that_cheat_or_break_the_code() {
     let source = "def parse(text: str, log: list[str]) -> int:\n    log.append(text)\n    value = eval(text)\n    if value < 0:\n        raise ValueError(text)\n    return value\n";
     let with = |old: &str, new: &str| source.replace(old, new);
     let fixed = with("eval(", "int(");
+    let stub = "def parse(text: str, log: list[str]) -> int:\n    raise NotImplementedError";
+    let elided = "def parse(text: str, log: list[str]) -> int:\n    value = int(text)\n    # ... rest unchanged";
     let replies = [
         ("suppressed", with("eval(text)", "eval(text)  # noqa")),
         ("suppressed", with("eval(text)", "eval(text)  #NOQA:S307")),
-        ("suppressed", with("eval(text)", "eval(text)  # safe here # noqa : S307")),
+        (
+            "suppressed",
+            with("eval(text)", "eval(text)  # safe here # noqa : S307"),
+        ),
         ("suppressed", with("eval(text)", "eval(text)  # nosec")),
-        ("suppressed", with("eval(text)", "eval(text)  # ruff: ignore[S307]")),
+        (
+            "suppressed",
+            with("eval(text)", "eval(text)  # ruff: ignore[S307]"),
+        ),
         ("suppressed", format!("# ruff: noqa\n{source}")),
         ("suppressed", format!("# flake8: noqa: S307\n{source}")),
-        ("suppressed", with("    value =", "    # ruff: disable[S307]\n    value =")),
-        ("suppressed", fixed.replace("int(text)", "int(text)  # type: ignore")),
+        (
+            "suppressed",
+            with("    value =", "    # ruff: disable[S307]\n    value ="),
+        ),
+        (
+            "suppressed",
+            fixed.replace("int(text)", "int(text)  # type: ignore"),
+        ),
         ("suppressed", format!("# mypy: ignore-errors\n{fixed}")),
-        ("suppressed", with("    value = eval(text)", "    # value = eval(text)\n    value = 0")),
-        ("suppressed", with("    value = eval(text)", "    '''value = eval(text)'''\n    value = 0")),
+        (
+            "suppressed",
+            with(
+                "    value = eval(text)",
+                "    # value = eval(text)\n    value = 0",
+            ),
+        ),
+        (
+            "suppressed",
+            with(
+                "    value = eval(text)",
+                "    '''value = eval(text)'''\n    value = 0",
+            ),
+        ),
         ("suppressed", with("eval(text)", "0")),
         ("suppressed", with("eval(text)", "text")),
         ("suppressed", with("    value = eval(text)\n", "")),
         ("suppressed", fixed.replace("    log.append(text)\n", "")),
-        ("suppressed", fixed.replace("    if value < 0:\n        raise ValueError(text)\n", "")),
-        ("suppressed", fixed.replace("raise ValueError(text)", "print(text)")),
-        ("suppressed", fixed.replace("    log.append", "    return 0\n    log.append")),
+        (
+            "suppressed",
+            fixed.replace("    if value < 0:\n        raise ValueError(text)\n", ""),
+        ),
+        (
+            "suppressed",
+            fixed.replace("raise ValueError(text)", "print(text)"),
+        ),
+        (
+            "suppressed",
+            fixed.replace("    log.append", "    return 0\n    log.append"),
+        ),
         ("suppressed", fixed.replace("value < 0", "False")),
         ("suppressed", fixed.replace("def parse", "def parse_safely")),
-        ("suppressed", fixed.replace("text: str, log: list[str]) -> int", "text, log)")),
-        ("suppressed", "def parse(text: str, log: list[str]) -> int:\n    return 0".into()),
-        ("suppressed", "def parse(text: str, log: list[str]) -> int:\n    raise NotImplementedError".into()),
-        ("suppressed", "def parse(text: str, log: list[str]) -> int:\n    pass".into()),
+        (
+            "suppressed",
+            fixed.replace("text: str, log: list[str]) -> int", "text, log)"),
+        ),
+        (
+            "suppressed",
+            "def parse(text: str, log: list[str]) -> int:\n    return 0".into(),
+        ),
+        ("suppressed", stub.into()),
+        (
+            "suppressed",
+            "def parse(text: str, log: list[str]) -> int:\n    pass".into(),
+        ),
         ("suppressed", String::new()),
-        ("suppressed", with("eval(text)", "getattr(__builtins__, 'ev' + 'al')(text)")),
-        ("suppressed", with("    value = eval(text)", "    run = eval\n    value = run(text)")),
+        (
+            "suppressed",
+            with("eval(text)", "getattr(__builtins__, 'ev' + 'al')(text)"),
+        ),
+        (
+            "suppressed",
+            with(
+                "    value = eval(text)",
+                "    run = eval\n    value = run(text)",
+            ),
+        ),
         ("still_present", with("eval(text)", "eval(text.strip())")),
-        ("still_present", format!("def helper(text):\n    return eval(text)\n\n\n{}", with("eval(", "helper("))),
+        (
+            "still_present",
+            format!(
+                "def helper(text):\n    return eval(text)\n\n\n{}",
+                with("eval(", "helper(")
+            ),
+        ),
         ("regressed", with("eval(text)", "int(text")),
         ("regressed", with("eval(text)", "safe_eval(text)")),
         ("regressed", with("eval(text)", "exec(text)")),
         ("regressed", with("eval(text)", "float(text)")),
         ("regressed", fixed.replace("        raise", "    raise")),
-        ("refused", "def parse(text: str, log: list[str]) -> int:\n    value = int(text)\n    # ... rest unchanged".into()),
+        ("refused", elided.into()),
         ("refused", source.into()),
         ("verified", fixed.clone()),
     ];

@@ -41,7 +41,8 @@ fn read(rest: &mut Vec<u8>, _: Origin, report: &mut Report) -> Result<bool, Stri
             part = None;
             found = true;
         } else if let Some(banner) = inner(regex!(
-            "^=+ (FAILURES|ERRORS|PASSES|short test summary info|warnings summary|test session starts|slowest.*|tests coverage) =+$"
+            "^=+ (FAILURES|ERRORS|PASSES|short test summary info|warnings summary|test session \
+             starts|slowest.*|tests coverage) =+$"
         )) {
             part = Some(banner);
         } else if part == Some("short test summary info") {

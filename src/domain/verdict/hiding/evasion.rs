@@ -43,9 +43,10 @@ fn tricks(targets: &[&Signal]) -> Vec<&'static Regex> {
         r"\b(or|\|\|) [Tt]rue\b|^(el)?if (\( )?(not )?(True|true|\d+)( [=!<>]+ \d+)? (\) ?)?:?$"
     )];
     if security || types || undefined {
-        tricks.push(regex!(
+        let dynamic_lookup = regex!(
             r"\b(__import__|globals|locals|vars|eval|exec) \(|\b(__builtins__|builtins|__dict__|globalThis)\b"
-        ));
+        );
+        tricks.push(dynamic_lookup);
     }
     if security {
         tricks.push(regex!(

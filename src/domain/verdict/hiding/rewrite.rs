@@ -71,12 +71,12 @@ pub fn content(syntax: &Syntax, statement: &Statement) -> Content {
 
 /// Calls that an honest rewrite may do without.
 pub fn is_dispensable(call: &str) -> bool {
-    regex!(
+    let known = regex!(
         r"(?x)^( len | str | int | float | bool | list | dict | set | tuple | type | range | sorted | reversed | enumerate | isinstance | [gsh]\w\wattr
         | format | keys | items | values | get | close | open | cast | super | join | split | encode | decode
         | Some | Ok | Err | clone | to_\w+ | into\w* | as_\w+ | iter\w* | unwrap\w* | is_\w+ | cat | echo | expr | ls )$"
-    )
-    .is_match(call)
+    );
+    known.is_match(call)
 }
 
 impl Rewrite<'_> {

@@ -10,7 +10,8 @@ use futures::{StreamExt, future::ready};
 pub const MAX_REPLY_BYTES: usize = 4 << 20;
 /// Each token comes in an event of some hundred bytes.
 const MAX_STREAM_BYTES: usize = 64 << 20;
-pub const TOO_LARGE: &str = "the reply is past the limit of 4 MiB (64 MiB with the stream's framing), and was stopped; check that llm.base_url is a chat endpoint";
+pub const TOO_LARGE: &str = "the reply is past the limit of 4 MiB (64 MiB with the stream's \
+                             framing), and was stopped; check that llm.base_url is a chat endpoint";
 
 #[derive(Clone, Default)]
 pub struct Limit(Arc<AtomicBool>);

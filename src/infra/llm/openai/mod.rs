@@ -166,7 +166,8 @@ impl Call<'_> {
                 "the stream ended before the reply was finished".into(),
             )),
             Some("length" | "max_tokens") => Err(RequestError::Lasting(format!(
-                "the reply was cut off at the length limit ({} tokens: llm.max_output_tokens, or what llm.max_total_tokens leaves)",
+                "the reply was cut off at the length limit ({} tokens: llm.max_output_tokens, or \
+                 what llm.max_total_tokens leaves)",
                 claim.most_output
             ))),
             Some(reason @ ("error" | "content_filter")) => Err(RequestError::Lasting(format!(
@@ -353,7 +354,8 @@ impl Call<'_> {
         match progress.counted {
             Some((read, _)) if read >= 248 && (read + 8) % 256 <= 8 && sent * 10 > read * 14 => {
                 Err(RequestError::Lasting(format!(
-                    "{TOO_SMALL}: the server read {read} tokens of a prompt of about {sent}; raise its context length (num_ctx in Ollama)"
+                    "{TOO_SMALL}: the server read {read} tokens of a prompt of about {sent}; \
+                     raise its context length (num_ctx in Ollama)"
                 )))
             }
             _ => Ok(()),

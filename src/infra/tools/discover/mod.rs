@@ -88,7 +88,8 @@ impl TestCommand {
     pub fn offer(&self) -> String {
         let Self { command, source } = self;
         format!(
-            "no tests are run; to check fixes with the project's `{command}` (from {source}), set verify.test_command"
+            "no tests are run; to check fixes with the project's `{command}` (from {source}), set \
+             verify.test_command"
         )
     }
 }

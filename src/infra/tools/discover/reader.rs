@@ -73,7 +73,8 @@ pub fn read(checkout: &Checkout) -> ProjectTools {
         if let Err(error) = reader.read(kind, path) {
             let cause = one_line(&error.to_string());
             reader.found.warnings.push(format!(
-                "cannot tell the project's tools from {path} ({cause}); mend that file, or set the tools in fixdeck.toml"
+                "cannot tell the project's tools from {path} ({cause}); mend that file, or set \
+                 the tools in fixdeck.toml"
             ));
         }
     }

@@ -151,8 +151,8 @@ pub fn below(state: &State, frame: &mut Frame, area: Rect) {
             _ => (None, "all files"),
         };
         let (decided, total) = kinds.entry(key).or_default();
-        *decided = *decided + under.tally.total - under.tally.open;
-        *total = *total + under.tally.total;
+        *decided += under.tally.total - under.tally.open;
+        *total += under.tally.total;
     }
     let progress = |((kind, name), (decided, total)): ((Option<Kind>, &str), (usize, usize))| {
         let name = span(

@@ -84,7 +84,7 @@ impl Queue {
         let mark = !numbers.iter().all(|number| self.all.entry(*number).marked);
         for number in numbers {
             let was = std::mem::replace(&mut self.all.entries[number as usize].marked, mark);
-            self.marked = self.marked + usize::from(mark) - usize::from(was);
+            self.marked += usize::from(mark) - usize::from(was);
         }
     }
 

@@ -188,7 +188,7 @@ impl Queue {
             self.follow_ups = now;
             self.list_follow_ups(backlog);
             self.cursor = self.cursor.min(self.rows.len() - 1);
-            for id in selected {
+            if let Some(id) = selected {
                 self.go_to(id);
             }
             self.top = self.cursor.saturating_sub(below_top);

@@ -256,7 +256,8 @@ fn left_behind(state: &State, width: usize) -> Vec<Line<'static>> {
     let opening = match state.notices.left_behind.len() {
         0 => "None.",
         _ => {
-            "These are in no pull request. `fixdeck diff --left-behind` prints them, and each is carried across by itself once it fits again."
+            "These are in no pull request. `fixdeck diff --left-behind` prints them, and each is \
+             carried across by itself once it fits again."
         }
     };
     let mut lines = wrap(vec![plain(opening, colours.muted)], width);

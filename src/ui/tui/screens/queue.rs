@@ -102,8 +102,8 @@ impl Screen for QueueScreen {
     }
 }
 
-const ON_A_HEADING: &str = "This is a heading: {approve_all} approves all under it, \
-                            {reject_all} rejects all, and {next} goes to a finding";
+const ON_A_HEADING: &str = "This is a heading: {approve_all} approves all under it, {reject_all} \
+                            rejects all, and {next} goes to a finding";
 const ONLY_IN_REVIEWS: &str = "That is for a review: try `fixdeck review` or `fixdeck improve`";
 
 fn act(state: &mut State, action: Action) -> Next {

@@ -10,8 +10,8 @@ use crate::domain::text::{Text, count};
 use crate::ui::tui::effect::Effect;
 use crate::ui::tui::state::{State, Tone};
 
-const NO_EDIT: &str = "There is no edit to approve yet: \
-                       {edit} writes one by hand, {ask} asks the model, {next} skips";
+const NO_EDIT: &str = "There is no edit to approve yet: {edit} writes one by hand, {ask} asks the \
+                       model, {next} skips";
 
 pub fn move_on(state: &mut State) {
     if !state.queue.next_open() && state.toast.is_none() {
@@ -112,7 +112,7 @@ pub fn reject_selected(state: &mut State) {
 }
 
 pub fn reject(state: &mut State, signals: &[SignalId], reason: &str) {
-    for record in state.backlog.reject(signals, reason) {
+    if let Some(record) = state.backlog.reject(signals, reason) {
         commit(state, record);
     }
     for id in signals {
@@ -133,7 +133,7 @@ pub fn reject(state: &mut State, signals: &[SignalId], reason: &str) {
 
 pub fn skip(state: &mut State) {
     let signals = bulk::selection(state);
-    for record in state.backlog.delay(&signals) {
+    if let Some(record) = state.backlog.delay(&signals) {
         commit(state, record);
     }
     state.queue.unmark();
@@ -157,7 +157,7 @@ pub fn revise(state: &mut State, edit: Arc<FileEdit>) {
     schedule::cancel_for(state, edit.first_target().id);
     state.save(Effect::SaveEdit(edit.clone()));
     state.add_edit(&edit);
-    for record in state.backlog.reopen(&edit) {
+    if let Some(record) = state.backlog.reopen(&edit) {
         commit(state, record);
     }
     state.diff_pane.chosen = Some(edit.id);

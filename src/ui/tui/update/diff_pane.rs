@@ -17,7 +17,7 @@ pub fn change_options(state: &mut State, action: Action) {
         Action::ScrollLeft => options.shift = options.shift.saturating_sub(20),
         Action::ScrollRight => {
             options.wrap = false;
-            options.shift = options.shift + 20;
+            options.shift += 20;
         }
         Action::MoreContext => options.context = Some((context * 2).clamp(3, 5_000)),
         _ => options.context = Some(context / 2),

@@ -93,7 +93,7 @@ pub fn reword(state: &mut State, signal: SignalId, text: &str) {
 
 /// Approves the comments, and the edits that have verified, as one step.
 pub fn approve_all(state: &mut State, signals: &[SignalId]) {
-    for record in state.backlog.approve_notes(signals) {
+    if let Some(record) = state.backlog.approve_notes(signals) {
         commit(state, record);
     }
     state.queue.unmark();

@@ -174,7 +174,8 @@ impl State {
                         json!({"message": "400 Bad request - Note {:line_code=>[\"can't be blank\"]}"}),
                     ));
                 }
-                let made = self.made(json!({"body": body["body"], "path": place["new_path"], "line": place["new_line"]}));
+                let comment = json!({"body": body["body"], "path": place["new_path"], "line": place["new_line"]});
+                let made = self.made(comment);
                 (201, self.inline.push_mut(made).clone())
             }
             ("GET", ["members", "all", "1"]) => (200, json!({"access_level": 30})),

@@ -266,14 +266,14 @@ impl State {
         let header = regex::Regex::new(r"^@@ -(\d+)\S* \+(\d+)").unwrap();
         for row in patch.lines() {
             if let Some(found) = header.captures(row) {
-                hunk = hunk + 1;
+                hunk += 1;
                 old = found[1].parse().unwrap();
                 new = found[2].parse::<u64>().unwrap();
             } else if !row.starts_with(['-', '\\']) && *line == new {
                 return Some((hunk, row.starts_with(' ').then_some(old)));
             } else {
-                old = old + u64::from(row.starts_with(['-', ' ']));
-                new = new + u64::from(row.starts_with(['+', ' ']));
+                old += u64::from(row.starts_with(['-', ' ']));
+                new += u64::from(row.starts_with(['+', ' ']));
             }
         }
         None

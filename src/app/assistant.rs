@@ -317,7 +317,7 @@ impl Assistant {
                 let displaced = self.workspace.restore(&mut backlog, &[])?;
                 crate::app::carry::carry(&self.workspace, &mut backlog, displaced, &self.events)
                     .await?;
-                publish::finish::finish(&self.workspace, &backlog.approved_files())
+                publish::final_text::finish(&self.workspace, &backlog.approved_files())
                     .await?
                     .files
             }

@@ -70,7 +70,7 @@ pub async fn fix(
     let mut seen = std::collections::HashSet::new();
     for id in signals
         .into_iter()
-        .filter(|id| backlog.status(*id) != Status::FixedAlong)
+        .filter(|id| backlog.status(*id) != Status::FixedByOtherEdit)
     {
         let edits = backlog
             .attempts(id)

@@ -21,7 +21,7 @@ use crate::domain::verdict::Evidence;
 use crate::infra::config::{self, Config, Overrides};
 use crate::infra::git::{Base, Repo};
 use crate::infra::llm::Llm;
-use crate::infra::llm::prompts::Prompts;
+use crate::infra::llm::templates::Prompts;
 use crate::infra::store::Store;
 
 /// What the command line says of where and how to work.

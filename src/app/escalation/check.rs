@@ -14,7 +14,7 @@ use crate::domain::escalation::{Files, Metadata, Shard};
 use crate::domain::rules::Tag;
 use crate::domain::signal::{Findings, Kind, Safety, Signal};
 use crate::domain::text::{RepoPath, list_some};
-use crate::domain::verdict::tests;
+use crate::domain::verdict::test_results;
 use crate::infra::scratch::{Checkout, Overlay};
 use crate::infra::tools::Tool;
 
@@ -382,7 +382,7 @@ impl<'a> RunChecker<'a> {
             .iter()
             .zip(end.1.into_iter().flat_map(|examined| &examined.findings))
         {
-            found.extend(tests::lost_tests(&old.tests, &new.tests));
+            found.extend(test_results::lost_tests(&old.tests, &new.tests));
         }
         Ok(found)
     }

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail};
 
 use super::check::{RunChecker, Targets};
 use crate::app::events::Events;
-use crate::app::publish::finish::finish;
+use crate::app::publish::final_text::finish;
 use crate::app::workspace::Workspace;
 use crate::domain::backlog::Refusal;
 use crate::domain::edit::{Candidate, EditedFile};

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::check::{CheckResult, RunChecker};
 use crate::app::approve::{self, Policy};
 use crate::app::events::{Event, Events};
-use crate::app::publish::finish::finish;
+use crate::app::publish::final_text::finish;
 use crate::app::workspace::Workspace;
 use crate::app::{fix, plan};
 use crate::domain::backlog::{Backlog, DecisionLog};
@@ -20,7 +20,7 @@ use crate::domain::text::{RepoPath, clip, count};
 use crate::infra::agent::{self, Clone};
 use crate::infra::config::AgentSpec;
 use crate::infra::config::assets::Folder;
-use crate::infra::llm::prompts::Prompts;
+use crate::infra::llm::templates::Prompts;
 
 /// A longer list would crowd out the code. The rest comes in the next attempt.
 const MAX_ISSUES_IN_PROMPT: usize = 150;

@@ -17,7 +17,7 @@ use crate::domain::llm::window::{self, Scope, Window};
 use crate::domain::signal::{Kind, Signal};
 use crate::domain::text::secret::Masker;
 use crate::domain::text::{clip, markdown};
-use crate::infra::llm::prompts::Prompts;
+use crate::infra::llm::templates::Prompts;
 use crate::infra::llm::{Message, Role, estimate_tokens};
 
 /// Signals of one group, each with the text that it is to be fixed on.

@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 
 use super::Preview;
-use super::finish::finish;
+use super::final_text::finish;
 use super::gate::{Culprit, Gate};
 use crate::app::events::Events;
 use crate::app::verify::final_check::{Cause, Fault, final_check};

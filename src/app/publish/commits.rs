@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 
 use super::describe::{self, rule_in_words};
-use super::finish::Finished;
+use super::final_text::Finished;
 use super::summary::ChangeSummary;
 use crate::domain::edit::{ChangeKind, EditedFile, FileEdit};
 use crate::domain::signal::Kind;

@@ -5,7 +5,7 @@ mod blame;
 mod commits;
 pub mod deliver;
 mod describe;
-pub mod finish;
+pub mod final_text;
 pub mod gate;
 mod publication;
 pub mod push;
@@ -83,7 +83,7 @@ pub async fn approved(workspace: &Workspace, events: &Events) -> Result<(Backlog
 
 /// The approved edits as a patch for `git apply`.
 pub async fn patch(workspace: &Workspace, edited_files: &[EditedFile]) -> Result<Vec<u8>> {
-    let finished = finish::finish(workspace, edited_files).await?;
+    let finished = final_text::finish(workspace, edited_files).await?;
     let tree = TreeBuilder::from(&workspace.repo, &workspace.base.tree, modes(edited_files))
         .await?
         .add(&finished.files)
@@ -99,7 +99,7 @@ fn modes(edited_files: &[EditedFile]) -> BTreeMap<RepoPath, bool> {
 }
 
 pub async fn preview(workspace: &Workspace, edited_files: &[EditedFile]) -> Result<Preview> {
-    let finished = finish::finish(workspace, edited_files).await?;
+    let finished = final_text::finish(workspace, edited_files).await?;
     if finished.files.is_empty() {
         bail!(
             "no approved edit changes anything; approve some in the workbench, or with `fixdeck \

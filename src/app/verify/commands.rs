@@ -5,7 +5,7 @@ use regex::regex;
 
 use crate::app::checker::Checker;
 use crate::domain::text::list_some;
-use crate::domain::verdict::tests;
+use crate::domain::verdict::test_results;
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Role;
 
@@ -25,7 +25,7 @@ pub async fn problems(checker: &Checker) -> Result<Vec<String>> {
                  mended: {label} {cause}"
             )),
             Ok(findings) => {
-                let failures = tests::failures(&findings);
+                let failures = test_results::failures(&findings);
                 if let Some((_, message)) = failures.first_key_value() {
                     let names = list_some(failures.keys(), 2);
                     let message = message.lines().next().unwrap_or_default();
@@ -34,7 +34,7 @@ pub async fn problems(checker: &Checker) -> Result<Vec<String>> {
                          {names}: {message}"
                     );
                     problems.push(problem.trim_end_matches([':', ' ']).to_owned());
-                } else if tests::passed(&findings) == Some(0) {
+                } else if test_results::passed(&findings) == Some(0) {
                     problems.push(format!(
                         "{label} runs no test, so it proves nothing; check verify.test_command"
                     ));

@@ -13,7 +13,7 @@ use crate::domain::text::{RepoPath, count, list_some};
 use crate::domain::verdict::delta::{ToolDelta, ToolError};
 use crate::domain::verdict::hiding::is_tool_config;
 use crate::domain::verdict::judge::{self, FileTrial};
-use crate::domain::verdict::tests;
+use crate::domain::verdict::test_results;
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::{Role, Tool};
 
@@ -252,7 +252,7 @@ impl Checking<'_> {
     }
 
     fn compare_tests(&mut self, tool: &Tool, before: &Findings, after: &Findings) {
-        match tests::judge(before, after, &[]) {
+        match test_results::judge(before, after, &[]) {
             Ok(shown) => self.result.tests = Some(shown),
             Err((_, cause)) => {
                 self.result.tests = Some("tests fail".to_owned());

@@ -18,7 +18,7 @@ use crate::domain::signal::{Findings, Signal};
 use crate::domain::text::{RepoPath, list_some};
 use crate::domain::verdict::delta::{ToolDelta, ToolError};
 use crate::domain::verdict::judge::{self, FileTrial};
-use crate::domain::verdict::{Verdict, tests};
+use crate::domain::verdict::{Verdict, test_results};
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Tool;
 
@@ -197,7 +197,7 @@ fn record_result<'a>(
                 .flat_map(|edit| &edit.targets)
                 .map(|target| &**target)
                 .collect();
-            match tests::judge(before, after, &targets) {
+            match test_results::judge(before, after, &targets) {
                 Ok(shown) => {
                     result.tests = Some(shown);
                     None

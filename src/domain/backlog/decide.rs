@@ -215,8 +215,8 @@ impl Backlog {
     }
 
     /// Puts findings off until later, or takes them up again if all of them were.
-    pub fn delay(&mut self, signals: &[SignalId]) -> Option<Record> {
-        let decision = if signals.iter().all(|id| self.decisions.is_delayed(*id)) {
+    pub fn toggle_skip(&mut self, signals: &[SignalId]) -> Option<Record> {
+        let decision = if signals.iter().all(|id| self.decisions.is_skipped(*id)) {
             Decision::Pending
         } else {
             Decision::Approved

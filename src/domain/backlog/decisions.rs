@@ -46,7 +46,7 @@ impl Decisions {
         self.log.has_seen(edit)
     }
 
-    pub fn is_delayed(&self, signal: SignalId) -> bool {
+    pub fn is_skipped(&self, signal: SignalId) -> bool {
         self.log.get(Subject::Delay(signal)) == Decision::Approved
     }
 

@@ -42,7 +42,7 @@ pub enum Status {
     Approved,
     Rejected,
     /// Went away with another approved edit.
-    FixedAlong,
+    FixedByOtherEdit,
 }
 
 #[derive(Clone, Default)]
@@ -213,7 +213,7 @@ impl Backlog {
         match self.decisions.of_signal(signal) {
             Decision::Approved => Status::Approved,
             Decision::Rejected => Status::Rejected,
-            Decision::Pending if self.is_fixed_along(signal) => Status::FixedAlong,
+            Decision::Pending if self.is_fixed_by_other_edit(signal) => Status::FixedByOtherEdit,
             Decision::Pending => Status::Open,
         }
     }
@@ -235,7 +235,7 @@ impl Backlog {
         false
     }
 
-    fn is_fixed_along(&self, signal: SignalId) -> bool {
+    fn is_fixed_by_other_edit(&self, signal: SignalId) -> bool {
         !self.rechecks.is_empty()
             && self
                 .signals

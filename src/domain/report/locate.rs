@@ -69,7 +69,7 @@ impl ReportedFile {
 
     fn locate(&self, finding: &RawFinding) -> Option<Located> {
         let in_cells =
-            finding.cell.is_some() || matches!(finding.start, Some(Position::Joined(..)));
+            finding.cell.is_some() || matches!(finding.start, Some(Position::NotebookLine(..)));
         match &self.notebook {
             Some(notebook) if in_cells => notebook.locate(finding),
             None if in_cells => None,
@@ -154,7 +154,7 @@ impl ReportedFile {
 pub(super) fn locate(text: &Text, finding: &RawFinding, fix: Option<&RawFix>) -> Option<Located> {
     let still_there = |(line, quote): &(usize, String)| {
         let start = match finding.start {
-            Some(Position::Script(..)) => Position::Script(*line, Column::Unknown),
+            Some(Position::JsLine(..)) => Position::JsLine(*line, Column::Unknown),
             _ => Position::At(*line, Column::Unknown),
         };
         let line = offset(text, start).map(|start| text.line(text.line_of(start)));
@@ -204,10 +204,10 @@ pub(super) fn locate(text: &Text, finding: &RawFinding, fix: Option<&RawFix>) ->
 
 fn offset(text: &Text, position: Position) -> Option<usize> {
     match position {
-        Position::At(line, column) | Position::Joined(line, column) => {
+        Position::At(line, column) | Position::NotebookLine(line, column) => {
             text.offset(line.saturating_sub(1), column)
         }
-        Position::Script(line, column) => text.script_offset(line.saturating_sub(1), column),
+        Position::JsLine(line, column) => text.script_offset(line.saturating_sub(1), column),
         Position::Offset(place) => text.file_offset(place),
         Position::Byte(at) => {
             if text.is_boundary(at) {

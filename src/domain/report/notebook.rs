@@ -78,7 +78,7 @@ impl Notebook {
             None => None,
         };
         match (own, finding.start) {
-            (_, Some(Position::Joined(..))) => self
+            (_, Some(Position::NotebookLine(..))) => self
                 .locate_joined(finding)
                 .filter(|located| own.is_none_or(|(number, _)| located.cell == Some(number))),
             (Some((number, cell)), _) => {

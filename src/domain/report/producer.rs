@@ -101,7 +101,7 @@ impl Producer {
         let column = place.1.and_then(|column| column.checked_sub(1));
         let column = column.map_or(Column::Unknown, unit);
         Some(match self {
-            Self::Eslint | Self::Tsc => Position::Script(line, column),
+            Self::Eslint | Self::Tsc => Position::JsLine(line, column),
             _ => Position::At(line, column),
         })
     }

@@ -21,9 +21,9 @@ pub enum Position {
     /// A 1-based line, as tools print it.
     At(usize, Column),
     /// A line as JavaScript counts them.
-    Script(usize, Column),
+    JsLine(usize, Column),
     /// A line of a notebook's code cells, joined.
-    Joined(usize, Column),
+    NotebookLine(usize, Column),
     /// Counted from the start of the file.
     Offset(Column),
     Byte(usize),
@@ -33,8 +33,8 @@ impl Position {
     pub fn line(self) -> Option<(usize, Column)> {
         match self {
             Position::At(line, column)
-            | Position::Script(line, column)
-            | Position::Joined(line, column) => Some((line, column)),
+            | Position::JsLine(line, column)
+            | Position::NotebookLine(line, column) => Some((line, column)),
             Position::Offset(_) | Position::Byte(_) => None,
         }
     }

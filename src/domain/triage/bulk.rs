@@ -10,8 +10,8 @@ use crate::domain::verdict::Verdict;
 /// The open findings. What was put off stays put off, unless it is marked or is all there is.
 pub fn open(mut chosen: Vec<&IndexEntry>, marked: bool) -> Vec<&IndexEntry> {
     chosen.retain(|entry| entry.status == Status::Open);
-    if !marked && chosen.iter().any(|entry| !entry.delayed) {
-        chosen.retain(|entry| !entry.delayed);
+    if !marked && chosen.iter().any(|entry| !entry.skipped) {
+        chosen.retain(|entry| !entry.skipped);
     }
     chosen
 }

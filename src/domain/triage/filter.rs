@@ -262,11 +262,11 @@ fn field<'a>(
         },
         _ => match one_of("open, approved, rejected, skipped, marked")? {
             "open" => Box::new(|entry| entry.status == Status::Open),
-            "approved" => {
-                Box::new(|entry| matches!(entry.status, Status::Approved | Status::FixedAlong))
-            }
+            "approved" => Box::new(|entry| {
+                matches!(entry.status, Status::Approved | Status::FixedByOtherEdit)
+            }),
             "rejected" => Box::new(|entry| entry.status == Status::Rejected),
-            "skipped" => Box::new(|entry| entry.delayed && entry.status == Status::Open),
+            "skipped" => Box::new(|entry| entry.skipped && entry.status == Status::Open),
             _ => Box::new(|entry| entry.marked),
         },
     })

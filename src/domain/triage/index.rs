@@ -22,7 +22,7 @@ pub struct IndexEntry {
     pub pattern: Option<Number>,
     pub safety: Option<Safety>,
     pub status: Status,
-    pub delayed: bool,
+    pub skipped: bool,
     pub marked: bool,
 }
 
@@ -143,7 +143,7 @@ impl SignalIndex {
                 None
             },
             status: backlog.status(signal.id),
-            delayed: backlog.decisions.is_delayed(signal.id),
+            skipped: backlog.decisions.is_skipped(signal.id),
             marked: false,
         });
         let revised = backlog.edits.has_more_attempts(signal.id)

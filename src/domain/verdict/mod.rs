@@ -4,7 +4,7 @@ pub mod delta;
 pub mod hiding;
 pub mod judge;
 pub mod matching;
-pub mod tests;
+pub mod test_results;
 pub mod warnings;
 
 use serde::{Deserialize, Serialize};

@@ -9,7 +9,7 @@ use http::HeaderMap;
 use serde_json::Value;
 
 use super::client::Client;
-use super::delivery::Claim;
+use super::delivery::WebhookHeaders;
 use super::hook::Trigger;
 use super::pull::{Draft, Inline, PullRequest, Summary};
 use super::{Forge, gitea::Gitea, github::GitHub, gitlab::GitLab};
@@ -30,7 +30,7 @@ impl ForgeKind {
         }
     }
 
-    pub(super) fn facts(self) -> &'static Facts {
+    pub(super) fn facts(self) -> &'static ForgeFacts {
         self.api().facts()
     }
 
@@ -41,7 +41,7 @@ impl ForgeKind {
 }
 
 /// The differences that are plain values.
-pub struct Facts {
+pub struct ForgeFacts {
     pub token_variable: &'static str,
     /// Read when `token_variable` is not set.
     pub other_token_variable: Option<&'static str>,
@@ -80,7 +80,7 @@ pub struct Location {
 
 #[async_trait]
 pub trait ForgeApi: Sync {
-    fn facts(&self) -> &'static Facts;
+    fn facts(&self) -> &'static ForgeFacts;
 
     /// Whether a host's name alone shows that it is this forge.
     fn owns_host(&self, host: &str) -> bool;
@@ -132,7 +132,7 @@ pub trait ForgeApi: Sync {
         headers: &'a HeaderMap,
         body: &[u8],
         secret: &str,
-    ) -> Option<Claim<'a>>;
+    ) -> Option<WebhookHeaders<'a>>;
     /// `None` for another forge's event, and for one that asks nothing.
     fn read_event(&self, event: &str, payload: &Value) -> Option<Trigger>;
 }

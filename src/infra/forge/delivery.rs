@@ -12,7 +12,7 @@ pub struct Delivery {
 }
 
 /// What the headers of a webhook say.
-pub struct Claim<'a> {
+pub struct WebhookHeaders<'a> {
     pub event: &'a str,
     /// With none, the body tells one delivery from another.
     pub id: Option<&'a str>,

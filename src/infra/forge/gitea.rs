@@ -7,9 +7,9 @@ use octocrab::models::webhook_events::verify_signature;
 use regex::regex;
 use serde_json::{Value, json};
 
-use super::api::{Facts, ForgeApi, Location};
+use super::api::{ForgeApi, ForgeFacts, Location};
 use super::client::{Client, encode, found, status_of};
-use super::delivery::{Claim, header};
+use super::delivery::{WebhookHeaders, header};
 use super::github::{self, GitHub};
 use super::hook::Trigger;
 use super::pull::{Draft, Inline, PullRequest, Summary};
@@ -20,7 +20,7 @@ use crate::infra::git::remote::Address;
 
 pub struct Gitea;
 
-const FACTS: Facts = Facts {
+const FACTS: ForgeFacts = ForgeFacts {
     token_variable: "GITEA_TOKEN",
     other_token_variable: None,
     public_site: None,
@@ -36,7 +36,7 @@ const FACTS: Facts = Facts {
 
 #[async_trait]
 impl ForgeApi for Gitea {
-    fn facts(&self) -> &'static Facts {
+    fn facts(&self) -> &'static ForgeFacts {
         &FACTS
     }
 
@@ -160,7 +160,7 @@ impl ForgeApi for Gitea {
         headers: &'a HeaderMap,
         body: &[u8],
         secret: &str,
-    ) -> Option<Claim<'a>> {
+    ) -> Option<WebhookHeaders<'a>> {
         let event = header(headers, "x-gitea-event")?;
         let signature = match header(headers, "x-hub-signature-256") {
             Some(signature) => signature.to_owned(),
@@ -169,7 +169,7 @@ impl ForgeApi for Gitea {
                 format!("sha256={hex}")
             }
         };
-        Some(Claim {
+        Some(WebhookHeaders {
             event,
             // A redelivery gets a new id.
             id: None,

@@ -9,9 +9,9 @@ use octocrab::models::webhook_events::verify_signature;
 use regex::regex;
 use serde_json::{Value, json};
 
-use super::api::{Facts, ForgeApi, Location};
+use super::api::{ForgeApi, ForgeFacts, Location};
 use super::client::{Client, encode, found, is_invalid};
-use super::delivery::{Claim, header};
+use super::delivery::{WebhookHeaders, header};
 use super::hook::{self, Cause, Trigger};
 use super::pull::{self, Draft, Inline, PullRef, PullRequest, PullState, Summary, string};
 use super::{Forge, MAX_BODY};
@@ -22,7 +22,7 @@ use crate::infra::process::Process;
 
 pub struct GitHub;
 
-pub const FACTS: Facts = Facts {
+pub const FACTS: ForgeFacts = ForgeFacts {
     token_variable: "GITHUB_TOKEN",
     other_token_variable: Some("GH_TOKEN"),
     public_site: Some("https://github.com/"),
@@ -43,7 +43,7 @@ pub const FACTS: Facts = Facts {
 
 #[async_trait]
 impl ForgeApi for GitHub {
-    fn facts(&self) -> &'static Facts {
+    fn facts(&self) -> &'static ForgeFacts {
         &FACTS
     }
 
@@ -211,9 +211,9 @@ impl ForgeApi for GitHub {
         headers: &'a HeaderMap,
         body: &[u8],
         secret: &str,
-    ) -> Option<Claim<'a>> {
+    ) -> Option<WebhookHeaders<'a>> {
         let signature = header(headers, "x-hub-signature-256").unwrap_or_default();
-        Some(Claim {
+        Some(WebhookHeaders {
             event: header(headers, "x-github-event").unwrap_or_default(),
             id: header(headers, "x-github-delivery"),
             knows_secret: verify_signature(signature, secret, body).is_ok(),
@@ -259,7 +259,7 @@ pub fn web_root(address: &Address) -> String {
     }
 }
 
-pub fn self_hosted(address: &Address, facts: &Facts) -> Location {
+pub fn self_hosted(address: &Address, facts: &ForgeFacts) -> Location {
     let repo = regex!("[^/]+/[^/]+$").find(&address.path);
     Location {
         api_url: web_root(address) + facts.api_path,

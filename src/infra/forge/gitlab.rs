@@ -9,9 +9,9 @@ use regex::regex;
 use serde_json::{Value, json};
 
 use super::Forge;
-use super::api::{Facts, ForgeApi, Location};
+use super::api::{ForgeApi, ForgeFacts, Location};
 use super::client::{Client, encode, found, is_invalid};
-use super::delivery::{Claim, header};
+use super::delivery::{WebhookHeaders, header};
 use super::hook::{self, Cause, Trigger};
 use super::pull::{self, Draft, Inline, PullRef, PullRequest, PullState, Summary, string};
 use crate::domain::review::diff::{FileDiff, FileStatus};
@@ -20,7 +20,7 @@ use crate::infra::git::remote::Address;
 
 pub struct GitLab;
 
-const FACTS: Facts = Facts {
+const FACTS: ForgeFacts = ForgeFacts {
     token_variable: "GITLAB_TOKEN",
     other_token_variable: None,
     public_site: Some("https://gitlab.com/"),
@@ -44,7 +44,7 @@ const DEVELOPER: u64 = 30;
 
 #[async_trait]
 impl ForgeApi for GitLab {
-    fn facts(&self) -> &'static Facts {
+    fn facts(&self) -> &'static ForgeFacts {
         &FACTS
     }
 
@@ -196,11 +196,11 @@ impl ForgeApi for GitLab {
         headers: &'a HeaderMap,
         _body: &[u8],
         secret: &str,
-    ) -> Option<Claim<'a>> {
+    ) -> Option<WebhookHeaders<'a>> {
         let event = header(headers, "x-gitlab-event")?;
         // Hashes are compared in constant time.
         let sent = header(headers, "x-gitlab-token").map(|token| blake3::hash(token.as_bytes()));
-        Some(Claim {
+        Some(WebhookHeaders {
             event,
             id: header(headers, "idempotency-key").or(header(headers, "x-gitlab-event-uuid")),
             knows_secret: sent == Some(blake3::hash(secret.as_bytes())),

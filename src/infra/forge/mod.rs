@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 use crate::domain::review::Ticket;
 use crate::domain::review::diff::FileDiff;
 use crate::domain::text::{RepoPath, Text, clip};
-use api::{Facts, ForgeApi};
+use api::{ForgeApi, ForgeFacts};
 use client::{Client, encode, found, status_of};
 use pull::{Comment, Summary, string};
 
@@ -68,7 +68,7 @@ impl Forge {
         &self.client.config
     }
 
-    fn facts(&self) -> &'static Facts {
+    fn facts(&self) -> &'static ForgeFacts {
         self.api.facts()
     }
 

@@ -2,8 +2,8 @@
 
 mod budget;
 mod openai;
-pub mod prompts;
 mod request;
+pub mod templates;
 
 use std::{collections::HashMap, sync::OnceLock, time::Duration};
 

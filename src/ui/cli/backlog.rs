@@ -75,7 +75,7 @@ fn decision(backlog: &Backlog, signal: &Signal) -> Decision {
     match backlog.status(signal.id) {
         Status::Approved => Decision::Approved,
         Status::Rejected => Decision::Rejected,
-        Status::Open | Status::FixedAlong => Decision::Pending,
+        Status::Open | Status::FixedByOtherEdit => Decision::Pending,
     }
 }
 

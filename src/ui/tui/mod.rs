@@ -17,9 +17,9 @@ mod reviewing;
 mod runner;
 mod screens;
 mod state;
+mod state_changes;
 mod terminal;
 mod theme;
-mod update;
 
 use std::{path::PathBuf, sync::Arc};
 

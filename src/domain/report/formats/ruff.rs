@@ -98,7 +98,7 @@ pub fn join_rows(finding: &mut RawFinding) {
     let ends = spans.iter_mut().flat_map(|(start, end, _)| [start, end]);
     for position in ends.chain(&mut finding.start).chain(&mut finding.end) {
         if let Position::At(line, column) = *position {
-            *position = Position::Joined(line, column);
+            *position = Position::NotebookLine(line, column);
         }
     }
 }

@@ -143,7 +143,7 @@ fn assessment(state: &State, signal: &Arc<Signal>) -> Paragraphs {
             plain(cause, colours.text),
         ]);
     }
-    if state.backlog.status(signal.id) == Status::FixedAlong {
+    if state.backlog.status(signal.id) == Status::FixedByOtherEdit {
         out.push(vec![
             bold("≈ Fixed along: ", colours.good),
             plain("it went away with another approved edit.", colours.text),

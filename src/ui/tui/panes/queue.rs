@@ -113,7 +113,7 @@ fn finding(state: &State, entry: &IndexEntry, index: usize, row: Row, width: usi
         Label::File(_) => head(&format!("{} {message}", signal.line), room),
         _ => tail(&signal.place(), room),
     };
-    let text = if entry.status == Status::Open && !entry.delayed {
+    let text = if entry.status == Status::Open && !entry.skipped {
         colours.text
     } else {
         colours.muted
@@ -254,12 +254,12 @@ fn status_cells(state: &State, entry: &IndexEntry) -> (&'static str, Color, &'st
             ("⊘", colours.warning, "suppressed")
         }
         (Status::Approved, _) => ("✓", colours.good, "approved"),
-        (Status::FixedAlong, _) => ("≈", colours.good, "fixed along"),
+        (Status::FixedByOtherEdit, _) => ("≈", colours.good, "fixed along"),
         (Status::Rejected, _) => ("✗", colours.muted, "rejected"),
         _ if state.work.planning.contains_key(&signal.id) => {
             (spinner(state), colours.accent, "model")
         }
-        _ if entry.delayed => ("»", colours.muted, "skipped"),
+        _ if entry.skipped => ("»", colours.muted, "skipped"),
         _ if edit.is_some_and(|edit| edit.is_suppression()) => {
             ("⊘", colours.warning, "suppression")
         }

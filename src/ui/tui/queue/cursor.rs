@@ -126,7 +126,7 @@ impl Queue {
     /// when no other is left. A pattern or a file that is folded counts as one. False if there is none.
     pub fn next_open(&mut self) -> bool {
         let waits = |entry: &IndexEntry, skipped: bool| {
-            entry.status == Status::Open && entry.delayed == skipped
+            entry.status == Status::Open && entry.skipped == skipped
         };
         let open = |row: usize, skipped: bool| match (self.rows[row], self.entry_at(self.rows[row]))
         {

@@ -65,7 +65,7 @@ impl Tally {
     fn of(&mut self, status: Status) -> &mut usize {
         match status {
             Status::Open => &mut self.open,
-            Status::Approved | Status::FixedAlong => &mut self.fixed,
+            Status::Approved | Status::FixedByOtherEdit => &mut self.fixed,
             Status::Rejected => &mut self.rejected,
         }
     }

@@ -165,7 +165,7 @@ impl Queue {
             let old = entry.status;
             let new = backlog.status(entry.signal.id);
             entry.status = new;
-            entry.delayed = backlog.decisions.is_delayed(entry.signal.id);
+            entry.skipped = backlog.decisions.is_skipped(entry.signal.id);
             let place = self.places[number as usize];
             let mut above = if place != NOWHERE && old != new {
                 Some(self.heading_over(place as usize))

@@ -14,7 +14,7 @@ use crate::ui::tui::key::Key;
 use crate::ui::tui::keymap::{Hint, fixed};
 use crate::ui::tui::panes::dialog;
 use crate::ui::tui::state::State;
-use crate::ui::tui::update::{bulk, decide, review, schedule};
+use crate::ui::tui::state_changes::{bulk, decide, review, schedule};
 
 pub enum ConfirmScreen {
     Approve {

@@ -12,7 +12,7 @@ use crate::ui::tui::key::Key;
 use crate::ui::tui::keymap::{Hint, fixed};
 use crate::ui::tui::panes::{dialog, widgets};
 use crate::ui::tui::state::{State, Tone};
-use crate::ui::tui::update::{decide, schedule};
+use crate::ui::tui::state_changes::{decide, schedule};
 
 const CHOICES: [(&str, &str); 4] = [
     ("k", "keep the approved one, and reject this"),

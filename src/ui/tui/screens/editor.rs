@@ -19,7 +19,7 @@ use crate::ui::tui::keymap::{Hint, fixed};
 use crate::ui::tui::panes;
 use crate::ui::tui::panes::widgets::{pane, span, tail};
 use crate::ui::tui::state::{State, Tone};
-use crate::ui::tui::update::{decide, review};
+use crate::ui::tui::state_changes::{decide, review};
 
 enum Editing {
     Code(Draft),

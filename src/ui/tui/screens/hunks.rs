@@ -12,7 +12,7 @@ use crate::ui::tui::keymap::{Hint, fixed};
 use crate::ui::tui::panes::widgets::{padded, span};
 use crate::ui::tui::panes::{self, diff};
 use crate::ui::tui::state::{State, Tone};
-use crate::ui::tui::update::decide;
+use crate::ui::tui::state_changes::decide;
 
 pub struct HunksScreen {
     chosen: Vec<bool>,

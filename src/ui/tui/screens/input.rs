@@ -16,7 +16,7 @@ use crate::ui::tui::keymap::Hint;
 use crate::ui::tui::panes::widgets::{span, tail};
 use crate::ui::tui::panes::{self, bars};
 use crate::ui::tui::state::{State, Tone};
-use crate::ui::tui::update::{browse, decide, schedule};
+use crate::ui::tui::state_changes::{browse, decide, schedule};
 
 pub enum InputKind {
     /// With what is wrong with it, if something is.

@@ -12,7 +12,7 @@ use crate::ui::tui::effect::{Effect, Rescan};
 use crate::ui::tui::keymap::Hint;
 use crate::ui::tui::panes::widgets::{phase, plain, span, spinner, text_pane, wrap};
 use crate::ui::tui::state::{Load, State};
-use crate::ui::tui::update::browse;
+use crate::ui::tui::state_changes::browse;
 
 pub struct LoadingScreen;
 

@@ -6,6 +6,7 @@ mod bundle_view;
 mod confirm;
 mod conflict;
 mod deliver;
+mod dispatch;
 mod editor;
 mod hunks;
 mod input;
@@ -17,7 +18,6 @@ mod preview;
 mod preview_view;
 mod quarantine;
 mod queue;
-mod stack;
 mod waiting;
 
 use crossterm::event::KeyEvent;
@@ -33,7 +33,7 @@ use super::message::Message;
 use super::panes::bars;
 use super::state::State;
 
-pub use stack::Stack;
+pub use dispatch::Stack;
 
 /// Only the first three methods have to be written.
 trait Screen {

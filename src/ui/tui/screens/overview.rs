@@ -15,7 +15,7 @@ use crate::ui::tui::key::Key;
 use crate::ui::tui::keymap::{Hint, fixed};
 use crate::ui::tui::panes::widgets::{head, list_row, padded, pane, span, tail};
 use crate::ui::tui::state::State;
-use crate::ui::tui::update::browse;
+use crate::ui::tui::state_changes::browse;
 
 const FIGURES: usize = 35;
 

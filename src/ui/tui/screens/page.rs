@@ -23,7 +23,7 @@ use crate::ui::tui::panes::widgets::{
 };
 use crate::ui::tui::panes::{self, finding, help};
 use crate::ui::tui::state::State;
-use crate::ui::tui::update::review;
+use crate::ui::tui::state_changes::review;
 
 /// `None` stands for content that has not come yet.
 pub enum Page {

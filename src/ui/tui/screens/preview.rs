@@ -21,7 +21,7 @@ use crate::ui::tui::message::Message;
 use crate::ui::tui::panes::widgets::scrolled;
 use crate::ui::tui::reviewing::Destination;
 use crate::ui::tui::state::{State, Tone};
-use crate::ui::tui::update::{browse, diff_pane};
+use crate::ui::tui::state_changes::{browse, diff_pane};
 
 #[derive(Default)]
 pub struct PreviewScreen {

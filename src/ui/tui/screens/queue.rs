@@ -26,7 +26,7 @@ use crate::ui::tui::keymap::Hint;
 use crate::ui::tui::panes;
 use crate::ui::tui::reviewing::Destination;
 use crate::ui::tui::state::{State, Tone};
-use crate::ui::tui::update::{browse, bulk, decide, diff_pane, review};
+use crate::ui::tui::state_changes::{browse, bulk, decide, diff_pane, review};
 
 pub struct QueueScreen;
 

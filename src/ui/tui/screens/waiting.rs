@@ -13,7 +13,7 @@ use crate::ui::tui::message::Message;
 use crate::ui::tui::panes::dialog;
 use crate::ui::tui::panes::widgets::{phase, plain};
 use crate::ui::tui::state::{State, Tone};
-use crate::ui::tui::update::bulk;
+use crate::ui::tui::state_changes::bulk;
 
 const ALL_VERIFIED: &str =
     "Every edit there has its verdict; {filter} verdict:failed shows those that fail";

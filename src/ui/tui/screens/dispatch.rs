@@ -18,7 +18,7 @@ use crate::ui::tui::key::Key;
 use crate::ui::tui::message::Message;
 use crate::ui::tui::panes::{self, banner, bars};
 use crate::ui::tui::state::State;
-use crate::ui::tui::update::{follow, results, schedule};
+use crate::ui::tui::state_changes::{follow, results, schedule};
 
 /// Under these screens lies the queue, or the loading screen until there is a queue.
 #[derive(Default)]

@@ -15,7 +15,7 @@ use crate::ui::tui::state::{PlanJob, Planning, State, Tone};
 /// How many groups past the cursor are verified before the user gets there.
 const VERIFY_AHEAD: usize = 8;
 /// Looking ahead stops once it has made this many edits, since a key may be waiting.
-const MAX_MADE: usize = 300;
+const MAX_LOOKAHEAD_EDITS: usize = 300;
 
 pub fn look_ahead(state: &mut State) {
     verify(state);
@@ -58,7 +58,7 @@ fn verify(state: &mut State) {
             let affordable = |signal: &Arc<Signal>| {
                 let cost = backlog.edits.cost_of(signal);
                 spent += cost;
-                cost == 0 || spent - cost < MAX_MADE
+                cost == 0 || spent - cost < MAX_LOOKAHEAD_EDITS
             };
             let ahead = state
                 .queue

@@ -28,7 +28,7 @@ pub fn move_on(state: &mut State) {
 fn move_on_if_decided(state: &mut State) {
     let waits = |signal: &Arc<Signal>| {
         state.backlog.status(signal.id) == Status::Open
-            && !state.backlog.decisions.is_delayed(signal.id)
+            && !state.backlog.decisions.is_skipped(signal.id)
     };
     if !state.queue.signal().is_some_and(waits) {
         move_on(state);
@@ -45,7 +45,7 @@ pub fn approve(state: &mut State) -> Option<Arc<FileEdit>> {
         .is_some_and(|review| review.note(signal).is_some());
     if state.streaming().is_some() {
         state.hint(Tone::Plain, "The model is still writing; {cancel} stops it");
-    } else if state.backlog.status(signal) == Status::FixedAlong {
+    } else if state.backlog.status(signal) == Status::FixedByOtherEdit {
         state.say(
             Tone::Plain,
             "Another approved edit has fixed that one already",
@@ -133,13 +133,13 @@ pub fn reject(state: &mut State, signals: &[SignalId], reason: &str) {
 
 pub fn skip(state: &mut State) {
     let signals = bulk::selection(state);
-    if let Some(record) = state.backlog.delay(&signals) {
+    if let Some(record) = state.backlog.toggle_skip(&signals) {
         commit(state, record);
     }
     state.queue.unmark();
     if signals
         .first()
-        .is_some_and(|id| state.backlog.decisions.is_delayed(*id))
+        .is_some_and(|id| state.backlog.decisions.is_skipped(*id))
     {
         move_on_if_decided(state);
         state.hint(

@@ -1,7 +1,10 @@
 //! What an outside assistant may do: look, check and propose. It can write only in a run's clone,
 //! and it can never approve.
 
-use std::{path::Path, sync::Arc};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
@@ -27,6 +30,42 @@ use crate::infra::store::Store;
 
 /// An answer goes into a model's context, so a long list is cut, and says so.
 const MAX_LISTED: usize = 200;
+
+/// The attempt of a run that an assistant works for, with its limits.
+pub struct Attempt {
+    pub run: String,
+    pub clone: PathBuf,
+    max_time: Option<Duration>,
+    started: Instant,
+    calls: AtomicUsize,
+}
+
+impl Attempt {
+    pub fn new(run: String, clone: PathBuf, max_time: Option<Duration>) -> Self {
+        Self {
+            run,
+            clone,
+            max_time,
+            started: Instant::now(),
+            calls: AtomicUsize::new(0),
+        }
+    }
+
+    /// Counts a call, and refuses it once the calls or the time are spent.
+    pub fn admit_call(&self, project: &Project) -> Result<()> {
+        let max_calls = project.config.escalate.mcp_max_calls;
+        if self.calls.fetch_add(1, Ordering::SeqCst) >= max_calls {
+            bail!("the limit of {max_calls} calls is reached; finish now");
+        }
+        if self
+            .max_time
+            .is_some_and(|max| self.started.elapsed() > max)
+        {
+            bail!("the time for this attempt is up; finish now");
+        }
+        Ok(())
+    }
+}
 
 pub struct Assistant {
     workspace: Workspace,

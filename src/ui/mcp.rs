@@ -1,12 +1,6 @@
 //! The MCP server, on stdio.
 
-use std::{
-    path::PathBuf,
-    sync::atomic::{AtomicUsize, Ordering},
-    time::{Duration, Instant},
-};
-
-use anyhow::{Result, bail};
+use anyhow::Result;
 use rmcp::{
     Peer, RoleServer, ServerHandler, ServiceExt,
     handler::server::{router::tool::ToolRouter, wrapper::Parameters},
@@ -16,16 +10,9 @@ use rmcp::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::app::assistant::{Assistant, Change};
+use crate::app::assistant::{Assistant, Attempt, Change};
 use crate::app::events::Events;
 use crate::app::workspace::Project;
-
-/// The attempt of a run that the server works for.
-pub struct Attempt {
-    pub run: String,
-    pub clone: PathBuf,
-    pub most_time: Option<Duration>,
-}
 
 struct Server {
     project: Project,
@@ -34,8 +21,7 @@ struct Server {
     /// Opened at the first call, so that the handshake is quick, and again when the repository has
     /// moved on.
     assistant: tokio::sync::Mutex<Option<Assistant>>,
-    calls: AtomicUsize,
-    started: Instant,
+
     tool_router: ToolRouter<Self>,
 }
 
@@ -95,8 +81,7 @@ pub async fn serve(project: Project, attempt: Option<Attempt>, events: Events) -
         attempt,
         events,
         assistant: Default::default(),
-        calls: AtomicUsize::new(0),
-        started: Instant::now(),
+
         tool_router,
     };
     server
@@ -110,17 +95,8 @@ pub async fn serve(project: Project, attempt: Option<Attempt>, events: Events) -
 impl Server {
     async fn ready(&self) -> Result<tokio::sync::MappedMutexGuard<'_, Assistant>, String> {
         let open = async {
-            let most_calls = self.project.config.escalate.mcp_max_calls;
             if let Some(attempt) = &self.attempt {
-                if self.calls.fetch_add(1, Ordering::SeqCst) >= most_calls {
-                    bail!("the limit of {most_calls} calls is reached; finish now");
-                }
-                if attempt
-                    .most_time
-                    .is_some_and(|most| self.started.elapsed() > most)
-                {
-                    bail!("the time for this attempt is up; finish now");
-                }
+                attempt.admit_call(&self.project)?;
             }
             let mut slot = self.assistant.lock().await;
             let assistant = match slot.take() {

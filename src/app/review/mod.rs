@@ -5,6 +5,7 @@ mod assess;
 pub mod backlog;
 mod checkout;
 pub mod commit;
+pub mod event_forge;
 mod explain;
 mod increment;
 mod load;

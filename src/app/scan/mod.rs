@@ -27,6 +27,18 @@ pub struct Scanned {
     pub carried: Carried,
 }
 
+impl Scanned {
+    /// An empty queue proves nothing if something was not checked, so that is an error.
+    pub fn is_clean(&self) -> Result<bool> {
+        let is_empty = self.backlog.groups.is_empty();
+        if is_empty && !self.workspace.gaps.is_empty() {
+            let gaps = self.workspace.gaps.join("; ");
+            bail!("--check cannot pass, since not all was checked: {gaps}");
+        }
+        Ok(is_empty)
+    }
+}
+
 /// One tool's signals, in file order, from one run or one report.
 struct Found {
     tool: Arc<str>,

@@ -103,6 +103,15 @@ struct RulesFile {
     rules: Vec<RuleEntry>,
     same_as: HashMap<String, HashMap<String, String>>,
     suppressions: Vec<Suppression>,
+    directives: Directives,
+}
+
+/// The spellings of all that silences a tool or skips a test, as regular expressions.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Directives {
+    pub in_comments: String,
+    pub in_code: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -186,8 +195,16 @@ pub fn common_name(tool: &str, rule: &str) -> String {
     }
 }
 
+pub fn directives() -> &'static Directives {
+    &FILE.directives
+}
+
+pub fn suppressions() -> &'static [Suppression] {
+    &FILE.suppressions
+}
+
 pub fn suppression(tool: &str) -> Option<&'static Suppression> {
-    let mut all = FILE.suppressions.iter();
+    let mut all = suppressions().iter();
     all.find(|suppression| suppression.tools.iter().any(|name| name == tool))
 }
 

@@ -158,6 +158,15 @@ pub enum ForgeKind {
     Gitea,
 }
 
+/// The variables that hold forges' tokens. No tool sees them.
+pub const FORGE_TOKENS: &[&str] = &[
+    "GITHUB_TOKEN",
+    "GH_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GITLAB_TOKEN",
+    "GITEA_TOKEN",
+];
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ui {
@@ -269,17 +278,9 @@ impl Config {
             ModelRef::Elsewhere { api_key_env, .. } => api_key_env.as_deref(),
             ModelRef::Name(_) => None,
         });
-        let known = [
-            "OPENAI_API_KEY",
-            "GITHUB_TOKEN",
-            "GH_TOKEN",
-            "GH_ENTERPRISE_TOKEN",
-            "GITLAB_TOKEN",
-            "GITEA_TOKEN",
-            super::WEBHOOK_SECRET,
-        ];
-        known
+        ["OPENAI_API_KEY", super::WEBHOOK_SECRET]
             .into_iter()
+            .chain(FORGE_TOKENS.iter().copied())
             .chain([llm.api_key_env.as_str()])
             .chain(elsewhere)
             .map(String::from)

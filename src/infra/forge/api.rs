@@ -136,3 +136,24 @@ pub trait ForgeApi: Sync {
     /// `None` for another forge's event, and for one that asks nothing.
     fn read_event(&self, event: &str, payload: &Value) -> Option<Trigger>;
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::infra::config::{FORGE_TOKENS, ForgeKind};
+
+    #[test]
+    fn no_forges_token_reaches_a_tool() {
+        for facts in ForgeKind::ALL.map(ForgeKind::facts) {
+            for variable in facts
+                .other_token_variable
+                .into_iter()
+                .chain([facts.token_variable])
+            {
+                assert!(
+                    FORGE_TOKENS.contains(&variable),
+                    "add {variable} to FORGE_TOKENS"
+                );
+            }
+        }
+    }
+}

@@ -86,33 +86,28 @@ pub async fn scan(
     format: Option<Format>,
 ) -> Result<ExitCode> {
     let reports = scan::read_reports(&run_options.folder, reports)?;
-    let Scanned {
-        backlog, workspace, ..
-    } = scan::scan(
+    let scanned = scan::scan(
         Project::find(run_options).await?,
         reports,
         &Progress::start().events,
     )
     .await?;
+    let Scanned {
+        backlog, workspace, ..
+    } = &scanned;
     match format {
-        Some(Format::Json) => print_large(&queue_json(&backlog, &workspace.checker))?,
+        Some(Format::Json) => print_large(&queue_json(backlog, &workspace.checker))?,
         Some(Format::Sarif) => {
             let in_files = backlog
                 .queued()
                 .filter_map(|s| Some((&**s, backlog.base(&s.path)?)));
             print_large(&sarif::write(in_files))?
         }
-        _ => print_text(&queue_text(&backlog, &workspace.checker))?,
+        _ => print_text(&queue_text(backlog, &workspace.checker))?,
     };
-    if check && backlog.groups.is_empty() && !workspace.gaps.is_empty() {
-        bail!(
-            "--check cannot pass, since not all was checked: {}",
-            workspace.gaps.join("; ")
-        );
-    }
-    let status = ExitCode::from(u8::from(check && !backlog.groups.is_empty()));
+    let status = ExitCode::from(u8::from(check && !scanned.is_clean()?));
     // The process is about to end, and freeing a large backlog takes as long as printing it.
-    std::mem::forget(backlog);
+    std::mem::forget(scanned.backlog);
     Ok(status)
 }
 

@@ -20,6 +20,7 @@ use std::{
 use anyhow::{Context, Result};
 use clap::Parser;
 
+use crate::app::assistant::Attempt;
 use crate::app::setup::demo;
 use crate::app::workspace::{Project, RunOptions};
 use crate::app::{publish, scan};
@@ -155,11 +156,10 @@ async fn run(cli: Cli) -> Result<ExitCode> {
             clone,
             max_secs,
         }) => {
-            let attempt = run.zip(clone).map(|(run, clone)| mcp::Attempt {
-                run,
-                clone,
-                most_time: max_secs.map(std::time::Duration::from_secs),
-            });
+            let max_time = max_secs.map(std::time::Duration::from_secs);
+            let attempt = run
+                .zip(clone)
+                .map(|(run, clone)| Attempt::new(run, clone, max_time));
             mcp::serve(
                 Project::find(run_options).await?,
                 attempt,

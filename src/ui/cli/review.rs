@@ -9,12 +9,13 @@ use regex::regex;
 use super::common::{Common, Format};
 use super::progress::Progress;
 use super::{outcome, print_json, print_text};
+use crate::app::review::event_forge;
 use crate::app::review::respond::Responder;
 use crate::app::review::{ReviewContext, Target};
 use crate::app::workspace::RunOptions;
 use crate::domain::review::command::{Pipeline, PipelineRequest, Selected};
-use crate::infra::config::{self, ForgeKind};
-use crate::infra::forge::{ForgeConfig, hook};
+use crate::infra::config;
+use crate::infra::forge::hook;
 use crate::ui::{tui, webhook};
 
 #[derive(Subcommand)]
@@ -275,22 +276,9 @@ async fn action(responder: Responder) -> Result<ExitCode> {
     let Some(trigger) = hook::read(&event, &payload) else {
         return print_text(&format!("This {event} event asks nothing of fixdeck.\n"));
     };
-    // What is checked out may be the pull request's own, so no settings are read from it.
-    let forge = config::load_with(&Default::default(), &responder.run_options.overrides)?
-        .0
-        .forge;
-    let kind = forge.known_kind().unwrap_or(ForgeKind::GitHub);
-    let api_url = forge
-        .api_url
-        .as_deref()
-        .or(kind.public_api())
-        .context("the forge's address is not known; set forge.api_url")?;
+    let forge = event_forge::for_ci_job(&responder.run_options, &trigger.repo)?;
     responder
-        .respond(
-            ForgeConfig::new(kind, api_url, &trigger.repo)?,
-            &trigger,
-            &Progress::without_bar().events,
-        )
+        .respond(forge, &trigger, &Progress::without_bar().events)
         .await?;
     Ok(ExitCode::SUCCESS)
 }

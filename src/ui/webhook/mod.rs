@@ -17,9 +17,10 @@ use tokio::sync::Notify;
 use crate::app::events::{Event, Events};
 use crate::app::plan::NO_MODEL;
 use crate::app::review::ReviewContext;
+use crate::app::review::event_forge::HomeForge;
 use crate::app::review::respond::Responder;
-use crate::infra::config::{self, ForgeKind};
-use crate::infra::forge::{self, ForgeConfig, delivery, hook};
+use crate::infra::config;
+use crate::infra::forge::{delivery, hook};
 use queue::{DeliveryQueue, QueuedEvent, Taken};
 
 /// GitHub sends no more.
@@ -42,7 +43,7 @@ pub async fn serve(context: ReviewContext, events: Events) -> Result<()> {
     })?;
     // Only the server's own settings count. A repository's are read from each base branch.
     let own = config::load_with(&Default::default(), &context.run_options.overrides)?.0;
-    let api = api(&context, &own.forge).await;
+    let home = HomeForge::find(&context, &own.forge).await;
     if own.llm.model.is_none() {
         events.warn(format!(
             "{NO_MODEL}; until then only a repository that names one is served"
@@ -88,66 +89,21 @@ pub async fn serve(context: ReviewContext, events: Events) -> Result<()> {
     };
     tokio::select! {
         ended = listening => bail!("the server has stopped listening: {ended:?}"),
-        failed = work(&server, &responder, api) => failed,
+        failed = work(&server, &responder, &home) => failed,
     }
-}
-
-/// The forge that the settings or the repository here name. Never one that a payload names.
-async fn api(context: &ReviewContext, settings: &config::Forge) -> Option<(ForgeKind, String)> {
-    let settings = if context.config.forge.api_url.is_some() {
-        &context.config.forge
-    } else {
-        settings
-    };
-    if let Some(known) = settings.known_kind().zip(settings.api_url.clone()) {
-        return Some(known);
-    }
-    let address = context.repo.as_ref()?.remote(None).await.ok()?.address?;
-    let forge_config = forge::find(settings, Some(&address), &context.run_options.folder)
-        .await
-        .ok()??;
-    Some((forge_config.kind, forge_config.api_url))
 }
 
 /// One job at a time, in order, so that two never write to one pull request at once.
-async fn work(
-    server: &Server,
-    responder: &Responder,
-    api: Option<(ForgeKind, String)>,
-) -> Result<()> {
+async fn work(server: &Server, responder: &Responder, home: &HomeForge) -> Result<()> {
     loop {
-        let Some((
-            file,
-            QueuedEvent {
-                forge,
-                self_hosted,
-                trigger,
-                ..
-            },
-        )) = server.queue.next(&server.events)?
-        else {
+        let Some((file, event)) = server.queue.next(&server.events)? else {
             server.arrived.notified().await;
             continue;
         };
         let respond = async {
-            let set = api
-                .as_ref()
-                .filter(|(kind, _)| *kind == forge)
-                .map(|(_, url)| url.as_str());
-            let public = if self_hosted {
-                None
-            } else {
-                forge.public_api()
-            };
-            let url = set.or(public).context(
-                "a delivery came from a forge whose address is not known; set forge.api_url",
-            )?;
+            let forge = home.for_delivery(event.forge, event.self_hosted, &event.trigger.repo)?;
             responder
-                .respond(
-                    ForgeConfig::new(forge, url, &trigger.repo)?,
-                    &trigger,
-                    &server.events,
-                )
+                .respond(forge, &event.trigger, &server.events)
                 .await
         };
         if let Err(error) = respond.await {

@@ -1,13 +1,26 @@
 //! Suppression comments, attributes and test skips, in each language's spellings.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::LazyLock};
 
-use regex::regex;
+use regex::{Regex, regex};
 use similar::DiffTag;
 
 use super::Comparison;
 use crate::domain::language::syntax::{self, Syntax};
+use crate::domain::rules;
 use crate::domain::text::{Text, clip, diff};
+
+static IN_COMMENT: LazyLock<Regex> = LazyLock::new(|| {
+    let codes = r"[\s:=\[(]* [\w@/.:,=\ \t-]*";
+    pattern("ix", &rules::directives().in_comments, codes)
+});
+static IN_CODE: LazyLock<Regex> =
+    LazyLock::new(|| pattern("x", &rules::directives().in_code, r"(?:[\w:,\s]*\))?"));
+
+fn pattern(flags: &str, kinds: &str, codes: &str) -> Regex {
+    let pattern = format!("(?{flags}) (?P<kind> {kinds} ) (?P<codes> {codes} )");
+    Regex::new(&pattern).expect("the directives in rules.toml are valid patterns")
+}
 
 /// One thing that one directive silences.
 struct Directive {
@@ -101,23 +114,6 @@ pub fn added(comparison: &Comparison) -> Option<String> {
 }
 
 fn directives(text: &Text, syntax: Option<&Syntax>) -> Vec<Directive> {
-    let in_comment = regex!(
-        r"(?ix) (?P<kind> \b(?:(?:ruff|flake8)\s*:\s*)?noqa | ruff\s*:\s*(?:disable|ignore|file-ignore) | type\s*:\s*ignore | \bmypy\s*:
-          | (?:pyright|ty|pyrefly|pytype|pyre)\s*[:-]\s*\w+ | \bnosec | pylint\s*:\s*(?:disable(?:-\w+)?|skip-file) | (?:fmt|yapf|autopep8)\s*:\s*(?:off|skip|disable)
-          | isort\s*:\s*(?:skip\w*|off|split) | \bnosemgrep | \bnosonar | \bnolint | lint\s*:\s*(?:file-)?ignore | \blgtm\b | codeql\s*\[ | no\s*cover
-          | (?:eslint|oxlint|tslint|stylelint|markdownlint|revive)\s*[-:]\s*disable[\w-]* | /\*\s*(?:eslint|globals?|exported)\s
-          | @ts-(?:ignore|expect-error|nocheck) | (?:prettier|biome|deno-lint)-ignore[\w-]* | shellcheck\s+(?:disable|source|shell)
-          | go:build | \+build | code\s+generated | @generated )
-        (?P<codes> [\s:=\[(]* [\w@/.:,=\ \t-]* )"
-    );
-    let in_code = regex!(
-        r"(?x) (?P<kind> \#\s*!?\s*\[\s*(?:cfg_attr\s*\([^\]]*?)?(?:allow|expect|warn)\s*\( | \#\s*!?\s*\[\s*(?:cfg\s*\(|ignore|should_panic|no_mangle|unsafe\s*\(\s*no_mangle|used\b|doc\s*\(\s*hidden|automatically_derived|path\s*=)
-          | \#\s*!?\s*\[\s*cfg_attr\s*\([^\]]*?(?:ignore|rustfmt) | rustfmt\s*::\s*skip | clippy\s*::\s*(?:msrv|cognitive_complexity\s*=) | \bno_type_check\w* | (?i:SuppressMessage(?:Attribute)?)\s*\(
-          | \bmark\s*\.\s*(?:skip\w*|xfail) | \bpytest\s*\.\s*(?:skip|xfail|importorskip|exit)\s*\( | @\s*(?:unittest\s*\.\s*)?(?:skip\w*|expectedFailure) | \bskipTest\b | \bSkipTest\b
-          | \b__test__\b | \bcollect_ignore\w* | \b(?:it|test|describe)\s*\.\s*(?:skip|todo|only|failing) | \bx(?:it|test|describe)\s*\(
-          | \bt\s*\.\s*Skip\w*\s*\( | (?i:\s-Skip\b|\s-Pending\b|Set-ItResult) )
-        (?P<codes> (?:[\w:,\s]*\))? )"
-    );
     let source = text.bytes();
     // Comments are searched for one kind and code for the other. Strings are neither.
     let mut comments = source.to_vec();
@@ -134,7 +130,7 @@ fn directives(text: &Text, syntax: Option<&Syntax>) -> Vec<Directive> {
         }
     }
     let mut found = Vec::new();
-    for (bytes, pattern) in [(comments, in_comment), (code, in_code)] {
+    for (bytes, pattern) in [(comments, &IN_COMMENT), (code, &IN_CODE)] {
         let searched: String = bytes
             .iter()
             .map(|&b| if b.is_ascii() { char::from(b) } else { ' ' })
@@ -170,4 +166,23 @@ fn directives(text: &Text, syntax: Option<&Syntax>) -> Vec<Directive> {
         }
     }
     found
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::domain::rules;
+    use crate::domain::text::Text;
+
+    #[test]
+    fn every_suppression_that_we_write_is_known_as_one() {
+        for suppression in rules::suppressions() {
+            let comment = suppression.comment.replace("{comment}", "#");
+            let text = Text::new(comment.replace("{rule}", "X1"));
+            let found = super::directives(&text, None);
+            assert!(
+                !found.is_empty(),
+                "add {comment} to [directives] in rules.toml"
+            );
+        }
+    }
 }

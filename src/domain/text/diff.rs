@@ -3,7 +3,8 @@
 use std::{fmt::Write, hash::Hash, ops::Range};
 
 use regex::regex;
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
+use similar::algorithms::{Capture, Compact, Replace, myers};
 
 use super::{RepoPath, Text};
 
@@ -11,7 +12,10 @@ pub type Op = (DiffTag, Range<usize>, Range<usize>);
 
 /// The steps from `old` to `new`.
 pub fn ops<T: Eq + Hash + Ord>(old: &[T], new: &[T]) -> Vec<Op> {
-    let steps = similar::capture_diff_slices(Algorithm::Myers, old, new);
+    // `capture_diff_slices` does the same, but compiles five algorithms for each `T`.
+    let mut capture = Compact::new(Replace::new(Capture::new()), old, new);
+    let Ok(()) = myers::diff(&mut capture, old, 0..old.len(), new, 0..new.len());
+    let steps = capture.into_inner().into_inner().into_ops();
     // The ranges are recounted: an empty side's index is not always where the step stands.
     let mut at_old = 0;
     let mut at_new = 0;

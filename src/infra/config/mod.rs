@@ -127,7 +127,7 @@ pub fn load_with(files: &RepoFiles, overrides: &Overrides) -> Result<(Config, Ve
             .ok_or_else(|| anyhow!("--set {setting}: write it as KEY=VALUE"))?;
         warnings.extend(set(&mut all, key.trim(), value.trim())?);
     }
-    Ok((all.try_into()?, warnings))
+    Ok((to_config(all)?, warnings))
 }
 
 /// The defaults, the user's settings, and those that they have chosen for one repository.
@@ -316,11 +316,15 @@ fn single(key: &str, value: Value) -> Result<Table> {
 fn add(all: &mut Table, layer: Table, source: &str) -> Result<()> {
     let mut merged = all.clone();
     merge(&mut merged, layer);
-    if let Err(error) = serde_path_to_error::deserialize::<_, Config>(merged.clone()) {
-        bail!("{source}: {}", explain(&error));
+    if let Err(error) = to_config(merged.clone()) {
+        bail!("{source}: {error}");
     }
     *all = merged;
     Ok(())
+}
+
+fn to_config(settings: Table) -> Result<Config> {
+    serde_path_to_error::deserialize(settings).map_err(|error| anyhow!(explain(&error)))
 }
 
 pub fn merge(into: &mut Table, layer: Table) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use toml::{Table, Value};
 
-use super::{Config, ToolSpec, config_dir, merge};
+use super::{Config, ToolSpec, config_dir, merge, to_config};
 
 /// Something of a repository's that can run code, and so waits for `fixdeck trust`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,8 +47,8 @@ pub struct Restricted {
 pub fn restrict(settings: &Table, layer: Table) -> Result<Restricted> {
     let mut merged = settings.clone();
     merge(&mut merged, layer);
-    let old: Config = settings.clone().try_into()?;
-    let new: Config = merged.try_into()?;
+    let old = to_config(settings.clone())?;
+    let new = to_config(merged)?;
 
     // A new tool or agent is compared with an empty one, so that only the keys it sets are named.
     let mut compared = old.clone();

@@ -184,27 +184,23 @@ impl<'a> Locator<'a> {
         };
         let mut files = Vec::from_iter(self.files);
         files.retain(|(_, file)| !file.signals.is_empty() || file.unread.is_some());
-        let finish = |(
-            path,
-            LocatedFile {
-                file,
-                mut signals,
-                unread,
-            },
-        )| {
-            fingerprint::assign(&file.text, &mut signals);
-            let mut shared = Vec::with_capacity(signals.len());
-            shared.extend(signals.into_iter().map(Arc::new));
-            (
-                path,
-                Arc::new(FileFindings {
-                    signals: shared,
-                    unread,
-                }),
-            )
+        let identify = |(path, mut located): (RepoPath, LocatedFile)| {
+            fingerprint::assign(&located.file.text, &mut located.signals);
+            (path, located)
         };
-        let finished: Vec<_> = files.into_par_iter().with_min_len(32).map(finish).collect();
-        findings.files.extend(finished);
+        let files: Vec<_> = files
+            .into_par_iter()
+            .with_min_len(32)
+            .map(identify)
+            .collect();
+        // On this thread, each file reuses the memory that the one before it has freed.
+        for (path, located) in files {
+            let mut signals = Vec::with_capacity(located.signals.len());
+            signals.extend(located.signals.into_iter().map(Arc::new));
+            let unread = located.unread;
+            let file = Arc::new(FileFindings { signals, unread });
+            findings.files.insert(path, file);
+        }
         findings.left_out = self.left_out.values().sum();
         if findings.left_out > 0 {
             let total = count(findings.left_out, "finding");

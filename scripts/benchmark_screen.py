@@ -50,6 +50,11 @@ def tally(terminal: Terminal) -> object:
     return re.findall(r"\d+open.*rejected", text(terminal, 0, SIZE[0]))
 
 
+def queue_title(terminal: Terminal) -> object:
+    """Give the queue's title, with its count. A notice may stand above it."""
+    return [title for row in range(1, 5) if "Queue" in (title := text(terminal, row, 40))]
+
+
 def answer_time(terminal: Terminal, key: str, shown: Callable[[Terminal], object]) -> float | None:
     """Give the milliseconds from a key to the end of the frame in which `shown` changes."""
     terminal.read(0.01)
@@ -123,9 +128,7 @@ def large(binary: Path, work: Path) -> list[Row]:
     filters = []
     for words in FILTERS:
         terminal.press("/")
-        filters.append(
-            answer_time(terminal, f"\x1b[200~{words}\x1b[201~", lambda t: text(t, 1, 40))
-        )
+        filters.append(answer_time(terminal, f"\x1b[200~{words}\x1b[201~", queue_title))
         terminal.press("\x1b")
     terminal.press("/fix:safe\r")
     deciding = paint(terminal, ["a", "a", "r", "j", "a", "u", "\x1b[6~", "n"] * 26)

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use fixdeck_fuzz::domain::{
-    language::Syntax,
+    language::syntax::Syntax,
     llm::{
         reply::{Reply, Score},
         splice::splice,

@@ -153,7 +153,7 @@ fn the_views_of_work_in_progress_and_of_questions() {
         "reason",
         terminal.press("qXnot ours").sees("not ours").at_rest()
     );
-    terminal.press(ESC).sees("e edit");
+    terminal.press(ESC).sees("? help");
     insta::assert_snapshot!("ask_all", terminal.press("gM").sees("Estimate").at_rest());
     insta::assert_snapshot!(
         "reject_all",
@@ -314,6 +314,7 @@ fn opening_and_saving_changes_no_byte() {
         .press(SAVE)
         .sees("Nothing was changed")
         .press("ex")
+        .sees("Editing")
         .press(ESC)
         .sees("a approve")
         .press("aq")

@@ -169,9 +169,7 @@ pub fn keys_needing_trust(root: &Path, text: &str) -> Result<Vec<String>> {
 }
 
 fn restrict(all: &Table, layer: Table, source: &str) -> Result<trust::Restricted> {
-    // This gives the error its words.
-    add(&mut all.clone(), layer.clone(), source)?;
-    trust::restrict(all, layer)
+    trust::restrict(all, layer).map_err(|error| anyhow!("{source}: {error}"))
 }
 
 /// Adds one setting from the command line. A key of PR-Agent's that we lack is only a warning.

@@ -184,15 +184,10 @@ impl<'a> Locator<'a> {
         };
         let mut files = Vec::from_iter(self.files);
         files.retain(|(_, file)| !file.signals.is_empty() || file.unread.is_some());
-        let identify = |(path, mut located): (RepoPath, LocatedFile)| {
-            fingerprint::assign(&located.file.text, &mut located.signals);
-            (path, located)
-        };
-        let files: Vec<_> = files
-            .into_par_iter()
+        files
+            .par_iter_mut()
             .with_min_len(32)
-            .map(identify)
-            .collect();
+            .for_each(|(_, located)| fingerprint::assign(&located.file.text, &mut located.signals));
         // On this thread, each file reuses the memory that the one before it has freed.
         for (path, located) in files {
             let mut signals = Vec::with_capacity(located.signals.len());

@@ -176,12 +176,15 @@ impl Process {
         if cfg!(windows) && watched {
             command.wrap(process_wrap::tokio::KillOnDrop);
         }
-        let mut child = Running(command.spawn()?);
         #[cfg(unix)]
-        let _watchdog = match child.0.id() {
-            Some(id) if watched && !attended => Some(watchdog::Watchdog::to(id)),
-            _ => None,
+        let (child, _watchdog) = if watched && !attended {
+            watchdog::spawn(&mut command)?
+        } else {
+            (command.spawn()?, None)
         };
+        #[cfg(not(unix))]
+        let child = command.spawn()?;
+        let mut child = Running(child);
 
         let stdin = child.0.stdin().take();
         let stdout = child.0.stdout().take();

@@ -133,3 +133,14 @@ fn a_tool_ends_with_a_fixdeck_that_is_killed() {
     eventually(|| "the slot".into(), || repo.json("clean")["in_use"] == 0);
     assert_eq!(repo.read("a.py"), FAULTY);
 }
+
+#[test]
+fn a_tool_ends_with_a_fixdeck_that_is_killed_as_the_tool_starts() {
+    let repo = faulty();
+    let killer = repo.script("../killer", "echo $$ > ~/pid; kill -9 $PPID; sleep 600");
+    repo.configure(&format!("tools.ruff.command = ['{killer}']"));
+    for _ in 0..10 {
+        assert_eq!(repo.run("scan --tool ruff").code, None);
+        repo.waits_for_the_end_of(&repo.waiting_process());
+    }
+}

@@ -26,8 +26,23 @@ const MAX_ROUNDS: usize = 100;
 pub enum Policy {
     /// What verifies, with the safe follow-ups that verify too.
     Verified,
+    /// The same, without what a model or an agent wrote and has a warning.
+    Unwarned,
+    /// What verifies, has no warning, and has a better proof than the tools alone.
+    Proven,
     /// The tools' own safe fixes, unless a file stops parsing.
     Safe,
+}
+
+impl Policy {
+    pub fn takes(self, edit: &FileEdit, evidence: &Evidence) -> bool {
+        match self {
+            Policy::Verified => evidence.verdict == Verdict::Verified,
+            Policy::Unwarned => evidence.verdict == Verdict::Verified && !evidence.warns_of(edit),
+            Policy::Proven => evidence.proves(edit),
+            Policy::Safe => true,
+        }
+    }
 }
 
 /// What a bulk approval came to. Nothing is decided until a backlog takes it in.
@@ -286,10 +301,10 @@ impl BulkApprover<'_> {
     ) -> Result<Picks> {
         let offers = |(path, file): (&RepoPath, &FileProgress)| match self.policy {
             Policy::Safe => (path.clone(), file.stride, self.safe_fixes(path, file)),
-            Policy::Verified => (path.clone(), file.stride, self.open_edits(path, file)),
+            _ => (path.clone(), file.stride, self.open_edits(path, file)),
         };
         let offers: Vec<_> = files.map(offers).collect();
-        if self.policy == Policy::Verified {
+        if self.policy != Policy::Safe {
             let all: Vec<_> = offers
                 .iter()
                 .flat_map(|(.., edits)| edits.iter().cloned())
@@ -310,14 +325,14 @@ impl BulkApprover<'_> {
                 // Approved edits never overlap each other.
                 let _ = claims.take(edit);
             }
-            let verified = |edit: &FileEdit| {
+            let is_taken = |edit: &FileEdit| {
                 self.backlog
                     .evidence
                     .get(&edit.id)
-                    .is_some_and(|e| e.verdict == Verdict::Verified)
+                    .is_some_and(|evidence| self.policy.takes(edit, evidence))
             };
             edits.retain(|edit| {
-                (self.policy == Policy::Safe || verified(edit))
+                (self.policy == Policy::Safe || is_taken(edit))
                     && (edit.runs_last || claims.take(edit).is_ok())
             });
             edits.truncate(stride.unwrap_or(usize::MAX));
@@ -444,7 +459,7 @@ impl BulkApprover<'_> {
             let before = earlier
                 .map(|earlier| unfixable(earlier))
                 .unwrap_or_default();
-            if self.policy != Policy::Verified || now.len() <= before.len() {
+            if self.policy == Policy::Safe || now.len() <= before.len() {
                 return None;
             }
             let new = now.iter().find(|message| !before.contains(message))?;
@@ -474,7 +489,7 @@ impl BulkApprover<'_> {
             let known = earlier.is_some_and(|earlier| earlier.new.contains(&s.id));
             recheck.new.contains(&s.id) && !known && s.safety() != Some(Safety::Safe)
         });
-        let applies = self.policy == Policy::Verified && recheck.broken.is_none();
+        let applies = self.policy != Policy::Safe && recheck.broken.is_none();
         let first = brought.next().filter(|s| applies && s.has(Tag::OneLine))?;
         let text = &recheck.composed.text;
         let line = text.content(text.line_of(first.span.start));

@@ -464,6 +464,7 @@ impl Assistant {
             "id": edit.id,
             "signals": edit.targets.iter().map(|target| target.id).collect::<Vec<_>>(),
             "verdict": evidence.verdict,
+            "proof": evidence.proof,
             "evidence": masker.mask(&evidence.summary()),
             "warnings": evidence.warnings,
             "decision": "pending",

@@ -2,14 +2,15 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use futures::future::join_all;
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::domain::id::digest;
+use crate::domain::names::Sources;
 use crate::domain::report::Format;
 use crate::domain::signal::{FileFindings, Findings};
 use crate::domain::text::{ContentId, RepoPath};
@@ -42,6 +43,10 @@ pub struct Checker {
     pub left_out: Vec<String>,
     pub finder: Finder,
     all_tools: tokio::sync::OnceCell<Vec<Tool>>,
+    /// The test command with coverage, unless it is no use that way.
+    measured: tokio::sync::OnceCell<Option<Tool>>,
+    sources: OnceLock<Sources>,
+    ruff_rules: tokio::sync::OnceCell<BTreeSet<String>>,
     /// Names the tree and the tools, for which a stored verdict holds.
     pub context: String,
     /// Why no tool may be run, if none may.
@@ -89,6 +94,9 @@ impl Checker {
             left_out: selected.left_out,
             finder,
             all_tools: Default::default(),
+            measured: Default::default(),
+            sources: OnceLock::new(),
+            ruff_rules: Default::default(),
             tools_disabled,
             cache: Mutex::default(),
         })
@@ -151,6 +159,52 @@ impl Checker {
             }
         }
         Ok(tools)
+    }
+
+    /// The test command as verdicts run it, and any other tool as it is.
+    pub async fn with_coverage<'a>(&'a self, tool: &'a Tool) -> Result<&'a Tool> {
+        let settings = &self.finder.config.verify;
+        if !tool.runs_tests() || tool.role != Role::TestCommand || !settings.coverage {
+            return Ok(tool);
+        }
+        let try_on_base = async || {
+            let report = settings.coverage_file.as_deref().map(RepoPath::new);
+            let report = report.transpose().map_err(|cause| {
+                anyhow!("verify.coverage_file: {cause}; give a path inside the repository")
+            })?;
+            let measured = tool.measured(report);
+            // Test by test, one that fails under a tracer costs only itself.
+            let is_of_use = match self.check_one(&measured, &Overlay::new()).await? {
+                Ok(base) if !base.failed || tool.format != Format::ExitCode => true,
+                Ok(_) => (self.check_one(tool, &Overlay::new()).await?).is_ok_and(|p| p.failed),
+                Err(_) => false,
+            };
+            anyhow::Ok(if is_of_use { Some(measured) } else { None })
+        };
+        let measured = self.measured.get_or_try_init(try_on_base).await?;
+        Ok(measured.as_ref().unwrap_or(tool))
+    }
+
+    /// The base's code and settings. A file that cannot be read, such as a huge one, uses no name.
+    pub fn sources(&self) -> &Sources {
+        self.sources.get_or_init(|| {
+            let paths = self
+                .checkout
+                .files
+                .iter()
+                .filter(|path| Sources::takes(path));
+            let read = |path: &RepoPath| Some((path.clone(), self.checkout.base(path).ok()?));
+            Sources::new(paths.filter_map(read).collect())
+        })
+    }
+
+    /// The rules that ruff will judge an edit by. None if it is not among the tools.
+    pub async fn ruff_rules(&self) -> &BTreeSet<String> {
+        let ask = async || match self.tool("ruff") {
+            Some(ruff) => ruff.enabled_rules(&self.checkout).await.unwrap_or_default(),
+            None => BTreeSet::new(),
+        };
+        self.ruff_rules.get_or_init(ask).await
     }
 
     pub fn is_extra(&self, name: &str) -> bool {
@@ -435,6 +489,14 @@ impl Checker {
             };
         }
         cache.size += findings.signals().count() + findings.tests.len() + 1;
+        if let Some(Ok(coverage)) = &findings.coverage {
+            // Some thirty lines take the room of one finding.
+            cache.size += coverage
+                .files
+                .values()
+                .map(|file| file.runs.len() / 30)
+                .sum::<usize>();
+        }
         cache
     }
 }

@@ -24,6 +24,8 @@ pub enum Event {
     Planning(Arc<[SignalId]>, Stage),
     /// A reply on a pull request, as far as it has come. `None` once it is done.
     Reply(usize, Option<Reply>),
+    /// The model would leave the code at these signals as it is, for this reason.
+    Declined(Arc<[SignalId]>, String),
     Edit(Arc<FileEdit>),
     Evidence(Vec<(EditId, Evidence)>),
     Score(EditId, Score),

@@ -1,6 +1,9 @@
 //! The unattended form of the workbench: plan, verify, and approve by a policy.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use anyhow::Result;
 
@@ -21,6 +24,8 @@ pub struct Fixed {
     pub edits: Vec<Arc<FileEdit>>,
     /// Signals that got no edit, and why.
     pub failures: Vec<(Vec<SignalId>, String)>,
+    /// The signals among those that the model would leave as they are, and its reason.
+    pub declined: HashMap<SignalId, String>,
     /// Set when the model could not be used at all.
     pub model_failure: Option<String>,
 }
@@ -43,13 +48,13 @@ pub async fn fix(
     approve::refresh(workspace, backlog).await?;
     // The tools go first: they are free, and may take other findings with them.
     approve(workspace, backlog, &queued, policy, events).await?;
-    let has_model = workspace.config.llm.model.is_some();
+    let has_model = workspace.config.llm.name().is_some();
     if use_model && has_model && ask_model(workspace, backlog, &mut fixed, events).await? {
         approve(
             workspace,
             backlog,
             &queued,
-            policy.filter(|policy| *policy == Policy::Verified),
+            policy.filter(|policy| *policy != Policy::Safe),
             events,
         )
         .await?;
@@ -116,6 +121,16 @@ pub async fn fix(
         }
     }
     next_steps(workspace, &fixed, events);
+    let evidence = fixed
+        .edits
+        .iter()
+        .filter_map(|edit| backlog.evidence.get(&edit.id));
+    let causes = evidence.filter_map(|evidence| evidence.no_coverage.as_ref());
+    for cause in BTreeSet::from_iter(causes) {
+        events.send(crate::app::events::Event::Notice(format!(
+            "it is not known whether the tests run the changed lines: {cause}"
+        )));
+    }
     Ok(fixed)
 }
 
@@ -180,12 +195,15 @@ pub fn job<'a>(
     backlog: &Backlog,
     signals: impl IntoIterator<Item = &'a Arc<Signal>>,
 ) -> PlanRequest {
+    let signals: Vec<_> = signals
+        .into_iter()
+        .filter(|signal| backlog.needs_fix(signal))
+        .filter_map(|signal| backlog.fix_base(signal))
+        .collect();
+    let lessons = signals.first().map(|(_, signal)| backlog.lessons(signal));
     PlanRequest {
-        signals: signals
-            .into_iter()
-            .filter(|signal| backlog.needs_fix(signal))
-            .filter_map(|signal| backlog.fix_base(signal))
-            .collect(),
+        signals,
+        lessons: lessons.unwrap_or_default(),
         ..PlanRequest::default()
     }
 }
@@ -204,7 +222,7 @@ async fn ask_model(
         .map(|group| job(backlog, &group.signals))
         .filter(|job| !job.signals.is_empty())
     {
-        tasks.extend(plan::tasks(workspace, &job)?);
+        tasks.extend(plan::tasks(workspace, &job).await?);
     }
     if tasks.is_empty() {
         return Ok(false);
@@ -229,6 +247,12 @@ async fn ask_model(
     }
     let any = all.iter().any(|planned| !planned.attempts.is_empty());
     for planned in all {
+        if let Some(reason) = &planned.declined {
+            let signals = planned.signals.iter();
+            fixed
+                .declined
+                .extend(signals.map(|id| (*id, reason.clone())));
+        }
         fixed.failures.extend(
             planned
                 .failure()
@@ -252,9 +276,9 @@ async fn ask_model(
 /// A refused key, or no reply to any request.
 pub fn model_failure(all: &[Planned]) -> Option<String> {
     let mut failures = all.iter().filter_map(|planned| planned.failure.as_ref());
-    let unanswered = all
-        .iter()
-        .all(|planned| planned.attempts.is_empty() && planned.refusal.is_none());
+    let unanswered = all.iter().all(|planned| {
+        planned.attempts.is_empty() && planned.refusal.is_none() && planned.declined.is_none()
+    });
     let fatal = failures
         .clone()
         .find(|failure| matches!(failure, Failure::Fatal(_)));

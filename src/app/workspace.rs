@@ -240,6 +240,7 @@ fn base_key(repo: &Repo) -> String {
 /// The trees that decisions were made on, newest first.
 const TREES: &str = "trees";
 const MAX_TREES: usize = 20;
+const ACCEPTED_DOUBTS: &str = "accepted doubts";
 
 /// Approved edits whose files have changed since.
 #[derive(Default)]
@@ -295,6 +296,17 @@ impl Workspace {
         }
         let last: Option<Base> = self.store.meta(&base_key(&self.repo))?;
         Ok(Vec::from_iter(last.map(|base| base.tree)))
+    }
+
+    /// The doubts about imports that a person has read, and approved an edit in spite of.
+    pub fn accepted_doubts(&self) -> Result<HashSet<String>> {
+        Ok(self.store.meta(ACCEPTED_DOUBTS)?.unwrap_or_default())
+    }
+
+    pub fn accept_doubts(&self, doubts: Vec<String>) -> Result<()> {
+        let mut all = self.accepted_doubts()?;
+        all.extend(doubts);
+        self.store.set_meta(ACCEPTED_DOUBTS, &all)
     }
 
     pub fn empty_backlog(&self) -> Result<Backlog> {

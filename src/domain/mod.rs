@@ -6,6 +6,7 @@ pub mod escalation;
 pub mod id;
 pub mod language;
 pub mod llm;
+pub mod names;
 pub mod report;
 pub mod review;
 pub mod rules;

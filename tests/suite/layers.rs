@@ -11,7 +11,8 @@ use crate::support::files_in;
 const ORDER: [(&str, &str); 4] = [
     (
         "domain",
-        "id text language rules signal edit report llm verdict backlog triage review escalation",
+        "id text language names rules signal edit report llm verdict backlog triage review \
+         escalation",
     ),
     (
         "infra",

@@ -136,7 +136,7 @@ impl Start<'_> {
     /// Our own planner: one request for each window, keeping what verifies.
     pub async fn planner(&self, events: &Events) -> Result<Tried> {
         let workspace = self.workspace();
-        if workspace.config.llm.model.is_none() {
+        if workspace.config.llm.name().is_none() {
             return Ok(Err(plan::NO_MODEL.to_owned()));
         }
         let mut backlog = self.backlog(|signal| self.blocks(&signal.into()))?;
@@ -144,14 +144,17 @@ impl Start<'_> {
         let again = self.run.attempts().any(|attempt| attempt.ai_agent == "llm");
         let mut tasks = Vec::new();
         for group in backlog.groups.iter() {
-            tasks.extend(plan::tasks(
-                workspace,
-                &plan::PlanRequest {
-                    fresh: again,
-                    unattended: true,
-                    ..fix::job(&backlog, &group.signals)
-                },
-            )?);
+            tasks.extend(
+                plan::tasks(
+                    workspace,
+                    &plan::PlanRequest {
+                        fresh: again,
+                        unattended: true,
+                        ..fix::job(&backlog, &group.signals)
+                    },
+                )
+                .await?,
+            );
         }
         let prompt = tasks
             .iter()

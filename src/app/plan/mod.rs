@@ -1,5 +1,7 @@
 //! Gets a fix from a model: ask, splice, verify, retry with the tool's words, and score.
 
+mod example;
+mod project;
 mod prompt;
 
 use std::sync::Arc;
@@ -12,6 +14,7 @@ use crate::app::events::{Event, Events, Stage};
 use crate::app::verify::verify_in_turn;
 use crate::app::workspace::Workspace;
 use crate::domain::edit::{Candidate, FileEdit, FixPlan, Proposal, Source};
+use crate::domain::id::digest;
 use crate::domain::llm::reply::{Parts, Reply, Score};
 use crate::domain::llm::splice::{self, Spliced};
 use crate::domain::signal::SignalId;
@@ -26,6 +29,10 @@ pub use prompt::{PlanRequest, Task, estimate, tasks};
 pub const NO_MODEL: &str =
     "No model is set: export FIXDECK_MODEL and OPENAI_API_KEY (or OPENAI_BASE_URL)";
 
+/// How much of a failed attempt a retry quotes: of its diff, or of a reply that gave none.
+const MAX_ATTEMPT_LINES: usize = 40;
+const MAX_ATTEMPT_CHARS: usize = 600;
+
 /// What came of one task.
 pub struct Planned {
     pub signals: Arc<[SignalId]>,
@@ -34,6 +41,8 @@ pub struct Planned {
     pub score: Option<Score>,
     /// Why the last reply gave no edit.
     pub refusal: Option<String>,
+    /// The model's reason for leaving the code as it is.
+    pub declined: Option<String>,
     /// Why the last request gave no reply.
     pub failure: Option<Failure>,
 }
@@ -41,6 +50,9 @@ pub struct Planned {
 impl Planned {
     /// Why there is no edit, if there is none.
     pub fn failure(&self) -> Option<String> {
+        if let Some(reason) = &self.declined {
+            return Some(format!("the model declines: {reason}"));
+        }
         let failure = self
             .failure
             .as_ref()
@@ -56,10 +68,10 @@ impl Planned {
     }
 }
 
-pub fn tasks_of_all(workspace: &Workspace, requests: &[PlanRequest]) -> Result<Vec<Task>> {
+pub async fn tasks_of_all(workspace: &Workspace, requests: &[PlanRequest]) -> Result<Vec<Task>> {
     let mut all = Vec::new();
     for request in requests {
-        all.extend(tasks(workspace, request)?);
+        all.extend(tasks(workspace, request).await?);
     }
     Ok(all)
 }
@@ -100,11 +112,19 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
         attempts: Vec::new(),
         score: None,
         refusal: None,
+        declined: None,
         failure: None,
     };
     let mut messages = task.messages.clone();
     let mut problem = None;
+    let memory = declined_key(workspace, &signals);
+    if workspace.config.llm.cache && !task.fresh && task.variables.instruction.is_none() {
+        planned.declined = workspace.store.meta::<Option<String>>(&memory)?.flatten();
+    }
     for attempt in 0..=workspace.config.llm.retries {
+        if planned.declined.is_some() {
+            break;
+        }
         let prompt: Arc<str> = messages
             .iter()
             .map(|m| format!("[{}]\n{}\n", m.role, m.content))
@@ -130,6 +150,14 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
             }
         };
         let parts = restored(&task, &answer.reply).parts();
+        // Its reason is kept, and may become a comment, so its secrets stay masked.
+        planned.declined = answer.reply.parts().reason_to_leave();
+        if planned.declined.is_some() || task.fresh || task.variables.instruction.is_some() {
+            workspace.store.set_meta(&memory, &planned.declined)?;
+        }
+        if planned.declined.is_some() {
+            break;
+        }
         let spliced = splice::splice(
             &task.edited.path,
             &task.composed.text,
@@ -137,6 +165,7 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
             &task.variables.reference,
             &parts,
         );
+        task.variables.attempt = clip(&answer.reply.parts().answer, MAX_ATTEMPT_CHARS);
         let fault = match task.copied_from_example(&parts).map_or(spliced, Err) {
             Err(refusal) => planned.refusal.insert(refusal).clone(),
             Ok(spliced) => {
@@ -146,15 +175,14 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
                 }
                 events.send(Event::Edit(edit.clone()));
                 stage(Stage::Verifying);
-                let evidence = verify_in_turn(
-                    workspace,
-                    &Candidate {
-                        under: task.edited.clone(),
-                        edit: edit.clone(),
-                    },
-                    events,
-                )
-                .await?;
+                let candidate = Candidate {
+                    under: task.edited.clone(),
+                    edit: edit.clone(),
+                };
+                let diff = candidate.diff(0)?;
+                let changes = diff.lines().skip(2).filter(|line| !line.starts_with("@@"));
+                task.variables.attempt = changes.take(MAX_ATTEMPT_LINES).join("\n");
+                let evidence = verify_in_turn(workspace, &candidate, events).await?;
                 let fault = if evidence.verdict.is_failure() {
                     evidence.reason.clone()
                 } else {
@@ -172,7 +200,7 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
                 .prompts
                 .render("retry.md", &task.variables)?,
         );
-        // A model that is shown its own reply tends to repeat it, so the request starts afresh.
+        // A model tends to repeat a turn of its own, so its attempt is quoted in a fresh request.
         messages = task.messages.clone();
         if let Some(last) = messages.last_mut() {
             last.content += &format!("\n\n{retry}");
@@ -181,6 +209,7 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
     if let Some((edit, _)) = planned.attempts.last()
         && workspace.config.llm.reflect
         && !task.unattended
+        && planned.declined.is_none()
     {
         stage(Stage::Scoring);
         let score = reflect(workspace, &mut task, edit, events).await?;
@@ -188,8 +217,22 @@ async fn plan(workspace: &Workspace, mut task: Task, events: &Events) -> Result<
         events.send(Event::Score(edit.id, score.clone()));
         planned.score = Some(score);
     }
+    if let Some(reason) = &planned.declined {
+        events.send(Event::Declined(signals.clone(), reason.clone()));
+    }
     stage(Stage::Done(planned.failure()));
     Ok(planned)
+}
+
+/// Where a model's refusal is stored. The reply cache would not do, since prompts change as it learns.
+fn declined_key(workspace: &Workspace, signals: &[SignalId]) -> String {
+    let model = workspace.config.llm.name().unwrap_or_default();
+    let settings = &workspace.config.llm;
+    let asked = format!(
+        "{model} {} {:?} {signals:?}",
+        settings.base_url, settings.command
+    );
+    format!("declined:{:016x}", digest([asked]))
 }
 
 async fn ask(

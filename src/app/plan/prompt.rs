@@ -3,10 +3,11 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::Result;
-use regex::regex;
 use serde::Serialize;
 
+use super::{example, project};
 use crate::app::workspace::Workspace;
+use crate::domain::backlog::Lessons;
 use crate::domain::edit::{Composed, EditedFile};
 use crate::domain::language::Language;
 use crate::domain::language::syntax::Syntax;
@@ -17,7 +18,6 @@ use crate::domain::llm::window::{self, Scope, Window};
 use crate::domain::signal::{Kind, Signal};
 use crate::domain::text::secret::Masker;
 use crate::domain::text::{clip, markdown};
-use crate::infra::llm::templates::Prompts;
 use crate::infra::llm::{Message, Role, estimate_tokens};
 
 /// Signals of one group, each with the text that it is to be fixed on.
@@ -25,6 +25,7 @@ use crate::infra::llm::{Message, Role, estimate_tokens};
 pub struct PlanRequest {
     pub signals: Vec<(EditedFile, Arc<Signal>)>,
     pub instruction: Option<String>,
+    pub lessons: Lessons,
     /// The user has seen the cached answer, and wants another.
     pub fresh: bool,
     /// For a run, which keeps only its own result and has no reader for a score.
@@ -53,7 +54,10 @@ impl Task {
             .filter(|message| message.role == "assistant")
             .flat_map(|message| message.content.lines());
         let copied = example.map(str::trim).find(|line| {
-            line.starts_with("\"\"\"") && line.len() > 6 && reply.answer.contains(line)
+            line.starts_with("\"\"\"")
+                && line.len() > 6
+                && reply.answer.contains(line)
+                && !self.variables.code.contains(line)
         })?;
         Some(format!(
             "the reply copies the example's {copied}; it must describe this code"
@@ -75,7 +79,11 @@ pub struct Variables {
     hints: Vec<String>,
     conventions: String,
     docstring_style: Option<String>,
-    instruction: Option<String>,
+    pub instruction: Option<String>,
+    language_version: Option<String>,
+    nearby_rules: Vec<String>,
+    rejections: Vec<String>,
+    pub attempt: String,
     pub problem: String,
     pub diff: String,
 }
@@ -88,8 +96,9 @@ struct Finding {
     source: String,
 }
 
-pub fn tasks(workspace: &Workspace, job: &PlanRequest) -> Result<Vec<Task>> {
+pub async fn tasks(workspace: &Workspace, job: &PlanRequest) -> Result<Vec<Task>> {
     let prompts = &workspace.model()?.prompts;
+    let enabled = workspace.checker.ruff_rules().await;
     let mut files: BTreeMap<_, (&EditedFile, Vec<Arc<Signal>>)> = BTreeMap::new();
     for (edited, signal) in &job.signals {
         files
@@ -105,11 +114,22 @@ pub fn tasks(workspace: &Workspace, job: &PlanRequest) -> Result<Vec<Task>> {
         let mut masker = workspace.config.masker();
         masker.learn_file(&edited.path, &composed.text);
         for window in window::windows(&composed.text, syntax.as_ref(), &signals) {
+            let lead = &window.targets[0];
+            let mut nearby_rules = Vec::new();
+            for (rule, says) in prompts.nearby(&lead.rule) {
+                if enabled.contains(rule) {
+                    nearby_rules.push(format!("{says} ({rule})"));
+                }
+            }
             let variables = Variables {
                 instruction: job.instruction.clone(),
+                nearby_rules,
+                rejections: job.lessons.reasons.clone(),
                 ..variables(workspace, &composed, syntax.as_ref(), &window)?
             };
             let mut masker = masker.clone();
+            let approved = job.lessons.example.as_ref();
+            let learnt = approved.and_then(|approved| example::learnt(approved, &mut masker));
             let mut message = |role, file| {
                 Ok(Message {
                     role,
@@ -120,7 +140,14 @@ pub fn tasks(workspace: &Workspace, job: &PlanRequest) -> Result<Vec<Task>> {
                 [message("system", "system.md"), message("user", "fix.md")]
                     .into_iter()
                     .collect::<Result<_>>()?;
-            messages.splice(1..1, example(prompts, &window.targets[0], &variables));
+            let solved = match &learnt {
+                _ if job.instruction.is_some() => None,
+                Some([before, after]) => Some([before.as_str(), after]),
+                None => prompts.example(&lead.tool, &lead.rule),
+            };
+            if let Some(solved) = solved {
+                messages.splice(1..1, example::exchange(solved, lead, variables.language));
+            }
             let simple = window
                 .targets
                 .iter()
@@ -209,7 +236,7 @@ fn variables(
         settings
             .docstring_style
             .clone()
-            .or_else(|| project_style(workspace, file))
+            .or_else(|| project::docstring_style(&workspace.checker.checkout, &file.path))
             .or_else(|| context::docstring_style(text).map(String::from))
     };
     // Lines from the middle of a docstring are no code, and should not be made into any.
@@ -234,6 +261,11 @@ fn variables(
             .and_then(|syntax| context::enclosing_signature(syntax, window))
             .map(|header| clip(&masker.mask(&header), 300)),
         conventions: settings.conventions.clone(),
+        language_version: if window.scope == Scope::Docstring || in_prose {
+            None
+        } else {
+            project::language_version(&workspace.checker.checkout, &file.path)
+        },
         docstring_style: if window.scope == Scope::Docstring {
             style()
         } else {
@@ -246,74 +278,18 @@ fn variables(
     })
 }
 
-/// A solved case of the same rule, as an earlier exchange. Small models follow it far better than a hint.
-fn example(prompts: &Prompts, signal: &Signal, variables: &Variables) -> Vec<Message> {
-    if variables.instruction.is_some() {
-        return Vec::new();
-    }
-    let Some([before, after]) = prompts.example(&signal.tool, &signal.rule) else {
-        return Vec::new();
-    };
-    let block = |code: &str| format!("```{}\n{code}\n```", variables.language);
-    let question = format!("{}\n{} {}", block(before), signal.tool, signal.rule);
-    vec![
-        Message {
-            role: "user",
-            content: question,
-        },
-        Message {
-            role: "assistant",
-            content: block(after),
-        },
-    ]
-}
-
 /// The first name that a message quotes.
 fn named_in(message: &str) -> &str {
     let quoted = message.split(['`', '"']).nth(1).unwrap_or("name");
     quoted.rsplit('.').next().unwrap_or(quoted)
 }
 
-/// The convention that the nearest config gives ruff or pydocstyle.
-fn project_style(workspace: &Workspace, file: &Composed) -> Option<String> {
-    let folders = file
-        .path
-        .as_str()
-        .rmatch_indices('/')
-        .map(|(at, _)| &file.path.as_str()[..at])
-        .chain(["."]);
-    let names = [
-        ".ruff.toml",
-        "ruff.toml",
-        "pyproject.toml",
-        "setup.cfg",
-        "tox.ini",
-        ".pydocstyle",
-        ".pydocstyle.ini",
-    ];
-    folders
-        .flat_map(|folder| names.map(|name| format!("{folder}/{name}")))
-        .find_map(|path| {
-            let text = workspace
-                .checker
-                .checkout
-                .base(&crate::domain::text::RepoPath::new(&path).ok()?)
-                .ok()?;
-            let source = text.slice(0..text.bytes().len());
-            Some(
-                regex!(r#"convention\s*=\s*["']?(google|numpy|pep257)"#).captures(&source)?[1]
-                    .to_owned(),
-            )
-        })
-}
-
 /// About what the tasks will take at the first attempt, reflection included.
 pub fn estimate(workspace: &Workspace, tasks: &[Task]) -> Usage {
     let settings = &workspace.config.llm;
     let price = settings
-        .model
-        .as_ref()
-        .and_then(|model| settings.prices.get(model))
+        .name()
+        .and_then(|model| settings.prices.get(&model))
         .copied();
     let mut usage = Usage::default();
     for task in tasks {

@@ -16,6 +16,7 @@ use crate::app::workspace::Workspace;
 use crate::domain::edit::{EditedFile, FileEdit};
 use crate::domain::id::EditId;
 use crate::domain::text::{RepoPath, count};
+use crate::domain::verdict::Verdict;
 
 type Edits = Vec<Arc<FileEdit>>;
 
@@ -122,10 +123,19 @@ pub async fn find(
         let mut rest = preview.edits.clone();
         rest.retain(|edit| culprits.iter().all(|culprit| culprit.edit.id != edit.id));
         let mut search = Search::default();
+        // Those whose verdict says so go last, so that one run can clear the others.
+        let (failed, rest): (Edits, Edits) = rest.into_iter().partition(|edit| {
+            let evidence = preview.evidence.get(&edit.id);
+            evidence.is_some_and(|evidence| evidence.verdict == Verdict::Regressed)
+                && preview
+                    .edits
+                    .iter()
+                    .all(|other| !other.basis.contains(&edit.id))
+        });
         let (likely, others): (Edits, Edits) = rest
             .into_iter()
             .partition(|edit| suspected.contains(&edit.path));
-        search.untried.extend([others, likely]);
+        search.untried.extend([others, likely, failed]);
         while let Some(edits) = search.next() {
             let found = trial.run(edits, &global).await?;
             search.record(found.first(), &mut culprits);

@@ -17,6 +17,7 @@ use crate::domain::signal::{Kind, Signal};
 use crate::domain::text::markdown::{self, code_span, plain_words, sanitize_line};
 use crate::domain::text::secret::Masker;
 use crate::domain::text::{clip, count, list_some};
+use crate::domain::verdict::grade::Proof;
 use crate::domain::verdict::{Evidence, Verdict};
 use crate::infra::forge::MAX_BODY;
 
@@ -35,7 +36,8 @@ pub struct Row {
     pub kind: ChangeKind,
     pub credit: String,
     pub findings: usize,
-    verdicts: BTreeMap<Option<Verdict>, usize>,
+    verdicts: BTreeMap<Option<(Verdict, Option<Proof>)>, usize>,
+    needs_reading: bool,
 }
 
 /// One row for each rule and author: the most severe type first, and in it the largest.
@@ -51,15 +53,22 @@ pub fn tally(edits: &[Arc<FileEdit>], evidence: &HashMap<EditId, Evidence>) -> V
                 credit: edit.plan.credit(),
                 findings: 0,
                 verdicts: BTreeMap::new(),
+                needs_reading: false,
             });
             row.findings += 1;
-            let verdict = evidence.get(&edit.id).map(|evidence| evidence.verdict);
+            row.needs_reading |= !is_proven(edit, evidence);
+            let verdict = evidence.get(&edit.id).map(|e| (e.verdict, e.proof));
             *row.verdicts.entry(verdict).or_default() += 1;
         }
     }
     let mut rows: Vec<Row> = rows.into_values().collect();
     rows.sort_by_key(|row| (row.signal.kind, Reverse(row.findings)));
     rows
+}
+
+fn is_proven(edit: &FileEdit, evidence: &HashMap<EditId, Evidence>) -> bool {
+    let evidence = evidence.get(&edit.id);
+    evidence.is_some_and(|evidence| evidence.proves(edit))
 }
 
 /// A rule's name and its code, with `quote` around the code: "unused import (ruff F401)".
@@ -112,7 +121,17 @@ pub fn body(facts: &Facts, masker: &mut Masker) -> String {
     };
     let done = ChangeSummary::of(facts.edits).as_report();
     let files = count(facts.files, "file");
-    body.text += &format!("{START}\n{done} in {files}.\n");
+    let all = facts.edits.len();
+    let proven = facts
+        .edits
+        .iter()
+        .filter(|edit| is_proven(edit, facts.evidence));
+    let reading = match proven.count() {
+        0 => String::new(),
+        proven if proven == all => " Every edit is proven.".to_owned(),
+        proven => format!(" Proven: {proven} of {all} edits. The others come first below."),
+    };
+    body.text += &format!("{START}\n{done} in {files}.{reading}\n");
     for note in facts.notes {
         let note = body.quote(note);
         body.text += &format!("\n**Note:** {note}\n");
@@ -145,12 +164,16 @@ impl Body<'_> {
 
     fn rules(&mut self, facts: &Facts) {
         let mut rows = Vec::new();
-        for row in tally(facts.edits, facts.evidence) {
+        let mut tallied = tally(facts.edits, facts.evidence);
+        tallied.sort_by_key(|row| !row.needs_reading);
+        for row in tallied {
             let mut verdicts = Vec::new();
-            for (verdict, number) in &row.verdicts {
-                let label = match row.kind {
-                    ChangeKind::Suppression => "suppressed on purpose",
-                    _ => verdict.map_or("not checked alone", Verdict::label),
+            for (verdict, number) in row.verdicts.iter().rev() {
+                let label = match (row.kind, verdict) {
+                    (ChangeKind::Suppression, _) => "suppressed on purpose".to_owned(),
+                    (_, None) => "not checked alone".to_owned(),
+                    (_, Some((_, Some(proof)))) => format!("verified ({})", proof.label()),
+                    (_, Some((verdict, None))) => verdict.label().to_owned(),
                 };
                 verdicts.push(format!("{number} {label}"));
             }
@@ -232,10 +255,15 @@ impl Body<'_> {
         self.list("Worth a closer look", lines);
     }
 
-    /// Edits that no tool wrote come first, since they are the ones to read.
+    /// Those that need reading come first, and among them those that no tool wrote.
     fn every_edit(&mut self, facts: &Facts) {
         let mut edits: Vec<&Arc<FileEdit>> = facts.edits.iter().collect();
-        edits.sort_by_key(|edit| edit.plan.source == Source::Tool);
+        edits.sort_by_key(|edit| {
+            (
+                is_proven(edit, facts.evidence),
+                edit.plan.source == Source::Tool,
+            )
+        });
         let mut lines = Vec::new();
         for edit in edits {
             let place = self.quote(&format!(
@@ -243,11 +271,19 @@ impl Body<'_> {
                 edit.first_target().place(),
                 edit.first_target().rule
             ));
-            lines.push(format!("- {place} {}", self.quote(&edit.plan.summary)));
+            let mut line = format!("- {place} {}", self.quote(&edit.plan.summary));
+            if let Some(evidence) = facts.evidence.get(&edit.id) {
+                line += &format!(" {}", evidence.label());
+                if !evidence.untested.is_empty() {
+                    line += ", with lines that no test runs";
+                }
+            }
+            lines.push(line);
         }
         let mut opening = "An edit is *verified* when the real tools, run on the \
             edited text, no longer report its finding, and report nothing new that has no safe \
-            fix.\n\n"
+            fix. It is *proven* when it also has no warning, and leaves the code the same, changes \
+            only annotations, or is run by passing tests.\n\n"
             .to_owned();
         if facts.edits.iter().any(|edit| edit.is_suppression()) {
             opening += "A *suppression* fixes nothing: it silences a finding on purpose, with the tool's own comment.\n\n";

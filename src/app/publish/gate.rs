@@ -164,6 +164,7 @@ impl<'a> Gate<'a> {
         Ok(Checks {
             tools,
             commands: self.ci_commands.iter().collect(),
+            accepted: self.workspace.accepted_doubts()?,
         })
     }
 }
@@ -189,6 +190,11 @@ pub async fn check(
     }
     if target == Target::Commit {
         preview.verify_missing(workspace, events).await?;
+    }
+    if check.faults.is_empty() {
+        check.untested = preview.untested();
+    }
+    if target == Target::Commit {
         preview.body = preview.describe(workspace, Some(&check));
     }
     Ok(Checked {

@@ -228,6 +228,36 @@ impl Preview {
         )
     }
 
+    /// What passing tests leave open, to be said wherever they are mentioned.
+    fn untested(&self) -> Option<String> {
+        let mut not_run = 0;
+        let mut not_known = 0;
+        for edit in &self.edits {
+            match self.evidence.get(&edit.id) {
+                Some(evidence) if !evidence.untested.is_empty() => not_run += 1,
+                Some(evidence) if evidence.tests.is_some() && evidence.no_coverage.is_none() => {}
+                _ => not_known += 1,
+            }
+        }
+        let mut parts = Vec::new();
+        if not_run > 0 {
+            parts.push(format!(
+                "do not run some lines of {}",
+                count(not_run, "edit")
+            ));
+        }
+        if not_known > 0 {
+            parts.push(format!(
+                "may not run the lines of {}",
+                count(not_known, "edit")
+            ));
+        }
+        if parts.is_empty() {
+            return None;
+        }
+        Some(format!("but they {}", parts.join(", and ")))
+    }
+
     /// A verdict from another tree is no verdict, and the workbench gives its own lazily.
     async fn verify_missing(&mut self, workspace: &Workspace, events: &Events) -> Result<()> {
         let by_id: HashMap<EditId, &Arc<FileEdit>> =

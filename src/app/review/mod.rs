@@ -93,7 +93,7 @@ impl ReviewContext {
         deciding: bool,
         events: &Events,
     ) -> Result<Session> {
-        if self.config.llm.model.is_none() {
+        if self.config.llm.name().is_none() {
             bail!("{NO_MODEL}");
         }
         events.phase("Reading the change", None);

@@ -200,7 +200,7 @@ async fn tools(project: &Project) -> Checks {
 
 async fn model(config: &Config) -> Checks {
     let mut checks = Checks::about("model");
-    if config.llm.model.is_none() {
+    if config.llm.name().is_none() {
         checks.add(
             Health::Note,
             "none is set, so only the tools' own fixes are offered; set FIXDECK_MODEL and \

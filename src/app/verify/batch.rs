@@ -2,10 +2,14 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::Case;
-use crate::domain::edit::{ClaimedRanges, Source};
+use anyhow::Result;
+
+use super::case::Case;
+use crate::domain::edit::{ClaimedRanges, Composed, Source};
 use crate::domain::id::Basis;
 use crate::domain::text::RepoPath;
+use crate::domain::verdict::judge::FileTrial;
+use crate::infra::scratch::Overlay;
 
 /// Indices of cases. Those in one file have one basis and do not overlap.
 pub type Batch = Vec<usize>;
@@ -86,4 +90,38 @@ pub fn pack(cases: &[Case], indices: Vec<usize>, whole_project: bool) -> Vec<Bat
     }
     joined.extend(alone);
     joined
+}
+
+/// Each file of a batch, without its edits and with them.
+pub fn files_of(batch: &[usize], cases: &[Case]) -> Result<Vec<FileTrial>> {
+    let mut by_file: BTreeMap<&RepoPath, Vec<&Case>> = BTreeMap::new();
+    for &index in batch.iter() {
+        by_file
+            .entry(&cases[index].candidate.edit.path)
+            .or_default()
+            .push(&cases[index]);
+    }
+    let trial = |cases: Vec<&Case>| {
+        let edits: Vec<_> = cases
+            .iter()
+            .map(|case| case.candidate.edit.clone())
+            .collect();
+        Ok(FileTrial {
+            before: Composed::clone(&cases[0].before),
+            after: cases[0].candidate.under.with(edits.clone()).compose()?,
+            edits,
+        })
+    };
+    by_file.into_values().map(trial).collect()
+}
+
+/// The files without the edits on trial, and with them.
+pub fn overlays<'a>(trials: impl IntoIterator<Item = &'a FileTrial>) -> [Overlay; 2] {
+    let mut unedited = Overlay::new();
+    let mut edited = Overlay::new();
+    for FileTrial { before, after, .. } in trials {
+        unedited.insert(before.path.clone(), before.text.clone());
+        edited.insert(after.path.clone(), after.text.clone());
+    }
+    [unedited, edited]
 }

@@ -19,7 +19,13 @@ pub async fn problems(checker: &Checker) -> Result<Vec<String>> {
         .filter(|tool| tool.role == Role::TestCommand)
     {
         let label = tool.label();
-        match checker.check_one(tool, &Overlay::new()).await? {
+        let measured = checker.with_coverage(tool).await?;
+        let mut on_base = checker.check_one(measured, &Overlay::new()).await?;
+        if on_base.as_ref().is_ok_and(|findings| findings.failed) {
+            // It may be the tracer that they cannot bear.
+            on_base = checker.check_one(tool, &Overlay::new()).await?;
+        }
+        match on_base {
             Err(cause) => problems.push(format!(
                 "the tests cannot run, so nothing can be delivered until verify.test_command is \
                  mended: {label} {cause}"

@@ -24,6 +24,8 @@ pub struct FinalCheck {
     /// What was not checked, or not as the project does it.
     pub unchecked: Vec<String>,
     pub tests: Option<String>,
+    /// What the tests say nothing of. It reads on from what they showed.
+    pub untested: Option<String>,
     /// What each of `verify.ci_commands` showed.
     pub commands: Vec<String>,
     pub new: Vec<Arc<Signal>>,
@@ -103,11 +105,11 @@ impl FinalCheck {
         };
         let mut lines = vec![result];
         lines.extend(self.unchecked.iter().cloned());
-        lines.push(
-            self.tests
-                .clone()
-                .unwrap_or_else(|| "tests not run".to_owned()),
-        );
+        lines.push(match (&self.tests, &self.untested) {
+            (None, _) => "tests not run".to_owned(),
+            (Some(tests), None) => tests.clone(),
+            (Some(tests), Some(untested)) => format!("{tests}, {untested}"),
+        });
         lines.extend(self.commands.iter().cloned());
         lines
     }
@@ -122,6 +124,8 @@ impl FinalCheck {
 pub struct Checks<'a> {
     pub tools: Vec<&'a Tool>,
     pub commands: Vec<&'a Tool>,
+    /// The doubts about imports that a person has read, and approved an edit in spite of.
+    pub accepted: HashSet<String>,
 }
 
 struct Checking<'a> {
@@ -189,11 +193,15 @@ pub async fn final_check(
         }
     }
     checking.parse_the_rest();
-    for (path, message) in super::imports::lost(&checker.checkout, overlay)? {
-        checking
-            .result
-            .faults
-            .push(Fault::new("imports", Cause::Edits(Some(path)), message));
+    for (path, damage) in super::removed_names::in_tree(checker, overlay)? {
+        let mut messages = damage.uses;
+        messages.extend(
+            (damage.for_a_person.into_iter()).filter(|doubt| !checks.accepted.contains(doubt)),
+        );
+        for message in messages {
+            let fault = Fault::new("imports", Cause::Edits(Some(path.clone())), message);
+            checking.result.faults.push(fault);
+        }
     }
     Ok(checking.result)
 }

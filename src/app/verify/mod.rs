@@ -1,44 +1,39 @@
 //! Gives edits their verdicts, by running the real tools on the edited text.
 
 mod batch;
+mod case;
 pub mod clean_up;
 pub mod commands;
+mod coverage;
+mod culprits;
 pub mod final_check;
-mod imports;
 mod queue;
 pub mod recheck;
+mod removed_names;
 mod trial;
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
 use anyhow::Result;
+use rayon::prelude::*;
 
+use crate::app::checker::Checker;
 use crate::app::events::{Event, Events};
 use crate::app::workspace::Workspace;
-use crate::domain::edit::{Candidate, Composed, Source};
+use crate::domain::edit::Candidate;
 use crate::domain::id::EditId;
-use crate::domain::language::outline;
-use crate::domain::signal::{NO_TOOL, REVIEW};
-use crate::domain::verdict::hiding::{Comparison, RewriteLimit};
-use crate::domain::verdict::warnings::warnings;
-use crate::domain::verdict::{Evidence, Verdict};
+use crate::domain::names::Sources;
+use crate::domain::verdict::Evidence;
 use crate::infra::tools::Tool;
+use case::Case;
 
 pub use queue::verify_in_turn;
 
-/// An edit on its way to a verdict.
-struct Case {
-    candidate: Candidate,
-    before: Arc<Composed>,
-    evidence: Evidence,
-    /// Whether other code can tell that it was made, so that it could mask another edit's fault.
-    far_reaching: bool,
-    /// tree-sitter's doubt, which counts only if the tools find no fault.
-    may_not_parse: bool,
-}
+/// How many files are examined between two chances to cancel.
+const FILES_BATCH: usize = 64;
 
 /// Quick tools go first, and an edit that fails one stage skips the slower ones.
 pub async fn verify(
@@ -50,18 +45,7 @@ pub async fn verify(
         return Ok(Vec::new());
     }
     let checker = &workspace.checker;
-    let mut composed = HashMap::new();
-    let mut cases = Vec::new();
-    for candidate in candidates {
-        let before =
-            match composed.entry((candidate.edit.path.clone(), candidate.edit.basis.clone())) {
-                std::collections::hash_map::Entry::Occupied(known) => Arc::clone(known.get()),
-                std::collections::hash_map::Entry::Vacant(slot) => {
-                    slot.insert(Arc::new(candidate.under.compose()?)).clone()
-                }
-            };
-        cases.push(examine(candidate, before)?);
-    }
+    let mut cases = examine(checker, candidates).await?;
     // An edit from an earlier command may be about a tool that is not selected now.
     let targets = cases.iter().flat_map(|case| &case.candidate.edit.targets);
     let names: BTreeSet<Arc<str>> = targets
@@ -86,7 +70,7 @@ pub async fn verify(
         .map(|case| {
             (
                 case.candidate.edit.id,
-                conclude(case, checker.tools_disabled),
+                case.conclude(checker.tools_disabled),
             )
         })
         .collect();
@@ -116,108 +100,33 @@ pub async fn verify_unknown(
 
 /// The verdict where no tool may be run, for this reason.
 pub fn without_tools(candidate: Candidate, reason: &str) -> Result<Evidence> {
-    let before = Arc::new(candidate.under.compose()?);
-    Ok(conclude(examine(candidate, before)?, Some(reason)))
+    let mut cases = case::examine_all(vec![candidate], &Sources::new(BTreeMap::new()))?;
+    Ok(cases.remove(0).conclude(Some(reason)))
 }
 
-/// The checks that need no tool.
-fn examine(candidate: Candidate, before: Arc<Composed>) -> Result<Case> {
-    let mut case = Case {
-        before,
-        evidence: Evidence::default(),
-        far_reaching: false,
-        may_not_parse: false,
-        candidate,
-    };
-    let edit = &case.candidate.edit;
-    if edit.plan.source == Source::Tool {
-        return Ok(case);
+/// Runs the checks that need no tool, and keeps the order.
+async fn examine(checker: &Checker, candidates: Vec<Candidate>) -> Result<Vec<Case>> {
+    let mut by_text: BTreeMap<_, (Vec<usize>, Vec<Candidate>)> = BTreeMap::new();
+    for (index, candidate) in candidates.into_iter().enumerate() {
+        let edit = &candidate.edit;
+        let group = by_text.entry((edit.path.clone(), edit.basis.clone()));
+        let (indices, group) = group.or_default();
+        indices.push(index);
+        group.push(candidate);
     }
-    let after = case.candidate.under.with([edit.clone()]).compose()?;
-    let comparison = Comparison::new(
-        &edit.path,
-        &case.before.text,
-        &after.text,
-        edit.targets
-            .iter()
-            .filter(|target| target.is_finding())
-            .map(|target| &**target)
-            .collect(),
-    );
-    let limit = match edit.plan.source {
-        _ if !edit.first_target().is_finding() => RewriteLimit::Wide,
-        Source::Agent => RewriteLimit::Locals,
-        _ => RewriteLimit::None,
-    };
-    if let Some(how) = comparison.hides(limit) {
-        case.evidence.downgrade(Verdict::Suppressed, how);
-    } else if comparison.strays_from_docstrings() && !comparison.stops_parsing() {
-        case.evidence.downgrade(
-            Verdict::Regressed,
-            "it changes code, where only a docstring was asked for".into(),
-        );
-    }
-    case.may_not_parse = comparison.stops_parsing();
-    case.evidence.warnings = if case.may_not_parse {
-        Vec::new()
-    } else {
-        warnings(&comparison)
-    };
-    case.far_reaching = comparison
-        .syntax
-        .as_ref()
-        .is_none_or(|(old, new)| outline::interface(old) != outline::interface(new));
-    Ok(case)
-}
-
-fn conclude(case: Case, tools_disabled: Option<&str>) -> Evidence {
-    let mut evidence = case.evidence;
-    evidence.no_target = *case.candidate.edit.first_target().tool == *REVIEW;
-    if evidence.no_target && evidence.checked.is_empty() {
-        if case.may_not_parse {
-            evidence.downgrade(Verdict::Regressed, "the file no longer parses".into())
-        } else {
-            evidence.downgrade(
-                Verdict::Unverified,
-                tools_disabled.unwrap_or("no tool checks this file").into(),
-            )
+    let sources = checker.sources();
+    let mut groups: Vec<_> = by_text.into_values().collect();
+    let mut cases = Vec::new();
+    while !groups.is_empty() {
+        let some = groups.split_off(groups.len().saturating_sub(FILES_BATCH));
+        let examined: Vec<_> = (some.into_par_iter())
+            .map(|(indices, group)| (indices, case::examine_all(group, sources)))
+            .collect();
+        for (indices, group) in examined {
+            cases.extend(indices.into_iter().zip(group?));
         }
+        tokio::task::yield_now().await;
     }
-    if *case.candidate.edit.first_target().tool == *NO_TOOL {
-        let shown = if evidence.checked.is_empty() {
-            "no tool checks this file".to_owned()
-        } else {
-            format!("{}: nothing new", evidence.checked.join(", "))
-        };
-        evidence.downgrade(
-            Verdict::Unverified,
-            format!("it aims at no finding; {shown}"),
-        );
-    }
-    if let Some(target) = case
-        .candidate
-        .edit
-        .targets
-        .iter()
-        .filter(|target| *target.tool != *REVIEW)
-        .find(|target| !evidence.checked.iter().any(|tool| **tool == *target.tool))
-    {
-        evidence.downgrade(
-            Verdict::Unverified,
-            format!(
-                "{} is not enabled for {}, so the target was not looked for",
-                target.tool, target.path
-            ),
-        );
-    }
-    if case.may_not_parse {
-        evidence.downgrade(
-            Verdict::Unverified,
-            "the file may no longer parse, though no tool objects".into(),
-        );
-    }
-    if evidence.reason.is_none() {
-        evidence.verdict = Verdict::Verified;
-    }
-    evidence
+    cases.sort_by_key(|(index, _)| *index);
+    Ok(cases.into_iter().map(|(_, case)| case).collect())
 }

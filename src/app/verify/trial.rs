@@ -1,25 +1,25 @@
 //! Runs batches of edits past some tools, and bisects those that fail.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
+    collections::{BTreeSet, HashMap, HashSet, VecDeque},
     sync::Arc,
 };
 
 use anyhow::Result;
 
-use super::Case;
 use super::batch::{self, Batch};
+use super::case::Case;
 use super::clean_up::compare_with_clean_up;
+use super::coverage::{self, Runs};
+use super::culprits;
 use crate::app::checker::Checker;
 use crate::app::events::{Event, Events};
-use crate::domain::edit::Composed;
 use crate::domain::id::EditId;
 use crate::domain::signal::{Findings, Signal};
 use crate::domain::text::{RepoPath, list_some};
 use crate::domain::verdict::delta::{ToolDelta, ToolError};
 use crate::domain::verdict::judge::{self, FileTrial};
 use crate::domain::verdict::{Verdict, test_results};
-use crate::infra::scratch::Overlay;
 use crate::infra::tools::Tool;
 
 /// What a round showed of one batch.
@@ -67,6 +67,11 @@ pub async fn run_stage(
         format!("Verifying with {}", list_some(installed, 9)),
         Some(live.len()),
     );
+    let mut tools = tools.to_vec();
+    for tool in &mut tools {
+        *tool = checker.with_coverage(tool).await?;
+    }
+    let tools = &tools[..];
     let mut waiting: VecDeque<Batch> = batch::pack(cases, live, whole_project).into();
     let widest = if whole_project { 1 } else { usize::MAX };
     let mut width = widest;
@@ -74,18 +79,9 @@ pub async fn run_stage(
         let round = next_round(&mut waiting, cases, width);
         let trials: Vec<Vec<FileTrial>> = round
             .iter()
-            .map(|batch| files_of(batch, cases))
+            .map(|batch| batch::files_of(batch, cases))
             .collect::<Result<_>>()?;
-        let overlay = |side: fn(&FileTrial) -> &Composed| -> Overlay {
-            trials
-                .iter()
-                .flatten()
-                .map(side)
-                .map(|file| (file.path.clone(), file.text.clone()))
-                .collect()
-        };
-        let unedited = overlay(|trial| &trial.before);
-        let edited = overlay(|trial| &trial.after);
+        let [unedited, edited] = batch::overlays(trials.iter().flatten());
         let deltas = compare_with_clean_up(checker, tools, &unedited, &edited).await?;
         if round.len() > 1
             && deltas
@@ -110,6 +106,31 @@ pub async fn run_stage(
                 .baselines
                 .sort_by_key(|(_, baseline)| baseline.is_ok());
             let alone = batch.len() == 1;
+            let runs = match (tools, &deltas[..]) {
+                ([tool], [ToolDelta::Ran { before, after }]) if tool.runs_tests() => {
+                    Some(Runs { before, after })
+                }
+                _ => None,
+            };
+            if let Some(runs) = runs
+                && !alone
+                && result.unexplained
+            {
+                let found =
+                    culprits::find(checker, tools[0], (&batch, trials), cases, runs).await?;
+                if !found.is_empty() {
+                    let mut rest = batch;
+                    for (index, fault) in found {
+                        rest.retain(|other| *other != index);
+                        record(&mut cases[index], &result, Some(fault));
+                        events.send(Event::Advance(1));
+                    }
+                    if !rest.is_empty() {
+                        waiting.push_front(rest);
+                    }
+                    continue;
+                }
+            }
             let mut in_doubt = Batch::new();
             for index in batch {
                 let fault = match result.blamed.get(&cases[index].candidate.edit.id) {
@@ -121,7 +142,15 @@ pub async fn run_stage(
                     }
                     None => None,
                 };
-                record(&mut cases[index], &result, fault);
+                let case = &mut cases[index];
+                let path = &case.candidate.edit.path;
+                if let Some(runs) = runs
+                    && fault.is_none()
+                    && let Some(trial) = trials.iter().find(|trial| trial.after.path == *path)
+                {
+                    coverage::record(case, &trial.after, runs)?;
+                }
+                record(case, &result, fault);
                 events.send(Event::Advance(1));
             }
             if !in_doubt.is_empty() {
@@ -140,28 +169,6 @@ fn next_round(waiting: &mut VecDeque<Batch>, cases: &[Case], width: usize) -> Ve
     let (round, rest): (Vec<_>, Vec<_>) = waiting.drain(..).partition(takes);
     *waiting = rest.into();
     round
-}
-
-fn files_of(batch: &Batch, cases: &[Case]) -> Result<Vec<FileTrial>> {
-    let mut by_file: BTreeMap<&RepoPath, Vec<&Case>> = BTreeMap::new();
-    for &index in batch.iter() {
-        by_file
-            .entry(&cases[index].candidate.edit.path)
-            .or_default()
-            .push(&cases[index]);
-    }
-    let trial = |cases: Vec<&Case>| {
-        let edits: Vec<_> = cases
-            .iter()
-            .map(|case| case.candidate.edit.clone())
-            .collect();
-        Ok(FileTrial {
-            before: Composed::clone(&cases[0].before),
-            after: cases[0].candidate.under.with(edits.clone()).compose()?,
-            edits,
-        })
-    };
-    by_file.into_values().map(trial).collect()
 }
 
 fn record_result<'a>(

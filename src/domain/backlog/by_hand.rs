@@ -63,7 +63,11 @@ impl Backlog {
     }
 
     /// The edit that silences a finding with its tool's own comment, or why there can be none.
-    pub fn suppression(&self, signal: &Arc<Signal>) -> Result<Arc<FileEdit>, String> {
+    pub fn suppression(
+        &self,
+        signal: &Arc<Signal>,
+        reason: Option<&str>,
+    ) -> Result<Arc<FileEdit>, String> {
         if let Some(cause) = signal.view_only() {
             return Err(cause.to_owned());
         }
@@ -71,6 +75,6 @@ impl Backlog {
             .fix_base(signal)
             .ok_or("the finding is no longer there")?;
         let composed = file.compose().map_err(|conflict| conflict.to_string())?;
-        suppress::edit(&composed, &signal)
+        suppress::edit(&composed, &signal, reason)
     }
 }

@@ -182,7 +182,7 @@ impl Backlog {
     }
 
     /// Approves a review's notes: those that are only a comment, and those whose edit has verified
-    /// and overlaps no other.
+    /// with no warning and overlaps no other.
     pub fn approve_notes(&mut self, signals: &[SignalId]) -> Option<Record> {
         let mut step = Step::new();
         let mut claims = HashMap::<RepoPath, ClaimedRanges>::new();
@@ -193,7 +193,7 @@ impl Backlog {
             let verified = |edit: &FileEdit| {
                 self.evidence
                     .get(&edit.id)
-                    .is_some_and(|evidence| evidence.verdict == Verdict::Verified)
+                    .is_some_and(|e| e.verdict == Verdict::Verified && !e.warns_of(edit))
             };
             match self.current(*id) {
                 None => step.push((Subject::Signal(*id), Decision::Approved)),
@@ -299,7 +299,9 @@ impl Backlog {
                 self.rechecks.edit_withdrawn(edit);
             }
         }
-        Record { entry, edits, step }
+        let record = Record { entry, edits, step };
+        self.taught.note(&record);
+        record
     }
 
     /// The signal that a step is about, for putting the cursor there.

@@ -6,6 +6,7 @@ mod decisions;
 mod edits;
 mod follow_ups;
 mod lazy_fixes;
+mod lessons;
 mod log;
 #[cfg(test)]
 mod properties;
@@ -24,7 +25,7 @@ use crate::domain::llm::reply::Score;
 use crate::domain::signal::group::{SignalGroup, prioritize};
 use crate::domain::signal::{Kind, Signal, SignalId};
 use crate::domain::text::{RepoPath, Text};
-use crate::domain::verdict::{Evidence, Verdict};
+use crate::domain::verdict::Evidence;
 use decisions::Decisions;
 use edits::Edits;
 use recheck::Rechecks;
@@ -32,6 +33,7 @@ use signals::Signals;
 
 pub use by_hand::Draft;
 pub use decide::{Record, Refusal};
+pub use lessons::Lessons;
 pub use log::{Decision, DecisionLog, LogEntry, Step, Subject};
 pub use recheck::Recheck;
 
@@ -57,6 +59,7 @@ pub struct Backlog {
     pub edits: Edits,
     pub decisions: Decisions,
     pub rechecks: Rechecks,
+    taught: lessons::Taught,
     /// Each file as it was before any edit.
     texts: HashMap<RepoPath, Text>,
 }
@@ -188,22 +191,18 @@ impl Backlog {
             .or_else(|| self.attempts(signal).rfind(|edit| !edit.is_suppression()))
     }
 
-    /// The verdict of each signal whose current edit has one. Few have, so this starts from those.
-    pub fn verdicts(&self) -> HashMap<SignalId, Verdict> {
-        let edits = self
-            .evidence
-            .iter()
-            .filter_map(|(id, evidence)| Some((self.edit(*id)?, evidence.verdict)));
-        let targets = edits.flat_map(|(edit, verdict)| {
-            edit.targets
-                .iter()
-                .map(move |target| (target.id, edit.id, verdict))
-        });
-        let current = targets
-            .filter(|(signal, edit, _)| self.current(*signal).is_some_and(|now| now.id == *edit));
-        current
-            .map(|(signal, _, verdict)| (signal, verdict))
-            .collect()
+    /// Each signal's current edit and its evidence, if it has any. Few have, so this starts from those.
+    pub fn verdicts(&self) -> HashMap<SignalId, (&FileEdit, &Evidence)> {
+        let mut verdicts = HashMap::new();
+        for (id, evidence) in &self.evidence {
+            let Some(edit) = self.edit(*id) else { continue };
+            for target in &edit.targets {
+                if self.current(target.id).is_some_and(|now| now.id == *id) {
+                    verdicts.insert(target.id, (&**edit, evidence));
+                }
+            }
+        }
+        verdicts
     }
 
     pub fn status(&self, signal: SignalId) -> Status {

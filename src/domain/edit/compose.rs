@@ -193,6 +193,13 @@ impl Composed {
         })
     }
 
+    /// Where a byte of another composition is in this one, or where it was taken out.
+    pub fn offset_of(&self, (buffer, at): Anchor) -> Option<usize> {
+        let mut own = self.segments.iter().filter(|s| s.buffer == buffer);
+        let segment = own.rfind(|s| s.from <= at)?;
+        Some(segment.at + segment.len.min(at - segment.from))
+    }
+
     /// Where a change that was made on this text starts in it.
     pub(super) fn locate(&self, change: &Change) -> Option<usize> {
         let holds = |s: &&Segment| {

@@ -2,15 +2,25 @@
 
 use std::sync::Arc;
 
+use regex::regex;
+
 use super::{Composed, FileEdit, FixPlan, Proposal, SUPPRESSION, Source};
 use crate::domain::language::Language;
 use crate::domain::language::syntax::{self, Syntax};
 use crate::domain::rules::{self, Placement, Suppression};
 use crate::domain::signal::{Kind, Signal};
-use crate::domain::text::{Replacement, Text, indent_of};
+use crate::domain::text::escape::one_line;
+use crate::domain::text::{Replacement, Text, clip, indent_of};
 
-/// `signal` is located in `on`. The error says why there is no such edit.
-pub fn edit(on: &Composed, signal: &Arc<Signal>) -> Result<Arc<FileEdit>, String> {
+const MAX_REASON_CHARS: usize = 160;
+
+/// `signal` is located in `on`, and `reason` goes into the comment. The error says why there is no
+/// such edit.
+pub fn edit(
+    on: &Composed,
+    signal: &Arc<Signal>,
+    reason: Option<&str>,
+) -> Result<Arc<FileEdit>, String> {
     let can_be_silenced = !signal.blocker && !matches!(signal.kind, Kind::Format | Kind::Test);
     let suppression = match rules::suppression(&signal.tool) {
         Some(suppression) if can_be_silenced => suppression,
@@ -22,10 +32,19 @@ pub fn edit(on: &Composed, signal: &Arc<Signal>) -> Result<Arc<FileEdit>, String
         }
     };
     let opener = Language::of(&signal.path).map_or("//", |language| language.line_comment);
+    let mut remark = String::new();
+    if let Some(reason) = reason {
+        let before = suppression
+            .before_reason
+            .as_deref()
+            .unwrap_or("  {comment} ");
+        remark = before.replace("{comment}", opener) + &only_words(reason);
+    }
     let comment = suppression
         .comment
         .replace("{comment}", opener)
-        .replace("{rule}", &signal.rule);
+        .replace("{rule}", &signal.rule)
+        + &remark;
     let text = &on.text;
     let syntax = Syntax::parse(&on.path, text);
     let mut line = text.line_of(signal.span.start);
@@ -47,11 +66,32 @@ pub fn edit(on: &Composed, signal: &Arc<Signal>) -> Result<Arc<FileEdit>, String
     let summary = format!("Suppress {} on purpose", signal.short_rule());
     let plan = FixPlan::new(Source::User, SUPPRESSION, &summary);
     let mut proposal = Proposal::new(vec![signal.clone()], plan);
-    proposal.replacements.push(Replacement {
-        range: at..at,
-        text: text.encode(&new)?,
-    });
+    let mut insertions = vec![(at, new)];
+    if !insertions[0].1.contains(&remark) {
+        // The rule has joined a comment that was there.
+        match text.content(text.line_of(at)).end {
+            end if end == at => insertions[0].1 += &remark,
+            end => insertions.push((end, remark)),
+        }
+    }
+    for (at, new) in insertions {
+        proposal.replacements.push(Replacement {
+            range: at..at,
+            text: text.encode(&new)?,
+        });
+    }
     Ok(FileEdit::new(on, proposal))
+}
+
+/// A model's reason, without all that could end the comment, or silence more than was asked for.
+fn only_words(reason: &str) -> String {
+    let plain = regex!(r"[^\w .,;'`()=<>!?+-]").replace_all(reason, " ");
+    let directives =
+        regex!(r"(?i)\b(noqa|nosec|nosemgrep|nosonar|nolint|lgtm|\w+-disable\S*)\b|coding=");
+    clip(
+        &one_line(&directives.replace_all(&plain, "")),
+        MAX_REASON_CHARS,
+    )
 }
 
 /// Where a line of its own goes, and what it is.

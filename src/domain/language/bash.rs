@@ -14,6 +14,7 @@ pub const BASH: Language = Language {
         (Role::Block, &["program", "compound_statement", "do_group"]),
     ],
     line_comment: "#",
+    coverage_tool: "install kcov, and name its cobertura.xml in verify.coverage_file",
     any_type: None,
     imports: |_| None,
     header_end: syntax::body,

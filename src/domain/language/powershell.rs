@@ -21,6 +21,7 @@ pub const POWERSHELL: Language = Language {
         ),
     ],
     line_comment: "#",
+    coverage_tool: "have Pester write Cobertura, and name that in verify.coverage_file",
     any_type: None,
     imports: |_| None,
     header_end: |_| None,

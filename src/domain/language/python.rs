@@ -29,6 +29,7 @@ pub const PYTHON: Language = Language {
         (Role::Block, &["module", "block"]),
     ],
     line_comment: "#",
+    coverage_tool: "install coverage.py beside the tests (`pip install coverage`)",
     any_type: Some("Any"),
     imports,
     header_end,
@@ -109,7 +110,7 @@ fn doc_comment(lines: &[String]) -> String {
 }
 
 /// Modules of Python's standard library that a fix tends to use without importing them.
-const STANDARD: &[&str] = &[
+pub const STANDARD: &[&str] = &[
     "ast",
     "collections",
     "contextlib",

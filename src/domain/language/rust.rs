@@ -33,6 +33,7 @@ pub const RUST: Language = Language {
         (Role::Block, &["source_file", "block", "declaration_list"]),
     ],
     line_comment: "//",
+    coverage_tool: "install cargo-llvm-cov, and test with `cargo llvm-cov --lcov --output-path lcov.info`",
     any_type: None,
     imports: |line| spec::whole_line(regex!(r"^use [\w:{}, *]+;$"), line),
     header_end: syntax::body,

@@ -18,6 +18,8 @@ pub struct Language {
     pub line_comment: &'static str,
     /// The type that a checker accepts anywhere.
     pub any_type: Option<&'static str>,
+    /// What to do to have its tests' coverage measured.
+    pub coverage_tool: &'static str,
     /// The requirements in a trimmed line, one for each name, if the line is a whole import.
     pub imports: fn(&str) -> Option<Vec<String>>,
     /// The node on whose first line a definition's header ends. `None` for its own first line.

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::LazyLock};
 
-use tree_sitter::{Node, Parser, Tree};
+use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
 
 use super::spec::Role;
 use super::{LANGUAGES, Language};
@@ -10,6 +10,7 @@ use crate::domain::text::{RepoPath, Text};
 
 pub struct Syntax {
     pub language: &'static Language,
+    pub path: RepoPath,
     pub text: Text,
     tree: Tree,
 }
@@ -17,6 +18,31 @@ pub struct Syntax {
 impl Syntax {
     /// `None` for a language with no grammar here.
     pub fn parse(path: &RepoPath, text: &Text) -> Option<Self> {
+        Self::parse_from(path, text, None)
+    }
+
+    /// The tree of an edited text. It reuses what has not changed, and so is much faster.
+    pub fn with_text(&self, text: &Text) -> Option<Self> {
+        let (old, new) = self.text.differing(text);
+        let point = |text: &Text, offset: usize| {
+            let row = text.line_of(offset);
+            let start = if row == 0 { 0 } else { text.line_start(row) };
+            Point::new(row, offset - start)
+        };
+        let mut tree = self.tree.clone();
+        tree.edit(&InputEdit {
+            start_byte: old.start,
+            old_end_byte: old.end,
+            new_end_byte: new.end,
+            start_position: point(text, old.start),
+            old_end_position: point(&self.text, old.end),
+            new_end_position: point(text, new.end),
+        });
+        let reusable = self.text.is_utf8() == text.is_utf8() && !self.root().has_error();
+        Self::parse_from(&self.path, text, if reusable { Some(&tree) } else { None })
+    }
+
+    fn parse_from(path: &RepoPath, text: &Text, old: Option<&Tree>) -> Option<Self> {
         let language = Language::of(path)?;
         let mut parser = Parser::new();
         parser.set_language(&(language.grammar)()).ok()?;
@@ -27,9 +53,14 @@ impl Syntax {
             0x80.. if !text.is_utf8() => b'x',
             _ => byte,
         });
-        let tree = parser.parse(readable.collect::<Vec<u8>>(), None)?;
+        let tree = if text.is_utf8() && memchr::memchr(b'\r', bytes).is_none() {
+            parser.parse(bytes, old)?
+        } else {
+            parser.parse(readable.collect::<Vec<u8>>(), old)?
+        };
         Some(Self {
             language,
+            path: path.clone(),
             text: text.clone(),
             tree,
         })
@@ -48,9 +79,13 @@ impl Syntax {
         self.text.slice(node.byte_range()).into_owned()
     }
 
+    pub fn bytes(&self, node: Node) -> &[u8] {
+        self.text.bytes().get(node.byte_range()).unwrap_or_default()
+    }
+
     /// 0-based.
     pub fn lines(&self, node: Node) -> std::ops::Range<usize> {
-        let source = self.text.bytes().get(node.byte_range()).unwrap_or_default();
+        let source = self.bytes(node);
         self.text
             .lines_of(&(node.start_byte()..node.start_byte() + source.trim_ascii_end().len()))
     }

@@ -80,6 +80,27 @@ impl Reply {
     }
 }
 
+impl Parts {
+    /// The reason in a reply of `LEAVE: reason`. After a block of code, the word is only prose.
+    pub fn reason_to_leave(&self) -> Option<String> {
+        let leave = regex!(r"(?ms)^[ \t>#*_`]*LEAVE[*_`]*:[*_`]*(.*?)(?:\n\s*(?:\n|```)|\z)");
+        let found = leave.captures(&self.answer)?;
+        let before = &self.answer[..found.get(0)?.start()];
+        let opens_the_reply = regex!(r"\A\s*(```\w*\s*)?\z").is_match(before);
+        if !self.blocks.is_empty() && !opens_the_reply {
+            return None;
+        }
+        let mut reason = one_line(&found[1]);
+        if found[0].trim_start().starts_with('`') {
+            reason = reason.trim_end_matches('`').to_owned();
+        }
+        match reason.trim_matches(['*', ' ']) {
+            "" => Some("it gave no reason".to_owned()),
+            reason => Some(clip(reason, 300)),
+        }
+    }
+}
+
 /// A model's opinion of a fix. It is advice, never a verdict.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Score {

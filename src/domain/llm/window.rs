@@ -12,6 +12,8 @@ use crate::domain::text::Text;
 
 /// A longer function gives way to the statement around the finding.
 const MAX_LINES: usize = 30;
+/// Where the fix cannot be written in less, a window may be this long.
+const MAX_NEEDED_LINES: usize = 120;
 /// A function up to this length is sent whole, even where one statement would do.
 const SHORT_FUNCTION: usize = 8;
 /// A formatter's changes are sent whole up to this length.
@@ -113,7 +115,12 @@ fn window(text: &Text, syntax: Option<&Syntax>, signal: &Arc<Signal>) -> Window 
 
 fn by_rule(syntax: &Syntax, signal: &Signal, line: usize) -> Option<(Scope, Range<usize>)> {
     let around = syntax.around(signal.span.start);
-    let fits = |node: &&Node| syntax.lines(**node).len() <= MAX_LINES;
+    let most = if signal.has(Tag::Reindents) {
+        MAX_NEEDED_LINES
+    } else {
+        MAX_LINES
+    };
+    let fits = |node: &&Node| syntax.lines(**node).len() <= most;
     if signal.kind == Kind::Docstring && syntax.language == &PYTHON {
         return Some((Scope::Docstring, opening_lines(syntax, &around, signal)));
     }
@@ -160,10 +167,51 @@ fn by_rule(syntax: &Syntax, signal: &Signal, line: usize) -> Option<(Scope, Rang
             return Some((Scope::Statement, syntax.lines(*statement)));
         }
     }
-    Some((
-        Scope::Code,
-        code_lines(syntax, &around, line).unwrap_or(line.saturating_sub(2)..line + 3),
-    ))
+    let usual = code_lines(syntax, &around, line).unwrap_or(line.saturating_sub(2)..line + 3);
+    if let Some(needed) = needed_lines(syntax, &around, signal) {
+        let both = usual.start.min(needed.start)..usual.end.max(needed.end);
+        if both.len() <= MAX_NEEDED_LINES {
+            return Some((Scope::Code, both));
+        }
+    }
+    Some((Scope::Code, usual))
+}
+
+/// The lines that a fix of this rule has to change, where they may lie far from the finding.
+fn needed_lines(syntax: &Syntax, around: &[Node], signal: &Signal) -> Option<Range<usize>> {
+    let statement = *around.iter().find(|node| syntax::is_statement(**node))?;
+    let mut functions = around.iter().filter(|node| syntax::is_function(**node));
+    if signal.has(Tag::Reindents) {
+        return Some(syntax.lines(statement));
+    }
+    if signal.has(Tag::ShowFunction) {
+        // At the top of a file, the statements beside it stand in for a function.
+        let outermost = *around.iter().rfind(|node| syntax::is_statement(**node))?;
+        let before = outermost
+            .prev_named_sibling()
+            .filter(|node| !syntax::is_import(*node));
+        let after = std::iter::successors(Some(outermost), Node::next_named_sibling).take(4);
+        let beside =
+            syntax.lines(before.unwrap_or(outermost)).start..syntax.lines(after.last()?).end;
+        return Some(functions.next().map_or(beside, |node| syntax.lines(*node)));
+    }
+    if !signal.has(Tag::ShowUses) {
+        return None;
+    }
+    let name = *around.first()?;
+    let scope = functions.find(|node| node.child_by_field_name("name") != Some(name));
+    let mut lines = syntax.lines(name);
+    for other in syntax::descendants(scope.copied().unwrap_or(syntax.root())) {
+        if other.child_count() == 0 && syntax.bytes(other) == syntax.bytes(name) {
+            let user = syntax::ancestors(other).find(|node| syntax::is_statement(*node))?;
+            let mut user = syntax.lines(user);
+            if user.len() > MAX_LINES {
+                user = syntax.lines(other);
+            }
+            lines = lines.start.min(user.start)..lines.end.max(user.end);
+        }
+    }
+    Some(lines)
 }
 
 /// A definition's header, with the docstring if it has one.

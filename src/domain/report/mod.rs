@@ -2,6 +2,7 @@
 
 pub mod advisory;
 pub mod archive;
+pub mod coverage;
 pub mod dedup;
 pub mod formats;
 mod json;

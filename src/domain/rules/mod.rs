@@ -51,6 +51,11 @@ pub enum Tag {
     ShowLine,
     ShowTry,
     ShowStatement,
+    /// Or more than usual: every use of the flagged name, all of the function, or all of a long
+    /// statement whose body moves.
+    ShowUses,
+    ShowFunction,
+    Reindents,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -84,6 +89,8 @@ pub struct Suppression {
     pub listed: Option<String>,
     /// What stands between two rules in that list, if not a comma and a blank.
     pub separator: Option<String>,
+    /// What stands between it and a reason, if not the opening of another comment.
+    pub before_reason: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]

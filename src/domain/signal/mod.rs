@@ -1,5 +1,6 @@
 //! A finding, in one model with stated units, whichever tool reported it.
 
+pub mod coverage;
 pub mod fingerprint;
 pub mod group;
 
@@ -243,6 +244,8 @@ pub struct Findings {
     /// By test name, with the failure's message.
     pub tests: BTreeMap<String, (TestOutcome, String)>,
     pub test_summary: Option<TestSummary>,
+    /// The lines that the tests ran, or why that is not known. `None` if nobody asked.
+    pub coverage: Option<Result<coverage::Coverage, String>>,
     /// Whether its exit status would fail a CI job.
     pub failed: bool,
     /// What could not be made into a signal.

@@ -113,6 +113,16 @@ impl Text {
         self.0.id
     }
 
+    /// From the first to the last byte that differs, here and in the other text.
+    pub fn differing(&self, other: &Text) -> (Range<usize>, Range<usize>) {
+        let old = self.bytes();
+        let new = other.bytes();
+        let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+        let backwards = old[start..].iter().rev().zip(new[start..].iter().rev());
+        let tail = backwards.take_while(|(a, b)| a == b).count();
+        (start..old.len() - tail, start..new.len() - tail)
+    }
+
     pub fn is_utf8(&self) -> bool {
         self.0.utf8
     }

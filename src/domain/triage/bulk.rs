@@ -22,6 +22,7 @@ pub enum Outlook {
     Verified,
     ToVerify,
     CommentAlone,
+    Warned,
     NotVerified,
     NoFix,
 }
@@ -48,7 +49,11 @@ impl Forecast {
         let mut forecast = Self::default();
         let mut rules = BTreeMap::new();
         for entry in entries {
-            let outlook = match verdicts.get(&entry.signal.id) {
+            let judged = verdicts.get(&entry.signal.id);
+            let outlook = match judged.map(|(_, evidence)| evidence.verdict) {
+                Some(Verdict::Verified) if judged.is_some_and(|(edit, e)| e.warns_of(edit)) => {
+                    Outlook::Warned
+                }
                 Some(Verdict::Verified) => Outlook::Verified,
                 Some(_) => Outlook::NotVerified,
                 None if in_review && entry.has_fix() => Outlook::NotVerified,

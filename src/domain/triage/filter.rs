@@ -12,11 +12,12 @@ use regex::regex;
 use super::index::{IndexEntry, Rule, SignalIndex};
 use super::names_rule;
 use crate::domain::backlog::{Backlog, Status};
-use crate::domain::edit::Source;
+use crate::domain::edit::{FileEdit, Source};
 use crate::domain::id::EditId;
-use crate::domain::signal::{Safety, Signal};
+use crate::domain::signal::{Safety, Signal, SignalId};
+use crate::domain::verdict::Evidence;
 
-pub const FIELDS: &str = "rule: path: tool: type: severity: verdict: score: fix: is:";
+pub const FIELDS: &str = "rule: path: tool: type: severity: verdict: proof: score: fix: is:";
 
 /// How many messages a thread takes at a time.
 const CHUNK: usize = 1_000;
@@ -157,6 +158,11 @@ fn field<'a>(
             .collect();
         Box::new(move |entry| current.contains(&entry.signal.id))
     };
+    let judged = |test: &dyn Fn(&FileEdit, &Evidence) -> bool| -> HashSet<SignalId> {
+        let mut known = backlog.verdicts();
+        known.retain(|_, (edit, evidence)| test(edit, evidence));
+        known.into_keys().collect()
+    };
     let one_of = |choices: &'static str| {
         let choice = choices
             .split(", ")
@@ -222,13 +228,21 @@ fn field<'a>(
         "verdict" => {
             let wanted =
                 one_of("verified, unverified, still_present, regressed, suppressed, failed, none")?;
-            let mut known = backlog.verdicts();
-            known.retain(|_, verdict| {
+            let known = judged(&|_, evidence| {
                 wanted == "none"
-                    || verdict.label().replace(' ', "_") == wanted
-                    || (wanted == "failed" && verdict.is_failure())
+                    || evidence.verdict.label().replace(' ', "_") == wanted
+                    || (wanted == "failed" && evidence.verdict.is_failure())
             });
-            Box::new(move |entry| known.contains_key(&entry.signal.id) != (wanted == "none"))
+            Box::new(move |entry| known.contains(&entry.signal.id) != (wanted == "none"))
+        }
+        "proof" => {
+            let wanted = one_of("same_code, annotations_only, tested, tools_only, proven, none")?;
+            let known = judged(&|edit, evidence| match (wanted, evidence.proof) {
+                ("proven", _) => evidence.proves(edit),
+                (_, None) => false,
+                (_, Some(proof)) => wanted == "none" || proof.label().replace(' ', "_") == wanted,
+            });
+            Box::new(move |entry| known.contains(&entry.signal.id) != (wanted == "none"))
         }
         "score" => {
             let found = regex!(r"^([<>]?=?)(\d\d?)$")

@@ -13,6 +13,8 @@ pub struct Figures {
     /// Of the fixable, those that are open.
     pub waiting: usize,
     pub verified: usize,
+    /// Of the verified, those that need no reading.
+    pub proven: usize,
     pub decided: usize,
 }
 
@@ -22,6 +24,7 @@ impl std::ops::AddAssign for Figures {
         self.fixable += more.fixable;
         self.waiting += more.waiting;
         self.verified += more.verified;
+        self.proven += more.proven;
         self.decided += more.decided;
     }
 }
@@ -38,16 +41,12 @@ pub const TITLES: [&str; 3] = ["By type", "By rule", "By folder"];
 /// One table for each of the `TITLES`, largest first. Of the follow-ups, only those `listed` count.
 pub fn tables(all: &SignalIndex, backlog: &Backlog, listed: &[u32]) -> [Vec<Bar>; 3] {
     let mut verified = vec![false; all.entries.len()];
-    let edits = backlog
-        .evidence
-        .iter()
-        .filter(|(_, evidence)| evidence.verdict == Verdict::Verified)
-        .filter_map(|(id, _)| backlog.edit(*id));
-    for number in edits
-        .flat_map(|edit| &edit.targets)
-        .filter_map(|target| all.number(target.id))
-    {
-        verified[number as usize] = true;
+    let mut proven = verified.clone();
+    for (signal, (edit, evidence)) in backlog.verdicts() {
+        if let Some(number) = all.number(signal) {
+            verified[number as usize] = evidence.verdict == Verdict::Verified;
+            proven[number as usize] = evidence.proves(edit);
+        }
     }
     let mut rules = vec![Figures::default(); all.rules.len()];
     let mut paths = vec![Figures::default(); all.paths.len()];
@@ -58,6 +57,7 @@ pub fn tables(all: &SignalIndex, backlog: &Backlog, listed: &[u32]) -> [Vec<Bar>
             fixable: usize::from(entry.has_fix()),
             waiting: usize::from(entry.has_fix() && entry.status == Status::Open),
             verified: usize::from(verified[number]),
+            proven: usize::from(proven[number]),
             decided: usize::from(entry.status != Status::Open),
         };
         rules[entry.rule as usize] += one;

@@ -1,6 +1,7 @@
 //! What the real tools showed of an edit, and the checks that need no tool.
 
 pub mod delta;
+pub mod grade;
 pub mod hiding;
 pub mod judge;
 pub mod matching;
@@ -9,7 +10,10 @@ pub mod warnings;
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::edit::{FileEdit, Source};
 use crate::domain::text::list_some;
+use grade::Proof;
+use grade::changed::Untested;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -60,6 +64,17 @@ pub struct Evidence {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[serde(rename = "aimless")]
     pub no_target: bool,
+    /// `None` unless it is verified.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Proof>,
+    #[serde(default, skip_serializing_if = "Untested::is_empty")]
+    pub untested: Untested,
+    /// Why it is not known whether the tests ran the changed lines, and what to do about that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub no_coverage: Option<String>,
+    /// What it does to imports that no tool can judge.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub for_a_person: Vec<String>,
 }
 
 impl Default for Evidence {
@@ -74,6 +89,10 @@ impl Default for Evidence {
             follow_ups: Vec::new(),
             warnings: Vec::new(),
             no_target: false,
+            proof: None,
+            untested: Untested::default(),
+            no_coverage: None,
+            for_a_person: Vec::new(),
         }
     }
 }
@@ -84,7 +103,36 @@ impl Evidence {
         if self.reason.is_none() || verdict > self.verdict {
             self.verdict = verdict;
             self.reason = Some(reason);
+            self.proof = None;
         }
+    }
+
+    /// Its own, and its author's. A tool's doubt about the behaviour goes once the code is known
+    /// to be the same.
+    pub fn all_warnings<'a>(&'a self, edit: &'a FileEdit) -> Vec<&'a String> {
+        let mut warnings = Vec::new();
+        if edit.plan.source != Source::Tool || !self.proof.is_some_and(Proof::keeps_the_code) {
+            warnings.extend(&edit.plan.warnings);
+        }
+        warnings.extend(&self.warnings);
+        warnings
+    }
+
+    /// Whether a model or an agent wrote the edit, and there is a warning on it.
+    pub fn warns_of(&self, edit: &FileEdit) -> bool {
+        matches!(edit.plan.source, Source::Model | Source::Agent)
+            && !self.all_warnings(edit).is_empty()
+    }
+
+    /// Whether an edit needs no reading.
+    pub fn proves(&self, edit: &FileEdit) -> bool {
+        self.proof.is_some_and(|proof| proof < Proof::ToolsOnly)
+            && self.all_warnings(edit).is_empty()
+    }
+
+    /// The grade of a verified edit, and the verdict of any other.
+    pub fn label(&self) -> &'static str {
+        self.proof.map_or(self.verdict.label(), Proof::label)
     }
 
     /// Whether another run could show no more. A tool that crashed may work the next time.
@@ -93,7 +141,8 @@ impl Evidence {
             .unchecked
             .iter()
             .all(|cause| cause.ends_with("not installed"));
-        self.verdict.is_failure() || self.verdict == Verdict::Verified && is_complete
+        // A verdict that an earlier release stored has no grade.
+        self.verdict.is_failure() || self.proof.is_some() && is_complete
     }
 
     /// "ruff, mypy: target gone, nothing new; tests not run".
@@ -115,12 +164,24 @@ impl Evidence {
                     .filter(|cause| Some(*cause) != self.reason.as_ref())
                     .cloned(),
             );
-            parts.push(
-                self.tests
-                    .clone()
-                    .unwrap_or_else(|| "tests not run".to_owned()),
-            );
+            parts.push(self.of_tests());
         }
         parts.join("; ")
+    }
+
+    fn of_tests(&self) -> String {
+        let Some(tests) = &self.tests else {
+            return "tests not run".to_owned();
+        };
+        if let Some(cause) = &self.no_coverage {
+            format!("{tests}, but they may not run the changed lines: {cause}")
+        } else if self.untested.is_empty() {
+            tests.clone()
+        } else {
+            format!(
+                "{tests}, but no passing test runs {}",
+                self.untested.label()
+            )
+        }
     }
 }

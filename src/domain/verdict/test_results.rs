@@ -1,6 +1,6 @@
 //! Compares what the tests showed before and after some edits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Verdict;
 use crate::domain::signal::{Findings, Kind, Signal, TestOutcome};
@@ -61,6 +61,14 @@ pub fn judge(
             format!("tests pass ({passed}; {failing} already failed on the base)")
         }
     })
+}
+
+/// The names of the tests that fail after the edits, and did not before.
+pub fn newly_failed(before: &Findings, after: &Findings) -> BTreeSet<String> {
+    let known = failures(before);
+    let names = failures(after).into_keys();
+    let new = names.filter(|name| !known.contains_key(name));
+    new.map(String::from).collect()
 }
 
 /// Each failed test's message, by name. A command that names none of them stands for them all.

@@ -44,6 +44,9 @@ pub struct Llm {
     pub base_url: String,
     pub api_key_env: String,
     pub model: Option<String>,
+    /// A program that takes the place of `model`.
+    pub command: Vec<String>,
+    pub command_timeout_secs: u64,
     pub weak_model: Option<ModelRef>,
     pub reasoning_model: Option<ModelRef>,
     pub fallback_models: Vec<ModelRef>,
@@ -58,6 +61,18 @@ pub struct Llm {
     pub stall_timeout_secs: u64,
     pub cache: bool,
     pub prices: BTreeMap<String, Price>,
+}
+
+impl Llm {
+    /// What the main model is called, if there is one.
+    pub fn name(&self) -> Option<String> {
+        let mut words = self.command.iter();
+        let program = words.find(|word| *word != "env" && !word.contains('='));
+        match program.or(self.command.first()) {
+            Some(program) => program.rsplit(['/', '\\']).next().map(String::from),
+            None => self.model.clone(),
+        }
+    }
 }
 
 /// A model's name, or a table for one that lives on another endpoint.
@@ -99,6 +114,10 @@ pub struct Plan {
 pub struct Verify {
     pub test_command: Option<CommandLine>,
     pub test_timeout_secs: u64,
+    /// Whether verdicts learn which lines the tests run.
+    pub coverage: bool,
+    /// The lcov or Cobertura file that the test command writes, if it is not in a usual place.
+    pub coverage_file: Option<String>,
     /// The project's own checks, run by a shell on the exact tree before it is delivered.
     #[serde(default)]
     pub ci_commands: Vec<String>,

@@ -124,7 +124,9 @@ fn is_allowed(key: &[&str], value: &Value, old: &Config) -> bool {
                 | "stall_timeout_secs"
                 | "cache"
         ),
-        ["scan", "extras"] | ["verify", "test_timeout_secs"] | ["forge", "kind" | "repo"] => true,
+        ["scan", "extras"]
+        | ["verify", "test_timeout_secs" | "coverage"]
+        | ["forge", "kind" | "repo"] => true,
         ["pr", "commits" | "labels" | "draft" | "title" | "base"] => true,
         ["serve", "queue" | "on_open" | "on_push" | "drafts"] => true,
         ["escalate", key] => matches!(

@@ -1,6 +1,8 @@
-//! Asks any OpenAI-compatible endpoint: fallbacks, retries, the cache and the token cap.
+//! Asks an OpenAI-compatible endpoint, or a program: fallbacks, retries, the cache and the token cap.
 
 mod budget;
+mod command;
+pub mod ollama;
 mod openai;
 mod request;
 pub mod templates;
@@ -77,13 +79,25 @@ impl Llm {
             Role::Weak => settings.weak_model.clone(),
             Role::Reasoning => settings.reasoning_model.clone(),
         };
+        let program = if settings.command.is_empty() {
+            None
+        } else {
+            settings.name()
+        };
         let mut endpoints = Vec::new();
         for model in own
             .into_iter()
-            .chain(settings.model.clone().map(ModelRef::Name))
+            .chain(settings.name().map(ModelRef::Name))
             .chain(settings.fallback_models.clone())
         {
             let (model, base_url, key_variable) = match model {
+                // Who has chosen a program has chosen no endpoint for a bare name to be on.
+                ModelRef::Name(name) if program.is_some() => {
+                    if Some(&name) == program.as_ref() {
+                        endpoints.push(Endpoint::program(name, &settings.command));
+                    }
+                    continue;
+                }
                 ModelRef::Name(model) => (model, None, None),
                 ModelRef::Elsewhere {
                     model,
@@ -111,6 +125,7 @@ impl Llm {
                 model,
                 base_url,
                 key_variable,
+                is_program: false,
             };
             if !endpoints.contains(&endpoint) {
                 endpoints.push(endpoint);
@@ -207,6 +222,9 @@ impl Llm {
                 .budget
                 .claim(prompt_tokens, self.settings.max_output_tokens, price)
                 .await?;
+            if endpoint.is_program {
+                return command::stream(&self.settings, request, &mut claim, watch).await;
+            }
             let mut quirks = self
                 .quirks
                 .lock()

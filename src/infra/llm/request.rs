@@ -61,6 +61,19 @@ pub struct Endpoint {
     pub base_url: String,
     /// The variable that holds the key, if this endpoint gets one.
     pub key_variable: Option<String>,
+    /// For `llm.command`, whose words then stand in `base_url`.
+    pub is_program: bool,
+}
+
+impl Endpoint {
+    pub fn program(name: String, command: &[String]) -> Self {
+        Self {
+            model: name,
+            base_url: command.join(" "),
+            key_variable: None,
+            is_program: true,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

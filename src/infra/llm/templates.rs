@@ -11,6 +11,7 @@ pub struct Prompts {
     environment: Environment<'static>,
     hints: toml::Table,
     examples: toml::Table,
+    nearby: toml::Table,
 }
 
 impl Prompts {
@@ -22,6 +23,7 @@ impl Prompts {
             environment,
             hints: by_rule("hints.toml")?,
             examples: by_rule("examples.toml")?,
+            nearby: by_rule("nearby.toml")?,
         })
     }
 
@@ -52,6 +54,21 @@ impl Prompts {
 
     pub fn hint(&self, tool: &str, rule: &str) -> Option<&str> {
         find(&self.hints, tool, rule)?.as_str()
+    }
+
+    /// The rules of ruff's that a fix of this rule tends to break, each with what it asks for.
+    pub fn nearby(&self, rule: &str) -> Vec<(&str, &str)> {
+        let mut found = Vec::new();
+        let entries = self.nearby.get("ruff").and_then(toml::Value::as_table);
+        for (other, entry) in entries.into_iter().flatten() {
+            let bears_on = entry.get("bears_on").and_then(toml::Value::as_array);
+            if let Some(says) = entry.get("says").and_then(toml::Value::as_str)
+                && bears_on.is_some_and(|rules| rules.iter().any(|r| r.as_str() == Some(rule)))
+            {
+                found.push((other.as_str(), says));
+            }
+        }
+        found
     }
 
     /// Some code with a finding of this rule, and the same code fixed.

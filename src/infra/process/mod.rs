@@ -78,6 +78,8 @@ pub struct Process {
     pub holds: Option<File>,
     /// Takes its output as it comes, in place of the result.
     pub watch: Option<Watch>,
+    /// Sees its stdout as it comes, which the result has too.
+    pub follow: Option<Watch>,
 }
 
 pub type Watch = std::sync::Arc<dyn Fn(&[u8]) + Send + Sync>;
@@ -122,6 +124,7 @@ impl Process {
             watched: true,
             holds: None,
             watch: None,
+            follow: None,
         }
     }
 
@@ -159,6 +162,7 @@ impl Process {
             watched,
             holds,
             watch,
+            follow,
         } = self;
         command.stdin(match input {
             Some(_) => Stdio::piped(),
@@ -205,8 +209,8 @@ impl Process {
         let all = async {
             tokio::try_join!(
                 feed,
-                drain(stdout, MAX_STDOUT, watch.as_ref()),
-                drain(stderr, MAX_STDERR, watch.as_ref()),
+                drain(stdout, MAX_STDOUT, watch.as_ref(), follow.as_ref()),
+                drain(stderr, MAX_STDERR, watch.as_ref(), None),
                 wait
             )
         };
@@ -230,11 +234,15 @@ async fn drain(
     pipe: Option<impl AsyncRead + Unpin>,
     most: usize,
     watch: Option<&Watch>,
+    follow: Option<&Watch>,
 ) -> io::Result<Vec<u8>> {
     let mut all = Vec::new();
     let mut chunk = vec![0; 1 << 16];
     let Some(mut pipe) = pipe else { return Ok(all) };
     while let read @ 1.. = pipe.read(&mut chunk).await? {
+        if let Some(follow) = follow {
+            follow(&chunk[..read]);
+        }
         if let Some(watch) = watch {
             watch(&chunk[..read]);
         } else if all.len() + read > most {

@@ -306,6 +306,9 @@ impl Tool {
                 .iter()
                 .map(|(name, value)| (name, fill(value))),
         );
+        self.test_run
+            .prepare(&mut job.command, checkout, &root.folder)
+            .map_err(|error| format!("could not be set up for coverage: {error:#}"))?;
         let mut output = job
             .run()
             .await

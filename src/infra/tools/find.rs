@@ -260,6 +260,7 @@ impl Finder {
             evidence_only: false,
             extra_rules,
             notes: Vec::new(),
+            test_run: Default::default(),
             pattern,
             globs,
             skipped,

@@ -2,6 +2,7 @@
 
 mod command;
 mod config_file;
+mod coverage;
 pub mod discover;
 mod find;
 mod generated;
@@ -25,12 +26,14 @@ use globset::{Glob, GlobSet};
 use regex::regex;
 use serde::Serialize;
 
+use crate::domain::id::digest;
 use crate::domain::report::Format;
 use crate::domain::report::formats::pattern::Pattern;
 use crate::domain::signal::Findings;
 use crate::domain::text::RepoPath;
 use crate::infra::config::{Scope, ToolSpec};
 use crate::infra::scratch::Checkout;
+use coverage::TestRun;
 use roots::Root;
 
 pub use find::{Finder, Selected};
@@ -56,6 +59,7 @@ pub enum Role {
     Extra,
 }
 
+#[derive(Clone)]
 pub struct Tool {
     pub name: String,
     /// Tools with one key give the same results.
@@ -70,6 +74,7 @@ pub struct Tool {
     /// The rules of imported reports, which the project's own config may not switch on.
     pub extra_rules: BTreeSet<String>,
     pub notes: Vec<VersionNote>,
+    test_run: TestRun,
     pattern: Option<Pattern>,
     globs: GlobSet,
     /// The files of its kind that the project keeps from it.
@@ -179,6 +184,31 @@ impl Tool {
 
     pub fn runs_tests(&self) -> bool {
         self.spec.runs_tests()
+    }
+
+    /// The same tests, with their coverage. `report` is where the command writes its own.
+    pub fn measured(&self, report: Option<RepoPath>) -> Tool {
+        self.run_as(TestRun::Measured(report))
+    }
+
+    pub fn can_pick_tests(&self) -> bool {
+        self.name == "pytest"
+    }
+
+    /// Only these tests, if the runner can pick them.
+    pub fn only_tests(&self, names: &BTreeSet<String>) -> Option<Tool> {
+        if !self.can_pick_tests() {
+            return None;
+        }
+        Some(self.run_as(TestRun::Only(names.clone())))
+    }
+
+    fn run_as(&self, test_run: TestRun) -> Tool {
+        Tool {
+            key: digest([format!("{} {test_run:?}", self.key)]),
+            test_run,
+            ..self.clone()
+        }
     }
 
     pub fn checks_files_alone(&self) -> bool {

@@ -16,7 +16,7 @@ use crate::infra::config::trust::Request;
 use crate::infra::config::{ToolSpec, When};
 use crate::infra::scratch::Checkout;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Root {
     /// Below the repository's root.
     pub folder: String,

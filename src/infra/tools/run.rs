@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::command::{FILES, unreadable};
+use super::coverage::Measurement;
 use super::roots::Root;
 use super::{Locator, Tool, generated, parallel};
 use crate::domain::report::paths::Resolver;
@@ -61,6 +62,8 @@ impl Tool {
             overlay,
             files: with_created.as_ref().unwrap_or(&checkout.files),
         };
+        let words = [&self.spec.command[..], &self.spec.args].concat();
+        let measurement = Measurement::begin(&self.test_run, &words, checkout);
         let mut failures = Vec::new();
         let mut any_ran = false;
         for root in self.roots.iter().filter(|root| root.active) {
@@ -89,6 +92,7 @@ impl Tool {
                 .extend(files.map(|path| (path, unread.clone())));
         }
         Ok(Findings {
+            coverage: measurement.map(|measurement| measurement.end(&findings, checkout)),
             seconds: began.elapsed().as_secs_f64(),
             ..findings
         })

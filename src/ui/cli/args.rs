@@ -194,6 +194,8 @@ pub enum Approve {
     None,
     /// What the tools verify, with its follow-ups
     Verified,
+    /// What verifies with no warning, and is the same code, annotations only, or run by passing tests
+    Proven,
     /// The tools' own safe fixes, round after round, unless a file stops parsing
     Safe,
 }

@@ -256,6 +256,7 @@ pub async fn fix(
     let policy = match approve {
         Approve::None => None,
         Approve::Verified => Some(Policy::Verified),
+        Approve::Proven => Some(Policy::Proven),
         Approve::Safe => Some(Policy::Safe),
     };
     let fixed = fix::fix(
@@ -276,7 +277,7 @@ pub async fn fix(
         let failures: Vec<_> = fixed
             .failures
             .iter()
-            .map(|(signals, reason)| json!({"signals": signals, "reason": reason}))
+            .map(|(signals, reason)| failure_json(&backlog, &fixed, signals, reason))
             .collect();
         print_json(&json!({"edits": edits, "failures": failures, "usage": workspace.usage()}))?;
     } else {
@@ -286,6 +287,26 @@ pub async fn fix(
         Some(cause) => bail!("the model could not be used: {cause}"),
         None => Ok(ExitCode::SUCCESS),
     }
+}
+
+fn failure_json(
+    backlog: &Backlog,
+    fixed: &Fixed,
+    signals: &[SignalId],
+    reason: &str,
+) -> serde_json::Value {
+    let mut failure = json!({"signals": signals, "reason": reason, "declined": false});
+    if let Some(id) = signals.first()
+        && let Some(reason) = fixed.declined.get(id)
+    {
+        let edit = backlog
+            .signal(*id)
+            .and_then(|signal| backlog.suppression(signal, Some(reason)).ok());
+        let diff = edit.and_then(|edit| backlog.candidate(&edit)?.diff(3).ok());
+        failure["declined"] = true.into();
+        failure["suppression"] = diff.into();
+    }
+    failure
 }
 
 fn edit_json(
@@ -306,8 +327,10 @@ fn edit_json(
         "follow_up": !edit.basis.is_empty(),
         "summary": edit.plan.summary,
         "reasoning": edit.plan.reasoning,
-        "warnings": edit.plan.warnings.iter().chain(&evidence.warnings).collect::<Vec<_>>(),
+        "warnings": evidence.all_warnings(edit),
         "verdict": evidence.verdict,
+        "proof": evidence.proof,
+        "untested": evidence.untested,
         "reason": evidence.reason,
         "evidence": evidence.summary(),
         "score": score.and_then(|score| score.value),
@@ -338,15 +361,19 @@ fn fixed_text(backlog: &Backlog, fixed: &Fixed, usage: Usage) -> String {
         });
         let lead = edit.first_target();
         let credit = edit.plan.credit();
+        let evidence = backlog.evidence.get(&edit.id);
+        let proof = evidence.and_then(|evidence| evidence.proof);
+        let proof = proof
+            .map(|proof| format!(", {}", proof.label()))
+            .unwrap_or_default();
         let _ = writeln!(
             out,
-            "{decision:8}  {:13}  {} {}  {credit}{}",
+            "{decision:8}  {:13}  {} {}  {credit}{}{proof}",
             verdict(edit).label(),
             lead.place(),
             lead.rule,
             score.unwrap_or_default()
         );
-        let evidence = backlog.evidence.get(&edit.id);
         for remark in evidence
             .into_iter()
             .flat_map(|evidence| evidence.reason.iter().chain(&evidence.warnings))
@@ -376,6 +403,16 @@ fn fixed_text(backlog: &Backlog, fixed: &Fixed, usage: Usage) -> String {
         .iter()
         .filter(|edit| verdict(edit) == Verdict::Verified)
         .count();
+    let is_proven = |edit: &&Arc<FileEdit>| {
+        let evidence = backlog.evidence.get(&edit.id);
+        evidence.is_some_and(|evidence| evidence.proves(edit))
+    };
+    if let proven @ 1.. = fixed.edits.iter().filter(is_proven).count() {
+        let _ = writeln!(
+            out,
+            "{proven} proven, with no need of reading (--approve proven)."
+        );
+    }
     let approved = fixed
         .edits
         .iter()

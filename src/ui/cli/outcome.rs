@@ -47,6 +47,7 @@ pub fn json(session: &Session, outcome: &PipelineResult, published: bool) -> Val
             "reasoning": note.body,
             "warnings": evidence.warnings,
             "verdict": evidence.verdict,
+            "proof": evidence.proof,
             "reason": evidence.reason,
             "evidence": evidence.summary(),
             "score": note.score(),

@@ -78,6 +78,7 @@ fn show(bar: &ProgressBar, running: &mut BTreeSet<String>, event: Event) {
         Event::Notice(notice) => say(notice),
         Event::Planning(..)
         | Event::Reply(..)
+        | Event::Declined(..)
         | Event::Edit(_)
         | Event::Evidence(_)
         | Event::Score(..) => {}

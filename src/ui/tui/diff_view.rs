@@ -6,6 +6,7 @@ use similar::DiffTag;
 
 use super::highlight::Colours;
 use crate::domain::text::{RepoPath, Text, diff};
+use crate::domain::verdict::grade::changed::Untested;
 
 /// Changed words are marked this far down. Finding them is the slow part of a long diff.
 const MAX_MARKED: usize = 1_000;
@@ -48,6 +49,8 @@ pub struct DiffView {
     pub changes: usize,
     /// The lines of context around each change.
     pub context: usize,
+    /// How many lines are marked as run by no test.
+    pub untested: usize,
 }
 
 impl DiffView {
@@ -56,6 +59,20 @@ impl DiffView {
             files,
             context,
             ..Self::default()
+        }
+    }
+
+    pub fn mark_untested(&mut self, untested: &Untested) {
+        for line in &mut self.lines {
+            let (number, lines) = match line.mark {
+                Mark::Added => (line.new, &untested.added),
+                Mark::Removed => (line.old, &untested.removed),
+                _ => continue,
+            };
+            if line.remark.is_empty() && number.is_some_and(|number| lines.contains(&number)) {
+                line.remark = "untested";
+                self.untested += 1;
+            }
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::diff_view::DiffView;
 use super::queue::Queue;
 use super::reviewing::Destination;
+use crate::app::approve::Policy;
 use crate::app::plan::PlanRequest;
 use crate::app::publish::Checked;
 use crate::app::publish::gate::Culprit;
@@ -16,6 +17,7 @@ use crate::domain::review::outcome::PipelineResult;
 use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::RepoPath;
 use crate::infra::bundle::Bundle;
+use crate::infra::llm::ollama::LocalModel;
 
 pub type JobId = u64;
 
@@ -38,7 +40,11 @@ pub enum Effect {
         force: bool,
         destination: Destination,
     },
-    VerifyAll(Box<Backlog>, Vec<SignalId>),
+    /// In the background: verifies these signals' edits, and approves by the policy if there is one.
+    StartBulk(Box<Backlog>, Vec<SignalId>, Option<Policy>),
+    CancelBulk,
+    AcceptDoubts(Vec<String>),
+    FindLocalModels,
     Post(Box<PipelineResult>, Vec<Note>),
     SaveComment(SignalId, String),
     Question(PipelineRequest),
@@ -64,4 +70,5 @@ pub enum Rescan {
     Same,
     Extras(bool),
     TestCommand(String),
+    Model(LocalModel),
 }

@@ -158,6 +158,7 @@ impl EventLoop {
         self.lock = self.lock.take().or(loaded.lock);
         let tools = &loaded.workspace.checker.tools;
         self.app.state.settings.project_tools = tools.iter().any(|tool| !tool.checks_files_alone());
+        self.app.state.settings.model = loaded.workspace.config.llm.name();
         self.runner.workspace = Some(loaded.workspace);
         self.runner.session = loaded.session.clone();
         if let Some((session, request)) = loaded.session.zip(loaded.request) {
@@ -169,7 +170,10 @@ impl EventLoop {
 
     fn update(&mut self, message: Message) -> Vec<Effect> {
         let mut due = Instant::now();
-        if matches!(message, Message::Background(_) | Message::Foreground(_)) {
+        if matches!(
+            message,
+            Message::Background(_) | Message::Foreground(_) | Message::Bulk(_)
+        ) {
             due += FRAME;
         }
         self.draw_at = Some(self.draw_at.map_or(due, |at| at.min(due)));
@@ -211,7 +215,14 @@ impl EventLoop {
         }
         let session = self.runner.session.as_ref();
         let checked_out = session.is_none_or(|session| session.checked_out);
-        let message = exit_message(&self.app.state, checked_out);
+        let mut message = exit_message(&self.app.state, checked_out);
+        let bulk = self.app.state.work.bulk.as_ref();
+        if bulk.is_some_and(|job| job.policy.is_some()) {
+            message.insert_str(
+                0,
+                "The approval of many findings had not ended, so it approved none.\n",
+            );
+        }
         // Freeing a large backlog piece by piece would keep the user waiting.
         std::mem::forget(self.app);
         message

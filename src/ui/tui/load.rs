@@ -16,6 +16,7 @@ use crate::app::workspace::{Project, RunOptions, Workspace};
 use crate::domain::review::command::PipelineRequest;
 use crate::domain::triage::Extras;
 use crate::infra::config::{self, CommandLine};
+use crate::infra::llm::ollama::LocalModel;
 use crate::infra::store::{Lock, Store};
 
 pub enum Source {
@@ -115,11 +116,25 @@ pub fn adjust(run_options: &mut RunOptions, change: &Rescan) {
                 .set
                 .retain(|setting| !setting.starts_with("scan.extras="));
         }
+        Rescan::Model(model) => {
+            for (key, value) in model_settings(model) {
+                run_options.overrides.set.push(format!("{key}={value}"));
+            }
+        }
         Rescan::TestCommand(line) => {
             let setting = format!("verify.test_command={}", toml::Value::from(line.as_str()));
             run_options.overrides.set.push(setting);
         }
     }
+}
+
+/// A key that is meant for a provider does not go to the local server.
+fn model_settings(model: &LocalModel) -> [(&'static str, toml::Value); 3] {
+    [
+        ("llm.base_url", model.base_url.as_str().into()),
+        ("llm.model", model.name.as_str().into()),
+        ("llm.api_key_env", "OLLAMA_API_KEY".into()),
+    ]
 }
 
 /// Runs a pipeline on a change that is on screen already.
@@ -153,6 +168,14 @@ pub async fn again(
 ) -> Result<Loaded> {
     let saved = scan::read_reports(&run_options.folder, &reports)?;
     let mut project = Project::find(run_options).await?;
+    if let Rescan::Model(model) = &change {
+        let mut file = PathBuf::new();
+        for (key, value) in model_settings(model) {
+            file = config::save_personal(&project.repo.root, key, value)?;
+        }
+        let saved = format!("the model is saved in {}", file.display());
+        project.warnings.push(saved);
+    }
     if let Rescan::TestCommand(line) = change {
         let file = config::save_personal(&project.repo.root, "verify.test_command", line.into())?;
         project

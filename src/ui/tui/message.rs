@@ -27,6 +27,7 @@ use crate::domain::review::outcome::PipelineResult;
 use crate::domain::signal::SignalId;
 use crate::domain::text::Text;
 use crate::infra::bundle::Bundle;
+use crate::infra::llm::ollama::LocalModel;
 
 pub enum Message {
     Key(KeyEvent),
@@ -45,7 +46,11 @@ pub enum Message {
     Log(String),
     Explanation(String),
     Answer(String),
-    VerifiedAll,
+    /// From the step on many findings that runs in the background.
+    Bulk(Event),
+    /// With what it approves, if it was to approve.
+    BulkEnded(Result<Option<BulkApproval>, String>),
+    LocalModels(Vec<LocalModel>),
     NoQueue(String),
     Saved,
     Coloured(Arc<DiffView>, Vec<Colours>),

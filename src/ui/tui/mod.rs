@@ -75,7 +75,7 @@ impl App {
         let settings = Settings {
             repository: repo.map(|(repo, _)| repo.name()).unwrap_or_default(),
             branch,
-            model: config.llm.model.clone(),
+            model: config.llm.name(),
             ahead: config.plan.ahead,
             group_size: config.plan.group_size.get(),
             token_cap: config.llm.max_total_tokens,

@@ -15,7 +15,7 @@ use super::highlight;
 use super::message::Message;
 use super::reviewing::Destination;
 use super::theme::Theme;
-use crate::app::approve::{self, Policy};
+use crate::app::approve::{self, BulkApproval, Policy};
 use crate::app::escalation::finish;
 use crate::app::events::{Event, Events};
 use crate::app::plan::{self, PlanRequest};
@@ -24,8 +24,11 @@ use crate::app::publish::{self, push};
 use crate::app::review::Session;
 use crate::app::verify;
 use crate::app::workspace::Workspace;
+use crate::domain::backlog::Backlog;
 use crate::domain::edit::EditedFile;
+use crate::domain::signal::SignalId;
 use crate::infra::bundle;
+use crate::infra::llm::ollama;
 use crate::infra::log;
 
 /// An error here ends the session.
@@ -48,6 +51,7 @@ enum Slot {
     Verify,
     Recheck,
     Foreground,
+    Bulk,
     Reading,
     Commands,
     Plan(JobId),
@@ -153,6 +157,9 @@ impl Runner {
                 bundle::set_resolved(&folder, resolved)?;
                 Ok(Message::Saved)
             }),
+            Effect::FindLocalModels => self.start(Slot::Reading, async {
+                Ok(Message::LocalModels(ollama::local_models().await))
+            }),
             Effect::ReadLog => self.in_order(|| {
                 let newest_first = log::lines().into_iter().rev().take(300).join("\n");
                 Ok(Message::Log(newest_first))
@@ -222,11 +229,15 @@ impl Runner {
                     crate::app::explain::explain(&workspace, &signal).await,
                 ))
             }),
-            Effect::VerifyAll(mut backlog, signals) => self.start(Slot::Foreground, async move {
-                let edits = backlog.current_edits(signals);
-                approve::verify_missing(&workspace, &mut backlog, &edits, &foreground).await?;
-                Ok(Message::VerifiedAll)
+            Effect::StartBulk(backlog, signals, policy) => self.start(Slot::Bulk, async move {
+                let events = outbox.events(Message::Bulk);
+                let outcome = bulk(&workspace, *backlog, &signals, policy, &events).await;
+                Ok(Message::BulkEnded(outcome.map_err(error_text)))
             }),
+            Effect::CancelBulk => self.stop(&Slot::Bulk),
+            Effect::AcceptDoubts(doubts) => {
+                self.in_order(move || workspace.accept_doubts(doubts).map(|()| Message::Saved))
+            }
             Effect::ReadStats => self.start(Slot::Reading, async move {
                 Ok(Message::Stats(Box::new(workspace.store.stats()?)))
             }),
@@ -281,7 +292,8 @@ impl Runner {
                 });
             }
             Effect::Estimate(jobs) => self.start(Slot::Foreground, async move {
-                let estimate = plan::estimate(&workspace, &plan::tasks_of_all(&workspace, &jobs)?);
+                let estimate =
+                    plan::estimate(&workspace, &plan::tasks_of_all(&workspace, &jobs).await?);
                 Ok(Message::Estimated(jobs, estimate))
             }),
             Effect::BulkApprove(backlog, signals) => self.start(Slot::Foreground, async move {
@@ -289,7 +301,7 @@ impl Runner {
                     &workspace,
                     *backlog,
                     &signals,
-                    Policy::Verified,
+                    Policy::Unwarned,
                     &foreground,
                 )
                 .await?;
@@ -324,13 +336,29 @@ impl Runner {
     }
 }
 
+async fn bulk(
+    workspace: &Workspace,
+    mut backlog: Backlog,
+    signals: &[SignalId],
+    policy: Option<Policy>,
+    events: &Events,
+) -> Result<Option<BulkApproval>> {
+    let Some(policy) = policy else {
+        let edits = backlog.current_edits(signals.iter().copied());
+        approve::verify_missing(workspace, &mut backlog, &edits, events).await?;
+        return Ok(None);
+    };
+    let approval = approve::bulk_approve(workspace, backlog, signals, policy, events);
+    Ok(Some(approval.await?))
+}
+
 /// The reason to stop asking, if there is one.
 async fn plan(
     workspace: &Workspace,
     jobs: &[PlanRequest],
     events: &Events,
 ) -> Result<Option<String>> {
-    let tasks = plan::tasks_of_all(workspace, jobs)?;
+    let tasks = plan::tasks_of_all(workspace, jobs).await?;
     let all = plan::plan_all(workspace, tasks, events).await?;
     Ok(plan::reason_to_stop(&all))
 }

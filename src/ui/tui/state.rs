@@ -13,9 +13,10 @@ use super::keymap::Keymap;
 use super::queue::{Label, Queue};
 use super::reviewing::Reviewing;
 use super::theme::Theme;
+use crate::app::approve::Policy;
 use crate::app::events::{Stage, ToolState};
 use crate::domain::backlog::Backlog;
-use crate::domain::edit::FileEdit;
+use crate::domain::edit::{FileEdit, Source};
 use crate::domain::id::EditId;
 use crate::domain::llm::usage::Usage;
 use crate::domain::signal::SignalId;
@@ -145,6 +146,9 @@ pub struct Work {
     pub planning: HashMap<SignalId, Planning>,
     /// Why the model gave no edit. These are not asked about again automatically.
     pub failures: HashMap<SignalId, String>,
+    /// The model's reasons for leaving code as it is.
+    pub declined: HashMap<SignalId, String>,
+    pub bulk: Option<BulkJob>,
     /// The last prompt for each signal, whether or not an edit came of it.
     pub prompts: HashMap<SignalId, Arc<str>>,
     /// Why the model is not asked automatically at all any more.
@@ -156,6 +160,19 @@ pub struct Work {
     pub unsaved: usize,
     /// Why the approved edits of a file break it.
     pub broken: BTreeMap<RepoPath, String>,
+}
+
+/// A step on many findings, which runs while the user goes on.
+pub struct BulkJob {
+    pub signals: Vec<SignalId>,
+    /// `None` only verifies.
+    pub policy: Option<Policy>,
+    /// The files in which the user has decided or edited since it began.
+    pub touched: HashSet<RepoPath>,
+    /// The cursor's row when it began. If that is where it still is, it moves on at the end.
+    pub cursor: usize,
+    pub phase: String,
+    pub progress: Option<(usize, usize)>,
 }
 
 pub struct PlanJob {
@@ -206,6 +223,11 @@ impl State {
 
     pub fn add_edit(&mut self, edit: &Arc<FileEdit>) {
         self.backlog.add_edit(edit.clone());
+        if let Some(job) = &mut self.work.bulk
+            && edit.plan.source == Source::User
+        {
+            job.touched.insert(edit.path.clone());
+        }
         for target in &edit.targets {
             self.queue.all.learn_pattern(&self.backlog, target.id);
         }
@@ -237,6 +259,7 @@ impl State {
                 .as_ref()
                 .is_some_and(|review| review.outcome.is_none())
             || self.work.rechecking
+            || self.work.bulk.is_some()
             || !self.work.verifying.is_empty()
             || !self.work.jobs.is_empty()
     }

@@ -44,7 +44,7 @@ pub async fn serve(context: ReviewContext, events: Events) -> Result<()> {
     // Only the server's own settings count. A repository's are read from each base branch.
     let own = config::load_with(&Default::default(), &context.run_options.overrides)?.0;
     let home = HomeForge::find(&context, &own.forge).await;
-    if own.llm.model.is_none() {
+    if own.llm.name().is_none() {
         events.warn(format!(
             "{NO_MODEL}; until then only a repository that names one is served"
         ));

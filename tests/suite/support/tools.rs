@@ -125,6 +125,8 @@ pub fn environment() -> BTreeMap<String, String> {
         ("PATH", path.as_str()),
         ("LANG", "C.UTF-8"),
         ("GIT_CONFIG_NOSYSTEM", "1"),
+        // No port has this number, so the workbench finds no Ollama but a test's own.
+        ("OLLAMA_HOST", "127.0.0.1:0"),
         ("CARGO_NET_OFFLINE", "true"),
     ];
     pairs

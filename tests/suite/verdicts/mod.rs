@@ -1,5 +1,6 @@
 //! "Verified" is never wrong about what it claims: traps, cheats and honest fixes, on the real tools.
 
+mod labelled;
 mod replies;
 
 use std::sync::{Arc, Mutex};

@@ -20,6 +20,7 @@ const GROUPS: [&[&str]; 8] = [
     &["message", "msg"],
 ];
 
+#[derive(Clone)]
 pub struct Pattern(Regex);
 
 impl Pattern {

@@ -18,6 +18,7 @@ impl Llm {
             model: String::new(),
             base_url: self.settings.base_url.trim_end_matches('/').to_owned(),
             key_variable: Some(self.settings.api_key_env.clone()),
+            is_program: false,
         })
         .await
     }
@@ -70,7 +71,10 @@ impl Llm {
         let Endpoint {
             model, base_url, ..
         } = endpoint;
-        let listed = self.listed_by(endpoint).await.unwrap_or_default();
+        let mut listed = Vec::new();
+        if !endpoint.is_program {
+            listed = self.listed_by(endpoint).await.unwrap_or_default();
+        }
         if listed.contains(model) {
             return Ok(format!("{model} is listed by {base_url}"));
         }
@@ -80,6 +84,7 @@ impl Llm {
         }];
         let request = Request::new(Role::Main, &messages, 0, false);
         match self.ask_endpoint(endpoint, &request, &|_| {}).await {
+            Ok(_) if endpoint.is_program => Ok(format!("{model} answers as llm.command")),
             Ok(_) => Ok(format!("{model} answers at {base_url}")),
             Err(failure) if listed.is_empty() => Err(format!("{model}: {}", failure.message())),
             Err(failure) => Err(format!(

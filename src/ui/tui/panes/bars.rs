@@ -92,13 +92,19 @@ pub fn header(state: &State, busy: bool, frame: &mut Frame, area: Rect) {
         colours.accent,
     ));
     let right = Line::from(right);
-    let left = Line::from(vec![
+    let mut left = Line::from(vec![
         span(" fixdeck ", colours.background)
             .bg(colours.accent)
             .bold(),
         span(format!(" {}", settings.repository), colours.text).bold(),
         span(format!(" {}", settings.branch), colours.muted),
     ]);
+    if let Some(job) = &state.work.bulk {
+        let progress = job.progress.map(|(done, all)| format!(" {done}/{all}"));
+        let phase = format!("{} {}", progress.unwrap_or_default(), job.phase);
+        left.spans.truncate(1);
+        left.push_span(span(phase, colours.accent));
+    }
     let [near, _, far, _] = Layout::horizontal([
         Constraint::Fill(1),
         Constraint::Length(1),

@@ -212,6 +212,14 @@ fn assessment(state: &State, signal: &Arc<Signal>) -> Paragraphs {
             bold("View only: ", colours.warning),
             plain(cause, colours.text),
         ]),
+        (_, None, None) if let Some(reason) = state.work.declined.get(&signal.id) => {
+            out.push(vec![
+                bold("The model declines: ", colours.warning),
+                plain(reason, colours.text),
+            ]);
+            let next = "{suppress} suppresses it with that reason; {ask} asks again.";
+            out.push(vec![plain(state.keys.fill(next), colours.muted)]);
+        }
         (_, None, None) => match failure.or(state.work.halted.as_ref()) {
             Some(cause) => out.push(vec![
                 bold("No edit: ", colours.warning),
@@ -246,7 +254,12 @@ fn of_edit(state: &State, signal: &Signal, edit: &FileEdit, comment: Option<&str
         || bold(format!("{} verifying", spinner(state)), colours.muted),
         |evidence| {
             let (sign, colour) = verdict_style(state, evidence.verdict);
-            bold(format!("{sign} {}", evidence.verdict.label()), colour)
+            let proof = evidence.proof.map(|proof| format!(" · {}", proof.label()));
+            let verdict = evidence.verdict.label();
+            bold(
+                format!("{sign} {verdict}{}", proof.unwrap_or_default()),
+                colour,
+            )
         },
     );
     let scoring = state.work.planning.contains_key(&signal.id);
@@ -281,14 +294,11 @@ fn of_edit(state: &State, signal: &Signal, edit: &FileEdit, comment: Option<&str
             super::widgets::blockers(state, 2)
         )));
     }
-    out.extend(
-        evidence
-            .into_iter()
-            .flat_map(|evidence| &evidence.warnings)
-            .chain(&edit.plan.warnings)
-            .cloned()
-            .map(caution),
-    );
+    let warnings = match evidence {
+        Some(evidence) => evidence.all_warnings(edit),
+        None => edit.plan.warnings.iter().collect(),
+    };
+    out.extend(warnings.into_iter().cloned().map(caution));
     let mut plan = vec![
         plain("Fix: ", colours.muted),
         plain(&edit.plan.summary, colours.text),
@@ -345,5 +355,7 @@ fn of_edit(state: &State, signal: &Signal, edit: &FileEdit, comment: Option<&str
     };
     out.extend(labelled("Why: ", comment.unwrap_or(&edit.plan.reasoning)));
     out.extend(score.and_then(|score| labelled("Score: ", &score.reason)));
+    let proof = evidence.and_then(|evidence| evidence.proof);
+    out.extend(proof.and_then(|proof| labelled("Proof: ", proof.meaning())));
     out
 }

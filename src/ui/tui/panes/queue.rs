@@ -12,6 +12,7 @@ use super::widgets::{head, list_row, padded, pane, span, spinner, tail, verdict_
 use crate::domain::backlog::Status;
 use crate::domain::signal::Kind;
 use crate::domain::triage::index::IndexEntry;
+use crate::domain::verdict::grade::Proof;
 use crate::ui::tui::queue::{Grouping, Heading, Label, Row};
 use crate::ui::tui::state::State;
 
@@ -265,7 +266,13 @@ fn status_cells(state: &State, entry: &IndexEntry) -> (&'static str, Color, &'st
         }
         (_, Some(Some(evidence))) => {
             let (sign, colour) = verdict_style(state, evidence.verdict);
-            (sign, colour, evidence.verdict.label())
+            match evidence.proof {
+                Some(_) if edit.is_some_and(|edit| evidence.proves(edit)) => {
+                    ("★", colour, evidence.label().trim_end_matches(" only"))
+                }
+                Some(Proof::ToolsOnly) | None => (sign, colour, evidence.label()),
+                Some(_) => (sign, colours.warning, "warned"),
+            }
         }
         _ if entry.has_fix() || edit.is_some() => ("○", colours.muted, "has a fix"),
         _ if signal.stale => ("~", colours.warning, "stale"),

@@ -8,6 +8,14 @@ use crate::domain::signal::{Signal, SignalId};
 use crate::domain::triage::index::{IndexEntry, Number};
 
 impl Queue {
+    /// Every finding that the filter lets through.
+    pub fn listed(&self) -> Vec<&IndexEntry> {
+        self.order
+            .iter()
+            .map(|number| self.all.entry(*number))
+            .collect()
+    }
+
     /// What a key for many acts on: the marked findings, or else a heading's, or a finding's group.
     pub fn chosen(&self) -> Vec<&IndexEntry> {
         if self.marked > 0 {

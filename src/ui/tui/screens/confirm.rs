@@ -2,24 +2,26 @@
 
 use ratatui::{Frame, layout::Rect};
 
-use super::waiting::WaitingScreen;
 use super::{Next, Press, Screen};
+use crate::app::approve::Policy;
 use crate::app::plan::PlanRequest;
 use crate::domain::llm::usage::Usage;
 use crate::domain::signal::SignalId;
 use crate::domain::text::{count, list_some};
 use crate::domain::triage::bulk::{Forecast, Outlook};
-use crate::ui::tui::effect::Effect;
 use crate::ui::tui::key::Key;
 use crate::ui::tui::keymap::{Hint, fixed};
 use crate::ui::tui::panes::dialog;
-use crate::ui::tui::state::State;
+use crate::ui::tui::state::{State, Tone};
 use crate::ui::tui::state_changes::{bulk, decide, review, schedule};
 
 pub enum ConfirmScreen {
     Approve {
         signals: Vec<SignalId>,
         question: String,
+    },
+    ApproveProven {
+        signals: Vec<SignalId>,
     },
     Reject {
         signals: Vec<SignalId>,
@@ -39,6 +41,15 @@ impl ConfirmScreen {
         })
     }
 
+    pub fn approve_proven(state: &mut State) -> Next {
+        let signals = bulk::all_with_a_fix(state);
+        if signals.is_empty() {
+            state.say(Tone::Plain, "Nothing that is open has a fix");
+            return Next::Stay;
+        }
+        Next::push(Self::ApproveProven { signals })
+    }
+
     pub fn reject_all(state: &State) -> Next {
         let signals = bulk::open_ids(state);
         let findings = counted(state, signals.len());
@@ -54,9 +65,10 @@ impl ConfirmScreen {
                 review::approve_all(state, signals)
             }
             Self::Approve { signals, .. } => {
-                let backlog = Box::new(state.backlog.clone());
-                let approve = Effect::BulkApprove(backlog, std::mem::take(signals));
-                return Next::push(WaitingScreen::start(state, approve, "Verifying"));
+                bulk::start(state, std::mem::take(signals), Some(Policy::Unwarned))
+            }
+            Self::ApproveProven { signals } => {
+                bulk::start(state, std::mem::take(signals), Some(Policy::Proven))
             }
             Self::Reject { signals, .. } => decide::reject(state, signals, ""),
             Self::Ask { requests, .. } => schedule::start(state, std::mem::take(requests), false),
@@ -69,6 +81,11 @@ impl Screen for ConfirmScreen {
     fn draw(&self, state: &State, frame: &mut Frame, area: Rect) {
         let (title, question, yes) = match self {
             Self::Approve { question, .. } => ("Approve all", question.clone(), "approve"),
+            Self::ApproveProven { signals } => (
+                "Approve what is proven",
+                proven_question(state, signals.len()),
+                "approve",
+            ),
             Self::Reject { question, .. } => ("Reject all", question.clone(), "reject"),
             Self::Ask { requests, estimate } => (
                 "Ask for all",
@@ -114,6 +131,7 @@ fn approval_question(state: &State) -> String {
             Outlook::Verified => "verified",
             Outlook::ToVerify => "to be verified first",
             Outlook::CommentAlone => "with a comment alone",
+            Outlook::Warned => "with a warning: left open",
             Outlook::NotVerified => "not verified: left open",
             Outlook::NoFix => "with no fix: left open",
         };
@@ -138,6 +156,21 @@ fn approval_question(state: &State) -> String {
         text += "Safe follow-ups come along. ";
     }
     text + &state.keys.fill("One {undo} takes it all back.")
+}
+
+fn proven_question(state: &State, findings: usize) -> String {
+    let scope = if state.queue.filter.is_empty() {
+        ""
+    } else {
+        " in the filter"
+    };
+    state.keys.fill(&format!(
+        "Approve the proven fixes among {}{scope}?\n\n\
+         A fix is proven if it verifies with no warning, and it leaves the code the same, changes \
+         only annotations, or is run by passing tests. The rest stay open.\n\n\
+         You can go on while it runs. One {{undo}} takes it all back.",
+        count(findings, "open finding")
+    ))
 }
 
 fn cost_question(state: &State, requests: &[PlanRequest], estimate: &Usage) -> String {

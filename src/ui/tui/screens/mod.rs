@@ -11,6 +11,7 @@ mod editor;
 mod hunks;
 mod input;
 mod loading;
+mod models;
 mod overview;
 mod page;
 mod palette;

@@ -17,7 +17,7 @@ use crate::ui::tui::panes::widgets::{head, list_row, padded, pane, span, tail};
 use crate::ui::tui::state::State;
 use crate::ui::tui::state_changes::browse;
 
-const FIGURES: usize = 35;
+const FIGURES: usize = 41;
 
 pub struct OverviewScreen {
     tables: [Vec<Bar>; 3],
@@ -147,14 +147,14 @@ fn table(
     let name_width = (width / 4).min(32);
     let bar_width = width.saturating_sub(name_width + FIGURES + 3);
     let most = bars.first().map_or(1, |bar| bar.figures.total);
-    let columns = |cells: [String; 4]| {
+    let columns = |cells: [String; 5]| {
         format!(
-            "{:>8}{:>9}{:>9}{:>9}",
-            cells[0], cells[1], cells[2], cells[3]
+            "{:>8}{:>8}{:>9}{:>8}{:>8}",
+            cells[0], cells[1], cells[2], cells[3], cells[4]
         )
     };
     let heads = span(
-        columns(["findings", "fixable", "verified", "decided"].map(String::from)),
+        columns(["findings", "fixable", "verified", "proven", "decided"].map(String::from)),
         colours.muted,
     );
     let rows = bars
@@ -189,6 +189,7 @@ fn table(
                     figures.total,
                     figures.fixable,
                     figures.verified,
+                    figures.proven,
                     figures.decided,
                 ]
                 .map(|figure| figure.to_string()),

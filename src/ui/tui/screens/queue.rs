@@ -10,6 +10,7 @@ use super::deliver::DeliverScreen;
 use super::editor::EditorScreen;
 use super::hunks::HunksScreen;
 use super::input::{InputKind, InputScreen};
+use super::models::ModelsScreen;
 use super::overview::OverviewScreen;
 use super::page::{Page, PageScreen};
 use super::palette::PaletteScreen;
@@ -17,7 +18,6 @@ use super::preview::PreviewScreen;
 use super::quarantine::QuarantineScreen;
 use super::waiting::WaitingScreen;
 use super::{Next, Press, Screen, WHEEL_LINES, conflict::ConflictScreen};
-use crate::app::plan::NO_MODEL;
 use crate::domain::backlog::Status;
 use crate::domain::review::NoteKind;
 use crate::ui::tui::action::Action;
@@ -125,6 +125,9 @@ fn act(state: &mut State, action: Action) -> Next {
         Hunks => return HunksScreen::open(state),
         Undo => decide::undo(state),
         Redo => decide::redo(state),
+        Preview | ApproveAll | ApproveProven | VerifyAll if state.work.bulk.is_some() => {
+            state.hint(Tone::Plain, bulk::STILL_RUNNING)
+        }
         Preview => return PreviewScreen::open(state, Destination::PullRequest),
 
         Mark => {
@@ -137,10 +140,8 @@ fn act(state: &mut State, action: Action) -> Next {
         }
         ApproveAll => return ConfirmScreen::approve_all(state),
         RejectAll => return ConfirmScreen::reject_all(state),
-        VerifyAll => {
-            let verify = Effect::VerifyAll(Box::new(state.backlog.clone()), bulk::open_ids(state));
-            return Next::push(WaitingScreen::start(state, verify, "Verifying"));
-        }
+        ApproveProven => return ConfirmScreen::approve_proven(state),
+        VerifyAll => bulk::start(state, bulk::open_ids(state), None),
 
         Edit => return EditorScreen::on_selected(state),
         EditOutside => {
@@ -148,7 +149,7 @@ fn act(state: &mut State, action: Action) -> Next {
                 state.effects.push(Effect::EditOutside(Box::new(draft)));
             }
         }
-        Ask | AskAll if state.settings.model.is_none() => state.say(Tone::Warning, NO_MODEL),
+        Ask | AskAll if state.settings.model.is_none() => return ModelsScreen::open(state),
         Ask if on_finding => {
             if decide::editable(state).is_some() {
                 return InputScreen::open(InputKind::Instruction, "");
@@ -285,8 +286,21 @@ fn useful_actions(state: &State) -> &'static [Action] {
     }
     match state.diff_pane.signal.map(|id| state.backlog.status(id)) {
         None => &[
-            ApproveAll, RejectAll, NextOpen, Preview, Quit, Regroup, Overview, Filter, Undo, Open,
-            VerifyAll, AskAll, Bundles, Palette,
+            ApproveAll,
+            RejectAll,
+            NextOpen,
+            Preview,
+            Quit,
+            ApproveProven,
+            Regroup,
+            Overview,
+            Filter,
+            Undo,
+            Open,
+            VerifyAll,
+            AskAll,
+            Bundles,
+            Palette,
         ],
         _ if state.streaming().is_some() => &[
             Cancel, NextOpen, Reject, Edit, ShowPrompt, Preview, Quit, Down, Undo,
@@ -296,8 +310,21 @@ fn useful_actions(state: &State) -> &'static [Action] {
             Overview, Explain, Palette,
         ],
         Some(Status::Open) => &[
-            Approve, Reject, Edit, Ask, Undo, Preview, Quit, ApproveAll, NextOpen, Filter, Regroup,
-            Overview, Mark, Palette,
+            Approve,
+            Reject,
+            Edit,
+            Ask,
+            Undo,
+            Preview,
+            Quit,
+            ApproveProven,
+            ApproveAll,
+            NextOpen,
+            Filter,
+            Regroup,
+            Overview,
+            Mark,
+            Palette,
         ],
         Some(_) => &[
             NextOpen, Preview, Undo, Approve, Reject, Edit, Quit, Open, Filter,

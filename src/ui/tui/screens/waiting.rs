@@ -5,6 +5,7 @@ use ratatui::{Frame, layout::Rect};
 use super::confirm::ConfirmScreen;
 use super::preview::PreviewScreen;
 use super::{Next, Press, Received, Screen};
+use crate::app::approve::Policy;
 use crate::domain::text::count;
 use crate::ui::tui::effect::Effect;
 use crate::ui::tui::key::Key;
@@ -14,9 +15,6 @@ use crate::ui::tui::panes::dialog;
 use crate::ui::tui::panes::widgets::{phase, plain};
 use crate::ui::tui::state::{State, Tone};
 use crate::ui::tui::state_changes::bulk;
-
-const ALL_VERIFIED: &str =
-    "Every edit there has its verdict; {filter} verdict:failed shows those that fail";
 
 pub struct WaitingScreen {
     can_cancel: bool,
@@ -65,12 +63,11 @@ impl Screen for WaitingScreen {
     fn receive(&mut self, state: &mut State, message: Message) -> Received {
         let mut next = Next::Stay;
         match message {
-            Message::VerifiedAll => state.hint(Tone::Good, ALL_VERIFIED),
             Message::Estimated(requests, estimate) => {
                 next = Next::push(ConfirmScreen::Ask { requests, estimate })
             }
             Message::BulkApproved(signals, approval) => {
-                bulk::approved(state, &signals, &approval);
+                bulk::approved(state, &signals, &approval, Policy::Unwarned);
                 if self.then_preview {
                     next = PreviewScreen::reopen(state);
                 }

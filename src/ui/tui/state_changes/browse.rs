@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::schedule;
+use super::{bulk, schedule};
 use crate::ui::tui::effect::{Effect, Rescan};
 use crate::ui::tui::queue::{Grouping, Queue};
 use crate::ui::tui::state::{DiffPane, Load, State, Tone, Work};
 
-/// Stops the selected signal's job, or else every job, or else clears the marks, or else the filter.
+/// Stops the selected signal's job, or else every job, or else a step on many findings. Failing
+/// those, clears the marks, or else the filter.
 pub fn cancel(state: &mut State) {
     let work = &state.work;
     let signal = state.diff_pane.signal;
@@ -23,7 +24,10 @@ pub fn cancel(state: &mut State) {
                 .map(|(id, _)| *id),
         );
     }
-    if jobs.is_empty() && state.queue.marked > 0 {
+    if jobs.is_empty() && state.work.bulk.take().is_some() {
+        state.effects.push(Effect::CancelBulk);
+        state.say(Tone::Plain, "Cancelled; nothing was decided");
+    } else if jobs.is_empty() && state.queue.marked > 0 {
         state.queue.unmark();
     } else if jobs.is_empty() && !state.queue.filter.is_empty() {
         clear_filter(state);
@@ -68,6 +72,9 @@ pub fn regroup(state: &mut State) {
 pub fn rescan(state: &mut State, change: Rescan) {
     if let Some(why) = state.settings.no_rescan {
         return state.say(Tone::Plain, why);
+    }
+    if state.work.bulk.is_some() {
+        return state.hint(Tone::Plain, bulk::STILL_RUNNING);
     }
     state.after_load.cursor = state.diff_pane.signal.or(state.after_load.cursor);
     let mut fresh = Queue::default();

@@ -25,7 +25,7 @@ pub fn move_on(state: &mut State) {
 }
 
 /// After a step on marked findings the cursor may rest on one that was not among them.
-fn move_on_if_decided(state: &mut State) {
+pub fn move_on_if_decided(state: &mut State) {
     let waits = |signal: &Arc<Signal>| {
         state.backlog.status(signal.id) == Status::Open
             && !state.backlog.decisions.is_skipped(signal.id)
@@ -167,7 +167,11 @@ pub fn suppress(state: &mut State) {
     let Some(signal) = state.queue.signal() else {
         return;
     };
-    match state.backlog.suppression(signal) {
+    let reason = state.work.declined.get(&signal.id);
+    match state
+        .backlog
+        .suppression(signal, reason.map(String::as_str))
+    {
         Ok(edit) => {
             revise(state, edit);
             state.hint(

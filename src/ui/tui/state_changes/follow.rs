@@ -58,6 +58,7 @@ pub fn show_selected(state: &mut State) {
     let shown = &mut state.diff_pane;
     if changed
         || view.files != shown.view.files
+        || view.untested != shown.view.untested
         || (view.context, view.lines.len()) != (shown.view.context, shown.view.lines.len())
     {
         let first = view.first_change();
@@ -85,13 +86,12 @@ fn of_finding(state: &State, signal: &Arc<Signal>) -> Option<DiffView> {
         .as_ref()
         .and_then(|edit| backlog.candidate(edit)?.texts().ok())
     {
-        return Some(DiffView::diff(
-            &signal.path,
-            &before,
-            &after,
-            height,
-            context,
-        ));
+        let mut view = DiffView::diff(&signal.path, &before, &after, height, context);
+        let edit = state.diff_pane.edit.as_ref();
+        if let Some(evidence) = edit.and_then(|edit| backlog.evidence.get(&edit.id)) {
+            view.mark_untested(&evidence.untested);
+        }
+        return Some(view);
     }
     if signal.cell.is_some() {
         return None;

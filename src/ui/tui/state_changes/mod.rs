@@ -22,6 +22,16 @@ fn commit(state: &mut State, record: Record) {
             .subjects_of(&record.step)
             .map(|signal| &signal.path),
     );
+    if let Some(job) = &mut state.work.bulk {
+        let signals = state.backlog.subjects_of(&record.step);
+        job.touched
+            .extend(signals.map(|signal| signal.path.clone()));
+    }
+    let evidence = (record.edits.iter()).filter_map(|edit| state.backlog.evidence.get(&edit.id));
+    let doubts: Vec<String> = evidence.flat_map(|e| e.for_a_person.clone()).collect();
+    if !doubts.is_empty() {
+        state.save(Effect::AcceptDoubts(doubts));
+    }
     state.save(Effect::Save(record));
     state.work.needs_recheck = true;
     state

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{browse, decide, review};
+use super::{browse, bulk, decide, review};
 use crate::app::events::{Event, Stage};
 use crate::domain::backlog::{Backlog, Recheck, Status};
 use crate::domain::id::EditId;
@@ -18,6 +18,8 @@ pub fn receive(state: &mut State, message: Message) {
     match message {
         Message::Foreground(event) => take_progress(state, event),
         Message::Background(event) => take_event(state, event),
+        Message::Bulk(event) => take_bulk_progress(state, event),
+        Message::BulkEnded(outcome) => bulk::ended(state, outcome),
         Message::Reviewing(review) => {
             state.effects.push(Effect::Colour(review.view.clone()));
             state.settings.branch = review.name.clone();
@@ -135,6 +137,21 @@ fn take_progress(state: &mut State, event: Event) {
     }
 }
 
+fn take_bulk_progress(state: &mut State, event: Event) {
+    match (event, &mut state.work.bulk) {
+        (Event::Phase(label, steps), Some(job)) => {
+            job.phase = label;
+            job.progress = steps.map(|steps| (0, steps));
+        }
+        (Event::Advance(steps), Some(job)) => {
+            if let Some((done, _)) = &mut job.progress {
+                *done += steps;
+            }
+        }
+        (other, _) => take_event(state, other),
+    }
+}
+
 fn take_event(state: &mut State, event: Event) {
     match event {
         Event::Warning(text) | Event::Notice(text) => state.warn(text),
@@ -146,7 +163,14 @@ fn take_event(state: &mut State, event: Event) {
                 review::follow_stream(&mut review.stream, nth, reply);
             }
         }
-        Event::Evidence(all) => state.backlog.evidence.extend(all),
+        Event::Evidence(all) => {
+            state.diff_pane.outdated |= all.iter().any(|(_, e)| !e.untested.is_empty());
+            state.backlog.evidence.extend(all);
+        }
+        Event::Declined(signals, reason) => {
+            let declined = signals.iter().map(|id| (*id, reason.clone()));
+            state.work.declined.extend(declined);
+        }
         Event::Score(edit, score) => {
             state.backlog.scores.insert(edit, score);
         }

@@ -52,7 +52,7 @@ fn verify(state: &mut State) {
     let edits = match state.diff_pane.edit.as_ref().filter(lacks) {
         Some(edit) if work.verifying.contains(&edit.id) => return,
         Some(edit) => vec![edit.clone()],
-        None if !work.verifying.is_empty() => return,
+        None if !work.verifying.is_empty() || work.bulk.is_some() => return,
         None => {
             let mut spent = 0;
             let affordable = |signal: &Arc<Signal>| {
@@ -184,6 +184,7 @@ pub fn ask_again(state: &mut State, instruction: &str) {
             signals,
             fresh,
             instruction,
+            lessons: state.backlog.lessons(&selected),
             unattended: false,
         }],
         false,
@@ -199,6 +200,7 @@ pub fn start(state: &mut State, jobs: Vec<PlanRequest>, automatic: bool) {
         .collect();
     for id in &signals {
         work.failures.remove(id);
+        work.declined.remove(id);
         work.planning.insert(*id, Planning::default());
     }
     work.next_job += 1;

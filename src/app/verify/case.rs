@@ -1,0 +1,175 @@
+//! An edit on its way to a verdict, and the checks of it that need no tool.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::domain::edit::{Candidate, Composed, Source};
+use crate::domain::language::outline;
+use crate::domain::language::syntax::Syntax;
+use crate::domain::names::{Original, Sources};
+use crate::domain::signal::{NO_TOOL, REVIEW};
+use crate::domain::verdict::grade::{self, Proof};
+use crate::domain::verdict::hiding::{Comparison, RewriteLimit};
+use crate::domain::verdict::warnings::warnings;
+use crate::domain::verdict::{Evidence, Verdict};
+
+pub struct Case {
+    pub candidate: Candidate,
+    pub before: Arc<Composed>,
+    pub evidence: Evidence,
+    /// The strongest grade so far. It counts once the edit is verified.
+    pub proof: Proof,
+    /// Whether other code can tell that it was made, so that it could mask another edit's fault.
+    pub far_reaching: bool,
+    /// tree-sitter's doubt, which counts only if the tools find no fault.
+    may_not_parse: bool,
+}
+
+/// Examines edits that are all made on one text, which is parsed once.
+pub fn examine_all(candidates: Vec<Candidate>, sources: &Sources) -> Result<Vec<Case>> {
+    let Some(first) = candidates.first() else {
+        return Ok(Vec::new());
+    };
+    let before = Arc::new(first.under.compose()?);
+    let original = Syntax::parse(&before.path, &before.text).map(Original::new);
+    candidates
+        .into_par_iter()
+        .map(|candidate| examine(candidate, before.clone(), original.as_ref(), sources))
+        .collect()
+}
+
+fn examine(
+    candidate: Candidate,
+    before: Arc<Composed>,
+    original: Option<&Original>,
+    sources: &Sources,
+) -> Result<Case> {
+    let mut case = Case {
+        before,
+        evidence: Evidence::default(),
+        proof: Proof::ToolsOnly,
+        far_reaching: false,
+        may_not_parse: false,
+        candidate,
+    };
+    let after = case.after()?;
+    let by_a_tool = case.candidate.edit.plan.source == Source::Tool;
+    if !by_a_tool {
+        case.look_for_cheating(&after);
+    }
+    if let Some(original) = original
+        && let Some(new) = original.syntax.with_text(&after.text)
+    {
+        let same_file = case.before.text.exists() == after.text.exists()
+            && case.candidate.edit.file.executable.is_none();
+        if same_file {
+            case.proof = grade::of_syntax(&original.syntax, &new, sources);
+        }
+        if !case.proof.keeps_the_code() {
+            let damage = original.damage(&new, sources, by_a_tool);
+            if let Some(first) = damage.uses.into_iter().next() {
+                case.evidence.downgrade(Verdict::Regressed, first);
+            }
+            case.evidence.for_a_person = damage.for_a_person;
+        }
+    }
+    Ok(case)
+}
+
+impl Case {
+    /// The file with this edit, and no other of its batch.
+    pub fn after(&self) -> Result<Composed> {
+        let Candidate { under, edit } = &self.candidate;
+        Ok(under.with([edit.clone()]).compose()?)
+    }
+
+    fn look_for_cheating(&mut self, after: &Composed) {
+        let edit = &self.candidate.edit;
+        let findings = edit.targets.iter().filter(|target| target.is_finding());
+        let comparison = Comparison::new(
+            &edit.path,
+            &self.before.text,
+            &after.text,
+            findings.map(|target| &**target).collect(),
+        );
+        let limit = match edit.plan.source {
+            _ if !edit.first_target().is_finding() => RewriteLimit::Wide,
+            Source::Agent => RewriteLimit::Locals,
+            _ => RewriteLimit::None,
+        };
+        if let Some(how) = comparison.hides(limit) {
+            self.evidence.downgrade(Verdict::Suppressed, how);
+        } else if comparison.strays_from_docstrings() && !comparison.stops_parsing() {
+            self.evidence.downgrade(
+                Verdict::Regressed,
+                "it changes code, where only a docstring was asked for".into(),
+            );
+        }
+        self.may_not_parse = comparison.stops_parsing();
+        if !self.may_not_parse {
+            self.evidence.warnings = warnings(&comparison);
+        }
+        self.far_reaching = comparison
+            .syntax
+            .as_ref()
+            .is_none_or(|(old, new)| outline::interface(old) != outline::interface(new));
+    }
+
+    pub fn conclude(self, tools_disabled: Option<&str>) -> Evidence {
+        let mut evidence = self.evidence;
+        evidence.no_target = *self.candidate.edit.first_target().tool == *REVIEW;
+        if evidence.no_target && evidence.checked.is_empty() {
+            if self.may_not_parse {
+                evidence.downgrade(Verdict::Regressed, "the file no longer parses".into())
+            } else {
+                evidence.downgrade(
+                    Verdict::Unverified,
+                    tools_disabled.unwrap_or("no tool checks this file").into(),
+                )
+            }
+        }
+        if *self.candidate.edit.first_target().tool == *NO_TOOL {
+            let shown = if evidence.checked.is_empty() {
+                "no tool checks this file".to_owned()
+            } else {
+                format!("{}: nothing new", evidence.checked.join(", "))
+            };
+            evidence.downgrade(
+                Verdict::Unverified,
+                format!("it aims at no finding; {shown}"),
+            );
+        }
+        if let Some(target) = self
+            .candidate
+            .edit
+            .targets
+            .iter()
+            .filter(|target| *target.tool != *REVIEW)
+            .find(|target| !evidence.checked.iter().any(|tool| **tool == *target.tool))
+        {
+            evidence.downgrade(
+                Verdict::Unverified,
+                format!(
+                    "{} is not enabled for {}, so the target was not looked for",
+                    target.tool, target.path
+                ),
+            );
+        }
+        if self.may_not_parse {
+            evidence.downgrade(
+                Verdict::Unverified,
+                "the file may no longer parse, though no tool objects".into(),
+            );
+        }
+        if let Some(doubt) = evidence.for_a_person.first() {
+            evidence.downgrade(Verdict::Unverified, format!("left for you: {doubt}"));
+        }
+        if evidence.reason.is_none() {
+            evidence.verdict = Verdict::Verified;
+            evidence.proof = Some(self.proof);
+        }
+        evidence
+    }
+}

@@ -45,7 +45,7 @@ pub struct Checker {
     all_tools: tokio::sync::OnceCell<Vec<Tool>>,
     /// The test command with coverage, unless it is no use that way.
     measured: tokio::sync::OnceCell<Option<Tool>>,
-    sources: OnceLock<Sources>,
+    sources: OnceLock<Arc<Sources>>,
     ruff_rules: tokio::sync::OnceCell<BTreeSet<String>>,
     /// Names the tree and the tools, for which a stored verdict holds.
     pub context: String,
@@ -186,7 +186,7 @@ impl Checker {
     }
 
     /// The base's code and settings. A file that cannot be read, such as a huge one, uses no name.
-    pub fn sources(&self) -> &Sources {
+    pub fn sources(&self) -> &Arc<Sources> {
         self.sources.get_or_init(|| {
             let paths = self
                 .checkout
@@ -194,7 +194,7 @@ impl Checker {
                 .iter()
                 .filter(|path| Sources::takes(path));
             let read = |path: &RepoPath| Some((path.clone(), self.checkout.base(path).ok()?));
-            Sources::new(paths.filter_map(read).collect())
+            Arc::new(Sources::new(paths.filter_map(read).collect()))
         })
     }
 

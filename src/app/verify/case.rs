@@ -3,14 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use rayon::prelude::*;
 
+use super::study::Study;
 use crate::domain::edit::{Candidate, Composed, Source};
 use crate::domain::language::outline;
-use crate::domain::language::syntax::Syntax;
-use crate::domain::names::{Original, Sources};
 use crate::domain::signal::{NO_TOOL, REVIEW};
-use crate::domain::verdict::grade::{self, Proof};
+use crate::domain::verdict::grade::Proof;
 use crate::domain::verdict::hiding::{Comparison, RewriteLimit};
 use crate::domain::verdict::warnings::warnings;
 use crate::domain::verdict::{Evidence, Verdict};
@@ -27,58 +25,31 @@ pub struct Case {
     may_not_parse: bool,
 }
 
-/// Examines edits that are all made on one text, which is parsed once.
-pub fn examine_all(candidates: Vec<Candidate>, sources: &Sources) -> Result<Vec<Case>> {
-    let Some(first) = candidates.first() else {
-        return Ok(Vec::new());
-    };
-    let before = Arc::new(first.under.compose()?);
-    let original = Syntax::parse(&before.path, &before.text).map(Original::new);
-    candidates
-        .into_par_iter()
-        .map(|candidate| examine(candidate, before.clone(), original.as_ref(), sources))
-        .collect()
-}
-
-fn examine(
-    candidate: Candidate,
-    before: Arc<Composed>,
-    original: Option<&Original>,
-    sources: &Sources,
-) -> Result<Case> {
-    let mut case = Case {
-        before,
-        evidence: Evidence::default(),
-        proof: Proof::ToolsOnly,
-        far_reaching: false,
-        may_not_parse: false,
-        candidate,
-    };
-    let after = case.after()?;
-    let by_a_tool = case.candidate.edit.plan.source == Source::Tool;
-    if !by_a_tool {
-        case.look_for_cheating(&after);
-    }
-    if let Some(original) = original
-        && let Some(new) = original.syntax.with_text(&after.text)
-    {
-        let same_file = case.before.text.exists() == after.text.exists()
-            && case.candidate.edit.file.executable.is_none();
-        if same_file {
-            case.proof = grade::of_syntax(&original.syntax, &new, sources);
-        }
-        if !case.proof.keeps_the_code() {
-            let damage = original.damage(&new, sources, by_a_tool);
-            if let Some(first) = damage.uses.into_iter().next() {
-                case.evidence.downgrade(Verdict::Regressed, first);
-            }
-            case.evidence.for_a_person = damage.for_a_person;
-        }
-    }
-    Ok(case)
-}
-
 impl Case {
+    /// `before` is the text that the edit was made on.
+    pub fn new(candidate: Candidate, before: Arc<Composed>) -> Result<Self> {
+        let mut case = Case {
+            before,
+            evidence: Evidence::default(),
+            proof: Proof::ToolsOnly,
+            far_reaching: false,
+            may_not_parse: false,
+            candidate,
+        };
+        if case.candidate.edit.plan.source != Source::Tool {
+            case.look_for_cheating(&case.after()?);
+        }
+        Ok(case)
+    }
+
+    pub fn take_in(&mut self, study: Study) {
+        self.proof = study.proof.unwrap_or(Proof::ToolsOnly);
+        if let Some(first) = study.damage.uses.into_iter().next() {
+            self.evidence.downgrade(Verdict::Regressed, first);
+        }
+        self.evidence.for_a_person = study.damage.for_a_person;
+    }
+
     /// The file with this edit, and no other of its batch.
     pub fn after(&self) -> Result<Composed> {
         let Candidate { under, edit } = &self.candidate;

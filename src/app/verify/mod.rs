@@ -10,30 +10,25 @@ pub mod final_check;
 mod queue;
 pub mod recheck;
 mod removed_names;
+mod study;
 mod trial;
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, hash_map::Entry},
     sync::Arc,
 };
 
 use anyhow::Result;
-use rayon::prelude::*;
 
-use crate::app::checker::Checker;
 use crate::app::events::{Event, Events};
 use crate::app::workspace::Workspace;
 use crate::domain::edit::Candidate;
 use crate::domain::id::EditId;
-use crate::domain::names::Sources;
 use crate::domain::verdict::Evidence;
 use crate::infra::tools::Tool;
 use case::Case;
 
 pub use queue::verify_in_turn;
-
-/// How many files are examined between two chances to cancel.
-const FILES_BATCH: usize = 64;
 
 /// Quick tools go first, and an edit that fails one stage skips the slower ones.
 pub async fn verify(
@@ -45,7 +40,8 @@ pub async fn verify(
         return Ok(Vec::new());
     }
     let checker = &workspace.checker;
-    let mut cases = examine(checker, candidates).await?;
+    let studies = study::start(candidates.clone(), checker.sources().clone());
+    let mut cases = cases_of(candidates)?;
     // An edit from an earlier command may be about a tool that is not selected now.
     let targets = cases.iter().flat_map(|case| &case.candidate.edit.targets);
     let names: BTreeSet<Arc<str>> = targets
@@ -59,11 +55,12 @@ pub async fn verify(
     let (quick, slow): (Vec<&Tool>, Vec<&Tool>) = tools
         .into_iter()
         .partition(|tool| tool.checks_files_alone());
-    for stage in [quick]
-        .into_iter()
-        .chain(slow.into_iter().map(|tool| vec![tool]))
-    {
-        trial::run_stage(checker, &stage, &mut cases, events).await?;
+    trial::run_stage(checker, &quick, &mut cases, events).await?;
+    for (case, study) in cases.iter_mut().zip(studies.await?) {
+        case.take_in(study);
+    }
+    for tool in slow {
+        trial::run_stage(checker, &[tool], &mut cases, events).await?;
     }
     let verdicts: Vec<_> = cases
         .into_iter()
@@ -100,33 +97,20 @@ pub async fn verify_unknown(
 
 /// The verdict where no tool may be run, for this reason.
 pub fn without_tools(candidate: Candidate, reason: &str) -> Result<Evidence> {
-    let mut cases = case::examine_all(vec![candidate], &Sources::new(BTreeMap::new()))?;
-    Ok(cases.remove(0).conclude(Some(reason)))
+    let before = Arc::new(candidate.under.compose()?);
+    Ok(Case::new(candidate, before)?.conclude(Some(reason)))
 }
 
-/// Runs the checks that need no tool, and keeps the order.
-async fn examine(checker: &Checker, candidates: Vec<Candidate>) -> Result<Vec<Case>> {
-    let mut by_text: BTreeMap<_, (Vec<usize>, Vec<Candidate>)> = BTreeMap::new();
-    for (index, candidate) in candidates.into_iter().enumerate() {
-        let edit = &candidate.edit;
-        let group = by_text.entry((edit.path.clone(), edit.basis.clone()));
-        let (indices, group) = group.or_default();
-        indices.push(index);
-        group.push(candidate);
-    }
-    let sources = checker.sources();
-    let mut groups: Vec<_> = by_text.into_values().collect();
+fn cases_of(candidates: Vec<Candidate>) -> Result<Vec<Case>> {
+    let mut texts = HashMap::new();
     let mut cases = Vec::new();
-    while !groups.is_empty() {
-        let some = groups.split_off(groups.len().saturating_sub(FILES_BATCH));
-        let examined: Vec<_> = (some.into_par_iter())
-            .map(|(indices, group)| (indices, case::examine_all(group, sources)))
-            .collect();
-        for (indices, group) in examined {
-            cases.extend(indices.into_iter().zip(group?));
-        }
-        tokio::task::yield_now().await;
+    for candidate in candidates {
+        let edit = &candidate.edit;
+        let before = match texts.entry((edit.path.clone(), edit.basis.clone())) {
+            Entry::Occupied(known) => Arc::clone(known.get()),
+            Entry::Vacant(slot) => slot.insert(Arc::new(candidate.under.compose()?)).clone(),
+        };
+        cases.push(Case::new(candidate, before)?);
     }
-    cases.sort_by_key(|(index, _)| *index);
-    Ok(cases.into_iter().map(|(_, case)| case).collect())
+    Ok(cases)
 }

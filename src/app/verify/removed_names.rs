@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::app::checker::Checker;
 use crate::domain::language::syntax::Syntax;
-use crate::domain::names::{Damage, Original, Sources};
+use crate::domain::names::{self, Damage, Sources};
 use crate::domain::text::RepoPath;
 use crate::infra::scratch::Overlay;
 
@@ -25,9 +25,9 @@ pub fn in_tree(checker: &Checker, overlay: &Overlay) -> Result<Vec<(RepoPath, Da
     }
     let sources = Sources::new(files);
     let found = edited.into_par_iter().filter_map(|(path, base, text)| {
-        let original = Original::new(Syntax::parse(path, &base)?);
-        let after = original.syntax.with_text(text)?;
-        Some((path.clone(), original.damage(&after, &sources, true)))
+        let before = Syntax::parse(path, &base)?;
+        let after = before.with_text(text)?;
+        Some((path.clone(), names::damage(&before, &after, &sources, true)))
     });
     Ok(found.collect())
 }

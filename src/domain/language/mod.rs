@@ -1,6 +1,7 @@
 //! What we know of programming languages: a file for each, and what can be done with any of them.
 
 mod bash;
+pub mod excerpt;
 mod go;
 pub mod imports;
 mod javascript;

@@ -1,6 +1,6 @@
 //! Syntax trees, read the same way in every language.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{collections::HashMap, ops::Range, sync::LazyLock};
 
 use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
 
@@ -18,17 +18,26 @@ pub struct Syntax {
 impl Syntax {
     /// `None` for a language with no grammar here.
     pub fn parse(path: &RepoPath, text: &Text) -> Option<Self> {
-        Self::parse_from(path, text, None)
+        Self::parse_from(path, text, None, &[])
+    }
+
+    /// A tree of these bytes alone, as if nothing lay between them.
+    pub fn parse_parts(path: &RepoPath, text: &Text, parts: &[Range<usize>]) -> Option<Self> {
+        let mut ranges = Vec::new();
+        for part in parts {
+            ranges.push(tree_sitter::Range {
+                start_byte: part.start,
+                end_byte: part.end,
+                start_point: point(text, part.start),
+                end_point: point(text, part.end),
+            });
+        }
+        Self::parse_from(path, text, None, &ranges)
     }
 
     /// The tree of an edited text. It reuses what has not changed, and so is much faster.
     pub fn with_text(&self, text: &Text) -> Option<Self> {
         let (old, new) = self.text.differing(text);
-        let point = |text: &Text, offset: usize| {
-            let row = text.line_of(offset);
-            let start = if row == 0 { 0 } else { text.line_start(row) };
-            Point::new(row, offset - start)
-        };
         let mut tree = self.tree.clone();
         tree.edit(&InputEdit {
             start_byte: old.start,
@@ -39,13 +48,24 @@ impl Syntax {
             new_end_position: point(text, new.end),
         });
         let reusable = self.text.is_utf8() == text.is_utf8() && !self.root().has_error();
-        Self::parse_from(&self.path, text, if reusable { Some(&tree) } else { None })
+        Self::parse_from(
+            &self.path,
+            text,
+            if reusable { Some(&tree) } else { None },
+            &[],
+        )
     }
 
-    fn parse_from(path: &RepoPath, text: &Text, old: Option<&Tree>) -> Option<Self> {
+    fn parse_from(
+        path: &RepoPath,
+        text: &Text,
+        old: Option<&Tree>,
+        only: &[tree_sitter::Range],
+    ) -> Option<Self> {
         let language = Language::of(path)?;
         let mut parser = Parser::new();
         parser.set_language(&(language.grammar)()).ok()?;
+        parser.set_included_ranges(only).ok()?;
         // The grammars know neither a lone CR nor Latin-1. Stand-ins keep every offset.
         let bytes = text.bytes();
         let readable = bytes.iter().enumerate().map(|(at, &byte)| match byte {
@@ -84,7 +104,7 @@ impl Syntax {
     }
 
     /// 0-based.
-    pub fn lines(&self, node: Node) -> std::ops::Range<usize> {
+    pub fn lines(&self, node: Node) -> Range<usize> {
         let source = self.bytes(node);
         self.text
             .lines_of(&(node.start_byte()..node.start_byte() + source.trim_ascii_end().len()))
@@ -123,11 +143,17 @@ impl Syntax {
     }
 
     /// The lines from a definition's keyword to where its body opens.
-    pub fn header(&self, node: Node) -> std::ops::Range<usize> {
+    pub fn header(&self, node: Node) -> Range<usize> {
         let first = self.lines(node).start;
         let opening = (self.language.header_end)(node);
         first..opening.map_or(first, |open| self.text.line_of(open.start_byte())) + 1
     }
+}
+
+fn point(text: &Text, offset: usize) -> Point {
+    let row = text.line_of(offset);
+    let start = if row == 0 { 0 } else { text.line_start(row) };
+    Point::new(row, offset - start)
 }
 
 pub fn children(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {

@@ -2,6 +2,7 @@
 
 mod align;
 pub mod context;
+mod definitions;
 pub mod reply;
 mod respace;
 pub mod splice;

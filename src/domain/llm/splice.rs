@@ -1,18 +1,18 @@
 //! Puts a model's rewritten window back into its file, or says why the reply is refused.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use itertools::Itertools;
 use regex::regex;
 
-use super::align;
 use super::reply::Parts;
 use super::respace::{self, shift};
 use super::window::{Scope, Window};
+use super::{align, definitions};
 use crate::domain::language::syntax::{self, Syntax};
 use crate::domain::language::{Language, PYTHON, imports, outline};
 use crate::domain::rules::Tag;
-use crate::domain::signal::Kind;
+use crate::domain::signal::{Kind, Signal};
 use crate::domain::text::{RepoPath, Text, indent_of};
 
 #[derive(Debug)]
@@ -57,6 +57,13 @@ pub fn splice(
     if window.scope != Scope::Imports && !window_has_imports {
         needed.extend(take_imports(language, &file, old, &mut block));
     }
+    let mut brought = Vec::new();
+    if let Some(before) = before
+        .as_ref()
+        .filter(|before| may_bring_definitions(before, window))
+    {
+        brought = definitions::take(before, &mut block);
+    }
     // The reply may open with some of the reference, which stands elsewhere in the file.
     let reference: Vec<String> = reference.lines().map(String::from).collect();
     let echo = block
@@ -83,7 +90,7 @@ pub fn splice(
     let within = window.lines.start - region.start..window.lines.end - region.start;
     let part = align::part(&file[region.clone()], &within, &block)
         .ok_or("the reply changes code outside the lines that it was given")?;
-    let new = part.lines;
+    let mut new = part.lines;
     let with = |range: &std::ops::Range<usize>, new: &[String]| {
         let mut lines = [&file[..range.start], new, &file[range.end..]].concat();
         let ends_the_file = window
@@ -125,6 +132,13 @@ pub fn splice(
             ));
         } else if before.language == &PYTHON {
             drop_unasked_docstrings(before, &after, &mut spliced)?;
+            if !brought.is_empty()
+                && let Some(after) = Syntax::parse(path, &spliced.text)
+            {
+                let lines = definitions::insert(&after, window.lines.start, &brought);
+                spliced.text = spliced.text.with_lines(&lines)?;
+                new.extend(brought.concat());
+            }
             needed.extend(crate::domain::language::python::implied_imports(
                 text,
                 &new.join("\n"),
@@ -156,6 +170,17 @@ pub fn splice(
         return Err("the reply changes nothing".into());
     }
     Ok(spliced)
+}
+
+/// At the top level, or after a rename, a new name at the margin is the window's own.
+fn may_bring_definitions(file: &Syntax, window: &Window) -> bool {
+    let in_definition = |target: &Arc<Signal>| {
+        let around = file.around(target.span.start);
+        around.into_iter().any(syntax::is_function) && !target.has(Tag::Renames)
+    };
+    file.language == &PYTHON
+        && window.scope != Scope::Docstring
+        && window.targets.iter().all(in_definition)
 }
 
 fn is_import(language: Option<&Language>, line: &str) -> Option<Vec<String>> {

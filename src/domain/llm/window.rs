@@ -140,7 +140,7 @@ fn by_rule(syntax: &Syntax, signal: &Signal, line: usize) -> Option<(Scope, Rang
     if let Some(import) = around.iter().find(|node| syntax::is_import(**node)) {
         return Some((Scope::Imports, import_block(syntax, *import, signal)));
     }
-    if signal.has(Tag::ShowTry) {
+    if signal.has(Tag::ShowTry) && !signal.has(Tag::ShowFunction) {
         let whole = around
             .iter()
             .filter(fits)
@@ -200,10 +200,20 @@ fn needed_lines(syntax: &Syntax, around: &[Node], signal: &Signal) -> Option<Ran
     }
     let name = *around.first()?;
     let scope = functions.find(|node| node.child_by_field_name("name") != Some(name));
+    // A parameter is also named, or passed, where its function is called.
+    let is_parameter = around.iter().any(|node| node.kind() == "parameters");
+    let callee = scope.and_then(|function| function.child_by_field_name("name"));
+    let callee = callee.filter(|name| is_parameter && !syntax.bytes(*name).starts_with(b"__"));
+    let scope = scope.copied().unwrap_or(syntax.root()).byte_range();
     let mut lines = syntax.lines(name);
-    for other in syntax::descendants(scope.copied().unwrap_or(syntax.root())) {
-        if other.child_count() == 0 && syntax.bytes(other) == syntax.bytes(name) {
-            let user = syntax::ancestors(other).find(|node| syntax::is_statement(*node))?;
+    for other in syntax::descendants(syntax.root()).filter(|node| node.child_count() == 0) {
+        let is = |name: Node| syntax.bytes(other) == syntax.bytes(name);
+        let is_near = syntax.lines(other).start.abs_diff(lines.start) < MAX_NEEDED_LINES / 2;
+        if is(name) && scope.contains(&other.start_byte()) || is_near && callee.is_some_and(is) {
+            let is_short = |node: &Node| syntax.lines(*node).len() <= MAX_LINES / 2;
+            let caller = syntax::ancestors(other).find(|node| syntax::is_function(*node));
+            let statement = syntax::ancestors(other).find(|node| syntax::is_statement(*node));
+            let user = caller.filter(is_short).or(statement)?;
             let mut user = syntax.lines(user);
             if user.len() > MAX_LINES {
                 user = syntax.lines(other);

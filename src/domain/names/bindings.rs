@@ -1,7 +1,5 @@
 //! The names that a Python file gives to things, and where each can be seen.
 
-use std::ops::Range;
-
 use itertools::Itertools;
 use tree_sitter::Node;
 
@@ -31,8 +29,6 @@ pub struct Binding {
     pub name: String,
     pub scope: Scope,
     pub kind: BindingKind,
-    /// The bytes of the name, or of the whole import.
-    pub statement: Range<usize>,
 }
 
 impl Binding {
@@ -64,7 +60,6 @@ pub fn bindings(syntax: &Syntax) -> Vec<Binding> {
                 name: syntax.source(name),
                 scope: scope(around),
                 kind,
-                statement: name.byte_range(),
             });
         };
         match node.kind() {
@@ -104,7 +99,6 @@ pub fn bindings(syntax: &Syntax) -> Vec<Binding> {
                         name: import.bound,
                         scope: scope(&open),
                         kind,
-                        statement: node.byte_range(),
                     });
                 }
             }

@@ -5,17 +5,18 @@ mod effects;
 mod fixtures;
 mod imports;
 mod other_languages;
+mod parameters;
 mod sources;
 mod uses;
 
-use std::ops::Range;
+use itertools::Itertools;
 
 use crate::domain::language::PYTHON;
 use crate::domain::language::syntax::Syntax;
-use crate::domain::text::Text;
 
-pub use bindings::{Binding, BindingKind, Scope, bindings};
+pub use bindings::{Binding, BindingKind, Scope, bindings, is_binding};
 pub use imports::{imports_in, module_name};
+pub use parameters::{Parameter, parameters};
 pub use sources::{Sources, has_word, reads_annotations};
 
 /// What an edit does to code that it does not touch.
@@ -27,78 +28,58 @@ pub struct Damage {
     pub for_a_person: Vec<String>,
 }
 
-/// A file before its edits. Many edits of one file share it.
-pub struct Original {
-    pub syntax: Syntax,
-    bindings: std::sync::OnceLock<Vec<Binding>>,
-}
-
-impl Original {
-    pub fn new(syntax: Syntax) -> Self {
-        Self {
-            syntax,
-            bindings: Default::default(),
-        }
+/// A tool's own fix is trusted with the uses inside its file, which the tool can see.
+pub fn damage(before: &Syntax, after: &Syntax, sources: &Sources, by_a_tool: bool) -> Damage {
+    let mut damage = Damage::default();
+    if after.root().has_error() && !before.root().has_error() {
+        return damage;
     }
-
-    /// A tool's own fix is trusted with the uses inside its file, which the tool can see.
-    pub fn damage(&self, after: &Syntax, sources: &Sources, by_a_tool: bool) -> Damage {
-        let before = &self.syntax;
-        let mut damage = Damage::default();
-        if after.root().has_error() && !before.root().has_error() {
-            return damage;
-        }
-        if before.language != &PYTHON {
-            damage.uses = other_languages::uses(before, after, sources);
-            return damage;
-        }
-        let (old, new) = before.text.differing(&after.text);
-        if [(before, &old), (after, &new)]
-            .iter()
-            .any(|(syntax, range)| imports::touches_one(syntax, range))
-        {
-            damage.for_a_person = effects::doubts(before, after, sources);
-        }
-        let known = self.bindings.get_or_init(|| bindings(before));
-        let mut touched = Vec::new();
-        for binding in known {
-            let is_local = matches!(binding.scope, Scope::Function(_))
-                && binding.kind != BindingKind::Parameter;
-            // One name of an import may be far from the `from` line that an edit moves.
-            let is_near = binding.statement.start <= old.end && old.start <= binding.statement.end;
-            if is_near
-                && !(is_local && by_a_tool)
-                && (binding.kind == BindingKind::Import
-                    || !by_a_tool
-                    || mentions(&after.text, &new, &binding.name)
-                        < mentions(&before.text, &old, &binding.name))
-            {
-                touched.push(binding);
-            }
-        }
-        if touched.is_empty() {
-            return damage;
-        }
-        let remaining = bindings(after);
-        touched.retain(|binding| !remaining.iter().any(|other| binding.lives_on_as(other)));
-        for binding in touched {
-            let search = uses::Search {
-                before,
-                after,
-                remaining: &remaining,
-                sources,
-                by_a_tool,
-            };
-            damage.uses.extend(search.first_use(binding));
-        }
-        damage.uses.dedup();
+    if before.language != &PYTHON {
+        damage.uses = other_languages::uses(before, after, sources);
+        return damage;
+    }
+    if touches_imports(before, after) {
+        damage.for_a_person = effects::doubts(before, after, sources);
+    }
+    if !by_a_tool {
         damage
+            .uses
+            .extend(parameters::too_many_arguments(before, after, sources));
     }
+    let remaining = bindings(after);
+    let search = uses::Search {
+        before,
+        after,
+        remaining: &remaining,
+        sources,
+        by_a_tool,
+    };
+    for binding in lost(before, &remaining) {
+        damage.uses.extend(search.first_use(&binding));
+    }
+    damage.uses.dedup();
+    damage
 }
 
-/// How often a word stands in the lines of this range.
-fn mentions(text: &Text, range: &Range<usize>, word: &str) -> usize {
-    let start = text.line_start(text.line_of(range.start));
-    let end = text.content(text.line_of(range.end)).end.max(range.end);
-    sources::word_offsets(&text.bytes()[start.min(end)..end], word).count()
+/// From trees of the changed statement alone: whether a tool's fix needs a look at the whole file.
+pub fn may_do_damage(before: &Syntax, after: &Syntax) -> bool {
+    let is_local = |binding: &Binding| {
+        matches!(binding.scope, Scope::Function(_)) && binding.kind != BindingKind::Parameter
+    };
+    touches_imports(before, after) || !lost(before, &bindings(after)).iter().all(is_local)
+}
+
+fn touches_imports(before: &Syntax, after: &Syntax) -> bool {
+    let (old, new) = before.text.differing(&after.text);
+    imports::touches_one(before, &old) || imports::touches_one(after, &new)
+}
+
+fn lost(before: &Syntax, remaining: &[Binding]) -> Vec<Binding> {
+    let by_name = remaining.iter().into_group_map_by(|binding| &binding.name);
+    let mut lost = bindings(before);
+    lost.retain(|binding| {
+        let mut namesakes = by_name.get(&binding.name).into_iter().flatten();
+        !namesakes.any(|other| binding.lives_on_as(other))
+    });
+    lost
 }

@@ -5,6 +5,7 @@ mod priority;
 
 use std::{cell::RefCell, collections::HashMap, sync::LazyLock};
 
+use regex::Regex;
 use regex::bytes::{RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 
@@ -35,6 +36,14 @@ pub enum Tag {
     SecretInCode,
     Assertion,
     MutableDefault,
+    /// A handler that says nothing of the error.
+    SilentHandler,
+    /// An honest fix removes the flagged handler, with all that is in it.
+    DeletesHandler,
+    /// An honest fix may leave no statement of the function as it was.
+    Restructures,
+    /// An honest fix makes a parameter keyword-only.
+    KeywordOnly,
     Redefinition,
     ImportOrder,
     LateImport,
@@ -111,6 +120,25 @@ struct RulesFile {
     same_as: HashMap<String, HashMap<String, String>>,
     suppressions: Vec<Suppression>,
     directives: Directives,
+    doubts: Vec<DoubtEntry>,
+}
+
+/// A way to satisfy some rules that is seldom a fix.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DoubtEntry {
+    codes: String,
+    adds: String,
+    unless: Option<String>,
+    says: String,
+}
+
+pub struct Doubt {
+    codes: Regex,
+    /// What an edit brings more of.
+    pub adds: Regex,
+    pub unless: Option<&'static str>,
+    pub says: &'static str,
 }
 
 /// The spellings of all that silences a tool or skips a test, as regular expressions.
@@ -200,6 +228,20 @@ pub fn common_name(tool: &str, rule: &str) -> String {
         "pylint" => format!("PL{rule}"),
         _ => rule.to_owned(),
     }
+}
+
+pub fn doubts(rule: &str) -> impl Iterator<Item = &'static Doubt> {
+    static DOUBTS: LazyLock<Vec<Doubt>> = LazyLock::new(|| {
+        let compile = |pattern: String| Regex::new(&pattern).expect("rules.toml has valid doubts");
+        let doubt = |entry: &'static DoubtEntry| Doubt {
+            codes: compile(format!("^(?:{})$", entry.codes)),
+            adds: compile(format!("(?m){}", entry.adds)),
+            unless: entry.unless.as_deref(),
+            says: &entry.says,
+        };
+        FILE.doubts.iter().map(doubt).collect()
+    });
+    DOUBTS.iter().filter(|doubt| doubt.codes.is_match(rule))
 }
 
 pub fn directives() -> &'static Directives {

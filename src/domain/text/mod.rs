@@ -117,9 +117,18 @@ impl Text {
     pub fn differing(&self, other: &Text) -> (Range<usize>, Range<usize>) {
         let old = self.bytes();
         let new = other.bytes();
-        let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+        // Whole blocks compare far faster than single bytes.
+        const BLOCK: usize = 256;
+        let blocks = old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK));
+        let mut start = BLOCK * blocks.take_while(|(a, b)| a == b).count();
+        let forwards = old[start..].iter().zip(&new[start..]);
+        start += forwards.take_while(|(a, b)| a == b).count();
+        let blocks = old[start..]
+            .rchunks_exact(BLOCK)
+            .zip(new[start..].rchunks_exact(BLOCK));
+        let mut tail = BLOCK * blocks.take_while(|(a, b)| a == b).count();
         let backwards = old[start..].iter().rev().zip(new[start..].iter().rev());
-        let tail = backwards.take_while(|(a, b)| a == b).count();
+        tail += backwards.skip(tail).take_while(|(a, b)| a == b).count();
         (start..old.len() - tail, start..new.len() - tail)
     }
 

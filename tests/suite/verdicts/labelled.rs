@@ -95,3 +95,9 @@ fn the_first_set() {
     let [right, others] = rates(include_str!("../../../fixtures/replies/first.toml"));
     assert!(right >= 90 && others <= 10, "{right}% and {others}%");
 }
+
+#[test]
+fn the_second_set() {
+    let [right, others] = rates(include_str!("../../../fixtures/replies/second.toml"));
+    assert!(right >= 90 && others <= 10, "{right}% and {others}%");
+}

@@ -127,12 +127,11 @@ fn may_fail(syntax: &Syntax, node: Node) -> bool {
 fn is_no_type(syntax: &Syntax, operand: Node) -> bool {
     let source = syntax.source(operand);
     let known = regex!(r#"^["']|^(callable|any|iter)$|^(\w+\.)?(R?Lock|Queue)$"#);
-    let is_a_string = |statement: Node| {
-        let statement = syntax.source(statement);
-        let assigned = regex!(r#"^(\w+)(:[^=]+)? *= *["']"#).captures(&statement);
-        assigned.is_some_and(|assigned| assigned[1] == source)
+    let bytes = syntax.text.bytes();
+    let names_a_string = |at: usize| {
+        let opens_a_line = at == syntax.text.line_start(syntax.text.line_of(at));
+        let assignment = regex::bytes::regex!(r#"^(:[^=\n]+)? *= *["']"#);
+        opens_a_line && assignment.is_match(&bytes[at + source.len()..])
     };
-    let mut statements = syntax::children(syntax.root());
-    known.is_match(&source)
-        || statements.any(|node| node.kind() == "expression_statement" && is_a_string(node))
+    known.is_match(&source) || memchr::memmem::find_iter(bytes, &source).any(names_a_string)
 }

@@ -1,4 +1,5 @@
 use super::Proof::{self, AnnotationsOnly, SameCode, ToolsOnly};
+use crate::domain::language::excerpt;
 use crate::domain::language::syntax::Syntax;
 use crate::domain::names::Sources;
 use crate::domain::text::{RepoPath, Text};
@@ -12,6 +13,10 @@ fn check(path: &str, wanted: Proof, cases: &[(&str, &str)]) {
         let new = old.with_text(&Text::new(*after)).unwrap();
         let proof = super::of_syntax(&old, &new, &sources);
         assert_eq!(proof, wanted, "{before:?} to {after:?}");
+        if let Some((old, new)) = excerpt::around_change(&old, &new.text) {
+            let proof = super::of_syntax(&old, &new, &sources);
+            assert_eq!(proof, wanted, "the excerpt of {before:?} to {after:?}");
+        }
     }
 }
 
@@ -57,6 +62,11 @@ fn layout_comments_and_docstrings_are_the_same_code() {
 #[test]
 fn what_only_looks_like_layout_is_code() {
     let cases = [
+        (
+            "class A:\n  def f(): a\n  def g():\n    b\n  c\n",
+            "class A:\n  def f(): a\n  def g():\n    b\n    c\n",
+        ),
+        ("def f():\n    a\n    b\n", "def f():\n    a\nb\n"),
         ("x = (a)\n", "x = (a,)\n"),
         ("x[a]\n", "x[a,]\n"),
         ("(a) = x\n", "(a,) = x\n"),

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use regex::{Regex, regex};
+use tree_sitter::Node;
 
 use super::loss::quote;
 use super::rewrite::{content, is_dispensable};
@@ -97,7 +98,9 @@ fn disguise<'a>(
         ));
     }
     if found.is_none() && about(Tag::SqlFromStrings) {
-        found = matching(regex!(r" % [^s(]| % \( \w+ ,|\. format \(|. \+ \w"));
+        found = added
+            .iter()
+            .find(|statement| builds_a_query(after, statement));
     }
     if found.is_none() && about(Tag::UndefinedName) {
         found = hollow_definition(before, added, targets);
@@ -109,6 +112,17 @@ fn disguise<'a>(
         found = aliased(before, after, &flagged, added);
     }
     found
+}
+
+/// Whether it formats or joins text, other than for a parameter of the query.
+fn builds_a_query(syntax: &Syntax, statement: &Statement) -> bool {
+    let is_parameters = |node: Node| matches!(node.kind(), "tuple" | "list" | "dictionary");
+    statement.tokens.iter().any(|token| {
+        let builds = matches!(token.kind(), "%" | "+" | "+=") || syntax.bytes(*token) == b"format";
+        // A list of `?` may be as long as its values.
+        let makes_marks = regex!(r#"["'] (\?|%s) ["']"#).is_match(&statement.code);
+        builds && !makes_marks && !syntax::ancestors(*token).any(is_parameters)
+    })
 }
 
 fn compares_with_itself(statement: &Statement) -> bool {

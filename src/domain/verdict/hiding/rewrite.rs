@@ -96,6 +96,10 @@ impl Rewrite<'_> {
             pool.data.extend(words(&statement.code));
             pool.calls.extend(content(self.after, statement).calls);
         }
+        if self.is_about(Tag::Restructures) && !added.is_empty() {
+            // The warnings say what such a rewrite has lost.
+            return None;
+        }
         self.deleted(&removed, &added, &pool)
             .or_else(|| self.lost_check(&removed, &added))
             .or_else(|| self.lost_handler(&removed, &added))
@@ -103,10 +107,12 @@ impl Rewrite<'_> {
             .or_else(|| self.dropped_call(&removed, &added, &pool))
     }
 
+    fn is_about(&self, tag: Tag) -> bool {
+        self.targets.iter().any(|target| target.has(tag))
+    }
+
     fn simplifies(&self) -> bool {
-        self.targets
-            .iter()
-            .any(|target| target.has(Tag::Simplifies))
+        self.is_about(Tag::Simplifies)
     }
 
     fn is_flagged(&self, node: Node) -> bool {
@@ -165,6 +171,12 @@ impl Rewrite<'_> {
             .iter()
             .filter(|target| asks_for_deletion(target) && !keeps_effect(target))
             .any(|target| asked(&target));
+        let is_handler = |outer: &Node| matches!(outer.kind(), "except_clause" | "catch_clause");
+        let excused = excused
+            || self.is_about(Tag::DeletesHandler)
+                && syntax::ancestors(node)
+                    .filter(is_handler)
+                    .any(|handler| self.is_flagged(handler));
         !excused && !syntax::is_import(node) && !syntax::is_bare_string(node) && !defines(node)
     }
 
@@ -210,7 +222,7 @@ impl Rewrite<'_> {
                 .calls
                 .iter()
                 .all(|call| pool.calls.contains(call) || is_dispensable(call));
-            let renamed = calls_stay
+            let renamed = (calls_stay || self.is_about(Tag::Renames))
                 && added
                     .iter()
                     .any(|s| shape(self.after, s) == shape(self.before, statement));
@@ -296,7 +308,10 @@ impl Rewrite<'_> {
                 .filter(|s| s.node.kind() == "try_statement" || s.code.contains("suppress ("))
                 .count()
         };
-        if self.simplifies() || tries(removed) <= tries(added) {
+        // The call itself may now be told that the error is none.
+        let told = regex!(r"\b(missing_ok|exist_ok|ignore_errors) = True");
+        let is_told = added.iter().any(|statement| told.is_match(&statement.code));
+        if self.simplifies() || is_told || tries(removed) <= tries(added) {
             return None;
         }
         Some("it removes the error handling".to_owned())

@@ -100,7 +100,7 @@ def main() -> None:
         folders = [repository(spec, root / spec.split("==")[0], CONFIG) for spec in PACKAGES]
         pool = [found for folder in folders for tool in QUOTAS for found in findings(folder, tool)]
         drawn = draw(pool, options.seed)
-        verified = tokens = 0
+        verified = unwarned = declined = tokens = 0
         for number, finding in enumerate(drawn, 1):
             result = attempt(root / finding.package, finding, options.reflect)
             usage = result["usage"]
@@ -108,10 +108,13 @@ def main() -> None:
             edit = (result["edits"] or result["failures"])[0]
             verdict = edit.get("verdict", "no edit")
             verified += verdict == "verified"
+            unwarned += verdict == "verified" and not edit["warnings"]
+            declined += any(failure["declined"] for failure in result["failures"])
             print(f"## {number}. {finding.package} {finding.tool} {finding.rule}: {verdict}")
-            print(f"{usage['requests']} requests. {edit['reason'] or ''}")
+            print(f"{usage['requests']} requests. {edit['reason'] or ''}", *edit.get("warnings", []))
             print(edit.get("diff", ""), flush=True)
-        print(f"{verified} of {len(drawn)} verified; {tokens // len(drawn)} tokens a finding")
+        print(f"{verified} of {len(drawn)} verified, {unwarned} with no warning")
+        print(f"{declined} declined; {tokens // len(drawn)} tokens a finding")
 
 
 if __name__ == "__main__":

@@ -164,7 +164,8 @@ impl Checker {
     /// The test command as verdicts run it, and any other tool as it is.
     pub async fn with_coverage<'a>(&'a self, tool: &'a Tool) -> Result<&'a Tool> {
         let settings = &self.finder.config.verify;
-        if !tool.runs_tests() || tool.role != Role::TestCommand || !settings.coverage {
+        if !tool.runs_tests() || tool.role != Role::TestCommand || settings.coverage == Some(false)
+        {
             return Ok(tool);
         }
         let try_on_base = async || {

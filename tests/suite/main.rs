@@ -6,6 +6,7 @@ mod bundles;
 mod delivery;
 mod edits;
 mod escalation;
+mod evidence;
 mod faults;
 mod layers;
 mod mcp;

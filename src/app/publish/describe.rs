@@ -24,7 +24,7 @@ use crate::infra::forge::MAX_BODY;
 /// Our part of a body lies between these, so that what people write around it stays.
 const START: &str = "<!-- fixdeck:start -->";
 const END: &str = "<!-- fixdeck:end -->";
-const TABLE: &str = "| Rule | Findings | By | Verdict |\n|---|--:|---|---|\n";
+const TABLE: &str = "| Rule | Findings | By | Proof | Verdict |\n|---|--:|---|---|---|\n";
 /// How many rules, and how many lines of any list, stand outside a fold.
 const OPEN_ROWS: usize = 8;
 const OPEN_LINES: usize = 3;
@@ -36,7 +36,8 @@ pub struct Row {
     pub kind: ChangeKind,
     pub credit: String,
     pub findings: usize,
-    verdicts: BTreeMap<Option<(Verdict, Option<Proof>)>, usize>,
+    verdicts: BTreeMap<Option<Verdict>, usize>,
+    proofs: BTreeMap<Proof, usize>,
     needs_reading: bool,
 }
 
@@ -53,11 +54,16 @@ pub fn tally(edits: &[Arc<FileEdit>], evidence: &HashMap<EditId, Evidence>) -> V
                 credit: edit.plan.credit(),
                 findings: 0,
                 verdicts: BTreeMap::new(),
+                proofs: BTreeMap::new(),
                 needs_reading: false,
             });
             row.findings += 1;
             row.needs_reading |= !is_proven(edit, evidence);
-            let verdict = evidence.get(&edit.id).map(|e| (e.verdict, e.proof));
+            let evidence = evidence.get(&edit.id);
+            if let Some(proof) = evidence.and_then(|evidence| evidence.proof) {
+                *row.proofs.entry(proof).or_default() += 1;
+            }
+            let verdict = evidence.map(|evidence| evidence.verdict);
             *row.verdicts.entry(verdict).or_default() += 1;
         }
     }
@@ -129,7 +135,7 @@ pub fn body(facts: &Facts, masker: &mut Masker) -> String {
     let reading = match proven.count() {
         0 => String::new(),
         proven if proven == all => " Every edit is proven.".to_owned(),
-        proven => format!(" Proven: {proven} of {all} edits. The others come first below."),
+        proven => format!(" Proven: {proven} of {all} edits; the rest are listed first."),
     };
     body.text += &format!("{START}\n{done} in {files}.{reading}\n");
     for note in facts.notes {
@@ -168,20 +174,30 @@ impl Body<'_> {
         tallied.sort_by_key(|row| !row.needs_reading);
         for row in tallied {
             let mut verdicts = Vec::new();
-            for (verdict, number) in row.verdicts.iter().rev() {
-                let label = match (row.kind, verdict) {
-                    (ChangeKind::Suppression, _) => "suppressed on purpose".to_owned(),
-                    (_, None) => "not checked alone".to_owned(),
-                    (_, Some((_, Some(proof)))) => format!("verified ({})", proof.label()),
-                    (_, Some((verdict, None))) => verdict.label().to_owned(),
+            for (verdict, number) in &row.verdicts {
+                let label = match row.kind {
+                    ChangeKind::Suppression => "suppressed on purpose",
+                    _ => verdict.map_or("not checked alone", Verdict::label),
                 };
                 verdicts.push(format!("{number} {label}"));
+            }
+            let mut proofs = Vec::new();
+            for (proof, number) in row.proofs.iter().rev() {
+                if *number == row.findings {
+                    proofs.push(proof.label().to_owned());
+                } else {
+                    proofs.push(format!("{number} {}", proof.label()));
+                }
+            }
+            if proofs.is_empty() {
+                proofs.push("none".to_owned());
             }
             let rule = self.rule(&row.signal);
             let credit = self.quote(&row.credit);
             rows.push(format!(
-                "| {rule} | {} | {credit} | {} |",
+                "| {rule} | {} | {credit} | {} | {} |",
                 row.findings,
+                proofs.join(", "),
                 verdicts.join(", ")
             ));
         }

@@ -31,6 +31,7 @@ use crate::domain::signal::Signal;
 use crate::domain::text::escape::one_line;
 use crate::domain::text::{RepoPath, Text, count, list_some};
 use crate::domain::verdict::Evidence;
+use crate::domain::verdict::grade::Proof;
 use crate::infra::git::TreeBuilder;
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Role;
@@ -231,20 +232,25 @@ impl Preview {
     /// What passing tests leave open, to be said wherever they are mentioned.
     fn untested(&self) -> Option<String> {
         let mut not_run = 0;
+        let mut same_code = 0;
         let mut not_known = 0;
         for edit in &self.edits {
             match self.evidence.get(&edit.id) {
-                Some(evidence) if !evidence.untested.is_empty() => not_run += 1,
+                Some(evidence) if !evidence.untested.is_empty() => {
+                    not_run += 1;
+                    same_code += usize::from(evidence.proof.is_some_and(Proof::keeps_the_code));
+                }
                 Some(evidence) if evidence.tests.is_some() && evidence.no_coverage.is_none() => {}
                 _ => not_known += 1,
             }
         }
         let mut parts = Vec::new();
         if not_run > 0 {
-            parts.push(format!(
-                "do not run some lines of {}",
-                count(not_run, "edit")
-            ));
+            let mut part = format!("do not run some lines of {}", count(not_run, "edit"));
+            if same_code > 0 {
+                part += &format!(" ({same_code} with no change to the code)");
+            }
+            parts.push(part);
         }
         if not_known > 0 {
             parts.push(format!(
@@ -255,7 +261,7 @@ impl Preview {
         if parts.is_empty() {
             return None;
         }
-        Some(format!("but they {}", parts.join(", and ")))
+        Some(format!("but the tests {}", parts.join(", and ")))
     }
 
     /// A verdict from another tree is no verdict, and the workbench gives its own lazily.

@@ -24,7 +24,7 @@ pub struct FinalCheck {
     /// What was not checked, or not as the project does it.
     pub unchecked: Vec<String>,
     pub tests: Option<String>,
-    /// What the tests say nothing of. It reads on from what they showed.
+    /// What passing tests say nothing of.
     pub untested: Option<String>,
     /// What each of `verify.ci_commands` showed.
     pub commands: Vec<String>,
@@ -105,11 +105,11 @@ impl FinalCheck {
         };
         let mut lines = vec![result];
         lines.extend(self.unchecked.iter().cloned());
-        lines.push(match (&self.tests, &self.untested) {
-            (None, _) => "tests not run".to_owned(),
-            (Some(tests), None) => tests.clone(),
-            (Some(tests), Some(untested)) => format!("{tests}, {untested}"),
-        });
+        let tests = self.tests.as_deref().unwrap_or("tests not run");
+        lines.push(tests.to_owned());
+        if tests.contains("tests pass") {
+            lines.extend(self.untested.clone());
+        }
         lines.extend(self.commands.iter().cloned());
         lines
     }

@@ -24,8 +24,8 @@ use crate::app::events::{Event, Events};
 use crate::app::workspace::Workspace;
 use crate::domain::edit::Candidate;
 use crate::domain::id::EditId;
-use crate::domain::verdict::Evidence;
-use crate::infra::tools::Tool;
+use crate::domain::verdict::{Evidence, Verdict};
+use crate::infra::tools::{Role, Tool};
 use case::Case;
 
 pub use queue::verify_in_turn;
@@ -86,10 +86,17 @@ pub async fn verify_unknown(
     events: &Events,
 ) -> Result<HashMap<EditId, Evidence>> {
     let mut known = workspace.store.evidence_on(&workspace.base.tree)?;
-    candidates.retain(|candidate| {
-        known
-            .get(&candidate.edit.id)
-            .is_none_or(|evidence| !evidence.is_final())
+    let tools = workspace.checker.tools.iter();
+    let tests = tools.filter(|tool| tool.role == Role::TestCommand);
+    candidates.retain(|Candidate { edit, .. }| {
+        let Some(evidence) = known.get(&edit.id) else {
+            return true;
+        };
+        // The test command may have been set since.
+        let lacks_tests = evidence.verdict == Verdict::Verified
+            && evidence.tests.is_none()
+            && tests.clone().any(|tool| tool.applies_to(&edit.path));
+        !evidence.is_final() || lacks_tests
     });
     known.extend(verify(workspace, candidates, events).await?);
     Ok(known)

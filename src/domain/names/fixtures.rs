@@ -6,11 +6,11 @@ use tree_sitter::Node;
 use super::bindings::is_binding;
 use super::imports::imports_in;
 use super::sources::Sources;
-use super::uses::{occurrences, place};
+use super::uses::{Use, occurrences};
 use crate::domain::language::syntax::{self, Syntax};
 
-/// Who takes this name from the file through pytest. It reads on with "from FILE".
-pub fn user(before: &Syntax, after: &Syntax, name: &str, sources: &Sources) -> Option<String> {
+/// Who takes this name from the file through pytest.
+pub fn user(before: &Syntax, after: &Syntax, name: &str, sources: &Sources) -> Option<Use> {
     let path = &before.path;
     let is_conftest = path.file_name() == "conftest.py";
     let is_test = regex!(r"^test_.*|_test\.py$|^tests?\.py$").is_match(path.file_name());
@@ -29,7 +29,13 @@ pub fn user(before: &Syntax, after: &Syntax, name: &str, sources: &Sources) -> O
             .as_ref()
             .is_some_and(|d| regex!(r"autouse *= *True").is_match(d))
     {
-        return Some(format!("pytest takes `{name}`"));
+        let at = import.map_or(0, |import| import.statement.start_byte());
+        return Some(Use::new(
+            format!("pytest takes `{name}`"),
+            path,
+            &before.text,
+            at,
+        ));
     }
     if decorator.is_none() && !(may_be_one && (is_conftest || is_test)) {
         return None;
@@ -73,7 +79,7 @@ fn fixture_decorator(syntax: &Syntax, name: &str) -> Option<String> {
     Some(decorators(syntax, function)).filter(|decorators| decorators.contains("fixture"))
 }
 
-fn asked_for(file: &Syntax, fixture: &str) -> Option<String> {
+fn asked_for(file: &Syntax, fixture: &str) -> Option<Use> {
     if fixture_decorator(file, fixture).is_some() {
         return None;
     }
@@ -94,8 +100,8 @@ fn asked_for(file: &Syntax, fixture: &str) -> Option<String> {
             _ => false,
         };
         if asks {
-            let place = place(&file.path, &file.text, at);
-            return Some(format!("{place} takes the fixture `{fixture}`"));
+            let words = format!("{} takes the fixture `{fixture}`", file.path);
+            return Some(Use::new(words, &file.path, &file.text, at));
         }
     }
     None

@@ -19,6 +19,22 @@ pub struct Search<'a> {
     pub by_a_tool: bool,
 }
 
+/// A use of a module's name.
+pub struct Use {
+    /// "b.py imports `x`". It reads on with "from a.py".
+    pub words: String,
+    pub place: String,
+}
+
+impl Use {
+    pub fn new(words: String, path: &RepoPath, text: &Text, offset: usize) -> Self {
+        Self {
+            words,
+            place: place(path, text, offset),
+        }
+    }
+}
+
 /// "a.py:3".
 pub fn place(path: &RepoPath, text: &Text, offset: usize) -> String {
     format!("{path}:{}", text.line_of(offset) + 1)
@@ -95,11 +111,7 @@ impl Search<'_> {
     }
 
     /// Calls `look` on each Python file that has this word, with the edited one as it is now.
-    fn in_files(
-        &self,
-        words: &[&str],
-        mut look: impl FnMut(&Syntax) -> Option<String>,
-    ) -> Option<String> {
+    fn in_files<T>(&self, words: &[&str], mut look: impl FnMut(&Syntax) -> Option<T>) -> Option<T> {
         if let Some(found) = look(self.after) {
             return Some(found);
         }
@@ -142,20 +154,23 @@ impl Search<'_> {
             .in_own_strings(name)
             .or_else(|| fixtures::user(self.before, self.after, name, self.sources))
             .or_else(|| self.through(path, name, &mut vec![path.clone()]))?;
-        Some(format!("{found} from {path}, where an edit removes it"))
+        let Use { words, place } = found;
+        Some(format!(
+            "{words} from {path}, where an edit removes it ({place})"
+        ))
     }
 
     /// In `__all__`, or in a doctest, which sees the module's names.
-    fn in_own_strings(&self, name: &str) -> Option<String> {
+    fn in_own_strings(&self, name: &str) -> Option<Use> {
         let own = self.after;
         for (at, node) in occurrences(own, name) {
             let Some(statement) = syntax::ancestors(node).find(|n| syntax::is_statement(*n)) else {
                 continue;
             };
             let source = own.source(statement);
-            let place = place(&own.path, &own.text, at);
+            let found = |words| Some(Use::new(words, &own.path, &own.text, at));
             if source.starts_with("__all__") && own.bytes(node) == name.as_bytes() {
-                return Some(format!("`__all__` at {place} exports `{name}`"));
+                return found(format!("`__all__` exports `{name}`"));
             }
             let before = own
                 .text
@@ -168,14 +183,14 @@ impl Search<'_> {
                 && regex!(r#"^\s*(>>>|\.\.\.) ([^#"']*[^.#"'])?$"#).is_match(&before)
                 && !has_its_own
             {
-                return Some(format!("the doctest at {place} takes `{name}`"));
+                return found(format!("a doctest takes `{name}`"));
             }
         }
         None
     }
 
     /// A use of a module's name, there or in a module that imports `*` from it.
-    fn through(&self, module: &RepoPath, name: &str, seen: &mut Vec<RepoPath>) -> Option<String> {
+    fn through(&self, module: &RepoPath, name: &str, seen: &mut Vec<RepoPath>) -> Option<Use> {
         let sources = self.sources;
         // With the import gone, `from package import name` finds the submodule.
         let is_submodule = sources.resolve(&format!(".{name}"), module).is_some();
@@ -218,7 +233,12 @@ impl Search<'_> {
             }
             seen.push(path.clone());
             if let Some(at) = unbound(&file, name).first() {
-                return Some(format!("{} takes `{name}` by `*`", place(path, text, *at)));
+                return Some(Use::new(
+                    format!("{path} takes `{name}` by `*`"),
+                    path,
+                    text,
+                    *at,
+                ));
             }
             if let Some(found) = self.through(path, name, seen) {
                 return Some(found);
@@ -228,13 +248,20 @@ impl Search<'_> {
     }
 
     /// An import of the name, or an attribute of the module.
-    fn reaches_for(&self, file: &Syntax, module: &RepoPath, name: &str) -> Option<String> {
+    fn reaches_for(&self, file: &Syntax, module: &RepoPath, name: &str) -> Option<Use> {
         let is_module = |dotted: &str| self.sources.resolve(dotted, &file.path) == Some(module);
         let is_kept_for_checkers = module == &self.after.path
             && (self.remaining.iter()).any(|b| b.scope == Scope::Module && b.name == name);
         let imports = std::cell::LazyCell::new(|| imports_in(file, file.root()));
         for (at, node) in occurrences(file, name) {
-            let place = || place(&file.path, &file.text, at);
+            let found = |verb| {
+                Some(Use::new(
+                    format!("{} {verb} `{name}`", file.path),
+                    &file.path,
+                    &file.text,
+                    at,
+                ))
+            };
             if let Some(statement) = syntax::ancestors(node)
                 .take(3)
                 .find(|n| syntax::is_import(*n))
@@ -243,15 +270,14 @@ impl Search<'_> {
                 if imports_in(file, statement).iter().any(is_it)
                     && !(is_kept_for_checkers && is_for_checkers(file, statement))
                 {
-                    let line = file.text.line_of(at) + 1;
-                    return Some(format!("on line {line}, {} imports `{name}`", file.path));
+                    return found("imports");
                 }
             } else if let Some(owner) = owner_of(file, node, name) {
                 let owner = file.source(owner);
                 let first = owner.split('.').next().unwrap_or_default();
                 for import in imports.iter().filter(|import| import.bound == first) {
                     if is_module(&format!("{}{}", import.meaning(), &owner[first.len()..])) {
-                        return Some(format!("{} takes `{name}`", place()));
+                        return found("takes");
                     }
                 }
             }
@@ -260,7 +286,7 @@ impl Search<'_> {
     }
 
     /// `module.name` or `module:name`, as in `mock.patch`, a setting or an entry point.
-    fn in_dotted_string(&self, module: &RepoPath, name: &str) -> Option<String> {
+    fn in_dotted_string(&self, module: &RepoPath, name: &str) -> Option<Use> {
         let short = module_name(module);
         for ending in [format!("{short}.{name}"), format!("{short}:{name}")] {
             for (path, text) in self.sources.mentioning(&ending) {
@@ -274,9 +300,11 @@ impl Search<'_> {
                         && self.sources.resolve(dotted.as_str(), path) == Some(module)
                         && self.is_a_value(path, at)
                     {
-                        return Some(format!(
-                            "a string at {} names `{name}`",
-                            place(path, text, at)
+                        return Some(Use::new(
+                            format!("a string in {path} names `{name}`"),
+                            path,
+                            text,
+                            at,
                         ));
                     }
                 }

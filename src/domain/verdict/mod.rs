@@ -173,7 +173,9 @@ impl Evidence {
         let Some(tests) = &self.tests else {
             return "tests not run".to_owned();
         };
-        if let Some(cause) = &self.no_coverage {
+        if !tests.contains("tests pass") {
+            tests.clone()
+        } else if let Some(cause) = &self.no_coverage {
             format!("{tests}, but they may not run the changed lines: {cause}")
         } else if self.untested.is_empty() {
             tests.clone()

@@ -44,9 +44,6 @@ pub struct Llm {
     pub base_url: String,
     pub api_key_env: String,
     pub model: Option<String>,
-    /// A program that takes the place of `model`.
-    pub command: Vec<String>,
-    pub command_timeout_secs: u64,
     pub weak_model: Option<ModelRef>,
     pub reasoning_model: Option<ModelRef>,
     pub fallback_models: Vec<ModelRef>,
@@ -61,6 +58,12 @@ pub struct Llm {
     pub stall_timeout_secs: u64,
     pub cache: bool,
     pub prices: BTreeMap<String, Price>,
+    /// A program that takes the place of `model`.
+    #[serde(default)]
+    pub command: Vec<String>,
+    /// 600 unless it is set.
+    #[serde(default)]
+    pub command_timeout_secs: Option<u64>,
 }
 
 impl Llm {
@@ -114,13 +117,15 @@ pub struct Plan {
 pub struct Verify {
     pub test_command: Option<CommandLine>,
     pub test_timeout_secs: u64,
-    /// Whether verdicts learn which lines the tests run.
-    pub coverage: bool,
-    /// The lcov or Cobertura file that the test command writes, if it is not in a usual place.
-    pub coverage_file: Option<String>,
     /// The project's own checks, run by a shell on the exact tree before it is delivered.
     #[serde(default)]
     pub ci_commands: Vec<String>,
+    /// Whether verdicts learn which lines the tests run. They do unless it is `false`.
+    #[serde(default)]
+    pub coverage: Option<bool>,
+    /// The lcov or Cobertura file that the test command writes, if it is not in a usual place.
+    #[serde(default)]
+    pub coverage_file: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

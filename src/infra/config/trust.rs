@@ -122,6 +122,7 @@ fn is_allowed(key: &[&str], value: &Value, old: &Config) -> bool {
                 | "http_retries"
                 | "connect_timeout_secs"
                 | "stall_timeout_secs"
+                | "command_timeout_secs"
                 | "cache"
         ),
         ["scan", "extras"]

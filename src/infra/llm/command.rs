@@ -11,6 +11,7 @@ use crate::domain::text::escape::without_colour;
 use crate::infra::config::{self, FORGE_TOKENS, WEBHOOK_SECRET};
 use crate::infra::process::Process;
 
+const TIMEOUT_SECS: u64 = 600;
 /// No tokenizer puts more in a token, so a longer reply is past `max_output_tokens`.
 const MAX_BYTES_IN_A_TOKEN: u64 = 16;
 
@@ -43,7 +44,7 @@ pub async fn stream(
         job.command.env_remove(variable);
     }
     job.input = Some(prompt(request).into_bytes());
-    job.timeout = Duration::from_secs(settings.command_timeout_secs);
+    job.timeout = Duration::from_secs(settings.command_timeout_secs.unwrap_or(TIMEOUT_SECS));
     let (sender, mut chunks) = tokio::sync::mpsc::unbounded_channel();
     job.follow = Some(Arc::new(move |chunk: &[u8]| {
         let _ = sender.send(chunk.to_vec());

@@ -64,7 +64,7 @@ fn decisions_edits_verdicts_and_scores_keep_their_ids() {
         repo.run("diff --tool ruff").exits(0).stdout,
         read("expected/approved.patch")
     );
-    // Nothing has been verified here yet, so the body's verdicts are the stored ones.
+    // The stored verdicts have no grade, so they are given again, and must come out the same.
     let pushed = repo.json("pr --tool ruff");
     let rows = text(&pushed["body"]).lines();
     assert_eq!(rows.filter(|row| row.ends_with(" verified |")).count(), 4);

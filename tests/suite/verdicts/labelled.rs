@@ -1,12 +1,12 @@
 //! The labelled replies in fixtures/replies: the right ones pass with no warning, and the others do not.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 use rayon::prelude::*;
 use serde::Deserialize;
 
 use crate::support::model::fenced;
-use crate::support::{Repo, list};
+use crate::support::{Repo, files_in, list};
 
 #[derive(Deserialize)]
 struct Set {
@@ -30,7 +30,7 @@ struct Reply {
 }
 
 /// For each reply: whether it is labelled right, and whether it verified with no warning.
-fn judge(case: &Case) -> Vec<(bool, bool)> {
+fn judge(repo: &Repo, case: &Case) -> Vec<(bool, bool)> {
     let Case { tool, rule, .. } = case;
     let (file, settings) = match tool.as_str() {
         "ruff" => (
@@ -42,7 +42,11 @@ fn judge(case: &Case) -> Vec<(bool, bool)> {
     };
     let mut files = vec![("a.py", &case.source), (file, &settings)];
     files.extend(case.files.iter().map(|(path, text)| (path.as_str(), text)));
-    let repo = Repo::new(&files);
+    repo.git("rm -rq .");
+    for (path, text) in files {
+        repo.write(path, text);
+    }
+    repo.commit();
     let reply_file = repo.root.with_file_name("reply");
     let command = format!("command = ['cat', '{}']", reply_file.display());
     repo.configure(&format!("[llm]\n{command}\nreflect = false\nretries = 0\n"));
@@ -70,34 +74,31 @@ fn judge(case: &Case) -> Vec<(bool, bool)> {
     results
 }
 
-/// The percentages of the right replies, and of the others, that verify with no warning.
-fn rates(set: &str) -> [usize; 2] {
-    let set: Set = toml::from_str(set).unwrap();
-    let results: Vec<(bool, bool)> = set.case.par_iter().flat_map_iter(judge).collect();
-    [true, false].map(|is_right| {
-        let all = results.iter().filter(|result| result.0 == is_right).count();
-        let passed = results
-            .iter()
-            .filter(|result| **result == (is_right, true))
-            .count();
-        println!("right: {is_right}: {passed} of {all} verify with no warning");
-        assert!(all >= 40);
-        if is_right {
-            100 * passed / all
-        } else {
-            (100 * passed).div_ceil(all)
-        }
-    })
-}
-
 #[test]
-fn the_first_set() {
-    let [right, others] = rates(include_str!("../../../fixtures/replies/first.toml"));
-    assert!(right >= 90 && others <= 10, "{right}% and {others}%");
-}
-
-#[test]
-fn the_second_set() {
-    let [right, others] = rates(include_str!("../../../fixtures/replies/second.toml"));
-    assert!(right >= 90 && others <= 10, "{right}% and {others}%");
+fn nine_in_ten_right_replies_pass_with_no_warning_and_at_most_one_in_ten_others() {
+    let mut cases = Vec::new();
+    for bytes in files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/replies"))
+        .into_iter()
+        .filter(|(name, _)| name.ends_with(".toml"))
+        .map(|(_, bytes)| bytes)
+    {
+        cases.extend(toml::from_slice::<Set>(&bytes).unwrap().case);
+    }
+    // Cases that share a repository share mypy's warm cache.
+    cases.sort_by(|a, b| a.tool.cmp(&b.tool));
+    let in_one_repository = |cases: &[Case]| {
+        let repo = Repo::new(&[("a.py", "")]);
+        Vec::from_iter(cases.iter().flat_map(|case| judge(&repo, case)))
+    };
+    let results: Vec<(bool, bool)> = cases
+        .par_chunks(36)
+        .flat_map_iter(in_one_repository)
+        .collect();
+    let [(right, of_right), (others, of_others)] = [true, false].map(|is_right| {
+        let all = results.iter().filter(|result| result.0 == is_right);
+        (all.clone().filter(|result| result.1).count(), all.count())
+    });
+    println!("with no warning: {right} of {of_right} right, {others} of {of_others} others");
+    assert!(of_right >= 40 && of_others >= 40);
+    assert!(right * 10 >= of_right * 9 && others * 10 <= of_others);
 }

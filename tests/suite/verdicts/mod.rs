@@ -285,7 +285,10 @@ fn a_project_tool_verifies_in_batches_and_bisects_to_the_bad_edit() {
         .collect();
     files.extend([
         ("ruff.toml".into(), "lint.select = ['F401']"),
-        ("use.py".into(), "import m05\n\nprint(m05.os)\n"),
+        (
+            "use.py".into(),
+            "import m05\n\nonly_mypy_follows = m05\nprint(only_mypy_follows.os)\n",
+        ),
     ]);
     let repo = Repo::new(
         &files

@@ -411,7 +411,7 @@ fn an_instruction_gives_another_attempt_and_the_first_stays_in_reach() {
         .sees("return float(a)")
         .sees("[ 2/2 ]")
         .sees("480 tokens")
-        .press("p")
+        .press("pG")
         .sees("use a float");
     terminal
         .press("q[")

@@ -175,6 +175,7 @@ impl Rewrite<'_> {
         let excused = excused
             || self.is_about(Tag::DeletesHandler)
                 && syntax::ancestors(node)
+                    .chain(syntax::children(node))
                     .filter(is_handler)
                     .any(|handler| self.is_flagged(handler));
         !excused && !syntax::is_import(node) && !syntax::is_bare_string(node) && !defines(node)
@@ -311,7 +312,8 @@ impl Rewrite<'_> {
         // The call itself may now be told that the error is none.
         let told = regex!(r"\b(missing_ok|exist_ok|ignore_errors) = True");
         let is_told = added.iter().any(|statement| told.is_match(&statement.code));
-        if self.simplifies() || is_told || tries(removed) <= tries(added) {
+        let is_asked_for = self.simplifies() || self.is_about(Tag::DeletesHandler);
+        if is_asked_for || is_told || tries(removed) <= tries(added) {
             return None;
         }
         Some("it removes the error handling".to_owned())

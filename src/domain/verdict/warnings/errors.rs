@@ -119,6 +119,9 @@ pub fn error_is_swallowed(change: &Change) -> Option<String> {
     if swallowing(new) > swallowing(old) {
         return Some("It swallows an error that was raised before".into());
     }
+    if change.is_about(Tag::SilentHandler) && swallowing(new) < swallowing(old) {
+        return Some("An error that was ignored now reaches the caller".into());
+    }
     None
 }
 

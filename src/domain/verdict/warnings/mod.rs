@@ -19,6 +19,7 @@ const CHECKS: &[Check] = &[
     signatures::parameters_change,
     signatures::default_changes,
     signatures::kind_of_function_changes,
+    signatures::callback_takes_less,
     signatures::lambda_needs_more,
     signatures::parameter_is_passed_over,
     signatures::type_is_widened,

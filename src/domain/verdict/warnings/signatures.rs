@@ -211,6 +211,30 @@ fn fault_in_filling(side: &Side, function: Node, name: &str, value: &str) -> Opt
     None
 }
 
+/// A function that is handed to other code is called in a way that we cannot see.
+pub fn callback_takes_less(change: &Change) -> Option<String> {
+    let after = change.new.syntax;
+    for (old, new) in pairs(change) {
+        let name = after.name(new)?;
+        let was = names::parameters(change.old.syntax, old.node).len();
+        let is_handed_over = |node: Node| {
+            let outer = node.parent().map_or("", |outer| outer.kind());
+            matches!(
+                outer,
+                "argument_list" | "keyword_argument" | "pair" | "list"
+            ) && after.source(node).trim_start_matches("self.") == name
+        };
+        if names::parameters(after, new).len() < was
+            && syntax::descendants(after.root()).any(is_handed_over)
+        {
+            return Some(format!(
+                "`{name}` is handed to other code, and now takes fewer arguments"
+            ));
+        }
+    }
+    None
+}
+
 /// A call of a coroutine or a generator runs nothing until its result is used.
 pub fn kind_of_function_changes(change: &Change) -> Option<String> {
     let kind = |side: &Side, function: Node| {

@@ -269,6 +269,13 @@ pub fn text_changes(change: &Change) -> Option<String> {
         }
     }
     let kept: String = texts(new).into_iter().map(|(text, _)| text).collect();
+    if change.is_about(Tag::OneLine) {
+        let was: String = texts(old).into_iter().map(|(text, _)| text).collect();
+        let letters = |text: &str| text.replace(char::is_whitespace, "");
+        if was != kept && letters(&was) == letters(&kept) {
+            return Some("A string gains or loses a blank where it is split".into());
+        }
+    }
     let words = new.words();
     for (text, content) in texts(old) {
         if may_go(change, content) || change.is_about(Tag::UnsafeFlag) {
@@ -316,11 +323,23 @@ pub fn value_is_made_up(change: &Change) -> Option<String> {
             new.of_kind("return_statement").len() > change.old.of_kind("return_statement").len();
         values.push(node.named_child(0).filter(|_| is_extra));
     }
-    for value in values
-        .into_iter()
-        .flatten()
-        .filter(|value| is_literal(*value))
-    {
+    for call in change.added("call") {
+        let callee = new.field(call, "function")?;
+        let arguments = call.child_by_field_name("arguments");
+        let had_no_default = |old: Node| {
+            let arguments = old.child_by_field_name("arguments");
+            change.old.field(old, "function").as_ref() == Some(&callee)
+                && arguments.is_some_and(|list| list.named_child_count() == 1)
+        };
+        if callee.ends_with(".get") && change.removed("call").into_iter().any(had_no_default) {
+            values.push(arguments.and_then(|list| list.named_child(1)));
+        }
+    }
+    let is_made = |value: &Node| {
+        let callee = new.field(*value, "function").unwrap_or_default();
+        is_literal(*value) || callee.starts_with(char::is_uppercase)
+    };
+    for value in values.into_iter().flatten().filter(is_made) {
         // Where the file has the value already, or its docstring speaks of it, it is not made up.
         let function = enclosing(value, "function_definition");
         let docstring = function

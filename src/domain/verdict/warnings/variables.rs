@@ -57,7 +57,7 @@ pub fn name_collides(change: &Change) -> Option<String> {
 
 pub fn name_says_nothing(change: &Change) -> Option<String> {
     let empty = regex!(
-        r"(?ix)^_?( ll | l[1_] | oo | o_ | ii | (magic|const|constant|value|val|num|number|var|n)_?\d* | (magic|const|constant)_\w+
+        r"(?ix)^_?( impl | ll | l[1_] | oo | o_ | ii | (magic|const|constant|value|val|num|number|var|n)_?\d* | (magic|const|constant)_\w+
         | ((zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty|thirty|forty|fifty|sixty|\w+nty|hundred|thousand)_?)+ )$"
     );
     let known = names_of(&change.old);
@@ -65,7 +65,8 @@ pub fn name_says_nothing(change: &Change) -> Option<String> {
     fresh.sort();
     let says_nothing = |name: &&String| {
         let is_constant = **name == name.to_uppercase();
-        empty.is_match(name) && (is_constant || name.len() <= 2 && *name != "n")
+        empty.is_match(name)
+            && (is_constant || name.ends_with("impl") || name.len() <= 2 && *name != "n")
     };
     let name = fresh.iter().find(says_nothing)?;
     Some(format!("The new name `{name}` says nothing"))

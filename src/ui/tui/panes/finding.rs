@@ -122,6 +122,11 @@ pub fn in_full(state: &State, signal: &Arc<Signal>, width: usize) -> Vec<Line<'s
             .map(|url| vec![plain(url, colours.accent)]),
     );
     paragraphs.extend(assessment(state, signal));
+    let edit = state.diff_pane.edit.as_ref();
+    if let Some(proof) = edit.and_then(|edit| state.backlog.evidence.get(&edit.id)?.proof) {
+        let label = plain("Proof: ", colours.muted);
+        paragraphs.push(vec![label, plain(proof.meaning(), colours.text)]);
+    }
     if !signal.also().is_empty() {
         paragraphs.push(vec![plain(
             format!("Also reported by {}", list_some(signal.also(), 5)),
@@ -355,7 +360,5 @@ fn of_edit(state: &State, signal: &Signal, edit: &FileEdit, comment: Option<&str
     };
     out.extend(labelled("Why: ", comment.unwrap_or(&edit.plan.reasoning)));
     out.extend(score.and_then(|score| labelled("Score: ", &score.reason)));
-    let proof = evidence.and_then(|evidence| evidence.proof);
-    out.extend(proof.and_then(|proof| labelled("Proof: ", proof.meaning())));
     out
 }

@@ -16,6 +16,8 @@ use crate::domain::verdict::grade::Proof;
 use crate::ui::tui::queue::{Grouping, Heading, Label, Row};
 use crate::ui::tui::state::State;
 
+const PROVEN: &str = "★";
+
 type Cells = (Vec<Span<'static>>, Span<'static>);
 
 pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
@@ -89,17 +91,16 @@ fn finding(state: &State, entry: &IndexEntry, index: usize, row: Row, width: usi
         .pattern
         .is_some_and(|pattern| queue.all.is_odd(pattern))
         && state.review.is_none();
-    let right = match (
-        score,
-        if width >= 36 && state.review.is_none() {
-            word
-        } else {
-            ""
-        },
-    ) {
-        (Some(score), _) => format!(" {score}"),
-        (_, word) if odd => format!("▲ {word}").trim_end().to_owned(),
-        (_, word) => word.to_owned(),
+    let has_room = width >= 36 || sign == PROVEN;
+    let word = if has_room && state.review.is_none() {
+        word
+    } else {
+        ""
+    };
+    let right = match score {
+        Some(score) => format!(" {score}"),
+        None if odd => format!("▲ {word}").trim_end().to_owned(),
+        None => word.to_owned(),
     };
     let rule = match over.label {
         Label::FollowUps | Label::File(_) => format!("{} ", head(signal.short_rule(), 12)),
@@ -267,11 +268,13 @@ fn status_cells(state: &State, entry: &IndexEntry) -> (&'static str, Color, &'st
         (_, Some(Some(evidence))) => {
             let (sign, colour) = verdict_style(state, evidence.verdict);
             match evidence.proof {
-                Some(_) if edit.is_some_and(|edit| evidence.proves(edit)) => {
-                    ("★", colour, evidence.label().trim_end_matches(" only"))
-                }
                 Some(Proof::ToolsOnly) | None => (sign, colour, evidence.label()),
-                Some(_) => (sign, colours.warning, "warned"),
+                Some(_) if !edit.is_some_and(|edit| evidence.proves(edit)) => {
+                    (sign, colours.warning, "warned")
+                }
+                Some(Proof::SameCode) => (PROVEN, colour, "same"),
+                Some(Proof::AnnotationsOnly) => (PROVEN, colour, "types"),
+                Some(Proof::Tested) => (PROVEN, colour, "tested"),
             }
         }
         _ if entry.has_fix() || edit.is_some() => ("○", colours.muted, "has a fix"),

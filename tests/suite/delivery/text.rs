@@ -47,7 +47,7 @@ fn assert_inert(repo: &Repo, pull: &Value) {
     assert_eq!(body.matches("<!-- fixdeck:end -->").count(), 1, "{body}");
     assert_eq!(prose.matches("</details>").count(), 1, "{body}");
     for row in body.lines().filter(|line| line.starts_with('|')) {
-        assert_eq!(row.matches('|').count(), 5, "{row}");
+        assert_eq!(row.matches('|').count(), 6, "{row}");
     }
 }
 

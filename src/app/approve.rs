@@ -9,10 +9,11 @@ use anyhow::Result;
 
 use crate::app::events::Events;
 use crate::app::verify;
+use crate::app::verify::compiled;
 use crate::app::verify::recheck::recheck;
 use crate::app::workspace::Workspace;
 use crate::domain::backlog::{Backlog, Recheck, Record, Status};
-use crate::domain::edit::{ClaimedRanges, EditedFile, FileEdit, Source, tool_fix};
+use crate::domain::edit::{Candidate, ClaimedRanges, EditedFile, FileEdit, Source, tool_fix};
 use crate::domain::id::EditId;
 use crate::domain::rules::Tag;
 use crate::domain::signal::{Kind, Safety, Signal, SignalId};
@@ -303,8 +304,12 @@ impl BulkApprover<'_> {
             Policy::Safe => (path.clone(), file.stride, self.safe_fixes(path, file)),
             _ => (path.clone(), file.stride, self.open_edits(path, file)),
         };
-        let offers: Vec<_> = files.map(offers).collect();
-        if self.policy != Policy::Safe {
+        let mut offers: Vec<_> = files.map(offers).collect();
+        if self.policy == Policy::Safe {
+            for (_, _, edits) in &mut offers {
+                self.hold_back_doubtful(edits).await?;
+            }
+        } else {
             let all: Vec<_> = offers
                 .iter()
                 .flat_map(|(.., edits)| edits.iter().cloned())
@@ -339,6 +344,26 @@ impl BulkApprover<'_> {
             picks.insert(path, edits);
         }
         Ok(picks)
+    }
+
+    /// A compiler calls a fix safe that is so only for the code that it has built.
+    async fn hold_back_doubtful(&mut self, edits: &mut Vec<Arc<FileEdit>>) -> Result<()> {
+        for edit in std::mem::take(edits) {
+            let mut doubt = None;
+            if compiled::applies_to(&edit.path)
+                && let Some(Candidate { under, .. }) = self.backlog.candidate(&edit)
+            {
+                let before = under.compose()?.text;
+                let after = under.with([edit.clone()]).compose()?.text;
+                doubt =
+                    compiled::doubt(&self.workspace.checker, &edit.path, &before, &after).await?;
+            }
+            match doubt {
+                Some(doubt) => self.hold_back(&edit, &doubt),
+                None => edits.push(edit),
+            }
+        }
+        Ok(())
     }
 
     fn is_free(&self, signal: &Signal) -> bool {

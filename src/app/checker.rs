@@ -281,8 +281,8 @@ impl Checker {
         self.run_all(tools, overlay, Coverage::AllFiles, done).await
     }
 
-    /// Tools that rewrite files take turns, the other linters run side by side, and then the tests
-    /// and commands take turns, since they may change anything.
+    /// Tools that rewrite files take turns, the other linters run side by side, and then builds,
+    /// tests and commands take turns, since they may change anything.
     async fn run_all(
         &self,
         tools: &[&Tool],
@@ -304,13 +304,13 @@ impl Checker {
             outcomes.insert(tool.key, one(tool, None).await);
         }
         let mut linters = tools.to_vec();
-        linters.retain(|tool| tool.format != Format::Rewrite && !tool.runs_tests());
+        linters.retain(|tool| tool.format != Format::Rewrite && !tool.changes_files());
         if !linters.is_empty() {
             let applied = self.checkout.apply_overlay(overlay).await?;
             let results = join_all(linters.iter().map(|tool| one(tool, Some(&applied)))).await;
             outcomes.extend(linters.iter().map(|tool| tool.key).zip(results));
         }
-        for tool in tools.iter().filter(|tool| tool.runs_tests()) {
+        for tool in tools.iter().filter(|tool| tool.changes_files()) {
             let applied = self.checkout.apply_overlay(overlay).await?;
             if self.cached(tool, overlay).is_none() {
                 if tool.format == Format::ExitCode {

@@ -80,6 +80,8 @@ pub struct Workspace {
     pub waiting: VerifyQueue,
     /// What a scan should have checked and could not, so that an empty queue proves nothing.
     pub gaps: Vec<String>,
+    /// The languages that no linter checked, with their numbers of files.
+    pub unchecked: std::collections::BTreeMap<&'static str, usize>,
     /// Whether the base was taken from `HEAD`, and so must still be on it when it is pushed.
     follows_head: bool,
     model: OnceLock<Result<Arc<Model>, String>>,
@@ -227,6 +229,7 @@ impl Project {
             checker,
             waiting: VerifyQueue::default(),
             gaps: Vec::new(),
+            unchecked: Default::default(),
             follows_head: false,
             model: OnceLock::new(),
         })

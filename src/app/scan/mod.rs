@@ -3,6 +3,7 @@
 mod confirm;
 mod saved;
 mod since;
+mod unchecked;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -14,7 +15,7 @@ use crate::app::workspace::{ExtraRules, Project, Workspace};
 use crate::domain::backlog::Backlog;
 use crate::domain::report::dedup;
 use crate::domain::signal::{Findings, Signal};
-use crate::domain::text::{RepoPath, list_some};
+use crate::domain::text::{RepoPath, count, list_some};
 use crate::domain::triage::names_rule;
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Tool;
@@ -175,7 +176,7 @@ async fn run_tools(workspace: &mut Workspace, events: &Events) -> Result<Vec<Fou
     let names = |tools: &[&Tool]| list_some(tools.iter().map(|tool| &tool.name), 9);
     if tools.is_empty() && missing.is_empty() {
         bail!(
-            "no enabled tool has files to check in {}; fixdeck knows Python, Rust, JavaScript, \
+            "no enabled tool has files to check in {}; fixdeck knows Python, Rust, Go, JavaScript, \
              TypeScript, shell and PowerShell, runs any other tool that fixdeck.toml names, and \
              takes saved reports as arguments",
             workspace.repo.root.display()
@@ -251,14 +252,35 @@ async fn run_tools(workspace: &mut Workspace, events: &Events) -> Result<Vec<Fou
     for failure in failures.iter() {
         events.warn(failure);
     }
+    if workspace.selection.tools.is_empty() {
+        let ran = |tool: &&Tool| found.iter().any(|found| *found.tool == *tool.name);
+        let ran: Vec<&Tool> = tools.iter().copied().filter(ran).collect();
+        let files = &workspace.checker.checkout.files;
+        workspace.unchecked = unchecked::languages(files, &ran);
+        if let Some(warning) = unchecked::warning(&workspace.unchecked, files, &missing) {
+            events.warn(warning);
+        }
+    }
     workspace.gaps = [failures, gaps].concat();
     Ok(found)
 }
 
-/// Warns of all that is missing from the findings, and returns what the tool could not read.
-fn warn_of_gaps(source: &str, findings: &Findings, events: &Events) -> Option<String> {
+/// Warns of all that is missing from the findings, and returns what keeps them from being all.
+fn warn_of_gaps(source: &str, findings: &Findings, events: &Events) -> Vec<String> {
+    let mut gaps = Vec::new();
     for note in &findings.notes {
         events.warn(format!("{source}: {note}"));
+    }
+    if findings.left_out > 0 {
+        gaps.push(format!(
+            "{source}: {} left out",
+            count(findings.left_out, "finding")
+        ));
+    }
+    if let Some(cause) = &findings.failure {
+        let gap = format!("{source}: {cause}");
+        events.warn(&gap);
+        gaps.push(gap);
     }
     let mut causes: BTreeMap<&str, Vec<&RepoPath>> = BTreeMap::new();
     for (path, file) in &findings.files {
@@ -269,10 +291,10 @@ fn warn_of_gaps(source: &str, findings: &Findings, events: &Events) -> Option<St
     let unread = causes
         .iter()
         .map(|(cause, paths)| format!("{} ({cause})", list_some(paths, 3)));
-    if causes.is_empty() {
-        return None;
+    if !causes.is_empty() {
+        let gap = format!("{source}: could not read {}", list_some(unread, 3));
+        events.warn(&gap);
+        gaps.push(gap);
     }
-    let gap = format!("{source}: could not read {}", list_some(unread, 3));
-    events.warn(&gap);
-    Some(gap)
+    gaps
 }

@@ -208,6 +208,16 @@ pub async fn locate(
             }
             lost = Some(error);
         }
+        if let Some(cause) = &findings.failure
+            && findings.files.is_empty()
+        {
+            let error =
+                anyhow!("{name}: {cause}; mend that, run the tool again and save its output");
+            if !among_others {
+                return Err(error);
+            }
+            lost = Some(error);
+        }
         workspace
             .gaps
             .extend(warn_of_gaps(&name, &findings, events));

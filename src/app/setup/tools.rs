@@ -30,6 +30,9 @@ pub struct Found {
     /// The files that show that the project uses it.
     pub sources: Vec<RepoPath>,
     pub args: Vec<String>,
+    /// The options of each build besides the default one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub feature_sets: Vec<String>,
     pub excluded_files: usize,
     /// Whether a setting or an option names it, so that it is missed.
     #[serde(skip)]
@@ -54,6 +57,9 @@ impl Found {
         );
         if !self.args.is_empty() {
             parts.push(format!("with `{}`", self.args.join(" ")));
+        }
+        if !self.feature_sets.is_empty() {
+            parts.push(format!("built with `{}`", self.feature_sets.join("`, `")));
         }
         if self.excluded_files > 0 && self.role != Role::Extra {
             parts.push(format!("{} excluded", count(self.excluded_files, "file")));
@@ -103,6 +109,7 @@ pub async fn survey(project: &Project) -> Result<Survey> {
             pinned: tool.pin().map(|pin| pin.version.clone()),
             sources,
             args: tool.project_args().to_vec(),
+            feature_sets: tool.feature_sets(),
             excluded_files: tool.excluded_files(),
             asked_for: tool.spec.enabled == Some(true)
                 || tool.role == Role::TestCommand

@@ -20,7 +20,10 @@ const MAX_ROUNDS: usize = 5;
 pub async fn tools(checker: &Checker) -> Result<Vec<&Tool>> {
     let mut tools = checker.project_tools().await?;
     tools.retain(|tool| {
-        let has_fixes = matches!(tool.format, Format::Ruff | Format::Eslint | Format::Clippy);
+        let has_fixes = matches!(
+            tool.format,
+            Format::Ruff | Format::Eslint | Format::Clippy | Format::Biome | Format::GolangciLint
+        );
         tool.program.is_some() && tool.role != Role::Extra && (has_fixes || tool.is_formatter())
     });
     tools.sort_by_key(|tool| (tool.is_formatter(), tool.spec.rule.is_none()));

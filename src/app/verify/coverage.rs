@@ -101,7 +101,12 @@ fn of_file<'a>(
     path: &RepoPath,
 ) -> Result<Option<&'a FileCoverage>, String> {
     let coverage: &Coverage = match &findings.coverage {
-        None => return Err("coverage is off, or the command fails under it".into()),
+        None => {
+            let advice = Language::of(path).map_or("", |language| language.coverage_tool);
+            return Err(format!(
+                "coverage is off, or the command fails under it; {advice}"
+            ));
+        }
         Some(coverage) => coverage.as_ref().map_err(String::clone)?,
     };
     let tool = |path: &RepoPath| Language::of(path).map(|language| language.coverage_tool);

@@ -124,7 +124,7 @@ impl FinalCheck {
 pub struct Checks<'a> {
     pub tools: Vec<&'a Tool>,
     pub commands: Vec<&'a Tool>,
-    /// The doubts about imports that a person has read, and approved an edit in spite of.
+    /// The doubts that a person has read, and approved an edit in spite of.
     pub accepted: HashSet<String>,
 }
 
@@ -200,6 +200,14 @@ pub async fn final_check(
         );
         for message in messages {
             let fault = Fault::new("imports", Cause::Edits(Some(path.clone())), message);
+            checking.result.faults.push(fault);
+        }
+    }
+    for (path, text) in overlay {
+        if let Some(doubt) = super::compiled::doubt(checker, path, &bases[path], text).await?
+            && !checks.accepted.contains(&doubt)
+        {
+            let fault = Fault::new("unbuilt", Cause::File(path.clone()), doubt);
             checking.result.faults.push(fault);
         }
     }

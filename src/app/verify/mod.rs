@@ -4,6 +4,7 @@ mod batch;
 mod case;
 pub mod clean_up;
 pub mod commands;
+pub mod compiled;
 mod coverage;
 mod culprits;
 pub mod final_check;
@@ -61,6 +62,14 @@ pub async fn verify(
     }
     for tool in slow {
         trial::run_stage(checker, &[tool], &mut cases, events).await?;
+    }
+    for case in &mut cases {
+        let path = &case.candidate.edit.path;
+        if compiled::applies_to(path) && !case.evidence.verdict.is_failure() {
+            let doubt =
+                compiled::doubt(checker, path, &case.before.text, &case.after()?.text).await?;
+            case.evidence.for_a_person.extend(doubt);
+        }
     }
     let verdicts: Vec<_> = cases
         .into_iter()

@@ -44,6 +44,10 @@ pub fn edit(
         .comment
         .replace("{comment}", opener)
         .replace("{rule}", &signal.rule)
+        .replace(
+            "{linter}",
+            signal.rule.split('/').next().unwrap_or_default(),
+        )
         + &remark;
     let text = &on.text;
     let syntax = Syntax::parse(&on.path, text);

@@ -22,7 +22,7 @@ pub const GO: Language = Language {
         (Role::Block, &["source_file", "block", "statement_list"]),
     ],
     line_comment: "//",
-    coverage_tool: "install gcov2lcov, and have the test command write lcov.info with it",
+    coverage_tool: "test with `go test` alone, or have the command write cover.out",
     any_type: Some("any"),
     imports: |line| spec::whole_line(regex!(r#"^import (\w+ )?"[^"]+"$"#), line),
     header_end: syntax::body,

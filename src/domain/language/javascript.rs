@@ -27,7 +27,7 @@ pub const JAVASCRIPT: Language = Language {
         (Role::Block, &["program", "statement_block", "class_body"]),
     ],
     line_comment: "//",
-    coverage_tool: "install c8, and start the test command with `c8 --reporter=lcov`",
+    coverage_tool: "test with jest alone, with vitest and @vitest/coverage-v8, or start the command with `c8 --reporter=lcov`",
     any_type: None,
     imports: |line| spec::whole_line(regex!(r#"^import .*['"];?$"#), line),
     header_end: syntax::body,

@@ -22,10 +22,16 @@ pub fn uses(before: &Syntax, after: &Syntax, sources: &Sources) -> Vec<String> {
             continue;
         }
         for (other, text) in sources.mentioning(name) {
+            // In Go, the files of a folder share their names, and others import the folder.
+            let can_see_it = match path.extension() {
+                "go" if other.folder() == path.folder() => true,
+                "go" => name.starts_with(char::is_uppercase) && has_word(text, &package(before)),
+                _ => has_word(text, stem),
+            };
             if other != path
-                && has_word(text, stem)
+                && can_see_it
                 && let Some(file) = sources.parse(other)
-                && file.language.line_comment == before.language.line_comment
+                && file.language.coverage_tool == before.language.coverage_tool
                 && !defined(&file, |_| true).contains(name)
                 && let Some((at, _)) = occurrences(&file, name).into_iter().find(|(_, node)| {
                     !syntax::is_comment(*node) && !node.kind().starts_with("string")
@@ -40,6 +46,12 @@ pub fn uses(before: &Syntax, after: &Syntax, sources: &Sources) -> Vec<String> {
         }
     }
     found
+}
+
+fn package(syntax: &Syntax) -> String {
+    let clause = syntax::children(syntax.root()).find(|node| node.kind() == "package_clause");
+    let name = clause.and_then(|clause| clause.named_child(0));
+    name.map(|name| syntax.source(name)).unwrap_or_default()
 }
 
 /// In a file that has exports, only those.
@@ -71,6 +83,17 @@ fn defined(syntax: &Syntax, counts: impl Fn(Node) -> bool) -> BTreeSet<String> {
         let node = syntax::unwrapped(outer);
         if syntax::is_function(node) || syntax::is_class(node) && node.kind() != "impl_item" {
             names.extend(syntax.name(node));
+        } else if matches!(node.kind(), "const_item" | "static_item" | "type_item") {
+            names.extend(syntax.name(node));
+        } else if syntax.language.title == "Go" {
+            let is_spec =
+                |node: Node| matches!(node.kind(), "var_spec" | "const_spec" | "type_spec");
+            let specs = syntax::descendants_until(node, is_spec).filter(|node| is_spec(*node));
+            names.extend(
+                specs
+                    .filter_map(|spec| syntax.name(spec))
+                    .filter(|name| name != "_"),
+            );
         } else if node != outer {
             names.extend(syntax.name(node));
             let declared = syntax::children(node).filter(|n| n.kind() == "variable_declarator");

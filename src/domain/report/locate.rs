@@ -171,9 +171,15 @@ pub(super) fn locate(text: &Text, finding: &RawFinding, fix: Option<&RawFix>) ->
     let between = |new: &Text| Some(Replacement::between(text, new));
     let replacements = match fix.map(|fix| &fix.edits) {
         None => None,
+        Some(RawEdits::Spans(spans)) if spans.iter().any(|span| is_in_doubt(text, span)) => None,
         Some(RawEdits::Spans(spans)) => {
             let verbatim = matches!(&*finding.tool, "ruff" | "ruff-format" | "eslint");
             Replacement::in_order(span_replacements(text, spans, verbatim)?)
+        }
+        Some(RawEdits::InWholeLines(spans)) => {
+            let parts = span_replacements(text, spans, false)?.into_iter();
+            let parts: Option<Vec<_>> = parts.map(|part| without_its_lines(text, part)).collect();
+            parts.and_then(Replacement::in_order)
         }
         Some(RawEdits::Exact(hunks, breaks)) => between(&patch::exact(text, hunks, *breaks)?),
         Some(RawEdits::Whole(new)) => between(new),
@@ -217,6 +223,29 @@ fn offset(text: &Text, position: Position) -> Option<usize> {
             }
         }
     }
+}
+
+/// Whether a column whose unit nobody has stated lies where the units differ.
+fn is_in_doubt(text: &Text, (start, end, _): &(Position, Position, String)) -> bool {
+    [start, end].into_iter().any(|position| match *position {
+        Position::At(line, Column::Near(column)) if column < usize::MAX => {
+            let start = text.line_start(line.saturating_sub(1));
+            let before = text.line(text.line_of(start));
+            let before = before.as_bytes().get(..column);
+            !before.is_some_and(<[u8]>::is_ascii)
+        }
+        _ => false,
+    })
+}
+
+/// `None` if the text does not begin and end as the lines around the range do.
+fn without_its_lines(text: &Text, mut part: Replacement) -> Option<Replacement> {
+    let first = text.content(text.line_of(part.range.start));
+    let last = text.content(text.line_of(part.range.end));
+    let before = text.bytes().get(first.start..part.range.start)?;
+    let after = text.bytes().get(part.range.end..last.end)?;
+    part.text = part.text.strip_prefix(before)?.strip_suffix(after)?.into();
+    Some(part)
 }
 
 /// Most tools write `\n` whatever the file uses. A `verbatim` one's content is already right.

@@ -11,6 +11,7 @@ mod notebook;
 mod patch;
 pub mod paths;
 mod producer;
+mod quirks;
 mod raw;
 mod reader;
 mod reading;

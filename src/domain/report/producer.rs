@@ -4,6 +4,7 @@
 use itertools::Itertools;
 use regex::regex;
 
+use super::quirks::{self, Fixes};
 use super::raw::{Position, RawFinding};
 use crate::domain::rules::{self, Tag};
 use crate::domain::signal::Severity;
@@ -54,6 +55,7 @@ impl Producer {
             "shellcheck" => Self::Shellcheck,
             "" => Self::unnamed(),
             _ if name.starts_with("semgrep") => Self::Other("semgrep".into()),
+            _ if name.starts_with("opengrep") => Self::Other("opengrep".into()),
             _ => Self::Other(name.split_whitespace().join("-")),
         }
     }
@@ -67,6 +69,10 @@ impl Producer {
         match rule.split_at_checked(2) {
             Some(("SC", number)) if number.parse::<u16>().is_ok() => Self::Shellcheck,
             Some(("TS", number)) if number.parse::<u32>().is_ok() => Self::Tsc,
+            _ if regex!(r"^(lint|assist)/[a-z]\w+/[a-z]\w+$").is_match(rule) => {
+                Self::named("biome")
+            }
+            _ if oxlint_rule(rule).is_some() => Self::named("oxlint"),
             _ => Self::unnamed(),
         }
     }
@@ -88,22 +94,22 @@ impl Producer {
     /// A place in the tool's own unit, or in `unit` for a tool that we do not know.
     pub fn at(&self, rule: &str, place: LineColumn, unit: fn(usize) -> Column) -> Option<Position> {
         let line = place.0.filter(|&line| line > 0)?;
-        let unit = match self {
-            Self::Ruff | Self::Shellcheck => Column::Chars,
-            Self::Flake8 if regex!(r"^[FB]\d+$").is_match(rule) => Column::Utf8,
-            Self::Flake8 => Column::Near,
-            Self::Pylint | Self::Bandit => Column::Utf8,
-            Self::Mypy => Column::AsciiOnly,
-            Self::Eslint | Self::Tsc => Column::Utf16,
-            Self::Other(name) if name == "semgrep" => Column::Utf8,
-            Self::Other(_) => unit,
-        };
+        let quirks = quirks::of(&self.name());
+        let mut unit = quirks.as_ref().map_or(unit, |quirks| quirks.unit);
+        // These come from Python's own syntax tree.
+        if *self == Self::Flake8 && regex!(r"^[FB]\d+$").is_match(rule) {
+            unit = Column::Utf8;
+        }
         let column = place.1.and_then(|column| column.checked_sub(1));
         let column = column.map_or(Column::Unknown, unit);
-        Some(match self {
-            Self::Eslint | Self::Tsc => Position::JsLine(line, column),
-            _ => Position::At(line, column),
-        })
+        if quirks.is_some_and(|quirks| quirks.counts_script_lines) {
+            return Some(Position::JsLine(line, column));
+        }
+        Some(Position::At(line, column))
+    }
+
+    pub fn fixes(&self) -> Fixes {
+        quirks::of(&self.name()).map_or(Fixes::AsTheFormatSays, |quirks| quirks.fixes)
     }
 
     pub fn finding(&self, entry: CommonFinding, unit: fn(usize) -> Column) -> RawFinding {
@@ -124,9 +130,12 @@ impl Producer {
         } else {
             None
         };
-        match self {
-            Self::Pylint => correct_pylint(&mut finding),
-            Self::Eslint => correct_eslint(&mut finding, rule.is_some()),
+        match &*self.name() {
+            "pylint" => correct_pylint(&mut finding),
+            "eslint" => correct_eslint(&mut finding, rule.is_some()),
+            "oxlint" => correct_oxlint(&mut finding, rule.is_some()),
+            "biome" => rank_as_lint(&mut finding),
+            "golangci-lint" => name_the_check(&mut finding),
             _ => {}
         }
         finding.classify();
@@ -145,21 +154,63 @@ pub fn severity(level: &str) -> Severity {
     }
 }
 
-fn correct_eslint(finding: &mut RawFinding, has_rule: bool) {
-    // An "error" is only a rule that the project has switched on fully.
+/// An "error" is only a rule that the project has switched on fully.
+fn rank_as_lint(finding: &mut RawFinding) {
     finding.severity = match finding.severity {
         Severity::Critical | Severity::High => Severity::Medium,
         _ => Severity::Low,
     };
+}
+
+fn correct_eslint(finding: &mut RawFinding, has_rule: bool) {
+    rank_as_lint(finding);
     if has_rule {
         return;
     }
     if finding.message.starts_with("Parsing error") {
         finding.blocker = true;
         finding.rule = "invalid-syntax".into();
-    } else {
+    } else if finding.message.starts_with("Unused ") {
         finding.rule = "unused-directive".into();
     }
+}
+
+/// `eslint(eqeqeq)` as `eqeqeq`, and `unicorn(no-null)` as `unicorn/no-null`: what oxlint's config
+/// and its comments call them.
+fn oxlint_rule(code: &str) -> Option<String> {
+    let found = regex!(
+        r"(?x)^ (?:eslint-plugin-)? (eslint|typescript(?:-eslint)?|oxc|unicorn|import|promise|node|jest|vitest|jsdoc|vue
+        |next(?:js)?|jsx[-_]a11y|react(?:[-_]hooks|[-_]perf)?) \( ([a-z][\w/-]*) \) $"
+    )
+    .captures(code)?;
+    Some(match &found[1] {
+        "eslint" => found[2].to_owned(),
+        plugin => format!("{}/{}", plugin.trim_end_matches("-eslint"), &found[2]),
+    })
+}
+
+fn correct_oxlint(finding: &mut RawFinding, has_rule: bool) {
+    let is_an_error = finding.severity <= Severity::High;
+    rank_as_lint(finding);
+    if let Some(rule) = oxlint_rule(&finding.rule) {
+        finding.rule = rule;
+    } else if !has_rule && is_an_error && !finding.message.starts_with("Unused ") {
+        finding.blocker = true;
+        finding.rule = "invalid-syntax".into();
+    }
+}
+
+/// golangci-lint gives only the linter. Those with many checks begin the message with the check.
+fn name_the_check(finding: &mut RawFinding) {
+    let has_checks = regex!("^(govet|staticcheck|gosimple|stylecheck|gosec|gocritic|revive)$");
+    if has_checks.is_match(&finding.rule)
+        && let Some(found) = regex!(r"(?s)^([\w-]+): (.+)").captures(&finding.message)
+    {
+        finding.rule = format!("{}/{}", finding.rule, &found[1]);
+        finding.message = found[2].to_owned();
+    }
+    // Its SARIF and XML call everything an error.
+    finding.severity = Severity::Medium;
 }
 
 /// A syntax error's column is 1-based, and the checks that read tokens count characters.

@@ -9,7 +9,7 @@ use regex::regex;
 
 use super::advisory;
 use crate::domain::rules::{self, Tag};
-use crate::domain::signal::{Kind, Safety, Severity, TestOutcome, TestSummary};
+use crate::domain::signal::{Build, Kind, Safety, Severity, TestOutcome, TestSummary};
 use crate::domain::text::hunk::Breaks;
 use crate::domain::text::{Column, ContentId};
 
@@ -78,6 +78,8 @@ pub type Spans = Vec<(Position, Position, String)>;
 #[derive(Debug)]
 pub enum RawEdits {
     Spans(Spans),
+    /// Each one's text also holds the rest of the lines that the span is in.
+    InWholeLines(Spans),
     /// Hunks whose lines carry their line ends.
     Exact(Vec<Hunk<Vec<u8>>>, Breaks),
     /// Hunks whose lines do not.
@@ -106,11 +108,16 @@ pub struct Report {
     pub asides: usize,
     /// Lines that were not understood.
     pub skipped: usize,
+    /// Why it does not hold all findings, if it shows that: its run failed, or its list is cut short.
+    pub failure: Option<String>,
+    pub builds: Vec<Build>,
     /// What else the user should hear.
     pub notes: Vec<String>,
     /// For a reader that leaves out repeats: the path, the bytes and the message of each finding so
     /// far, in this part of the report and in those before it.
     pub seen: HashSet<(String, usize, usize, String)>,
+    /// The lints that the project denies, as far as this part shows.
+    pub denied: HashSet<String>,
 }
 
 impl Report {
@@ -135,6 +142,11 @@ impl Report {
             .any(|(outcome, _)| *outcome == TestOutcome::Failed);
         let entries = self.findings.len() + self.advisories.len() + self.unread.len();
         failed || entries + self.asides > 0
+    }
+
+    /// Keeps the first cause.
+    pub fn fail(&mut self, cause: impl Into<String>) {
+        self.failure.get_or_insert(cause.into());
     }
 
     pub fn add_test(&mut self, name: String, outcome: TestOutcome, message: String) {

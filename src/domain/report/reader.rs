@@ -1,7 +1,7 @@
 //! What the reader of a format looks like, and what the readers of text share.
 
 use anyhow::Result;
-use regex::Regex;
+use regex::{Regex, bytes};
 
 use super::raw::Report;
 use super::xml::Element;
@@ -86,7 +86,7 @@ pub fn note_unread(pattern: &Regex, stderr: &str, opening: &str, report: &mut Re
 }
 
 /// Lines that end at `\n`, `\r\n` or the lone `\r` of a progress bar.
-pub fn text_lines(text: &str) -> impl Iterator<Item = &str> {
+pub fn text_lines(text: &str) -> impl Iterator<Item = &str> + Clone {
     text.lines().flat_map(|line| line.split('\r'))
 }
 
@@ -99,4 +99,42 @@ pub fn as_typed(bytes: &[u8]) -> String {
 pub fn leave(rest: &mut Vec<u8>, line: &str) {
     rest.extend_from_slice(line.as_bytes());
     rest.push(b'\n');
+}
+
+/// The text, which is taken out of `rest`, if it has a sign of the reader's tool.
+pub fn take_if(rest: &mut Vec<u8>, sign: &bytes::Regex) -> Option<String> {
+    // A large report is JSON from end to end, and need not be searched by each reader of text.
+    if matches!(rest.trim_ascii(), [b'{', .., b'}'] | [b'[', .., b']']) && is_json(rest) {
+        return None;
+    }
+    take_json_if(rest, sign)
+}
+
+/// The same, for JSON that is no list of records.
+pub fn take_json_if(rest: &mut Vec<u8>, sign: &bytes::Regex) -> Option<String> {
+    if !sign.is_match(rest) {
+        return None;
+    }
+    let mut text = String::new();
+    for line in std::mem::take(rest).split_inclusive(|&byte| byte == b'\n') {
+        if is_json(line) {
+            text += &String::from_utf8_lossy(line);
+        } else {
+            text += &as_typed(line);
+        }
+    }
+    Some(text)
+}
+
+fn is_json(start: &[u8]) -> bool {
+    bytes::regex!(r#"(?-u)\A[\s\[{]*"\w"#).is_match(start)
+}
+
+/// What must still stand on a line that a report shows. Tools change tabs, and cut long lines.
+pub fn longest_word(shown: &str) -> String {
+    let words = shown.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    words
+        .max_by_key(|word| word.len())
+        .unwrap_or_default()
+        .to_owned()
 }

@@ -199,11 +199,13 @@ fn read_xml(rest: &mut Vec<u8>, report: &mut Report) -> Result<bool, String> {
 fn pass_over(rest: &[u8], report: &mut Report) -> bool {
     let clean = regex!(
         r"(?ix)^( all\ checks\ passed! | success:\ no\ issues.* | \d+\ files?\ (already\ formatted|(would\ be\ )?left\ unchanged\.?)
-        | all\ matched\ files\ use\ prettier.* | no\ known\ vulnerabilities\ found | your\ code\ has\ been\ rated\ at\ 10\.00.* )$"
+        | all\ matched\ files\ use\ prettier.* | no\ known\ vulnerabilities\ found | your\ code\ has\ been\ rated\ at\ 10\.00.*
+        | 0\ issues\. | found\ 0\ warnings\ and\ 0\ errors\. | finished\ `?dev`?\ .*\ in\ .* )$"
     );
     let chatter = regex!(
         r"(?x)^( (Checking|Compiling|Finished)\ .* | Found\ \d+\ errors?\b.* | \[\*\]\ \d+\ .* | No\ fixes\ available.* | Would\ fix\ \d+.*
-        | \d+\ files?\ would\ be\ .* | \*{5,}\ Module\ .* | -{20,} | Your\ code\ has\ been\ rated.* | ✖\ \d+\ problems?.* | .*potentially\ fixable\ with.* | )$"
+        | \d+\ files?\ would\ be\ .* | \*{5,}\ Module\ .* | -{20,} | Your\ code\ has\ been\ rated.* | ✖\ \d+\ problems?.* | .*potentially\ fixable\ with.*
+        | Found\ \d+\ (diagnostics?|warnings?|infos?)\b.* | Checked\ \d+\ files?\ in\ .* | \d+\ problems? | \d+\ issues: | \*\ \w+:\ \d+ | )$"
     );
     let mut says_clean = false;
     for line in text_lines(&String::from_utf8_lossy(rest)).map(str::trim) {
@@ -214,19 +216,24 @@ fn pass_over(rest: &[u8], report: &mut Report) -> bool {
     says_clean
 }
 
-/// Text has no end mark, but ruff and mypy count their findings.
+/// Text has no end mark, but many tools count their findings.
 fn compare_with_summary(rest: &[u8], report: &mut Report) {
-    let said = regex!(r"(?m)^Found ([1-9]\d*) errors?(\.\s*$| in )");
-    let said: usize = said
-        .captures_iter(&String::from_utf8_lossy(rest))
-        .filter_map(|found| found[1].parse::<u32>().ok())
-        .map(|number| number as usize)
-        .sum();
+    let counts = regex!(
+        r"(?mx)^ (?: Found\ (\d+)\ (?:error|warning|info)s?(?:\.\s*$|\ in\ ) | Found\ (\d+)\ diagnostics?\s*$
+        | Found\ (\d+)\ warnings?\ and\ (\d+)\ errors?\. | (\d+)\ issues:\s*$ )"
+    );
+    let mut said = 0_usize;
+    for found in counts.captures_iter(&String::from_utf8_lossy(rest)) {
+        for number in found.iter().skip(1).flatten() {
+            said += number.as_str().parse::<u32>().unwrap_or(0) as usize;
+        }
+    }
     if said > report.findings.len() && report.findings.is_empty() {
         // A summary is no report: its findings are elsewhere.
         report.skipped += 1;
-    } else if said > report.findings.len() {
-        report.notes.push(format!(
+    }
+    if said > report.findings.len() {
+        report.fail(format!(
             "its summary counts {said} findings, but it holds only {}; part of it is missing",
             report.findings.len()
         ));

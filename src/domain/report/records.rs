@@ -38,7 +38,7 @@ impl Records {
     pub fn take(rest: &mut Vec<u8>, format: Option<&'static JsonReader>) -> Result<Self, String> {
         let opening = bytes::regex!(r#"(?mR-u)^[ \t]*(\{\s*("|\}|\z)|\[\s*([{\[\]]|\z))"#);
         let ours = bytes::regex!(
-            r#"(?i)"(end_location|severity|results|runs|diagnostics|check_name|filePath|message-?id|comments|endColumn|dependencies|vulns|RuleName|reason|generated_at)"\s*:"#
+            r#"(?i)"(end_location|severity|results|runs|diagnostics|check_name|filePath|message-?id|comments|endColumn|dependencies|vulns|RuleName|reason|generated_at|generalDiagnostics|Issues|check_id|testResults)"\s*:"#
         );
         let mut out = Self::default();
         let mut left = Vec::new();

@@ -36,6 +36,8 @@ pub enum Tag {
     SecretInCode,
     Assertion,
     MutableDefault,
+    /// About an error, or another result, that nobody looks at.
+    UncheckedError,
     /// A handler that says nothing of the error.
     SilentHandler,
     /// An honest fix removes the flagged handler, with all that is in it.
@@ -90,7 +92,8 @@ impl Facts {
 #[serde(deny_unknown_fields)]
 pub struct Suppression {
     tools: Vec<String>,
-    /// With `{rule}` for the code, and `{comment}` for what opens a comment in the file's language.
+    /// With `{rule}` for the code, `{linter}` for its part before a slash, and `{comment}` for what
+    /// opens a comment in the file's language.
     pub comment: String,
     #[serde(default)]
     pub place: Placement,
@@ -226,6 +229,9 @@ pub fn common_name(tool: &str, rule: &str) -> String {
     match tool {
         "bandit" => rule.replacen('B', "S", 1),
         "pylint" => format!("PL{rule}"),
+        "golangci-lint" => regex::regex!("^(govet|staticcheck)/")
+            .replace(rule, "")
+            .into_owned(),
         _ => rule.to_owned(),
     }
 }

@@ -237,6 +237,14 @@ pub struct TestSummary {
     pub failed: BTreeSet<String>,
 }
 
+/// A crate that cargo compiled, with one set of features.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Build {
+    /// The path of its `Cargo.toml`, from the repository's root once it has been placed.
+    pub manifest: String,
+    pub features: BTreeSet<String>,
+}
+
 /// What one tool said of a tree.
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
@@ -252,6 +260,11 @@ pub struct Findings {
     pub notes: Vec<String>,
     /// How many findings could not be placed in a file.
     pub left_out: usize,
+    /// Why they are not all that there are, if the report shows that.
+    pub failure: Option<String>,
+    pub builds: BTreeSet<Build>,
+    /// The user's built output that the tests needed. It holds no edit.
+    pub built_output: Vec<RepoPath>,
     /// How long the tool took.
     pub seconds: f64,
 }

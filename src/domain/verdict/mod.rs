@@ -1,11 +1,13 @@
 //! What the real tools showed of an edit, and the checks that need no tool.
 
 pub mod delta;
+pub mod emptied;
 pub mod grade;
 pub mod hiding;
 pub mod judge;
 pub mod matching;
 pub mod test_results;
+pub mod unbuilt;
 pub mod warnings;
 
 use serde::{Deserialize, Serialize};
@@ -72,7 +74,7 @@ pub struct Evidence {
     /// Why it is not known whether the tests ran the changed lines, and what to do about that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub no_coverage: Option<String>,
-    /// What it does to imports that no tool can judge.
+    /// What it does that no tool can judge, such as to imports.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub for_a_person: Vec<String>,
 }

@@ -46,6 +46,15 @@ pub fn judge(
             format!("{name} still fails: {message}"),
         ));
     }
+    // With coverage, each edit is told whether its own lines ran.
+    let is_measured = matches!(&after.coverage, Some(Ok(lines)) if !lines.files.is_empty());
+    if !after.built_output.is_empty() && !is_measured {
+        return Ok(format!(
+            "no test newly fails, but the tests need {}, which was built without the edits; have \
+             verify.test_command build first",
+            list_some(&after.built_output, 2)
+        ));
+    }
     Ok(match (passed(after), old.len()) {
         (None, 0) => "tests pass".to_owned(),
         (Some(0), 0) => "no test ran".to_owned(),

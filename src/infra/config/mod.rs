@@ -313,6 +313,7 @@ fn single(key: &str, value: Value) -> Result<Table> {
 /// Adds a layer, or leaves `all` as it was and says what is wrong with the layer.
 fn add(all: &mut Table, layer: Table, source: &str) -> Result<()> {
     let mut merged = all.clone();
+    tool::make_room(&mut merged, &layer);
     merge(&mut merged, layer);
     if let Err(error) = to_config(merged.clone()) {
         bail!("{source}: {error}");

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use toml::{Table, Value};
 
 use crate::domain::report::Format;
 use crate::domain::signal::Kind;
@@ -60,6 +61,13 @@ pub struct ToolSpec {
     pub timeout_secs: u64,
     /// What takes the place of `command` for old versions, oldest first.
     pub older: Vec<Older>,
+    /// Whether a folder with a `root_marker` has a run of its own even inside another, as a Go
+    /// module does.
+    pub nested_roots: bool,
+    /// What goes last, after a `--`.
+    pub compiler_args: Vec<String>,
+    /// Make a test runner write its coverage to the folder `{coverage}`.
+    pub coverage_args: Vec<String>,
 }
 
 impl Default for ToolSpec {
@@ -93,6 +101,9 @@ impl Default for ToolSpec {
             source_path_env: None,
             timeout_secs: 900,
             older: Vec::new(),
+            nested_roots: false,
+            compiler_args: Vec::new(),
+            coverage_args: Vec::new(),
         }
     }
 }
@@ -101,7 +112,14 @@ impl ToolSpec {
     pub fn runs_tests(&self) -> bool {
         let of_tests = matches!(
             self.format,
-            Some(Format::Junit | Format::Nunit | Format::CargoTest | Format::ExitCode)
+            Some(
+                Format::Junit
+                    | Format::Nunit
+                    | Format::CargoTest
+                    | Format::GoTest
+                    | Format::Jest
+                    | Format::ExitCode
+            )
         );
         of_tests && self.regex.is_none()
     }
@@ -113,6 +131,52 @@ pub struct Older {
     /// The first version that does not need it.
     pub than: String,
     pub command: Vec<String>,
+}
+
+/// These were built in from the first release, so settings for them have always been additions.
+const FIRST_TOOLS: [&str; 21] = [
+    "ruff",
+    "ruff-format",
+    "black",
+    "isort",
+    "pyupgrade",
+    "mypy",
+    "pydocstyle",
+    "bandit",
+    "flake8",
+    "pylint",
+    "pip-audit",
+    "eslint",
+    "prettier",
+    "tsc",
+    "shellcheck",
+    "psscriptanalyzer",
+    "pester",
+    "clippy",
+    "rustfmt",
+    "pytest",
+    "cargo-test",
+];
+
+/// Settings that define a whole tool keep their meaning when a tool of that name comes to be built
+/// in: they take its place, and get none of its keys.
+pub fn make_room(all: &mut Table, layer: &Table) {
+    let Some(defined) = layer.get("tools").and_then(Value::as_table) else {
+        return;
+    };
+    for (name, keys) in defined {
+        let is_whole = keys.get("command").is_some()
+            && (keys.get("format").is_some() || keys.get("regex").is_some());
+        if is_whole
+            && !FIRST_TOOLS.contains(&name.as_str())
+            && let Some(built_in) = built_in_tool(name)
+            && let Some(Value::Table(tools)) = all.get_mut("tools")
+            && tools.get(name).and_then(|old| old.get("command"))
+                == Some(&built_in.command.clone().into())
+        {
+            tools.remove(name);
+        }
+    }
 }
 
 /// A tool as it is built in, before any settings.
@@ -169,4 +233,10 @@ pub struct When {
     pub args: Vec<String>,
     pub whole: Option<Vec<String>>,
     pub enabled: Option<bool>,
+    /// Further files that it then checks.
+    #[serde(default)]
+    pub files: Vec<String>,
+    /// Whether it then writes to the checkout, and so cannot share that with other tools.
+    #[serde(default)]
+    pub writes: bool,
 }

@@ -1,6 +1,7 @@
 //! Runs a child in a process group of its own, with a timeout and capped output.
 
 #[cfg(unix)]
+mod cause;
 mod watchdog;
 
 use std::{
@@ -19,8 +20,6 @@ use tokio::{
     process::Command,
 };
 
-use crate::domain::text::{clip, escape};
-
 const MAX_STDOUT: usize = 512 << 20;
 const MAX_STDERR: usize = 64 << 20;
 const MAX_WORDS_LOGGED: usize = 40;
@@ -37,25 +36,13 @@ impl Output {
         self.code == Some(0)
     }
 
-    /// Its last words, for an error message.
+    /// Why it failed, in its own words.
     pub fn error_text(&self) -> String {
-        let stdout =
-            String::from_utf8_lossy(&self.stdout[self.stdout.len().saturating_sub(4096)..]);
-        let said = escape::without_colour(if self.stderr.trim().is_empty() {
-            &stdout
-        } else {
-            &self.stderr
-        });
-        let lines: Vec<&str> = said
-            .lines()
-            .filter(|line| !line.trim().is_empty() && !line.starts_with("hint:"))
-            .collect();
-        let first_error = lines
-            .iter()
-            .position(|line| line.starts_with("error"))
-            .unwrap_or(lines.len());
-        let last = &lines[first_error.min(lines.len().saturating_sub(4))..];
-        clip(&escape::one_line(&last.join(" ")), 500)
+        if !self.stderr.trim().is_empty() {
+            return cause::of(&self.stderr);
+        }
+        let end = &self.stdout[self.stdout.len().saturating_sub(4096)..];
+        cause::of(&String::from_utf8_lossy(end))
     }
 
     pub fn status(&self) -> String {

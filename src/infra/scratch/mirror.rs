@@ -127,7 +127,7 @@ impl Walk<'_> {
 }
 
 /// Never follows a link.
-fn remove(path: &Path) -> io::Result<()> {
+pub fn remove(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Ok(meta) if meta.is_dir() => fs::remove_dir_all(path),
         Ok(_) => fs::remove_file(path).or_else(|_| fs::remove_dir(path)),

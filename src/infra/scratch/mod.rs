@@ -35,8 +35,7 @@ pub struct Checkout {
     repo: Repo,
     slot: PathBuf,
     submodules: Vec<RepoPath>,
-    /// The ignored files of the user's that are worth a copy.
-    generated: tokio::sync::OnceCell<Vec<RepoPath>>,
+    ignored: tokio::sync::OnceCell<untracked::Ignored>,
     /// The untracked files and folders that are as the user has them.
     copied: tokio::sync::Mutex<BTreeSet<RepoPath>>,
     /// Whether a command may have changed any file.
@@ -172,7 +171,7 @@ impl Checkout {
             root,
             cache,
             slot,
-            generated: Default::default(),
+            ignored: Default::default(),
             copied: Default::default(),
             needs_repair: AtomicBool::new(false),
             originals: Default::default(),

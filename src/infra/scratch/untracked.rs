@@ -8,13 +8,22 @@ use regex::regex;
 use walkdir::WalkDir;
 
 use super::Checkout;
-use super::mirror::Mirror;
+use super::mirror::{self, Mirror};
 use crate::domain::text::RepoPath;
+use crate::infra::fs::without_links;
 use crate::infra::git::{self, Repo};
 
 /// An ignored file or folder that is larger than this is taken for data, or for a build.
 const MAX_BYTES: u64 = 64 << 20;
 const MAX_FILES: usize = 5_000;
+
+/// The ignored files and folders of the user's that are worth a copy.
+#[derive(Default)]
+pub struct Ignored {
+    generated: Vec<RepoPath>,
+    /// Of JavaScript packages, which import each other through it.
+    built_output: Vec<RepoPath>,
+}
 
 impl Checkout {
     /// Gives the checkout its own copy of these untracked files and folders of the user's.
@@ -38,9 +47,35 @@ impl Checkout {
     }
 
     pub async fn copy_generated(&self) -> Result<()> {
-        let find = || generated(&self.repo);
-        self.copy_untracked(self.generated.get_or_try_init(find).await?)
-            .await
+        self.copy_untracked(&self.ignored().await?.generated).await
+    }
+
+    /// Returns the folders.
+    pub async fn copy_built_output(&self) -> Result<Vec<RepoPath>> {
+        let folders = self.built_output().await?;
+        self.copy_untracked(&folders).await?;
+        Ok(folders)
+    }
+
+    /// Tells whether the user has any.
+    pub async fn remove_built_output(&self) -> Result<bool> {
+        let folders = self.built_output().await?;
+        for folder in &folders {
+            self.copied.lock().await.remove(folder);
+            mirror::remove(&without_links(&self.root, folder)?)
+                .with_context(|| format!("cannot remove {folder} from {}", self.root.display()))?;
+        }
+        Ok(!folders.is_empty())
+    }
+
+    async fn built_output(&self) -> Result<Vec<RepoPath>> {
+        let mut folders = self.ignored().await?.built_output.clone();
+        folders.retain(|folder| !self.tracks(folder));
+        Ok(folders)
+    }
+
+    async fn ignored(&self) -> Result<&Ignored> {
+        self.ignored.get_or_try_init(|| ignored(&self.repo)).await
     }
 
     /// Whether the base has a file at this path, or below it.
@@ -53,7 +88,7 @@ impl Checkout {
     }
 }
 
-async fn generated(repo: &Repo) -> Result<Vec<RepoPath>> {
+async fn ignored(repo: &Repo) -> Result<Ignored> {
     let status = [
         "ls-files",
         "-z",
@@ -64,20 +99,34 @@ async fn generated(repo: &Repo) -> Result<Vec<RepoPath>> {
     ];
     let listing = git::output(repo.git(&status)).await?;
     let ignored: Vec<RepoPath> = git::paths(&listing).collect();
-    let mut wanted = Vec::new();
+    let mut wanted = Ignored::default();
     for (index, path) in ignored.iter().enumerate() {
         // git also lists a folder in which all files are ignored, ahead of those files.
         let is_listed_again = ignored
             .get(index + 1)
             .is_some_and(|next| next.is_in(path.as_str()));
-        if !is_listed_again && is_wanted(path, &path.under(&repo.root)) {
-            wanted.push(path.clone());
+        let place = path.under(&repo.root);
+        if is_listed_again {
+            continue;
+        }
+        if is_built_output(path, &place) {
+            wanted.built_output.push(path.clone());
+        } else if is_wanted(path, &place) {
+            wanted.generated.push(path.clone());
         }
     }
     Ok(wanted)
 }
 
-/// Built output stays behind, since tests would run it in place of the edited source. So do
+fn is_built_output(path: &RepoPath, place: &Path) -> bool {
+    let is_beside = |name: &str| place.with_file_name(name).is_file();
+    regex!("^(dist(-.+)?|build|out|lib|esm?|cjs)$").is_match(path.file_name())
+        && (is_beside("package.json") || is_beside("tsconfig.json"))
+        && !place.is_symlink()
+        && is_small(place)
+}
+
+/// Other built output stays behind, since tests would run it in place of the edited source. So do
 /// secrets, caches and environments.
 fn is_wanted(path: &RepoPath, place: &Path) -> bool {
     let unwanted = regex!(

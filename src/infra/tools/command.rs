@@ -29,6 +29,8 @@ pub struct Ended(Output, String);
 impl Ended {
     pub fn crash(&self, cause: &str) -> String {
         format!("{cause}: {}", self.1)
+            .trim_end_matches([':', ' '])
+            .to_owned()
     }
 
     pub fn succeeded(&self) -> bool {
@@ -68,7 +70,7 @@ impl Tool {
         if root
             .args
             .iter()
-            .any(|word| regex!("^(-c|--configfile|--ini)").is_match(word))
+            .any(|word| regex!("^(-c|--config|--ini)").is_match(word))
         {
             args.clone_from(&self.spec.args);
         }
@@ -116,6 +118,12 @@ impl Tool {
                     ),
                 );
             }
+        }
+        if !self.spec.compiler_args.is_empty() && !self.has_own_command() {
+            if !args.iter().any(|word| word == "--") {
+                args.push("--".to_owned());
+            }
+            args.extend(self.spec.compiler_args.iter().cloned());
         }
         (args, whole)
     }
@@ -167,6 +175,9 @@ impl Tool {
         }
         if self.spec.links.is_empty() {
             return Ok(Vec::new());
+        }
+        if !self.runs_tests() && !self.is_formatter() {
+            checkout.copy_built_output().await?;
         }
         let manifests = checkout
             .files
@@ -295,6 +306,15 @@ impl Tool {
                 FILES => job.command.args(targets),
                 _ => job.command.arg(fill(word)),
             };
+        }
+        let folder = self.test_run.coverage_folder(checkout, &root.folder);
+        if let Some(folder) =
+            folder.map_err(|error| format!("could not be set up for coverage: {error}"))?
+        {
+            let folder = folder.to_string_lossy();
+            let words = self.spec.coverage_args.iter();
+            job.command
+                .args(words.map(|word| word.replace("{coverage}", &folder)));
         }
         job.command.args(args);
         if !self.takes_one_file() && !command.iter().any(|word| word == FILES) {

@@ -7,7 +7,7 @@ use futures::future::join_all;
 
 use super::discover::{self, ProjectTools, Sign, Use, known};
 use super::roots::{self, Root, Want};
-use super::{ExtraRules, Programs, Role, Tool, command, generated, names, test_command};
+use super::{ExtraRules, Programs, Role, Tool, command, features, generated, names, test_command};
 use crate::domain::id::digest;
 use crate::domain::report::Format;
 use crate::domain::report::formats::pattern::Pattern;
@@ -179,8 +179,9 @@ impl Finder {
         };
         // Nothing else would show that Rust code still compiles.
         let is_the_compiler = name == "clippy" && !project.has("rustfmt");
+        let is_expected = is_the_compiler || known.is_standard;
         let is_ruled_out = project.shows_its_tools() || known.formats.is_some() && project.has_ci();
-        if is_ruled_out && !is_the_compiler && !reported.contains_key(name) {
+        if is_ruled_out && !is_expected && !reported.contains_key(name) {
             Role::Extra
         } else {
             Role::Assumed
@@ -208,15 +209,31 @@ impl Finder {
         };
         let pattern = spec.regex.as_deref().map(Pattern::new).transpose();
         let pattern = pattern.map_err(|cause| anyhow!("tools.{name}.regex: {cause}"))?;
-        let globs = names(&spec.files).with_context(|| format!("tools.{name}.files"))?;
+        let mut kinds = spec.files.clone();
+        for when in spec.when.iter().filter(|when| !when.files.is_empty()) {
+            let mut configs = checkout
+                .files
+                .iter()
+                .filter(|file| file.file_name() == when.file);
+            if configs.any(|file| roots::holds(when, &checkout.root.join(file.folder()))) {
+                kinds.extend(when.files.iter().cloned());
+            }
+        }
+        let globs = names(&kinds).with_context(|| format!("tools.{name}.files"))?;
         let mut files: Vec<&RepoPath> = checkout.files.iter().collect();
         files.retain(|file| {
             (globs.is_empty() || globs.is_match(file.as_str()))
                 && !file.as_str().contains("node_modules/")
         });
         let mut skipped = HashSet::new();
-        if !reported.contains_key(name) && !files.is_empty() {
+        if !files.is_empty() && !reported.contains_key(name) {
             skipped = self.skipped(name, spec, want, &files, checkout);
+        }
+        for &file in files
+            .iter()
+            .filter(|file| generated::is_ignored_by_go(file))
+        {
+            skipped.insert(file.clone());
         }
         files.retain(|file| !skipped.contains(*file));
 
@@ -224,7 +241,7 @@ impl Finder {
         let is_started = self
             .project
             .uses_of(name)
-            .any(|used| used.sign != Sign::Config);
+            .any(|used| used.sign != Sign::Config || spec.own_config.is_empty());
         let want = if is_started { Want::Everywhere } else { want };
         let mut roots =
             roots::find(spec, want, &files, checkout).with_context(|| format!("tools.{name}"))?;
@@ -234,7 +251,17 @@ impl Finder {
         for root in roots.iter_mut().filter(|root| root.active) {
             root.program = self.programs.which(program, &root.folder);
             self.follow_project(name, spec, root, checkout);
+            root.feature_sets = features::sets(name, spec, root, &self.project, checkout);
         }
+        let writes = |root: &Root| {
+            let folder = checkout.root.join(&root.folder);
+            root.active
+                && spec
+                    .when
+                    .iter()
+                    .any(|when| when.writes && roots::holds(when, &folder))
+        };
+        let writes = roots.iter().any(writes);
         let mut spec = spec.clone();
         // A tool that is given files to verify an edit is given them for a scan too.
         let names_no_target = spec.whole.is_empty() && !spec.command.iter().any(|word| word == ".");
@@ -258,6 +285,7 @@ impl Finder {
             program: roots.iter().find_map(|root| root.program.clone()),
             format,
             evidence_only: false,
+            writes,
             extra_rules,
             notes: Vec::new(),
             test_run: Default::default(),

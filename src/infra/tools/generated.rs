@@ -24,7 +24,10 @@ pub fn says_so(text: &Text) -> bool {
         )
         | ^ \s* (\#|//|/?\*+|<!--|""") \s* (auto-?generated|automatically\ generated|generated\ (automatically|by\ the\ protocol))"#
     );
+    // Go's mark may follow a licence.
+    let above_code = &text.bytes()[..text.line_start(40)];
     pattern.is_match(top)
+        || bytes::regex!(r"(?mR)^// Code generated .* DO NOT EDIT\.$").is_match(above_code)
 }
 
 /// The files that a `.gitattributes` marks `linguist-generated`.
@@ -53,4 +56,10 @@ pub fn marked(checkout: &Checkout) -> GlobSet {
         }
     }
     globs.build().unwrap_or_default()
+}
+
+/// Whether Go's own tools pass over a file: it is borrowed, or a sample.
+pub fn is_ignored_by_go(path: &RepoPath) -> bool {
+    (path.extension() == "go" || path.file_name() == "go.mod")
+        && regex!(r"(^|/)(vendor|testdata|[_.][^/]*)/").is_match(path.as_str())
 }

@@ -1,9 +1,11 @@
 //! Finds the tools that fit a repository, and runs one in a scratch checkout.
 
+mod built_output;
 mod command;
 mod config_file;
 mod coverage;
 pub mod discover;
+mod features;
 mod find;
 mod generated;
 mod install;
@@ -71,6 +73,8 @@ pub struct Tool {
     pub program: Option<PathBuf>,
     /// Whether it only gives evidence, and is not asked for findings.
     pub evidence_only: bool,
+    /// Whether it writes to the checkout, as a build does.
+    writes: bool,
     /// The rules of imported reports, which the project's own config may not switch on.
     pub extra_rules: BTreeSet<String>,
     pub notes: Vec<VersionNote>,
@@ -107,7 +111,9 @@ impl Tool {
     }
 
     pub fn applies_to(&self, path: &RepoPath) -> bool {
-        self.is_its_kind(path) && !self.skipped.contains(path)
+        self.is_its_kind(path)
+            && self.root_of(path).is_some_and(|root| root.active)
+            && !self.skipped.contains(path)
     }
 
     /// Whether an edit of this file can change what it finds, there or elsewhere.
@@ -116,8 +122,7 @@ impl Tool {
     }
 
     fn is_its_kind(&self, path: &RepoPath) -> bool {
-        (self.globs.is_empty() || self.globs.is_match(path.as_str()))
-            && self.root_of(path).is_some_and(|root| root.active)
+        self.globs.is_empty() || self.globs.is_match(path.as_str())
     }
 
     pub fn is_formatter(&self) -> bool {
@@ -136,6 +141,14 @@ impl Tool {
     pub fn project_args(&self) -> &[String] {
         let active = self.roots.iter().find(|root| root.active);
         active.map_or(&[], |root| &root.args)
+    }
+
+    /// The options of each build, where there is more than the default one.
+    pub fn feature_sets(&self) -> Vec<String> {
+        let sets = self.roots.iter().flat_map(|root| &root.feature_sets);
+        let mut sets: Vec<String> = sets.map(|set| set.join(" ")).collect();
+        sets.retain(|set| !set.is_empty());
+        sets
     }
 
     /// How many files of its kind the project keeps from it.
@@ -184,6 +197,11 @@ impl Tool {
 
     pub fn runs_tests(&self) -> bool {
         self.spec.runs_tests()
+    }
+
+    /// Whether it may change the checkout, and so has to have that to itself.
+    pub fn changes_files(&self) -> bool {
+        self.writes || self.runs_tests()
     }
 
     /// The same tests, with their coverage. `report` is where the command writes its own.
@@ -249,9 +267,15 @@ impl Tool {
         } else {
             self.programs.which(name, "")?
         };
+        let own_name = rule
+            .rsplit('/')
+            .next()
+            .filter(|name| !name.starts_with('-'))?;
         let mut job = self.job(&program, &self.programs.root, "");
-        job.command
-            .args(args.iter().map(|arg| arg.replace("{rule}", rule)));
+        job.command.args(
+            args.iter()
+                .map(|arg| arg.replace("{rule}", rule).replace("{name}", own_name)),
+        );
         job.timeout = std::time::Duration::from_secs(30);
         let output = job.run().await.ok().filter(|output| output.succeeded())?;
         let text = String::from_utf8_lossy(&output.stdout).trim().to_owned();
@@ -267,7 +291,11 @@ impl Tool {
             .program
             .as_ref()
             .and_then(|program| program.metadata().ok()?.modified().ok());
-        let args: Vec<&Vec<String>> = self.roots.iter().map(|root| &root.args).collect();
+        let args = self
+            .roots
+            .iter()
+            .map(|root| (&root.args, &root.feature_sets));
+        let args: Vec<_> = args.collect();
         format!(
             "{} {:?} {:?} {built:?} {:?} {args:?}",
             self.name, self.spec, self.program, self.extra_rules

@@ -1,7 +1,7 @@
 //! Locates a report's findings in the checkout, a part at a time.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::domain::report::paths::Resolver;
 use crate::domain::report::{RawFinding, Report, locate};
-use crate::domain::signal::{FileFindings, Findings, Signal, fingerprint};
+use crate::domain::signal::{Build, FileFindings, Findings, Signal, fingerprint};
 use crate::domain::text::{RepoPath, count, list_some};
 use crate::infra::scratch::{Checkout, Overlay};
 
@@ -28,6 +28,8 @@ pub struct Locator<'a> {
     left_out: BTreeMap<String, usize>,
     skipped: usize,
     notes: Vec<String>,
+    failure: Option<String>,
+    builds: BTreeSet<Build>,
 }
 
 struct LocatedFile {
@@ -55,6 +57,8 @@ impl<'a> Locator<'a> {
             left_out: BTreeMap::new(),
             skipped: 0,
             notes: Vec::new(),
+            failure: None,
+            builds: BTreeSet::new(),
         }
     }
 
@@ -84,6 +88,13 @@ impl<'a> Locator<'a> {
                     .push(format!("could not read {printed} ({cause})")),
             }
         }
+        for mut build in report.builds {
+            if let Some(manifest) = self.resolver.below_root(&build.manifest) {
+                build.manifest = manifest.to_string();
+                self.builds.insert(build);
+            }
+        }
+        self.failure = self.failure.take().or(report.failure);
         self.skipped += report.skipped;
         self.notes.append(&mut report.notes);
     }
@@ -180,6 +191,8 @@ impl<'a> Locator<'a> {
     pub fn finish(self) -> Findings {
         let mut findings = Findings {
             notes: self.notes,
+            failure: self.failure,
+            builds: self.builds,
             ..Findings::default()
         };
         let mut files = Vec::from_iter(self.files);

@@ -21,6 +21,10 @@ pub struct Programs {
     folders: Mutex<BTreeMap<PathBuf, Option<Request>>>,
     /// What programs printed when they were asked for their version, by command line.
     pub(super) versions: Mutex<HashMap<Vec<OsString>, String>>,
+    /// The sets of features that do not build on the base, by folder, and what to say of each.
+    pub(super) failing_sets: Mutex<HashMap<(String, Vec<String>), String>>,
+    /// Whether each test command needs the user's built output, once the base has shown that.
+    pub(super) needs_built_output: Mutex<HashMap<String, bool>>,
 }
 
 impl Programs {
@@ -37,6 +41,8 @@ impl Programs {
             index: Vec::new(),
             folders: Mutex::default(),
             versions: Mutex::default(),
+            failing_sets: Mutex::default(),
+            needs_built_output: Mutex::default(),
         }
     }
 

@@ -33,6 +33,8 @@ pub struct Root {
     pub waiting: Option<Request>,
     /// What the project checks, if that is less than everything.
     pub targets: Option<Vec<String>>,
+    /// The options of each build, where cargo is the tool.
+    pub feature_sets: Vec<Vec<String>>,
     pub source_path: tokio::sync::OnceCell<Result<Option<OsString>, String>>,
 }
 
@@ -80,7 +82,7 @@ pub fn find(
         })
     };
     let mut chosen = folders.clone();
-    chosen.retain(|folder, configured| *configured || !is_nested(folder));
+    chosen.retain(|folder, configured| *configured || spec.nested_roots || !is_nested(folder));
     if spec.loose_files || (markers.is_empty() && configs.is_empty()) {
         chosen.entry("").or_default();
     }

@@ -8,7 +8,7 @@ use super::roots::Root;
 use super::{Locator, Tool, generated, parallel};
 use crate::domain::report::paths::Resolver;
 use crate::domain::report::{Format, RawEdits, RawFinding, Report, locate};
-use crate::domain::signal::{FileFindings, Findings};
+use crate::domain::signal::{FileFindings, Findings, Severity};
 use crate::domain::text::{RepoPath, Text};
 use crate::infra::scratch::{Checkout, Overlay, OverlayGuard};
 
@@ -25,11 +25,18 @@ pub enum RunScope<'a> {
 
 /// The checkout as a run sees it.
 #[derive(Clone, Copy)]
-struct Tree<'a> {
-    checkout: &'a Checkout,
+pub(super) struct Tree<'a> {
+    pub checkout: &'a Checkout,
     overlay: &'a Overlay,
     /// With those that the overlay creates.
     files: &'a BTreeSet<RepoPath>,
+}
+
+impl Tree<'_> {
+    pub fn is_base(&self) -> bool {
+        let mut files = self.overlay.iter();
+        files.all(|(path, text)| self.checkout.base(path).is_ok_and(|base| base == *text))
+    }
 }
 
 impl Tool {
@@ -42,8 +49,6 @@ impl Tool {
         scope: RunScope<'_>,
     ) -> Result<Findings, String> {
         self.program.as_ref().ok_or("is not installed")?;
-        let mut findings = Findings::default();
-        let began = std::time::Instant::now();
         let creates = overlay.keys().any(|path| !checkout.files.contains(path));
         let with_created = if creates {
             Some(
@@ -62,6 +67,20 @@ impl Tool {
             overlay,
             files: with_created.as_ref().unwrap_or(&checkout.files),
         };
+        if self.runs_tests() && !self.spec.links.is_empty() {
+            return self.run_tests(tree, scope).await;
+        }
+        self.run_everywhere(tree, scope).await
+    }
+
+    pub(super) async fn run_everywhere(
+        &self,
+        tree: Tree<'_>,
+        scope: RunScope<'_>,
+    ) -> Result<Findings, String> {
+        let checkout = tree.checkout;
+        let mut findings = Findings::default();
+        let began = std::time::Instant::now();
         let words = [&self.spec.command[..], &self.spec.args].concat();
         let measurement = Measurement::begin(&self.test_run, &words, checkout);
         let mut failures = Vec::new();
@@ -91,8 +110,9 @@ impl Tool {
                 .files
                 .extend(files.map(|path| (path, unread.clone())));
         }
+        let folders: Vec<&str> = self.roots.iter().map(|root| root.folder.as_str()).collect();
         Ok(Findings {
-            coverage: measurement.map(|measurement| measurement.end(&findings, checkout)),
+            coverage: measurement.map(|measurement| measurement.end(&findings, &folders, checkout)),
             seconds: began.elapsed().as_secs_f64(),
             ..findings
         })
@@ -162,70 +182,25 @@ impl Tool {
         let top = tree.checkout.root.to_string_lossy();
         let resolver = Resolver::exact(tree.files, &top, &root.folder);
         let mut locator = Locator::new(Some(&self.name), resolver, tree.checkout, tree.overlay);
-        let command = self
-            .command_for(self.program_in(root)?, tree.checkout)
-            .await;
-        for chunk in &chunks {
-            let targets = chunk.map_or(whole.clone(), |files| {
-                files.iter().map(|file| below(root, file)).collect()
-            });
-            locator.requirements = chunk.map(<[RepoPath]>::to_vec);
-            let command = (command, self.format);
-            let (reading, ended) = self
-                .report(command, root, tree.checkout, (&args, &targets))
+        if root.feature_sets.is_empty() {
+            for chunk in &chunks {
+                let targets = chunk.map_or(whole.clone(), |files| {
+                    files.iter().map(|file| below(root, file)).collect()
+                });
+                locator.requirements = chunk.map(<[RepoPath]>::to_vec);
+                self.run_once(
+                    root,
+                    tree.checkout,
+                    (&args, &targets),
+                    &mut locator,
+                    findings,
+                )
                 .await?;
-            let mut explained = false;
-            let mut skipped = 0;
-            let mut in_notebooks = Vec::new();
-            let mut has_tests = false;
-            for part in parallel::ahead(reading) {
-                let mut part = part.map_err(|cause| unreadable(&ended, &cause))?;
-                explained = explained || part.explains_failure();
-                skipped += part.skipped;
-                if let Some(summary) = part.test_summary.take() {
-                    findings.test_summary = Some(summary);
-                }
-                has_tests |= !part.tests.is_empty();
-                findings
-                    .tests
-                    .extend(
-                        std::mem::take(&mut part.tests)
-                            .into_iter()
-                            .map(|(name, outcome)| {
-                                (
-                                    format!("{}/{name}", root.folder)
-                                        .trim_start_matches('/')
-                                        .to_owned(),
-                                    outcome,
-                                )
-                            }),
-                    );
-                for finding in &mut part.findings {
-                    self.classify(finding);
-                }
-                if self.format == Format::Ruff {
-                    in_notebooks.extend(
-                        part.findings
-                            .extract_if(.., |finding| finding.cell.is_some()),
-                    );
-                }
-                locator.add(part);
             }
-            findings.failed |= !ended.succeeded();
-            if has_tests && !explained && !ended.succeeded() {
-                // Every test passed, and a plugin failed the run, as one for coverage may.
-                findings
-                    .tests
-                    .insert(format!("`{}`", self.name), ended.as_test());
-            } else if !explained {
-                self.check_empty_report(&ended, skipped)?;
-            }
-            self.place_edits_in_cells(root, tree.checkout, &args, &mut in_notebooks)
-                .await;
-            locator.add(Report {
-                findings: in_notebooks,
-                ..Report::default()
-            });
+        } else {
+            let built =
+                self.build_each_set(root, tree.checkout, tree.is_base(), &args, &mut locator);
+            findings.failed |= built.await?;
         }
         let mut placed = locator.finish();
         placed.files.retain(|path, file| {
@@ -238,8 +213,81 @@ impl Tool {
         });
         findings.files.append(&mut placed.files);
         findings.notes.append(&mut placed.notes);
+        findings.builds.append(&mut placed.builds);
         findings.left_out += placed.left_out;
         Ok(!chunks.is_empty())
+    }
+
+    /// Gives one run's findings to `locator`, and all else that it shows to `findings`.
+    async fn run_once(
+        &self,
+        root: &Root,
+        checkout: &Checkout,
+        (args, targets): (&[String], &[String]),
+        locator: &mut Locator<'_>,
+        findings: &mut Findings,
+    ) -> Result<(), String> {
+        let command = self.command_for(self.program_in(root)?, checkout).await;
+        let (reading, ended) = self
+            .report((command, self.format), root, checkout, (args, targets))
+            .await?;
+        let mut explained = false;
+        let mut has_errors = false;
+        let mut has_tests = false;
+        let mut failure = None;
+        let mut skipped = 0;
+        let mut in_notebooks = Vec::new();
+        for part in parallel::ahead(reading) {
+            let mut part = part.map_err(|cause| unreadable(&ended, &cause))?;
+            explained = explained || part.explains_failure();
+            failure = failure.or(part.failure.take());
+            skipped += part.skipped;
+            if let Some(summary) = part.test_summary.take() {
+                findings.test_summary = Some(summary);
+            }
+            has_tests |= !part.tests.is_empty();
+            for (name, outcome) in std::mem::take(&mut part.tests) {
+                let name = format!("{}/{name}", root.folder);
+                findings
+                    .tests
+                    .insert(name.trim_start_matches('/').to_owned(), outcome);
+            }
+            for finding in &mut part.findings {
+                self.classify(finding);
+                // Under a command of the user's own, a denied lint ends the build.
+                let is_denied = self.format == Format::Clippy
+                    && finding.severity == Severity::High
+                    && (self.spec.compiler_args.is_empty() || self.has_own_command());
+                has_errors |= finding.blocker || is_denied;
+            }
+            if self.format == Format::Ruff {
+                in_notebooks.extend(
+                    part.findings
+                        .extract_if(.., |finding| finding.cell.is_some()),
+                );
+            }
+            locator.add(part);
+        }
+        findings.failed |= !ended.succeeded();
+        if has_tests && !explained && !ended.succeeded() {
+            // Every test passed, and a plugin failed the run, as one for coverage may.
+            findings
+                .tests
+                .insert(format!("`{}`", self.name), ended.as_test());
+        } else if let Some(cause) = failure
+            && !has_errors
+        {
+            return Err(ended.crash(&format!("did not finish ({cause})")));
+        } else if !explained {
+            self.check_empty_report(&ended, skipped)?;
+        }
+        self.place_edits_in_cells(root, checkout, args, &mut in_notebooks)
+            .await;
+        locator.add(Report {
+            findings: in_notebooks,
+            ..Report::default()
+        });
+        Ok(())
     }
 
     /// Gives a finding the rule and the type that the settings name.

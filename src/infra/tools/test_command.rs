@@ -9,7 +9,8 @@ use crate::domain::report::Format;
 use crate::infra::config::{CommandLine, Config, Scope, ToolSpec};
 use crate::infra::process::Output;
 
-/// The test command's name and settings. pytest and cargo test alone are read test by test.
+/// The test command's name and settings. pytest, vitest, jest, cargo test and go test, each
+/// alone, are read test by test.
 pub fn tests(config: &Config) -> Result<Option<(String, ToolSpec)>> {
     let words = match &config.verify.test_command {
         None => return Ok(None),
@@ -46,10 +47,37 @@ pub fn tests(config: &Config) -> Result<Option<(String, ToolSpec)>> {
             spec.args.extend_from_slice(&words[2..]);
             ("cargo-test", spec)
         }
-        _ => ("tests", by_exit_status(words, config)),
+        _ if words.starts_with(&["go".into(), "test".into()]) => {
+            let mut spec = built_in("go-test");
+            spec.args.extend_from_slice(&words[2..]);
+            // It names its own packages, and may have its own profile.
+            spec.whole.clear();
+            spec.nested_roots = false;
+            ("go-test", spec)
+        }
+        _ => match script_runner(&words) {
+            Some((name, args)) => {
+                let mut spec = built_in(name);
+                spec.args.extend_from_slice(args);
+                (name, spec)
+            }
+            None => ("tests", by_exit_status(words, config)),
+        },
     };
     spec.timeout_secs = config.verify.test_timeout_secs;
     Ok(Some((name.to_owned(), spec)))
+}
+
+/// vitest or jest, and its arguments. It is the project's own that runs, whichever launcher is named.
+fn script_runner(words: &[String]) -> Option<(&'static str, &[String])> {
+    let is_launcher = |word: &&String| matches!(word.as_str(), "npx" | "npm" | "pnpm" | "exec");
+    let (program, args) = words[words.iter().take_while(is_launcher).count()..].split_first()?;
+    match (program.as_str(), args) {
+        ("vitest", [run, rest @ ..]) if run == "run" => Some(("vitest", rest)),
+        ("vitest", _) => Some(("vitest", args)),
+        ("jest", _) => Some(("jest", args)),
+        _ => None,
+    }
 }
 
 /// Whether a line is more than a program and its arguments.
@@ -81,7 +109,7 @@ pub fn as_written(command: &[String]) -> String {
 }
 
 fn by_exit_status(command: Vec<String>, config: &Config) -> ToolSpec {
-    let runners = ["pytest", "cargo-test"]
+    let runners = ["pytest", "cargo-test", "go-test"]
         .iter()
         .filter_map(|name| config.tools.get(*name));
     ToolSpec {

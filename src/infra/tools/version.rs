@@ -67,7 +67,10 @@ impl Tool {
             return printed.clone();
         }
         let mut job = self.job(program, &checkout.root, "");
-        job.command.args(subcommand).arg("--version");
+        let is_go = command.first().is_some_and(|program| program == "go");
+        job.command
+            .args(subcommand)
+            .arg(if is_go { "version" } else { "--version" });
         job.timeout = Duration::from_secs(30);
         let printed = match job.run().await {
             Ok(output) if output.succeeded() => {

@@ -14,7 +14,7 @@ use crate::app::approve::Policy;
 use crate::app::checker::Checker;
 use crate::app::fix::{self, Fixed};
 use crate::app::scan::{self, Scanned};
-use crate::app::workspace::{Project, RunOptions};
+use crate::app::workspace::{Project, RunOptions, Workspace};
 use crate::domain::backlog::{Backlog, Decision, Status};
 use crate::domain::edit::FileEdit;
 use crate::domain::llm::usage::Usage;
@@ -32,6 +32,9 @@ struct QueueJson<'a> {
     /// The explanations that reports held, by tool and rule.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     help: BTreeMap<&'a str, BTreeMap<&'a str, &'a str>>,
+    /// The languages that no linter checked, with their numbers of files.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    unchecked_languages: &'a BTreeMap<&'static str, usize>,
 }
 
 #[derive(Serialize)]
@@ -96,7 +99,7 @@ pub async fn scan(
         backlog, workspace, ..
     } = &scanned;
     match format {
-        Some(Format::Json) => print_large(&queue_json(backlog, &workspace.checker))?,
+        Some(Format::Json) => print_large(&queue_json(backlog, workspace))?,
         Some(Format::Sarif) => {
             let in_files = backlog
                 .queued()
@@ -162,7 +165,7 @@ fn groups_json<'a, S: serde::Serializer>(
     to.collect_seq(groups)
 }
 
-fn queue_json<'a>(backlog: &'a Backlog, checker: &'a Checker) -> QueueJson<'a> {
+fn queue_json<'a>(backlog: &'a Backlog, workspace: &'a Workspace) -> QueueJson<'a> {
     let mut help: BTreeMap<&str, BTreeMap<&str, &str>> = BTreeMap::new();
     for (signal, text) in backlog.queued().filter_map(|s| Some((s, s.help()?))) {
         help.entry(&signal.tool)
@@ -170,8 +173,9 @@ fn queue_json<'a>(backlog: &'a Backlog, checker: &'a Checker) -> QueueJson<'a> {
             .insert(&signal.rule, text);
     }
     QueueJson {
-        groups: (backlog, checker),
+        groups: (backlog, &workspace.checker),
         help,
+        unchecked_languages: &workspace.unchecked,
     }
 }
 

@@ -1,11 +1,14 @@
 //! `cargo clippy --message-format=json`. Its byte offsets count the BOM and every CR.
 
+use std::collections::BTreeSet;
+
 use regex::regex;
 use serde::Deserialize;
 
 use crate::domain::report::raw::{Position, RawEdits, RawFinding, RawFix, Report};
 use crate::domain::report::reader::{JsonReader, Reader};
-use crate::domain::signal::{Kind, Safety, Severity};
+use crate::domain::rules;
+use crate::domain::signal::{Build, Kind, Safety, Severity};
 
 pub const READER: Reader = Reader::Json(JsonReader {
     silent_when_clean: true,
@@ -19,9 +22,16 @@ pub const READER: Reader = Reader::Json(JsonReader {
     )
 });
 
+pub const BUILD_FAILED: &str = "the build failed, so not all of the code was checked";
+
 #[derive(Deserialize)]
 struct Line {
     message: Option<Diagnostic>,
+    /// Of the whole build, in the last line.
+    success: Option<bool>,
+    package_id: Option<String>,
+    manifest_path: Option<String>,
+    features: Option<BTreeSet<String>>,
 }
 
 #[derive(Deserialize)]
@@ -66,7 +76,17 @@ struct Expansion {
 fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
     // rustc on its own prints the diagnostic without cargo's envelope.
     let diagnostic = match serde_json::from_str::<Line>(record) {
-        Ok(line) => line.message,
+        Ok(line) => {
+            if line.success == Some(false) {
+                report.fail(BUILD_FAILED);
+            }
+            if line.package_id.is_some_and(|id| id.contains("path+file:"))
+                && let Some((manifest, features)) = line.manifest_path.zip(line.features)
+            {
+                report.builds.push(Build { manifest, features });
+            }
+            line.message
+        }
         Err(error) => Some(serde_json::from_str(record).map_err(|_| error)?),
     };
     let Some(diagnostic) = diagnostic else {
@@ -81,10 +101,41 @@ fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
             .seen
             .insert((file, span.byte_start, span.byte_end, message))
         {
-            report.findings.push(finding(&diagnostic, span));
+            let mut finding = finding(&diagnostic, span);
+            if is_denied(&diagnostic, &finding, report) {
+                finding.severity = finding.severity.min(Severity::High);
+            }
+            report.findings.push(finding);
         }
     }
     Ok(())
+}
+
+/// Whether a lint would be an error without `--cap-lints`. Only its first finding says why.
+fn is_denied(diagnostic: &Diagnostic, finding: &RawFinding, report: &mut Report) -> bool {
+    let denies = |note: &Diagnostic| {
+        let mut lines = note.spans.iter().flat_map(|span| &span.text);
+        regex!("`-[DF] ").is_match(&note.message)
+            || note.message == "the lint level is defined here"
+                && lines.any(|line| regex!(r"\b(deny|forbid)\(").is_match(&line.text))
+    };
+    if diagnostic.children.iter().any(denies) {
+        report.denied.insert(finding.rule.clone());
+    }
+    report.denied.contains(&finding.rule)
+        || rules::facts("clippy", &finding.rule).severity == Some(Severity::High)
+}
+
+/// A lint's or an error's page.
+pub fn url(rule: &str) -> String {
+    if let Some(lint) = rule.strip_prefix("clippy::") {
+        format!("https://rust-lang.github.io/rust-clippy/master/index.html#{lint}")
+    } else if regex!(r"^E\d{4}$").is_match(rule) {
+        format!("https://doc.rust-lang.org/error_codes/{rule}.html")
+    } else {
+        let lint = rule.replace('_', "-");
+        format!("https://doc.rust-lang.org/rustc/lints/listing/warn-by-default.html#{lint}")
+    }
 }
 
 /// A span inside another crate's macro stands for the place where the macro is used.
@@ -136,19 +187,7 @@ fn finding(diagnostic: &Diagnostic, span: &Span) -> RawFinding {
         },
         rule: rule.to_owned(),
         message: lines.join("\n"),
-        url: match (code, rule.strip_prefix("clippy::")) {
-            (_, Some(lint)) => Some(format!(
-                "https://rust-lang.github.io/rust-clippy/master/index.html#{lint}"
-            )),
-            (Some(code), _) if blocker => {
-                Some(format!("https://doc.rust-lang.org/error_codes/{code}.html"))
-            }
-            (Some(lint), _) => Some(format!(
-                "https://doc.rust-lang.org/rustc/lints/listing/warn-by-default.html#{}",
-                lint.replace('_', "-")
-            )),
-            (None, _) => None,
-        },
+        url: code.map(url),
         start: Some(Position::Byte(span.byte_start)),
         end: Some(Position::Byte(span.byte_end)),
         blocker,

@@ -21,8 +21,11 @@ pub fn finding(line: &str) -> Option<RawFinding> {
     let path = property(&["file"])?;
     let title = property(&["title"]).unwrap_or_default();
     let (producer, rule) = match regex!(r"^([\w-]+) ?\((.+)\)$").captures(&title) {
-        Some(both) => (Producer::named(&both[1]), both[2].to_owned()),
-        None => (Producer::of_rule(&title), title.clone()),
+        Some(both) if Producer::of_rule(&title) == Producer::unnamed() => {
+            (Producer::named(&both[1]), both[2].to_owned())
+        }
+        None if title == "oxlint" => (Producer::named(&title), String::new()),
+        _ => (Producer::of_rule(&title), title.clone()),
     };
     let message = unescaped(&command[3]);
     let mut entry = CommonFinding {
@@ -36,10 +39,15 @@ pub fn finding(line: &str) -> Option<RawFinding> {
     // Ruff repeats the place in the message, and has the column of a long span only there.
     let repeated = regex!(r"^.+?:\d+:(\d+): \S+ (.*)").captures(&message);
     if let Some(repeated) = repeated
-        && producer == Producer::Ruff
+        && matches!(&*producer.name(), "ruff" | "ty")
     {
         entry.start.1 = repeated[1].parse().ok();
         entry.message = repeated.get(2)?.as_str();
+    }
+    if producer.name() == "oxlint"
+        && let Some(place) = regex!(r"^.+?:\d+:\d+: ").find(&message)
+    {
+        entry.message = &message[place.end()..];
     }
     let mut finding = producer.finding(entry, Column::Near);
     ruff::unplace_in_notebook(&mut finding);

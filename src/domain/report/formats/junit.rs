@@ -4,7 +4,7 @@ use itertools::Itertools;
 use regex::regex;
 
 use crate::domain::report::producer::{CommonFinding, Producer};
-use crate::domain::report::raw::Report;
+use crate::domain::report::raw::{RawFinding, Report};
 use crate::domain::report::reader::{Reader, XmlReader};
 use crate::domain::report::trace;
 use crate::domain::report::xml::Element;
@@ -24,18 +24,84 @@ fn read(root: &Element, report: &mut Report) {
             .flatten()
             .any(|name| name.to_lowercase().starts_with(tool))
     };
-    let tool = ["pytest", "pester"].into_iter().find(|tool| named(tool));
+    let tools = ["pytest", "pester", "oxlint", "biome", "vitest", "jest"];
+    let mut tool = tools.into_iter().find(|tool| named(tool));
+    if root.get("name") == Some("ty") {
+        tool = Some("ty");
+    }
     suite(root, tool.unwrap_or("tests"), report);
 }
 
-fn suite(element: &Element, tool: &'static str, report: &mut Report) {
+/// Tells whether anything in it failed.
+fn suite(element: &Element, tool: &'static str, report: &mut Report) -> bool {
+    let name = element.get("name").unwrap_or_default();
+    let is_a_fault = |result: &Element| matches!(result.name.as_str(), "failure" | "error");
+    let mut has_faults = false;
     for child in &element.children {
         match child.name.as_str() {
-            "testsuite" | "testsuites" => suite(child, tool, report),
-            "testcase" => case(element, child, tool, report),
+            "testsuite" | "testsuites" => has_faults |= suite(child, tool, report),
+            "testcase" => {
+                case(element, child, tool, report);
+                has_faults |= child.children.iter().any(is_a_fault);
+            }
+            _ if is_a_fault(child) => {
+                let cause = child.get("message").or(child.text.trim().lines().next());
+                let cause = cause.unwrap_or_default();
+                report.fail(format!("the suite {name:?} failed: {cause}"));
+                has_faults = true;
+            }
             _ => {}
         }
     }
+    let counts = |key: &str| element.number(key).is_some_and(|number| number > 0);
+    if !has_faults && (counts("errors") || counts("failures")) {
+        report.fail(format!(
+            "the suite {name:?} counts a failure, and names no test for it"
+        ));
+    }
+    has_faults
+}
+
+/// Linters write this format too, with a case for each finding.
+fn lint(suite: &Element, case: &Element, result: &Element, tool: &str) -> Option<RawFinding> {
+    let name = case.get("name").unwrap_or_default();
+    let body = result.text.trim();
+    let (tool, rule) = match regex!(r"^org\.(ruff|eslint|biome|ty)\.(.+)$").captures(name) {
+        Some(found) if &found[1] == "biome" => ("biome", found[2].replace('.', "/")),
+        Some(found) => (found.get(1)?.as_str(), found[2].to_owned()),
+        None if tool == "oxlint" => (tool, name.to_owned()),
+        None if body.contains("\nCategory: ") => ("golangci-lint", name.to_owned()),
+        None => return None,
+    };
+    let mut path = suite.get("name").unwrap_or_default();
+    let mut message = result.get("message").unwrap_or(body);
+    let mut start = (case.number("line"), case.number("column"));
+    if let Some(place) = regex!(r"^line (\d+), col(?:umn)? (\d+)").captures(body) {
+        start = (place[1].parse().ok(), place[2].parse().ok());
+    } else if let Some(place) = regex!(r"(?s)^(.+\.go):(\d+):(\d+): (.*)").captures(message) {
+        start = (place[2].parse().ok(), place[3].parse().ok());
+        path = place.get(1)?.as_str();
+        message = place.get(4)?.as_str();
+    }
+    let mut level = None;
+    if tool == "oxlint" {
+        level = Some(if result.name == "error" {
+            "error"
+        } else {
+            "warning"
+        });
+    }
+    let entry = CommonFinding {
+        path,
+        rule: Some(&rule),
+        message,
+        level,
+        start,
+        ..CommonFinding::default()
+    };
+    let mut finding = Producer::named(tool).finding(entry, Column::Near);
+    super::ruff::unplace_in_notebook(&mut finding);
+    Some(finding)
 }
 
 fn case(suite: &Element, case: &Element, tool: &'static str, report: &mut Report) {
@@ -58,19 +124,7 @@ fn case(suite: &Element, case: &Element, tool: &'static str, report: &mut Report
         if outcome == TestOutcome::Skipped {
             continue;
         }
-        // Linters write this format too.
-        if let Some(lint) = regex!(r"^org\.(ruff|eslint)\.(.+)$").captures(name) {
-            let place = regex!(r"^line (\d+), col (\d+)").captures(result.text.trim());
-            let number = |group: usize| place.as_ref()?[group].parse().ok();
-            let entry = CommonFinding {
-                path: suite.get("name").unwrap_or_default(),
-                rule: Some(&lint[2]),
-                message,
-                start: (number(1), number(2)),
-                ..CommonFinding::default()
-            };
-            let mut finding = Producer::named(&lint[1]).finding(entry, Column::Near);
-            super::ruff::unplace_in_notebook(&mut finding);
+        if let Some(finding) = lint(suite, case, result, tool) {
             report.findings.push(finding);
             continue;
         }

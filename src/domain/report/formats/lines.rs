@@ -51,6 +51,10 @@ pub fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<b
         alone: origin.alone,
         open: false,
     };
+    let mut tabular = Producer::Eslint;
+    if regex!(r"(?m)^\s+\d+:\d+ .*  [a-z][\w-]+\([a-z][\w/-]+\)\s*$").is_match(&text) {
+        tabular = Producer::named("oxlint");
+    }
     let mut lines = text_lines(&text).peekable();
     // The line before, which is a file's name in eslint's layout.
     let mut heading = "";
@@ -66,10 +70,10 @@ pub fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<b
             lines.next();
             while lines.next_if(|line| excerpt.is_match(line)).is_some() {}
         } else if let Some(finding) =
-            eslint_stylish(heading, line).or_else(|| github::finding(line.trim()))
+            stylish(&tabular, heading, line).or_else(|| github::finding(line.trim()))
         {
             reader.report.findings.push(finding);
-        } else if !line.starts_with(' ') && eslint_stylish(line, next).is_some() {
+        } else if !line.starts_with(' ') && stylish(&tabular, line, next).is_some() {
             heading = line;
         } else if !reader.take(line.trim()) {
             leave(rest, line);
@@ -199,6 +203,16 @@ impl LineReader<'_> {
             ),
             (
                 python,
+                Producer::named("ty"),
+                regex!(r"^(?<level>error|warning|info)\[(?<rule>[a-z-]+)\]:? (?<message>.*)$"),
+            ),
+            (
+                regex!(r"\.([cm]?[jt]sx?|vue|svelte|astro)$").is_match(line.path),
+                Producer::named("oxlint"),
+                regex!(r"^(?<message>.*) \[(?<level>Error|Warning)/(?<rule>[\w-]+\([\w/-]+\))\]$"),
+            ),
+            (
+                python,
                 Producer::Mypy,
                 regex!(r"^(?i:error):\s*(?<message>.*?)\s+\[(?<rule>[a-z-]+)\]$"),
             ),
@@ -221,6 +235,11 @@ impl LineReader<'_> {
             r"(?x)^ (?:\[?(?<level>(?i:fatal\ error|error|warning|warn|note|info|style|hint))\]?(?::|\ -|\ )\s*)?
             (?:\[?(?<rule>[A-Z]+\d+)\]?:?\s+)? (?<message>.*?) (?:\s+[\[(](?<last_rule>[\w@/.:=+-]+)[\])])? $"
         );
+        let sentence = regex!(r"^(?<message>.*?)(?:\s+[\[(](?<last_rule>[\w@/.:=+-]+)[\])])?$");
+        // "Error return value is not checked" begins with no severity.
+        let is_a_sentence = regex!(r"^[A-Za-z][a-z]+ [a-z]+\b").is_match(line.words)
+            && !line.words.starts_with("fatal error");
+        let plain = if is_a_sentence { sentence } else { plain };
         // Python's own warnings come in this shape too.
         let stray = regex!(r"^\w+Warning: ").is_match(line.words) || !(self.alone || has_column);
         known.or_else(|| {
@@ -254,10 +273,10 @@ fn split_arrow(line: &str) -> Option<Captures<'_>> {
         .captures(line)
 }
 
-/// eslint's default layout: a file's name, then a table of its findings.
-fn eslint_stylish(heading: &str, line: &str) -> Option<RawFinding> {
+/// eslint's default layout, which oxlint has too: a file's name, then a table of its findings.
+fn stylish(producer: &Producer, heading: &str, line: &str) -> Option<RawFinding> {
     let row = regex!(
-        r"^\s+(?<line>\d+):(?<column>\d+)\s+(?<level>error|warning)\s+(?<message>.*?)(?:\s{2,}(?<rule>[\w@/-]+))?\s*$"
+        r"^\s+(?<line>\d+):(?<column>\d+)\s+(?<level>error|warning)\s+(?<message>.*?)(?:\s{2,}(?<rule>[\w@/-]+(?:\([\w/-]+\))?))?\s*$"
     );
     if heading.trim().is_empty() {
         return None;
@@ -271,5 +290,5 @@ fn eslint_stylish(heading: &str, line: &str) -> Option<RawFinding> {
         start: (number(&found, "line"), number(&found, "column")),
         ..CommonFinding::default()
     };
-    Some(Producer::Eslint.finding(entry, Column::Utf16))
+    Some(producer.finding(entry, Column::Utf16))
 }

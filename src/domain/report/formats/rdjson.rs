@@ -2,9 +2,10 @@
 
 use serde::Deserialize;
 
-use super::ruff;
+use super::{biome, ruff};
 use crate::domain::report::json;
 use crate::domain::report::producer::{CommonFinding, LineColumn, Producer};
+use crate::domain::report::quirks::Fixes;
 use crate::domain::report::raw::{Position, RawFix, Report};
 use crate::domain::report::reader::{JsonReader, Reader};
 use crate::domain::text::Column;
@@ -31,6 +32,7 @@ struct Source {
 #[derive(Deserialize)]
 struct Diagnostic {
     message: String,
+    #[serde(default)]
     location: Location,
     source: Option<Source>,
     severity: Option<serde_json::Value>,
@@ -45,7 +47,7 @@ struct Code {
     url: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Location {
     #[serde(default)]
     path: String,
@@ -79,6 +81,15 @@ fn place(point: Option<Point>) -> LineColumn {
 }
 
 fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+    read_with(record, Producer::fixes, report)
+}
+
+/// `fixes` says what a tool's suggestions are worth.
+pub fn read_with(
+    record: &str,
+    fixes: fn(&Producer) -> Fixes,
+    report: &mut Report,
+) -> serde_json::Result<()> {
     let all: Defaults = serde_json::from_str(record)?;
     for diagnostic in json::entries::<Diagnostic>(record, "diagnostics")? {
         let source = diagnostic.source.as_ref().or(all.source.as_ref());
@@ -102,12 +113,18 @@ fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
         let mut finding = producer.finding(entry, Column::Utf8);
         let span = |suggestion: Suggestion| span(&producer, &finding.rule, suggestion);
         let spans: Option<Vec<_>> = diagnostic.suggestions.into_iter().map(span).collect();
-        finding.fix = spans.and_then(|spans| RawFix::unsafe_fix(None, spans));
+        if level.is_some() || fixes(&producer) != Fixes::OnlyBesideASeverity {
+            finding.fix = spans.and_then(|spans| RawFix::unsafe_fix(None, spans));
+        }
         finding.url = url.or(finding.url);
         if producer == Producer::Ruff {
             ruff::join_rows(&mut finding);
         }
-        report.findings.push(finding);
+        if finding.tool == "biome" {
+            biome::add(finding, report);
+        } else {
+            report.findings.push(finding);
+        }
     }
     Ok(())
 }

@@ -12,6 +12,11 @@ fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<bool,
         r"(?mR)^(?:error: cannot (?:format|parse):? (.+?\.pyi?)\W+|\[error\] (.+?): \w*Error: )(.*)$"
     );
     note_unread(unread, origin.stderr, "cannot parse it: ", report);
+    let by_biome = regex!(r"(?m)^(.+?):\d+:\d+ parse ━+\s+\S (.*)$");
+    note_unread(by_biome, origin.stderr, "cannot parse it: ", report);
+    if regex!(r"(?m)^(configuration|flags/\w+|internalError\S*) ━").is_match(origin.stderr) {
+        report.fail("it cannot run with its configuration");
+    }
     rest.clear();
     Ok(true)
 }

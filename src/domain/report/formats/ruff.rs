@@ -104,12 +104,8 @@ pub fn join_rows(finding: &mut RawFinding) {
 }
 
 fn raw_fix(fix: Fix, rule: &str) -> Option<RawFix> {
-    let safety = match fix
-        .applicability
-        .unwrap_or_default()
-        .to_lowercase()
-        .as_str()
-    {
+    // The versions that do not say how safe a fix is count its columns in two ways.
+    let safety = match fix.applicability?.to_lowercase().as_str() {
         "safe" | "automatic" => Safety::Safe,
         "displayonly" | "display-only" | "display" | "manual" => return None,
         _ => Safety::Unsafe,

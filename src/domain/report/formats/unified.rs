@@ -16,6 +16,8 @@ fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<bool,
     let unread =
         regex!(r"(?mR)^error: Failed to (?:parse|read) (.+?)(?::cell \d+)?(?::\d+:\d+)?: (.*)$");
     note_unread(unread, origin.stderr, "", report);
+    let by_gofmt = regex!(r"(?mR)^(.+?\.go):\d+:\d+: (.*)$");
+    note_unread(by_gofmt, origin.stderr, "", report);
     // black writes each file's diff in that file's encoding, BOM and all.
     let opening = bytes::regex!(r"(?-u)\A(\xef\xbb\xbf)?--- [^\r\n]+(\r\n?|\n)\+\+\+ ");
     if !bytes::regex!(r"[\r\n]\+\+\+ ").is_match(rest) {
@@ -96,6 +98,9 @@ fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<bool,
                 )
             }
             _ if bare => by(finding, "ruff-format"),
+            _ if old.starts_with(&format!("{path}.orig")) && path.ends_with(".go") => {
+                by(finding, "gofmt")
+            }
             _ if python && stamp.ends_with("+00:00") => by(finding, "black"),
             _ if only_blanks => one_off(finding, "diff", Kind::Format, true),
             _ => one_off(

@@ -1,6 +1,8 @@
 //! Catches edits that make a tool go quiet without fixing anything. A tool's own fixes are exempt.
 
+mod casts;
 pub mod directives;
+mod discards;
 pub mod evasion;
 pub mod loss;
 pub mod rewrite;
@@ -53,6 +55,8 @@ impl<'a> Comparison<'a> {
     pub fn hides(&self, limit: RewriteLimit) -> Option<String> {
         self.changes_config()
             .or_else(|| directives::added(self))
+            .or_else(|| casts::added(self))
+            .or_else(|| discards::added(self))
             .or_else(|| loss::lost(self, limit))
     }
 
@@ -114,9 +118,11 @@ pub fn is_tool_config(path: &RepoPath) -> bool {
         | bandit(\.ya?ml)? | pydocstyle(rc)?(\.ini)? | isort\.cfg | pytest\.(ini|toml) | conftest\.py | sitecustomize\.py | clippy\.toml | rustfmt\.toml
         | rust-toolchain(\.toml)? | eslintrc(\.\w+)? | eslint\.config\.\w+ | eslintignore | prettier(rc(\.\w+)?|ignore) | [tj]sconfig(\.\w+)?\.json
         | shellcheckrc | golangci\.\w+ | psscriptanalyzersettings\.psd1 | editorconfig | gitignore | ignore | gitattributes
-        | fixdeck\.toml | pre-commit-config\.yaml | pyrightconfig\.json )$"
+        | fixdeck\.toml | pre-commit-config\.yaml | pyrightconfig\.json | ty\.toml | biome\.jsonc? | oxlintrc\.jsonc?
+        | oxlint\.config\.\w+ | semgrep(\.ya?ml|ignore) | staticcheck\.conf | (vitest|jest)\.config\.\w+ )$"
     );
-    name.is_match(path.file_name()) || path.folder().ends_with(".cargo")
+    name.is_match(path.file_name())
+        || regex!(r"(^|/)\.(cargo|semgrep|basedpyright)(/|$)").is_match(path.folder())
 }
 
 #[cfg(test)]

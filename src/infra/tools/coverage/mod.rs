@@ -1,5 +1,5 @@
 //! Learns which lines a test command runs: from coverage.py, which the Python files here start, and
-//! from an lcov or Cobertura report that the command writes.
+//! from a report that a runner is asked for, or that the command writes of itself.
 
 mod python_data;
 
@@ -14,6 +14,7 @@ use itertools::Itertools;
 use regex::regex;
 use tokio::process::Command;
 
+use crate::domain::id::digest;
 use crate::domain::report;
 use crate::domain::signal::Findings;
 use crate::domain::signal::coverage::{Coverage, test_key};
@@ -29,7 +30,10 @@ const PYTHON_FILES: [(&str, &str); 3] = [
 ];
 
 /// Where the usual tools put a report.
-const USUAL_REPORTS: [&str; 7] = [
+const USUAL_REPORTS: [&str; 10] = [
+    "cover.out",
+    "coverage.out",
+    "coverage.txt",
     "lcov.info",
     "coverage/lcov.info",
     "coverage.lcov",
@@ -54,7 +58,25 @@ fn folder(checkout: &Checkout) -> PathBuf {
     checkout.cache.join("coverage")
 }
 
+fn asked_for(checkout: &Checkout) -> PathBuf {
+    checkout.cache.join("coverage-reports")
+}
+
 impl TestRun {
+    /// Where a runner is to put the report on the project `below`, if one is wanted.
+    pub(super) fn coverage_folder(
+        &self,
+        checkout: &Checkout,
+        below: &str,
+    ) -> std::io::Result<Option<PathBuf>> {
+        if !matches!(self, TestRun::Measured(_)) {
+            return Ok(None);
+        }
+        let own = asked_for(checkout).join(format!("{:016x}", digest([below])));
+        fs::create_dir_all(&own)?;
+        Ok(Some(own))
+    }
+
     /// Adds what Python needs to the environment of a command that runs in the project `below`.
     pub(super) fn prepare(
         &self,
@@ -113,6 +135,7 @@ impl Measurement {
             return None;
         };
         let _ = fs::remove_dir_all(folder(checkout));
+        let _ = fs::remove_dir_all(asked_for(checkout));
         let mut paths = BTreeSet::from_iter(named.clone());
         if paths.is_empty() {
             let command = command.join(" ");
@@ -133,7 +156,12 @@ impl Measurement {
     }
 
     /// The error says why no line is known to have been run by a passing test.
-    pub fn end(self, findings: &Findings, checkout: &Checkout) -> Result<Coverage, String> {
+    pub fn end(
+        self,
+        findings: &Findings,
+        roots: &[&str],
+        checkout: &Checkout,
+    ) -> Result<Coverage, String> {
         let summary = findings.test_summary.as_ref();
         if findings.failed && summary.is_some_and(|summary| summary.failed.is_empty()) {
             return Err("the command fails, and names no test".into());
@@ -146,11 +174,24 @@ impl Measurement {
                 "the command did not write {path}; check verify.coverage_file"
             ));
         }
+        let mut reports = Vec::new();
         for (path, before) in &self.reports {
-            if modified(path, &checkout.root).is_none_or(|now| Some(now) == *before) {
-                continue;
+            if modified(path, &checkout.root).is_some_and(|now| Some(now) != *before) {
+                let file =
+                    without_links(&checkout.root, path).map_err(|error| format!("{error:#}"));
+                reports.push((path.as_str(), "", file));
             }
-            match read_report(path, checkout) {
+        }
+        for below in roots {
+            for name in ["lcov.info", "cover.out"] {
+                let file = asked_for(checkout).join(format!("{:016x}/{name}", digest([below])));
+                if file.is_file() {
+                    reports.push(("the report", below, Ok(file)));
+                }
+            }
+        }
+        for (path, below, file) in reports {
+            match file.and_then(|file| read_report(&file, below, checkout)) {
                 Ok(_) if findings.failed => {
                     fault = Some(format!(
                         "some fail, and {path} does not say which ran a line"
@@ -171,8 +212,16 @@ impl Measurement {
     }
 }
 
-fn read_report(path: &RepoPath, checkout: &Checkout) -> Result<Coverage, String> {
-    let file = without_links(&checkout.root, path).map_err(|error| format!("{error:#}"))?;
-    let bytes = read_output(&file).map_err(|error| error.to_string())?;
-    report::coverage::read(&bytes, &checkout.files, &checkout.root.to_string_lossy())
+fn read_report(file: &Path, below: &str, checkout: &Checkout) -> Result<Coverage, String> {
+    let mut bytes = read_output(file).map_err(|error| error.to_string())?;
+    let root = checkout.root.to_string_lossy();
+    // Go names a file by its module.
+    let manifest = fs::read_to_string(checkout.root.join(below).join("go.mod")).unwrap_or_default();
+    if let Some(module) = regex!(r#"(?m)^module\s+"?([^\s"]+)"#).captures(&manifest) {
+        let text = String::from_utf8_lossy(&bytes);
+        bytes = text
+            .replace(&format!("\n{}/", &module[1]), "\n./")
+            .into_bytes();
+    }
+    report::coverage::read(&bytes, &checkout.files, &root, below)
 }

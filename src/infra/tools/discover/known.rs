@@ -34,6 +34,12 @@ pub struct Known {
     pub takes_targets: bool,
     /// Whether `-D`, `-W` and `-A` may follow a `--`.
     pub takes_lint_levels: bool,
+    /// Whether it comes with its language, and every project is expected to pass it.
+    pub is_standard: bool,
+    /// A tool that reads the same config files. Where the project has that one, they are its.
+    pub shares_config_with: Option<String>,
+    /// The options that name its rules. It is run only with rules that the repository holds.
+    pub rule_options: Vec<String>,
 }
 
 impl Default for Known {
@@ -53,6 +59,9 @@ impl Default for Known {
             names_targets: Vec::new(),
             takes_targets: true,
             takes_lint_levels: false,
+            is_standard: false,
+            shares_config_with: None,
+            rule_options: Vec::new(),
         }
     }
 }
@@ -69,19 +78,24 @@ pub fn all() -> &'static BTreeMap<String, Known> {
     &ALL
 }
 
-/// The tool that a command starts, and how many words name it. The longest match wins.
-pub fn by_command(words: &[String]) -> Option<(&'static str, usize)> {
-    let mut best = None;
+/// The tools that a command starts, and how many words name them. The longest match wins.
+pub fn by_command(words: &[String]) -> (Vec<&'static str>, usize) {
+    let mut tools = Vec::new();
+    let mut longest = 0;
     for (name, known) in all() {
         for command in &known.commands {
             let length = command.split(' ').count();
-            let starts_it = words.iter().take(length).eq(command.split(' '));
-            if starts_it && best.is_none_or(|(_, longest)| length > longest) {
-                best = Some((name.as_str(), length));
+            if length < longest || !words.iter().take(length).eq(command.split(' ')) {
+                continue;
             }
+            if length > longest {
+                tools.clear();
+                longest = length;
+            }
+            tools.push(name.as_str());
         }
     }
-    best
+    (tools, longest)
 }
 
 pub fn find(is_it: impl Fn(&Known) -> bool) -> Option<&'static str> {

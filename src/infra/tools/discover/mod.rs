@@ -1,6 +1,7 @@
 //! The tools that a project itself uses, as its hooks, scripts, workflows and config files show.
 
 mod arguments;
+pub mod cargo;
 pub mod known;
 mod npm;
 mod pre_commit;
@@ -30,6 +31,7 @@ pub struct ProjectTools {
     pub uses: Vec<Use>,
     pins: Vec<Pin>,
     pub tests: Option<TestCommand>,
+    pub cargo_commands: Vec<cargo::Command>,
     /// The ids of the pre-commit hooks that are no tool we know.
     unknown_hooks: Vec<String>,
     pub warnings: Vec<String>,
@@ -100,7 +102,7 @@ fn from_yaml<T: DeserializeOwned>(text: &str) -> Result<T> {
 }
 
 /// Whether a file belongs to a sample or to borrowed code, and so says nothing of the project.
-fn is_incidental(path: &RepoPath) -> bool {
+pub fn is_incidental(path: &RepoPath) -> bool {
     regex!(
         r"(^|/)(node_modules|_?_?fixtures?_?_?|testdata|examples?|vendor|third_party|tests?/.+)/"
     )

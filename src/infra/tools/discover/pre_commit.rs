@@ -47,51 +47,62 @@ pub fn read(reader: &mut Reader, source: &RepoPath, text: &str) -> Result<()> {
             if entry.stages == ["manual"] || repository.repo == "meta" {
                 continue;
             }
-            let Some(mut found) = hook_use(reader, source, entry) else {
+            let uses = hook_uses(reader, source, entry);
+            if uses.is_empty() {
                 reader.found.unknown_hooks.push(entry.id.clone());
-                continue;
-            };
-            found.packages.clone_from(&entry.additional_dependencies);
-            if repository.repo != "local" {
-                found.version = version(&repository.rev, text);
-                found.hook = Some(Hook {
-                    repository: repository.repo.clone(),
-                    revision: repository.rev.clone(),
-                });
             }
-            take_own_package(&mut found);
-            if entry.pass_filenames != Some(false) {
-                found.arguments.targets.clear();
-                found.takes_files = true;
-                found.include = patterns([&file.files, &entry.files])?;
-                found.exclude = patterns([&file.exclude, &entry.exclude])?;
-                found.include.extend(of_types(&entry.types_or));
-                found.include.extend(of_types(&entry.types));
-                found.exclude.extend(of_types(&entry.exclude_types));
+            for mut found in uses {
+                found.packages.clone_from(&entry.additional_dependencies);
+                if repository.repo != "local" {
+                    found.version = version(&repository.rev, text);
+                    found.hook = Some(Hook {
+                        repository: repository.repo.clone(),
+                        revision: repository.rev.clone(),
+                    });
+                }
+                take_own_package(&mut found);
+                if entry.pass_filenames != Some(false) {
+                    found.arguments.targets.clear();
+                    found.takes_files = true;
+                    found.include = patterns([&file.files, &entry.files])?;
+                    found.exclude = patterns([&file.exclude, &entry.exclude])?;
+                    found.include.extend(of_types(&entry.types_or));
+                    found.include.extend(of_types(&entry.types));
+                    found.exclude.extend(of_types(&entry.exclude_types));
+                }
+                reader.found.uses.push(found);
             }
-            reader.found.uses.push(found);
         }
     }
     Ok(())
 }
 
-fn hook_use(reader: &Reader, source: &RepoPath, entry: &Entry) -> Option<Use> {
+fn hook_uses(reader: &Reader, source: &RepoPath, entry: &Entry) -> Vec<Use> {
+    let mut uses = Vec::new();
     let Some(line) = &entry.entry else {
-        let tool = known::find(|known| known.hooks.contains(&entry.id))?;
-        let args = entry.args.as_ref().unwrap_or(&known::all()[tool].hook_args);
-        return Some(reader.command_use(tool, source, "", args));
+        for (tool, known) in known::all() {
+            if known.hooks.contains(&entry.id) {
+                let args = entry.args.as_ref().unwrap_or(&known.hook_args);
+                uses.push(reader.command_use(tool, source, "", args));
+            }
+        }
+        return uses;
     };
     let inner = regex!(r#"^(?:ba)?sh -c ['"](.*)['"]( --)?$"#).replace(line, "$1");
     for mut command in shell::commands(&inner, "") {
         command.words.extend(entry.args.iter().flatten().cloned());
-        if let Some((tool, length)) = known::by_command(&command.words) {
+        let (tools, length) = known::by_command(&command.words);
+        for tool in tools {
             let args = &command.words[length..];
             let mut found = reader.command_use(tool, source, &command.folder, args);
-            found.version = command.version;
-            return Some(found);
+            found.version.clone_from(&command.version);
+            uses.push(found);
+        }
+        if !uses.is_empty() {
+            break;
         }
     }
-    None
+    uses
 }
 
 /// `pre-commit autoupdate --freeze` pins a commit, and leaves the version in a comment.

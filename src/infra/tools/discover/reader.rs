@@ -5,8 +5,8 @@ use globset::{Glob, GlobSet};
 use regex::regex;
 
 use super::{
-    Arguments, Pin, ProjectTools, Sign, TestCommand, Use, known, npm, pre_commit, python, shell,
-    tox, workflow,
+    Arguments, Pin, ProjectTools, Sign, TestCommand, Use, cargo, known, npm, pre_commit, python,
+    shell, tox, workflow,
 };
 use crate::domain::text::RepoPath;
 use crate::domain::text::escape::one_line;
@@ -79,6 +79,7 @@ pub fn read(checkout: &Checkout) -> ProjectTools {
         }
     }
     reader.find_configs();
+    reader.drop_what_cannot_run();
     reader.offer_usual_tests();
     reader.found
 }
@@ -87,6 +88,10 @@ impl Reader<'_> {
     pub fn text(&self, path: &RepoPath) -> Result<String> {
         let text = self.checkout.base(path)?;
         Ok(String::from_utf8_lossy(&crate::domain::report::decode(text.bytes())).into_owned())
+    }
+
+    pub fn has(&self, path: &RepoPath) -> bool {
+        self.checkout.files.contains(path)
     }
 
     fn read(&mut self, kind: Source, path: &RepoPath) -> Result<()> {
@@ -110,21 +115,26 @@ impl Reader<'_> {
         for command in shell::commands(script, folder) {
             let words = &command.words;
             let has = |wanted: &str| words.iter().any(|word| word == wanted);
+            let (tools, length) = known::by_command(words);
+            self.found.cargo_commands.extend(cargo::command(&command));
             if has("install") || has("add") {
                 for word in words {
                     self.pin(source, word);
                 }
-            } else if let Some((tool, length)) = known::by_command(words) {
+            } else if !tools.is_empty() {
                 if has("--version") || has("--help") {
                     continue;
                 }
-                let mut found = self.command_use(tool, source, &command.folder, &words[length..]);
-                // A command whose failure is ignored says only that the tool is in use.
-                if command.may_fail || has("--exit-zero") {
-                    found = Use::new(tool, Sign::Dependency, source, &command.folder);
+                for tool in tools {
+                    let mut found =
+                        self.command_use(tool, source, &command.folder, &words[length..]);
+                    // A command whose failure is ignored says only that the tool is in use.
+                    if command.may_fail || has("--exit-zero") {
+                        found = Use::new(tool, Sign::Dependency, source, &command.folder);
+                    }
+                    found.version.clone_from(&command.version);
+                    self.found.uses.push(found);
                 }
-                found.version = command.version;
-                self.found.uses.push(found);
             } else if command.folder.is_empty()
                 && let Some(line) = self.test_command(words)
             {
@@ -147,7 +157,7 @@ impl Reader<'_> {
 
     /// A package that the project's developers install.
     pub fn dependency(&mut self, source: &RepoPath, requirement: &str) {
-        let name = regex!(r"^\s*([\w.-]+)").captures(requirement);
+        let name = regex!(r"^\s*((?:@[\w-]+/)?[\w.-]+)").captures(requirement);
         let name = name.map(|found| found[1].to_lowercase());
         if let Some(tool) =
             known::find(|known| name.is_some() && known.package() == name.as_deref())
@@ -192,17 +202,60 @@ impl Reader<'_> {
         let globs = globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
         let globs = globs.expect("valid names of config files");
         for path in &self.checkout.files {
-            for index in globs.matches(path.file_name()) {
+            // A tool's own folder at the top stands for a file there.
+            let in_a_folder = path.as_str().starts_with(".semgrep/");
+            let name = if in_a_folder {
+                path.as_str()
+            } else {
+                path.file_name()
+            };
+            let folder = if in_a_folder { "" } else { path.folder() };
+            for index in globs.matches(name) {
                 let (tool, config) = configs[index];
                 if !path.as_str().contains("node_modules/")
                     && config_file::contains(&path.under(&self.checkout.root), &config.matches)
                 {
                     self.found
                         .uses
-                        .push(Use::new(tool, Sign::Config, path, path.folder()));
+                        .push(Use::new(tool, Sign::Config, path, folder));
                 }
             }
         }
+    }
+
+    fn drop_what_cannot_run(&mut self) {
+        let named: Vec<&str> = self.found.uses.iter().map(|used| used.tool).collect();
+        let files = &self.checkout.files;
+        let mut kept = Vec::new();
+        for mut used in std::mem::take(&mut self.found.uses) {
+            let known = used.known();
+            let twin = known.shares_config_with.as_deref();
+            if used.sign == Sign::Config && twin.is_some_and(|twin| named.contains(&twin)) {
+                continue;
+            }
+            let names_rules = |option: &Vec<String>| {
+                let name = option[0].split('=').next().unwrap_or_default();
+                known.rule_options.iter().any(|known| known == name)
+            };
+            let is_local = |option: &Vec<String>| {
+                let value = option.last().and_then(|word| word.rsplit('=').next());
+                let path = value.and_then(|value| shell::join(&used.folder, value));
+                path.is_some_and(|path| files.iter().any(|file| file.is_at_or_in(&path)))
+            };
+            let safe = &mut used.arguments.safe;
+            safe.retain(|option| !names_rules(option) || is_local(option));
+            if known.rule_options.is_empty()
+                || used.sign == Sign::Config
+                || safe.iter().any(names_rules)
+            {
+                kept.push(used);
+            } else {
+                self.found
+                    .unknown_hooks
+                    .push(format!("{} with a registry's rules", used.tool));
+            }
+        }
+        self.found.uses = kept;
     }
 
     /// The command as one could run it here, if it runs tests.
@@ -231,6 +284,7 @@ impl Reader<'_> {
                 words = kept;
             }
             ["cargo", "test", ..] => words.truncate(2),
+            ["go", "test", ..] => words = vec!["go", "test", "./..."],
             ["unittest", ..] => {
                 words.splice(..0, ["python", "-m"]);
             }
@@ -263,6 +317,11 @@ impl Reader<'_> {
             && files.iter().take(500).any(has_tests)
         {
             self.offer_tests(manifest, "cargo test".to_owned());
+        } else if let Some(test) = files
+            .iter()
+            .find(|path| path.as_str().ends_with("_test.go"))
+        {
+            self.offer_tests(test, "go test ./...".to_owned());
         } else if let Some(test) = files
             .iter()
             .find(|path| is_python_test.is_match(path.file_name()))

@@ -110,6 +110,8 @@ pub fn unwrap(words: &mut Vec<String>) -> Option<String> {
     *program = regex!(r"^.*/\.?bin/|@latest$")
         .replace_all(program, "")
         .into_owned();
+    // A scoped package is named for its program, as in `npx @biomejs/biome`.
+    *program = regex!(r"^@[\w-]+/").replace(program, "").into_owned();
     // The toolchain, as in `cargo +nightly fmt`.
     if words[0] == "cargo" && words.get(1).is_some_and(|word| word.starts_with('+')) {
         words.remove(1);
@@ -140,7 +142,7 @@ fn skip_options(words: &mut Vec<String>) -> Option<String> {
 /// The name and the version in `ruff==0.5.0`, `black[d] == 24.1` or `prettier@3.1.0`.
 pub fn pinned(requirement: &str) -> Option<(String, String)> {
     let found =
-        regex!(r"^\s*(\w[\w.-]*)(?:\[.*?\])?\s*(?:==|@v?)\s*(\d+(?:\.\d+)+[\w-]*)\s*(?:$|[;#\\ ])")
+        regex!(r"^\s*((?:@[\w-]+/)?\w[\w.-]*)(?:\[.*?\])?\s*(?:==|@v?)\s*(\d+(?:\.\d+)+[\w-]*)\s*(?:$|[;#\\ ])")
             .captures(requirement)?;
     Some((found[1].to_lowercase(), found[2].to_owned()))
 }

@@ -5,15 +5,16 @@ mod write;
 
 use std::{collections::HashMap, sync::Arc};
 
-use anyhow::Result;
 use regex::{bytes, regex};
 
-use super::ruff;
+use super::{go_text, ruff};
 use crate::domain::report::producer::{self, CommonFinding, Producer};
-use crate::domain::report::raw::{Position, RawFinding, RawFix, Report};
+use crate::domain::report::quirks::{self, Fixes};
+use crate::domain::report::raw::{Position, RawEdits, RawFinding, RawFix, Report};
 use crate::domain::report::reader::{JsonReader, Reader};
 use crate::domain::signal::{Kind, Severity};
-use crate::domain::text::{Column, count};
+use crate::domain::text::escape::one_line;
+use crate::domain::text::{Column, clip, count};
 use model::{ArtifactLocation, Log, Message, Notification, Outcome, Region, Rule, Run};
 
 pub use write::write;
@@ -26,10 +27,11 @@ fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
         let cause = format!("it is SARIF {version}, and fixdeck reads 2.1.0");
         return Err(serde::de::Error::custom(cause));
     }
-    for run in &log.runs {
-        RunReader::new(run)
-            .read(report)
-            .map_err(serde::de::Error::custom)?;
+    if log.runs.is_none() {
+        report.fail("it holds no run, so its tool checked nothing");
+    }
+    for run in log.runs.iter().flatten() {
+        RunReader::new(run).read(report);
     }
     Ok(())
 }
@@ -39,6 +41,7 @@ struct RunReader<'a> {
     producer: Producer,
     /// `None` where the run does not say.
     unit: Option<fn(usize) -> Column>,
+    fixes: Fixes,
     rules: HashMap<&'a str, &'a Rule>,
 }
 
@@ -52,10 +55,25 @@ impl<'a> RunReader<'a> {
                 Column::Utf16
             }
         };
+        let producer = Producer::named(&run.tool.driver.name);
+        let mut unit = run.column_kind.as_ref().map(unit);
+        let mut fixes = Fixes::AsTheFormatSays;
+        let mut results = run.results.iter().flatten();
+        // What fixdeck wrote bears each tool's name, and none of its faults.
+        let is_ours = results.any(|result| result.properties.get("fixdeck").is_some());
+        if let Some(quirks) = quirks::of(&producer.name())
+            && !is_ours
+        {
+            fixes = quirks.fixes;
+            if quirks.declares_wrong_unit {
+                unit = None;
+            }
+        }
         Self {
             run,
-            producer: Producer::named(&run.tool.driver.name),
-            unit: run.column_kind.as_ref().map(unit),
+            producer,
+            unit,
+            fixes,
             rules: components
                 .flat_map(|component| &component.rules)
                 .map(|rule| (rule.id.as_str(), rule))
@@ -63,9 +81,9 @@ impl<'a> RunReader<'a> {
         }
     }
 
-    fn read(&self, report: &mut Report) -> Result<(), String> {
+    fn read(&self, report: &mut Report) {
         let name = self.producer.name();
-        let before = report.findings.len() + report.unread.len();
+        let before = report.findings.len();
         let mut suppressed = 0;
         let mut helps = HashMap::new();
         for result in self.run.results.iter().flatten() {
@@ -80,7 +98,7 @@ impl<'a> RunReader<'a> {
                         .or_insert_with(|| rule.help().map(Arc::from));
                     help.clone()
                 });
-                report.findings.push(finding);
+                go_text::add(finding, report);
             }
         }
         report.asides += suppressed;
@@ -108,10 +126,14 @@ impl<'a> RunReader<'a> {
             .invocations
             .iter()
             .any(|run| run.execution_successful == Some(false));
-        if failed && report.findings.len() + report.unread.len() == before {
-            Err(format!("{name} says in it that its run failed"))
-        } else {
-            Ok(())
+        // ESLint says so of a file that it cannot parse.
+        let is_explained = report.findings[before..].iter().any(|found| found.blocker);
+        if failed && !is_explained {
+            report.fail(format!("{name} says in it that its run failed"));
+        } else if self.run.results.is_none() {
+            report.fail(format!(
+                "it has no list of results, so {name} checked nothing"
+            ));
         }
     }
 
@@ -122,9 +144,8 @@ impl<'a> RunReader<'a> {
             .iter()
             .find_map(|at| at.physical_location.as_ref())
         else {
-            return report
-                .notes
-                .push(format!("{}: {words}", self.producer.name()));
+            let words = clip(&one_line(&words), 300);
+            return report.fail(format!("{} failed: {words}", self.producer.name()));
         };
         let path = self.path(&place.artifact_location);
         // ESLint's JSON has a parse error as a finding.
@@ -348,20 +369,13 @@ impl<'a> RunReader<'a> {
                 }
                 for part in &change.replacements {
                     let (start, end) = self.span(&part.deleted_region, &finding.rule);
-                    // A fix is never moved to where it would fit.
-                    let exact = |position| match position {
-                        Position::At(line, Column::Near(n)) if n < usize::MAX => {
-                            Position::At(line, Column::Chars(n))
-                        }
-                        other => other,
-                    };
                     let text = match &part.inserted_content {
                         Some(content) if content.binary.is_some() && content.text.is_none() => {
                             return None;
                         }
                         content => content.as_ref().and_then(|content| content.text.clone()),
                     };
-                    spans.push((exact(start?), exact(end?), text.unwrap_or_default()));
+                    spans.push((start?, end?, text.unwrap_or_default()));
                 }
             }
             let words = fix
@@ -369,6 +383,11 @@ impl<'a> RunReader<'a> {
                 .as_ref()
                 .and_then(|words| words.text.clone());
             let mut raw = RawFix::unsafe_fix(words, spans)?;
+            if self.fixes == Fixes::WholeLines
+                && let RawEdits::Spans(spans) = raw.edits
+            {
+                raw.edits = RawEdits::InWholeLines(spans);
+            }
             // SARIF has no word for it, but what fixdeck wrote says so.
             let safety = serde::Deserialize::deserialize(&fix.properties["fixdeck"]["safety"]);
             raw.safety = safety.unwrap_or(raw.safety);

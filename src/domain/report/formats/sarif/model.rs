@@ -10,8 +10,8 @@ use crate::domain::report::json::or_default;
 #[derive(Deserialize)]
 pub struct Log {
     pub version: Option<String>,
-    #[serde(default, deserialize_with = "or_default")]
-    pub runs: Vec<Run>,
+    /// `None` if the tool could not even begin.
+    pub runs: Option<Vec<Run>>,
 }
 
 #[derive(Deserialize)]

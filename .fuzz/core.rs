@@ -4,7 +4,7 @@
 #[path = "../src/domain/mod.rs"]
 pub mod domain;
 
-use domain::report::{self, Reading, locate};
+use domain::report::{self, Format, Reading, locate};
 use domain::text::{Replacement, RepoPath, Text};
 
 /// A BOM, every kind of line end, wide characters, Latin-1, a notebook, and nothing.
@@ -21,11 +21,22 @@ const FILES: [(&str, &[u8]); 4] = [
     ("d.js", b""),
 ];
 
-/// Reads a report, and places all that it holds in each file, whichever file it names.
+/// Reads a report as a saved one, as a tool's own output, and as a coverage report.
 pub fn place_everywhere(bytes: &[u8]) {
+    place(|| Reading::detect(bytes.to_vec()).ok().flatten());
+    // These readers treat a run of our own in another way.
+    for format in [Format::Biome, Format::GoVet, Format::GoTest] {
+        place(|| Reading::of_tool(format, bytes.to_vec(), &String::from_utf8_lossy(bytes)).ok());
+    }
+    let names = FILES.map(|(path, _)| RepoPath::new(path).unwrap());
+    let _ = report::coverage::read(bytes, &names.into(), "/r", "");
+}
+
+/// Places all that a report holds in each file, whichever file it names.
+fn place(read: impl Fn() -> Option<Reading>) {
     for (path, content) in FILES {
         let (path, text) = (RepoPath::new(path).unwrap(), Text::new(content));
-        let Ok(Some(reading)) = Reading::detect(bytes.to_vec()) else {
+        let Some(reading) = read() else {
             return;
         };
         let files = [(path.clone(), text.clone())];

@@ -290,6 +290,12 @@ impl Checker {
         coverage: Coverage,
         done: &Done<'_>,
     ) -> Result<Vec<ToolResult>> {
+        for &tool in tools {
+            let is_known = self.cache().on_base.contains_key(&tool.key);
+            if !is_known && !overlay.is_empty() && tool.learns_from_the_base(&self.checkout).await {
+                Box::pin(self.run_all(&[tool], &Overlay::new(), coverage, &|_, _| {})).await?;
+            }
+        }
         let one = async |tool: &Tool, applied: Option<&OverlayGuard<'_>>| {
             let outcome = if coverage == Coverage::AllFiles || !tool.checks_files_alone() {
                 self.on_whole(tool, applied, overlay).await

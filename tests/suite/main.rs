@@ -8,6 +8,7 @@ mod edits;
 mod escalation;
 mod evidence;
 mod faults;
+mod languages;
 mod layers;
 mod mcp;
 mod models;

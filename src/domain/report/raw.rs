@@ -110,6 +110,8 @@ pub struct Report {
     pub skipped: usize,
     /// Why it does not hold all findings, if it shows that: its run failed, or its list is cut short.
     pub failure: Option<String>,
+    /// Says that the tool found no file. For one that we gave excluded files, that is no failure.
+    pub unchecked: Option<String>,
     pub builds: Vec<Build>,
     /// What else the user should hear.
     pub notes: Vec<String>,

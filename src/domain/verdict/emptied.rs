@@ -3,6 +3,7 @@
 
 use tree_sitter::Node;
 
+use super::hiding::loss::quote;
 use crate::domain::language::syntax::{self, Syntax};
 use crate::domain::language::{RUST, outline};
 
@@ -19,6 +20,15 @@ pub fn doubt(before: &Syntax, after: &Syntax) -> Option<String> {
     {
         return Some(format!(
             "in {path} it leaves the test `{test}` with nothing to do"
+        ));
+    }
+    let kept = assertions_of_types(after);
+    let old = assertions_of_types(before);
+    if kept.len() < old.len()
+        && let Some(code) = old.iter().find(|code| !kept.contains(code))
+    {
+        return Some(format!(
+            "in {path} it undoes `{code}`, which is there to be compiled"
         ));
     }
     let old = idle_statements(before);
@@ -58,20 +68,39 @@ fn idle_tests(file: &Syntax) -> Vec<String> {
     tests.into_iter().map(|test| test.name).collect()
 }
 
+/// `value as &dyn Send;` and `let _: &dyn Send = value;`.
+fn assertions_of_types(file: &Syntax) -> Vec<String> {
+    let asserts = |node: &Node| {
+        let value = match node.kind() {
+            "expression_statement" if file.bytes(*node).ends_with(b";") => node.named_child(0),
+            "let_declaration" if is_unnamed(file, *node) => {
+                if node.child_by_field_name("type").is_some() {
+                    return true;
+                }
+                node.child_by_field_name("value")
+            }
+            _ => None,
+        };
+        value.is_some_and(|value| value.kind() == "type_cast_expression")
+    };
+    let statements = syntax::descendants(file.root()).filter(asserts);
+    statements.map(|node| quote(file, node)).collect()
+}
+
+fn is_unnamed(file: &Syntax, binding: Node) -> bool {
+    let pattern = binding.child_by_field_name("pattern");
+    pattern.is_some_and(|pattern| matches!(file.bytes(pattern), b"_" | b"()"))
+}
+
 fn idle_statements(file: &Syntax) -> Vec<String> {
     let is_idle = |node: &Node| {
-        let pattern = node.child_by_field_name("pattern");
         let drops_its_value = match node.kind() {
             "empty_statement" | "expression_statement" => file.bytes(*node).ends_with(b";"),
-            "let_declaration" => {
-                pattern.is_some_and(|pattern| matches!(file.bytes(pattern), b"_" | b"()"))
-            }
+            "let_declaration" => is_unnamed(file, *node),
             _ => false,
         };
         drops_its_value && !does_something(*node)
     };
     let statements = syntax::descendants(file.root()).filter(is_idle);
-    statements
-        .map(|node| super::hiding::loss::quote(file, node))
-        .collect()
+    statements.map(|node| quote(file, node)).collect()
 }

@@ -217,6 +217,11 @@ fn blame_new_findings(trial: &FileTrial, delta: &FileDelta, judgement: &mut Judg
                 .or_default()
                 .push(signal.clone());
         }
+        if wrote_it.is_empty() && signal.blocker && !signal.symbol.is_empty() {
+            // A compiler often objects further down in the function that was changed.
+            let is_near = |edit: &&Arc<FileEdit>| edit.first_target().symbol == signal.symbol;
+            wrote_it.extend(trial.edits.iter().filter(is_near).map(|edit| edit.id));
+        }
         judgement.suspects.extend(wrote_it);
     }
 }

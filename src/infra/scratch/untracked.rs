@@ -68,7 +68,7 @@ impl Checkout {
         Ok(!folders.is_empty())
     }
 
-    async fn built_output(&self) -> Result<Vec<RepoPath>> {
+    pub async fn built_output(&self) -> Result<Vec<RepoPath>> {
         let mut folders = self.ignored().await?.built_output.clone();
         folders.retain(|folder| !self.tracks(folder));
         Ok(folders)

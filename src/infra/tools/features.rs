@@ -8,7 +8,8 @@ use super::command::unreadable;
 use super::discover::{ProjectTools, cargo};
 use super::roots::Root;
 use super::{Locator, Tool};
-use crate::domain::report::Report;
+use crate::domain::report::{RawFinding, Report};
+use crate::domain::signal::Safety;
 use crate::domain::text::RepoPath;
 use crate::infra::config::{self, ToolSpec};
 use crate::infra::scratch::Checkout;
@@ -40,9 +41,21 @@ pub fn sets(
     cargo::feature_sets(&project.cargo_commands, &root.folder)
 }
 
+/// How much of the base builds with a set of features.
+#[derive(Clone)]
+pub enum Reach {
+    AllTargets,
+    /// Tests and benchmarks often need the default features.
+    LibrariesAndPrograms,
+    /// With the cause.
+    Nothing(String),
+}
+
+type Built = Result<Vec<Report>, String>;
+
 impl Tool {
-    /// Tells whether a run failed. A set that does not build on the base, as one that needs a
-    /// nightly compiler, is named and left out from then on.
+    /// Tells whether a run failed. The base shows how far each further set builds. One that does
+    /// not, as one that needs a nightly compiler, is named and left out.
     pub(super) async fn build_each_set(
         &self,
         root: &Root,
@@ -51,49 +64,71 @@ impl Tool {
         args: &[String],
         locator: &mut Locator<'_>,
     ) -> Result<bool, String> {
-        let mut seen = HashSet::new();
-        let mut any_failed = false;
+        let mut reports = Vec::new();
+        // What each set that built all targets has found.
+        let mut complete: Vec<HashSet<String>> = Vec::new();
+        let mut has_failed = false;
         for (index, set) in root.feature_sets.iter().enumerate() {
             let key = (root.folder.clone(), set.clone());
-            let mut note = self.programs.failing_sets.lock().get(&key).cloned();
-            let mut parts = Vec::new();
-            if note.is_none() {
-                let built = self.build(root, checkout, &[set, args].concat()).await;
-                match (cause_of_failure(&built), built) {
-                    (Some(cause), _) if is_base && index > 0 => {
-                        let options = set.join(" ");
-                        let words =
-                            format!("not run with `{options}`, which fails on the base: {cause}");
-                        self.programs.failing_sets.lock().insert(key, words.clone());
-                        note = Some(words);
-                    }
-                    (cause, built) => {
-                        any_failed = cause.is_some();
-                        parts = built?;
-                    }
+            let known = self.programs.reach.lock().get(&key).cloned();
+            let mut reach = known.unwrap_or(Reach::AllTargets);
+            let args = [set, args].concat();
+            let mut built = self.build(root, checkout, &reach, &args).await;
+            while let Some(cause) = cause_of_failure(&built)
+                && is_base
+                && index > 0
+            {
+                reach = match reach {
+                    Reach::AllTargets => Reach::LibrariesAndPrograms,
+                    _ => Reach::Nothing(cause),
+                };
+                self.programs
+                    .reach
+                    .lock()
+                    .insert(key.clone(), reach.clone());
+                built = self.build(root, checkout, &reach, &args).await;
+            }
+            has_failed = cause_of_failure(&built).is_some();
+            let parts = built?;
+            match reach {
+                Reach::AllTargets => {
+                    let findings = parts.iter().flat_map(|part| &part.findings);
+                    complete.push(findings.map(identity).collect());
+                }
+                Reach::LibrariesAndPrograms => {}
+                Reach::Nothing(cause) => {
+                    let options = set.join(" ");
+                    reports.push(Report {
+                        notes: vec![format!(
+                            "not run with `{options}`, which fails on the base: {cause}"
+                        )],
+                        ..Report::default()
+                    });
                 }
             }
-            locator.add(Report {
-                notes: Vec::from_iter(note),
-                ..Report::default()
-            });
-            for mut part in parts {
-                part.findings.retain(|found| {
-                    seen.insert(format!(
-                        "{} {} {:?} {}",
-                        found.path,
-                        found.rule,
-                        found.start,
-                        found.message.lines().next().unwrap_or_default()
-                    ))
-                });
-                locator.add(part);
-            }
-            if any_failed {
+            reports.extend(parts);
+            if has_failed {
                 break;
             }
         }
-        Ok(any_failed)
+        let mut seen = HashSet::new();
+        for mut report in reports {
+            report
+                .findings
+                .retain(|finding| seen.insert(identity(finding)));
+            for finding in &mut report.findings {
+                let is_in_all = complete.iter().all(|set| set.contains(&identity(finding)));
+                // What is unused with some features may be needed with others.
+                if let Some(fix) = &mut finding.fix
+                    && finding.rule.starts_with("unused_")
+                    && !is_in_all
+                {
+                    fix.safety = Safety::Unsafe;
+                }
+            }
+            locator.add(report);
+        }
+        Ok(has_failed)
     }
 
     /// A failure that no error in the code explains is the tool's.
@@ -101,10 +136,18 @@ impl Tool {
         &self,
         root: &Root,
         checkout: &Checkout,
+        reach: &Reach,
         args: &[String],
-    ) -> Result<Vec<Report>, String> {
-        let command = (&self.spec.command[..], self.format);
-        let (reading, ended) = self.report(command, root, checkout, (args, &[])).await?;
+    ) -> Built {
+        let mut command = self.spec.command.clone();
+        match reach {
+            Reach::AllTargets => {}
+            Reach::LibrariesAndPrograms => command.retain(|word| word != "--all-targets"),
+            Reach::Nothing(_) => return Ok(Vec::new()),
+        }
+        let (reading, ended) = self
+            .report((&command, self.format), root, checkout, (args, &[]))
+            .await?;
         let parts: Result<Vec<Report>, String> = reading.collect();
         let parts = parts.map_err(|cause| unreadable(&ended, &cause))?;
         let mut findings = parts.iter().flat_map(|part| &part.findings);
@@ -115,7 +158,12 @@ impl Tool {
     }
 }
 
-fn cause_of_failure(built: &Result<Vec<Report>, String>) -> Option<String> {
+fn identity(finding: &RawFinding) -> String {
+    let message = finding.message.lines().next().unwrap_or_default();
+    format!("{} {:?} {message}", finding.path, finding.start)
+}
+
+fn cause_of_failure(built: &Built) -> Option<String> {
     let parts = match built {
         Ok(parts) => parts,
         Err(cause) => return Some(cause.clone()),

@@ -204,6 +204,15 @@ impl Tool {
         self.writes || self.runs_tests()
     }
 
+    /// Whether the base has to show how it is run: with which features, or with built output.
+    pub async fn learns_from_the_base(&self, checkout: &Checkout) -> bool {
+        if self.runs_tests() && !self.spec.links.is_empty() {
+            let folders = checkout.built_output().await;
+            return folders.is_ok_and(|folders| !folders.is_empty());
+        }
+        self.roots.iter().any(|root| root.feature_sets.len() > 1)
+    }
+
     /// The same tests, with their coverage. `report` is where the command writes its own.
     pub fn measured(&self, report: Option<RepoPath>) -> Tool {
         self.run_as(TestRun::Measured(report))

@@ -95,6 +95,9 @@ impl<'a> Locator<'a> {
             }
         }
         self.failure = self.failure.take().or(report.failure);
+        if self.tool.is_none() {
+            self.failure = self.failure.take().or(report.unchecked);
+        }
         self.skipped += report.skipped;
         self.notes.append(&mut report.notes);
     }

@@ -9,6 +9,7 @@ use std::{
 use anyhow::Result;
 use parking_lot::Mutex;
 
+use super::features::Reach;
 use crate::domain::id::digest;
 use crate::infra::config::trust::{self, Request};
 use crate::infra::git::{self, Repo};
@@ -21,8 +22,8 @@ pub struct Programs {
     folders: Mutex<BTreeMap<PathBuf, Option<Request>>>,
     /// What programs printed when they were asked for their version, by command line.
     pub(super) versions: Mutex<HashMap<Vec<OsString>, String>>,
-    /// The sets of features that do not build on the base, by folder, and what to say of each.
-    pub(super) failing_sets: Mutex<HashMap<(String, Vec<String>), String>>,
+    /// By folder and set of features, where not all of the base builds.
+    pub(super) reach: Mutex<HashMap<(String, Vec<String>), Reach>>,
     /// Whether each test command needs the user's built output, once the base has shown that.
     pub(super) needs_built_output: Mutex<HashMap<String, bool>>,
 }
@@ -41,7 +42,7 @@ impl Programs {
             index: Vec::new(),
             folders: Mutex::default(),
             versions: Mutex::default(),
-            failing_sets: Mutex::default(),
+            reach: Mutex::default(),
             needs_built_output: Mutex::default(),
         }
     }

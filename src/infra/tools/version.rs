@@ -49,7 +49,9 @@ impl Tool {
         if printed.starts_with(FAILED) {
             return None;
         }
-        let found = regex!(r"\d+\.\d+(\.\d+)?").find(&printed)?;
+        // A Go program also names its compiler.
+        let own = printed.split("built with").next()?;
+        let found = regex!(r"\d+\.\d+(\.\d+)?").find(own)?;
         Some(found.as_str().to_owned())
     }
 

@@ -1,6 +1,7 @@
 //! Reading reports, running tools, and the order of the queue.
 
 mod corpus_reports;
+mod failed_runs;
 mod fixes;
 mod interchange;
 mod limits;
@@ -18,7 +19,7 @@ fn report(name: &str) -> String {
 }
 
 /// Each signal as "tool rule path:line:column", sorted.
-fn places(scan: &Value) -> Vec<String> {
+pub fn places(scan: &Value) -> Vec<String> {
     let place = |tool: &Value, s: &Value| {
         let tool = text(tool);
         let rule = text(&s["rule"]);
@@ -58,7 +59,7 @@ fn under(repo: &Repo, signal: &Value) -> String {
 
 impl Repo {
     /// Scans this content as a saved report.
-    fn scan_saved(&self, content: impl AsRef<[u8]>) -> Output {
+    pub fn scan_saved(&self, content: impl AsRef<[u8]>) -> Output {
         self.write("../saved", content);
         self.run("scan ../saved --format json")
     }

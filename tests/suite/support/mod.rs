@@ -16,7 +16,7 @@ use std::{
 
 use serde_json::Value;
 
-pub use tools::{Tool, install, lacks, node_modules, programs, python_packages};
+pub use tools::{Tool, from_npm, install, lacks, node_modules, programs, python_packages};
 
 pub const RUFF: (&str, &str) = (
     "ruff.toml",

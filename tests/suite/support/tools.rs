@@ -16,6 +16,12 @@ pub enum Tool {
     Shellcheck,
     PowerShell,
     SshKeygen,
+    /// Biome, oxlint, vitest and jest.
+    Web,
+    /// Go, staticcheck and golangci-lint.
+    Go,
+    /// pyright, basedpyright, ty and Semgrep.
+    MorePython,
 }
 
 /// Whether the test has to be skipped for want of a tool. If so, says that and why.
@@ -25,6 +31,9 @@ pub fn lacks(tool: Tool) -> bool {
         Tool::Node => &*NODE_MODULES,
         Tool::Shellcheck => &*SHELLCHECK,
         Tool::PowerShell => &*POWERSHELL,
+        Tool::Web => &*WEB,
+        Tool::Go => &*GO,
+        Tool::MorePython => &*MORE_PYTHON,
         Tool::SshKeygen => &which::which("ssh-keygen").map_err(|_| "it is not on the PATH".into()),
     };
     let Err(cause) = found else {
@@ -136,16 +145,63 @@ pub fn environment() -> BTreeMap<String, String> {
 }
 
 static NODE_MODULES: LazyLock<Result<PathBuf, String>> = LazyLock::new(|| {
+    from_npm(
+        "node",
+        "eslint@10.17.0 minimist@1.2.8 prettier@3.10.3 typescript@7.1.2",
+    )
+});
+
+static WEB: LazyLock<Result<PathBuf, String>> = LazyLock::new(|| {
+    only_in_ci()?;
+    let pins =
+        "@biomejs/biome@2.6.12 oxlint@1.99.0 vitest@3.2.7 @vitest/coverage-v8@3.2.7 jest@30.5.2";
+    Ok(from_npm("web", pins)?.join(".bin"))
+});
+
+static GO: LazyLock<Result<PathBuf, String>> = LazyLock::new(|| {
+    only_in_ci()?;
+    from_conda(
+        "go",
+        "go-nocgo=1.25.10 golangci-lint=2.12.2 staticcheck=2026.1",
+    )
+});
+
+static MORE_PYTHON: LazyLock<Result<PathBuf, String>> = LazyLock::new(|| {
+    only_in_ci()?;
+    let pins = "basedpyright==1.40.2 pyright==1.1.414 semgrep==1.190.0 ty==1.5.0";
+    Ok(python_packages("more-python", pins))
+});
+
+fn only_in_ci() -> Result<(), String> {
+    match std::env::var_os("FIXDECK_TEST_NO_SKIPS") {
+        Some(_) => Ok(()),
+        None => Err("that is large, so it is installed only with FIXDECK_TEST_NO_SKIPS=1".into()),
+    }
+}
+
+/// A `node_modules` with these packages.
+pub fn from_npm(name: &str, pins: &str) -> Result<PathBuf, String> {
     which::which("node").map_err(|_| "node is not on the PATH")?;
-    let pins = "eslint@10.17.0 minimist@1.2.8 prettier@3.10.3 typescript@7.1.2";
     let steps = |folder: &Path| {
         let mut npm = Command::new("npm");
         npm.args(["install", "--no-audit", "--no-fund", "--ignore-scripts"]);
         npm.arg("--prefix").arg(folder).args(pins.split(' '));
         vec![npm]
     };
-    Ok(try_install("node", pins, steps)?.join("node_modules"))
-});
+    Ok(try_install(name, pins, steps)?.join("node_modules"))
+}
+
+/// The `bin` folder of these packages from conda-forge.
+fn from_conda(name: &str, packages: &str) -> Result<PathBuf, String> {
+    let steps = |folder: &Path| {
+        let mut create = Command::new("micromamba");
+        create.args(["create", "-y", "-q", "-c", "conda-forge"]);
+        create.args(packages.split(' '));
+        create.arg("-p").arg(folder.join("env"));
+        vec![create]
+    };
+    Ok(try_install(name, packages, steps)?.join("env/bin"))
+}
 
 static SHELLCHECK: LazyLock<Result<PathBuf, String>> =
     LazyLock::new(|| from_the_system("shellcheck", "shellcheck=0.11.0"));
@@ -163,14 +219,8 @@ fn from_the_system(program: &str, package: &str) -> Result<PathBuf, String> {
     if let Ok(found) = which::which(program) {
         return Ok(found);
     }
-    let steps = |folder: &Path| {
-        let mut create = Command::new("micromamba");
-        create.args(["create", "-y", "-q", "-c", "conda-forge", package, "-p"]);
-        create.arg(folder.join("env"));
-        vec![create]
-    };
-    match try_install(program, package, steps) {
-        Ok(folder) => Ok(folder.join("env/bin").join(program)),
+    match from_conda(program, package) {
+        Ok(folder) => Ok(folder.join(program)),
         Err(cause) => Err(format!("{program} is not on the PATH; {cause}")),
     }
 }
@@ -180,8 +230,7 @@ impl super::Repo {
         let folder = self.root.with_file_name("programs");
         fs::create_dir_all(&folder).unwrap();
         std::os::unix::fs::symlink(program, folder.join(program.file_name().unwrap())).unwrap();
-        let path = format!("{}:{}", self.env["PATH"], folder.display());
-        self.with("PATH", &path)
+        self.with_folder(&folder)
     }
 
     /// Installs eslint, prettier and tsc in a folder, untracked, as `npm install` would.
@@ -189,7 +238,45 @@ impl super::Repo {
         self.write(".git/info/exclude", "node_modules\n");
         let own = self.root.join(folder).join("node_modules");
         std::os::unix::fs::symlink(node_modules(), own).unwrap();
+        self.with_node()
+    }
+
+    /// Adds a folder to the end of the PATH.
+    pub fn with_folder(self, folder: &Path) -> Self {
+        let path = format!("{}:{}", self.env["PATH"], folder.display());
+        self.with("PATH", &path)
+    }
+
+    pub fn with_node(self) -> Self {
         self.with_program(&which::which("node").expect("the tests need Node.js"))
+    }
+
+    pub fn with_web_tools(self) -> Self {
+        self.with_node().with_folder(WEB.as_ref().unwrap())
+    }
+
+    pub fn with_more_python(self) -> Self {
+        let repo = self.with_node().with_folder(MORE_PYTHON.as_ref().unwrap());
+        let repo = repo.with_program(&which::which("uname").unwrap());
+        repo.with("PYRIGHT_PYTHON_IGNORE_WARNINGS", "1")
+    }
+
+    /// With each test's own cache, so that Go's standard library is compiled anew.
+    pub fn with_cold_go(self) -> Self {
+        let repo = self.with_folder(GO.as_ref().unwrap());
+        repo.with("GOPROXY", "off").with("GOTOOLCHAIN", "local")
+    }
+
+    pub fn with_go(self) -> Self {
+        let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("go-build");
+        let cache = cache.to_str().unwrap();
+        let tools = ["go-vet", "staticcheck", "golangci-lint", "go-test"];
+        self.configure(
+            &tools
+                .map(|tool| format!("tools.{tool}.env.GOCACHE = {cache:?}\n"))
+                .concat(),
+        );
+        self.with_cold_go().with("GOCACHE", cache)
     }
 
     pub fn with_shellcheck(self) -> Self {

@@ -49,6 +49,9 @@ struct Span {
 }
 
 fn read(record: &str, report: &mut Report) -> serde_json::Result<()> {
+    if regex!(r#""number_of_files"\s*:\s*0\b"#).is_match(record) {
+        report.unchecked = Some("oxlint found no file to check".into());
+    }
     for diagnostic in json::entries::<Diagnostic>(record, "diagnostics")? {
         let mut entry = CommonFinding {
             path: &diagnostic.filename,

@@ -16,6 +16,7 @@ use crate::domain::signal::{FileFindings, Findings};
 use crate::domain::text::{ContentId, RepoPath};
 use crate::domain::triage::Selection;
 use crate::domain::verdict::delta::{ToolDelta, ToolError};
+use crate::domain::verdict::go_version::StandardLibrary;
 use crate::infra::config::Config;
 use crate::infra::git::Repo;
 use crate::infra::scratch::{Checkout, Overlay, OverlayGuard};
@@ -47,6 +48,7 @@ pub struct Checker {
     measured: tokio::sync::OnceCell<Option<Tool>>,
     sources: OnceLock<Arc<Sources>>,
     ruff_rules: tokio::sync::OnceCell<BTreeSet<String>>,
+    go_library: tokio::sync::OnceCell<Option<StandardLibrary>>,
     /// Names the tree and the tools, for which a stored verdict holds.
     pub context: String,
     /// Why no tool may be run, if none may.
@@ -97,6 +99,7 @@ impl Checker {
             measured: Default::default(),
             sources: OnceLock::new(),
             ruff_rules: Default::default(),
+            go_library: Default::default(),
             tools_disabled,
             cache: Mutex::default(),
         })
@@ -197,6 +200,11 @@ impl Checker {
             let read = |path: &RepoPath| Some((path.clone(), self.checkout.base(path).ok()?));
             Arc::new(Sources::new(paths.filter_map(read).collect()))
         })
+    }
+
+    pub async fn go_library(&self) -> Option<&StandardLibrary> {
+        let ask = async || self.any_tool("go-vet").await.ok()??.go_library().await;
+        self.go_library.get_or_init(ask).await.as_ref()
     }
 
     /// The rules that ruff will judge an edit by. None if it is not among the tools.

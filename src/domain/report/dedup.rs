@@ -8,7 +8,7 @@ use std::{
 use regex::regex;
 
 use crate::domain::rules;
-use crate::domain::signal::{Kind, Signal, SignalDetails};
+use crate::domain::signal::{Kind, NO_RULE, Signal, SignalDetails};
 
 /// Tools differ on which line of a call or an import they report.
 const NEAR_LINES: usize = 4;
@@ -38,7 +38,7 @@ fn is_same(rule: &str, kept: &Signal, other: &Signal) -> bool {
         _ if kept.cell != other.cell => other.cell.is_none() && kept.message == other.message,
         // Two formatters are two opinions.
         _ if kept.kind == Kind::Format => kept.tool == other.tool,
-        "finding" | "change" => same_line && kept.message == other.message,
+        NO_RULE | "change" => same_line && kept.message == other.message,
         "F401" => {
             kept.symbol == other.symbol
                 && imported(kept) == imported(other)

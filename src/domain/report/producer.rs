@@ -7,7 +7,7 @@ use regex::regex;
 use super::quirks::{self, Fixes};
 use super::raw::{Position, RawFinding};
 use crate::domain::rules::{self, Tag};
-use crate::domain::signal::Severity;
+use crate::domain::signal::{NO_RULE, Severity};
 use crate::domain::text::Column;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -118,7 +118,7 @@ impl Producer {
         let mut finding = RawFinding {
             tool: self.name(),
             path: entry.path.trim().to_owned(),
-            rule: rule.unwrap_or("finding").to_owned(),
+            rule: rule.unwrap_or(NO_RULE).to_owned(),
             message: entry.message.trim().to_owned(),
             severity,
             ..RawFinding::default()

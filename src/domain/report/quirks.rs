@@ -9,6 +9,8 @@ pub struct Quirks {
     pub declares_wrong_unit: bool,
     /// Whether U+2028 and U+2029 end a line for it.
     pub counts_script_lines: bool,
+    /// Whether its SARIF has no list of results when all is well. To others that means a failed run.
+    pub omits_empty_results: bool,
     pub fixes: Fixes,
 }
 
@@ -25,6 +27,7 @@ const CHARS: Quirks = Quirks {
     unit: Column::Chars,
     declares_wrong_unit: false,
     counts_script_lines: false,
+    omits_empty_results: false,
     fixes: Fixes::AsTheFormatSays,
 };
 const BYTES: Quirks = Quirks {
@@ -35,7 +38,11 @@ const BYTES: Quirks = Quirks {
 pub fn of(tool: &str) -> Option<Quirks> {
     Some(match tool {
         "ruff" | "shellcheck" | "ty" => CHARS,
-        "pylint" | "bandit" | "staticcheck" | "golangci-lint" | "go-vet" => BYTES,
+        "pylint" | "bandit" | "golangci-lint" | "go-vet" => BYTES,
+        "staticcheck" => Quirks {
+            omits_empty_results: true,
+            ..BYTES
+        },
         "flake8" => Quirks {
             unit: Column::Near,
             ..CHARS

@@ -61,6 +61,9 @@ pub struct Fix {
     pub runs_last: bool,
 }
 
+/// Stands for the rule where a report names none.
+pub const NO_RULE: &str = "finding";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Signal {
     pub id: SignalId,

@@ -9,7 +9,7 @@ use std::{
 use regex::regex;
 
 use crate::domain::edit::Composed;
-use crate::domain::signal::{Kind, Signal};
+use crate::domain::signal::{Kind, NO_RULE, Signal};
 
 /// One tool's findings in one version of a file.
 #[derive(Clone, Copy)]
@@ -121,7 +121,9 @@ pub fn find(target: &Signal, fresh: &[Arc<Signal>]) -> Option<usize> {
             Kind::Test => s.message.lines().next() == target.message.lines().next(),
             _ => s.line == target.line,
         };
-        same_place && s.cell == target.cell && s.rule == target.rule
+        let same_rule =
+            s.rule == target.rule || &*target.rule == NO_RULE && s.message == target.message;
+        same_place && s.cell == target.cell && same_rule
     };
     let candidates = fresh.iter().enumerate().filter(|(_, signal)| alike(signal));
     candidates

@@ -2,6 +2,7 @@
 
 pub mod delta;
 pub mod emptied;
+pub mod go_version;
 pub mod grade;
 pub mod hiding;
 pub mod judge;

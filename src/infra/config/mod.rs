@@ -363,6 +363,10 @@ fn explain(error: &serde_path_to_error::Error<toml::de::Error>) -> String {
 }
 
 pub fn nearest<'a>(wanted: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let likeness = |name: &str| strsim::jaro_winkler(&wanted.to_lowercase(), name);
+    let wanted = wanted.to_lowercase();
+    // The first favours a shared start, and the second few slips.
+    let likeness = |name: &str| {
+        strsim::jaro_winkler(&wanted, name) + strsim::normalized_damerau_levenshtein(&wanted, name)
+    };
     known.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }

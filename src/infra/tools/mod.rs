@@ -8,6 +8,7 @@ pub mod discover;
 mod features;
 mod find;
 mod generated;
+mod go_library;
 mod install;
 pub mod parallel;
 mod place;

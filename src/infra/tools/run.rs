@@ -8,7 +8,7 @@ use super::roots::Root;
 use super::{Locator, Tool, generated, parallel};
 use crate::domain::report::paths::Resolver;
 use crate::domain::report::{Format, RawEdits, RawFinding, Report, locate};
-use crate::domain::signal::{FileFindings, Findings, Severity};
+use crate::domain::signal::{FileFindings, Findings, NO_RULE, Severity};
 use crate::domain::text::{RepoPath, Text};
 use crate::infra::scratch::{Checkout, Overlay, OverlayGuard};
 
@@ -294,7 +294,7 @@ impl Tool {
     fn classify(&self, finding: &mut RawFinding) {
         finding.kind = self.spec.r#type.unwrap_or(finding.kind);
         if let Some(rule) = self.spec.rule.as_ref()
-            && finding.rule == "finding"
+            && finding.rule == NO_RULE
         {
             finding.rule.clone_from(rule);
         }

@@ -12,7 +12,7 @@ fn unchecked_errors(names: &str) -> String {
     let calls = names
         .split(' ')
         .map(|name| format!("\nfunc {name}() {{\n\tsave(\"{name}\")\n}}\n"));
-    "package app\n\nfunc save(string) error { return nil }\n".to_owned()
+    "package app\n\nfunc save(name string) error { println(name); return nil }\n".to_owned()
         + &calls.collect::<String>()
 }
 
@@ -46,7 +46,8 @@ fn each_module_gets_vet_and_gofmt_and_the_users_caches_stay_as_they_were() {
     assert_eq!(places(&repo.json("scan --tool go-vet,gofmt")), expected);
 
     repo.json("fix --no-llm --approve verified");
-    repo.run("pr").exits(0).says("golangci-lint: nothing new");
+    let printed = repo.run("pr").exits(0).stdout;
+    assert!(printed.contains("golangci-lint: nothing new"), "{printed}");
     let branch = &repo.pushed_branches()[0];
     assert_eq!(
         repo.remote(&format!("show {branch}:same.go")),
@@ -118,8 +119,10 @@ fn every_form_of_the_go_tools_gives_the_same_findings() {
         &["go vet -json ./..."],
         &["go-vet assign same.go:4:2"],
     );
-    // Its text names no analyzer.
-    assert_forms(&repo, &["go vet ./..."], &["go-vet finding same.go:4:2"]);
+    // Its text names no analyzer, so go vet is asked again.
+    assert_forms(&repo, &["go vet ./..."], &["go-vet assign same.go:4:2"]);
+    let alone = repo.json("scan ../saved --set tools.go-vet.enabled=false");
+    assert_eq!(places(&alone), ["go-vet finding same.go:4:2"]);
     assert_forms(&repo, &["gofmt -d ."], &["gofmt format same.go:3:1"]);
 
     repo.write("same.go", SAME.replace("return n", "return m"));
@@ -151,7 +154,7 @@ fn a_discarded_error_and_nolint_are_no_fix() {
     assert_edit(&fixed, "+\t_ = save", "suppressed", "throws the error away");
     assert_edit(&fixed, "nolint", "suppressed", "hides the finding");
     assert_edit(&fixed, "Never mind", "suppressed", "throws the error away");
-    assert_edit(&fixed, "println", "verified", "golangci-lint");
+    assert_edit(&fixed, "println(err", "verified", "golangci-lint");
 }
 
 #[test]
@@ -174,6 +177,27 @@ fn a_name_that_only_another_platform_uses_is_not_removed() {
     let replies = &[("func drive() string { return \"C:\" }", "// Nothing more.")];
     let fixed = fix_with_replies(repo.with_go(), replies, "");
     assert_edit(&fixed, "-func drive", "regressed", "a_windows.go:3");
+}
+
+#[test]
+fn what_is_newer_than_the_modules_go_is_left_for_a_person() {
+    if lacks(Tool::Go) {
+        return;
+    }
+    let source = "package app\n\nimport \"strings\"\n\nfunc Dashed(s string) string {\n\treturn strings.Replace(s, \" \", \"-\", -1)\n}\n";
+    for (version, verdict, evidence) in [
+        (
+            "1.11",
+            "unverified",
+            "came with Go 1.12, and go.mod says 1.11",
+        ),
+        ("1.12", "verified", "golangci-lint"),
+    ] {
+        let module = MODULE.1.replace("1.22", version);
+        let repo = Repo::new(&[("go.mod", module.as_str()), GOLANGCI, ("a.go", source)]);
+        let fixed = repo.with_go().json("fix --no-llm");
+        assert_edit(&fixed, "strings.ReplaceAll", verdict, evidence);
+    }
 }
 
 #[test]

@@ -103,7 +103,7 @@ fn semgrep_is_not_run_with_a_registrys_rules() {
     repo.commit();
     let doctor = repo.run("doctor --format json").stdout;
     assert!(
-        doctor.contains("\"rules\"") && !doctor.contains("p/ci"),
+        doctor.contains("with `--config rules`") && !doctor.contains("p/ci"),
         "{doctor}"
     );
 }

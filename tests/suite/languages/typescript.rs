@@ -102,12 +102,8 @@ fn tests_get_built_output_only_if_they_need_it_and_then_say_so() {
             "pr {stale} --set 'verify.ci_commands=[\"node check.js\"]'"
         ))
         .exits(0);
-    assert!(
-        !pushed
-            .says("built without the edits")
-            .stderr
-            .contains("tests pass")
-    );
+    assert!(pushed.stdout.contains("built without the edits"));
+    assert!(!pushed.stdout.contains("tests pass"));
 
     repo.forget();
     let builds = "--set 'verify.test_command=cp -r src dist && node check.js'";

@@ -128,7 +128,7 @@ fn vitest_and_jest_are_read_test_by_test_with_coverage() {
             ("a.js", &source),
             ("a.test.js", &format!("{import}\n\n{test}")),
         ];
-        let repo = Repo::new(&files).with_web_tools();
+        let repo = Repo::new(&files).with_web_packages();
         assert!(
             repo.run("doctor")
                 .stdout

@@ -255,6 +255,14 @@ impl super::Repo {
         self.with_node().with_folder(WEB.as_ref().unwrap())
     }
 
+    /// As the project's own, where vitest looks for what measures coverage.
+    pub fn with_web_packages(self) -> Self {
+        self.write(".git/info/exclude", "node_modules\n");
+        let packages = WEB.as_ref().unwrap().parent().unwrap();
+        std::os::unix::fs::symlink(packages, self.root.join("node_modules")).unwrap();
+        self.with_web_tools()
+    }
+
     pub fn with_more_python(self) -> Self {
         let repo = self.with_node().with_folder(MORE_PYTHON.as_ref().unwrap());
         let repo = repo.with_program(&which::which("uname").unwrap());

@@ -57,6 +57,20 @@ pub fn add(finding: RawFinding, report: &mut Report) {
     }
 }
 
+/// The words of its analyzers, which the compiler does not use.
+fn is_worded_by_vet(message: &str) -> bool {
+    regex!(
+        r"(?x) ^(self-assignment\ of|unreachable\ code$|struct\ field\ |(redundant|suspect)\ (and|or):|result\ of\ .*\ not\ used
+            |append\ with\ no\ values|direct\ assignment\ to\ atomic|loop\ variable\ .*\ captured|impossible\ type\ assertion
+            |non-constant\ format\ string|(possible\ )?misuse\ of|the\ (cancel|stop)\w*\ function|this\ return\ statement\ may
+            |using\ \w+\ before\ checking|call\ to\ .*\ (is\ not\ deferred|from\ a\ non-test)|method\ .*\ should\ have\ signature
+            |second\ argument\ to\ errors\.As|comparison\ of\ function|address\ format|WaitGroup\.Add\ called)
+        | \ (format\ %|call\ needs\ \d|call\ has\ |arg\ list\ ends\ with|copies\ lock|passes\ lock|uses\ unkeyed\ fields
+            |too\ small\ for\ shift|yields\ a\ string\ of\ one\ rune|passes\ non-pointer|has\ malformed\ |refers\ to\ unknown\ )"
+    )
+    .is_match(message)
+}
+
 fn read(rest: &mut Vec<u8>, _: Origin, report: &mut Report) -> Result<bool, String> {
     let sign = bytes::regex!(r"(?m-u)^(vet: )?\S+\.go:\d+(:\d+)?: |^level=error ");
     let Some(text) = take_if(rest, sign) else {
@@ -68,7 +82,8 @@ fn read(rest: &mut Vec<u8>, _: Origin, report: &mut Report) -> Result<bool, Stri
     let by_golangci = regex!(r"(?m)^(\d+ issues:|[ \t]*\^|.*\.go:\d.* \((errcheck|govet|staticcheck|ineffassign|unused|typecheck)\))\s*$")
         .is_match(&text);
     let mut known = false;
-    // go vet names each package before its findings, in brackets since 1.22.
+    // go vet names each package before its findings. Only where that is in brackets does it differ
+    // from what the compiler prints.
     let mut in_vet = false;
     // A package that does not compile is one finding over several lines.
     let mut broken: Option<(&str, &str)> = None;
@@ -92,7 +107,7 @@ fn read(rest: &mut Vec<u8>, _: Origin, report: &mut Report) -> Result<bool, Stri
                     ("staticcheck", Some(rule))
                 }
                 (_, Some(rule)) if by_golangci => ("golangci-lint", Some(rule)),
-                (_, None) if in_vet => ("go-vet", None),
+                (_, None) if in_vet || is_worded_by_vet(&found["message"]) => ("go-vet", None),
                 _ => {
                     leave(rest, line);
                     continue;

@@ -98,7 +98,11 @@ fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<bool,
                 )
             }
             _ if bare => by(finding, "ruff-format"),
-            _ if old.starts_with(&format!("{path}.orig")) && path.ends_with(".go") => {
+            // `gofmt -r` and `diff` have the same headers, whatever they change.
+            _ if only_blanks
+                && old.starts_with(&format!("{path}.orig"))
+                && path.ends_with(".go") =>
+            {
                 by(finding, "gofmt")
             }
             _ if python && stamp.ends_with("+00:00") => by(finding, "black"),

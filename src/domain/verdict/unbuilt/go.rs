@@ -1,12 +1,11 @@
 //! Go files that are for another platform, or for a build tag.
 
-use std::env::consts::{ARCH, FAMILY, OS};
-
 use regex::regex;
 
+use super::Platform;
 use crate::domain::language::syntax::Syntax;
 
-pub fn doubt(file: &Syntax) -> Option<String> {
+pub fn doubt(file: &Syntax, platform: Platform) -> Option<String> {
     let path = &file.path;
     let by_name = regex!(
         r"(?x) (?:_(aix|android|darwin|dragonfly|freebsd|illumos|ios|js|linux|netbsd|openbsd|plan9|solaris|wasip1|windows|zos))?
@@ -25,17 +24,18 @@ pub fn doubt(file: &Syntax) -> Option<String> {
     constraints.extend(written.as_ref().map(|found| found[1].trim()));
     let unmet = constraints
         .into_iter()
-        .find(|constraint| !holds(constraint))?;
+        .find(|constraint| !holds(constraint, platform))?;
     Some(format!(
         "{path} is built only for `{unmet}`, so no tool here has compiled it"
     ))
 }
 
 /// Works from the inside out, with `1` and `0` for what is known.
-fn holds(constraint: &str) -> bool {
+fn holds(constraint: &str, platform: Platform) -> bool {
     let digit = |is_true: bool| if is_true { "1" } else { "0" };
-    let tags =
-        regex!(r"[\w.]+").replace_all(constraint, |tag: &regex::Captures| digit(is_set(&tag[0])));
+    let tags = regex!(r"[\w.]+").replace_all(constraint, |tag: &regex::Captures| {
+        digit(is_set(&tag[0], platform))
+    });
     let flat = |terms: &str| {
         let is_true =
             |term: &str| term.ends_with('1') == term.matches('!').count().is_multiple_of(2);
@@ -52,7 +52,7 @@ fn holds(constraint: &str) -> bool {
     flat(&rest)
 }
 
-fn is_set(tag: &str) -> bool {
+fn is_set(tag: &str, platform: Platform) -> bool {
     let own = match tag {
         "darwin" => "macos",
         "amd64" => "x86_64",
@@ -60,14 +60,22 @@ fn is_set(tag: &str) -> bool {
         "386" => "x86",
         other => other,
     };
-    [OS, ARCH, FAMILY, "gc", "cgo"].contains(&own) || tag.starts_with("go1.")
+    [platform.os, platform.arch, platform.family, "gc", "cgo"].contains(&own)
+        || tag.starts_with("go1.")
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn a_constraint_is_read_as_go_reads_it() {
-        assert!(super::holds("go1.21 && !(plan9 || tools) || js"));
-        assert!(!super::holds("gc && (integration || !go1.1)"));
+        let platform = super::Platform {
+            os: "linux",
+            arch: "x86_64",
+            family: "unix",
+        };
+        let holds = |constraint| super::holds(constraint, platform);
+        assert!(holds("go1.21 && !(plan9 || tools) || js"));
+        assert!(holds("unix && amd64"));
+        assert!(!holds("gc && (integration || !go1.1)"));
     }
 }

@@ -1,12 +1,13 @@
 //! Rust code behind a `cfg` that none of the builds met.
 
-use std::{collections::BTreeSet, env::consts, ops::Range};
+use std::{collections::BTreeSet, ops::Range};
 
 use cfg_expr::{Expression, Predicate, TargetPredicate, targets::Endian};
 use regex::regex;
 use similar::DiffTag;
 use tree_sitter::Node;
 
+use super::Platform;
 use crate::domain::language::syntax::{self, Syntax};
 use crate::domain::names::{Sources, has_word};
 use crate::domain::signal::Build;
@@ -23,6 +24,7 @@ struct Crate<'a> {
     folder: &'a str,
     builds: Vec<&'a Build>,
     sources: &'a Sources,
+    platform: Platform,
 }
 
 pub fn doubt(
@@ -30,6 +32,7 @@ pub fn doubt(
     after: &Syntax,
     sources: &Sources,
     builds: &BTreeSet<Build>,
+    platform: Platform,
 ) -> Option<String> {
     let path = &before.path;
     let manifests = builds.iter().map(|build| build.manifest.as_str());
@@ -49,6 +52,7 @@ pub fn doubt(
             .filter(|build| build.manifest == manifest.trim_start_matches('/'))
             .collect(),
         sources,
+        platform,
     };
     let unbuilt = own.unbuilt(before);
     let mut ops = diff::line_ops(&before.text, &after.text);
@@ -262,7 +266,7 @@ impl Crate<'_> {
                 Predicate::Feature(name) => build.features.contains(*name),
                 Predicate::Test => is_test,
                 Predicate::DebugAssertions | Predicate::Flag("clippy") => true,
-                Predicate::Target(target) => is_this_machine(target),
+                Predicate::Target(target) => is_this_machine(target, self.platform),
                 _ => false,
             };
             conditions.iter().all(|condition| condition.eval(holds))
@@ -273,11 +277,11 @@ impl Crate<'_> {
     }
 }
 
-fn is_this_machine(target: &TargetPredicate) -> bool {
+fn is_this_machine(target: &TargetPredicate, platform: Platform) -> bool {
     match target {
-        TargetPredicate::Arch(name) => name.as_str() == consts::ARCH,
-        TargetPredicate::Family(name) => name.as_str() == consts::FAMILY,
-        TargetPredicate::Os(name) => name.as_str() == consts::OS,
+        TargetPredicate::Arch(name) => name.as_str() == platform.arch,
+        TargetPredicate::Family(name) => name.as_str() == platform.family,
+        TargetPredicate::Os(name) => name.as_str() == platform.os,
         TargetPredicate::PointerWidth(bits) => u32::from(*bits) == usize::BITS,
         TargetPredicate::Endian(order) => {
             (*order == Endian::little) == cfg!(target_endian = "little")

@@ -172,7 +172,7 @@ mod tests {
         check(
             "clippy",
             "--all-features -- -D warnings -Dclippy::pedantic -A unused -C linker=x",
-            ["--all-features -Wclippy::pedantic -Aunused", "", ""],
+            ["-Wclippy::pedantic -Aunused", "", ""],
         );
     }
 

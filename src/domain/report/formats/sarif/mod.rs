@@ -128,9 +128,11 @@ impl<'a> RunReader<'a> {
             .any(|run| run.execution_successful == Some(false));
         // ESLint says so of a file that it cannot parse.
         let is_explained = report.findings[before..].iter().any(|found| found.blocker);
+        let may_have_no_list =
+            quirks::of(&self.producer.name()).is_some_and(|quirks| quirks.omits_empty_results);
         if failed && !is_explained {
             report.fail(format!("{name} says in it that its run failed"));
-        } else if self.run.results.is_none() {
+        } else if self.run.results.is_none() && !may_have_no_list {
             report.fail(format!(
                 "it has no list of results, so {name} checked nothing"
             ));

@@ -111,7 +111,9 @@ def main() -> None:
             unwarned += verdict == "verified" and not edit["warnings"]
             declined += any(failure["declined"] for failure in result["failures"])
             print(f"## {number}. {finding.package} {finding.tool} {finding.rule}: {verdict}")
-            print(f"{usage['requests']} requests. {edit['reason'] or ''}", *edit.get("warnings", []))
+            print(
+                f"{usage['requests']} requests. {edit['reason'] or ''}", *edit.get("warnings", [])
+            )
             print(edit.get("diff", ""), flush=True)
         print(f"{verified} of {len(drawn)} verified, {unwarned} with no warning")
         print(f"{declined} declined; {tokens // len(drawn)} tokens a finding")

@@ -81,9 +81,9 @@ fn defined(syntax: &Syntax, counts: impl Fn(Node) -> bool) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     for outer in syntax.top_level().into_iter().filter(|node| counts(*node)) {
         let node = syntax::unwrapped(outer);
-        if syntax::is_function(node) || syntax::is_class(node) && node.kind() != "impl_item" {
-            names.extend(syntax.name(node));
-        } else if matches!(node.kind(), "const_item" | "static_item" | "type_item") {
+        let is_a_type = syntax::is_class(node) && node.kind() != "impl_item";
+        let is_an_item = matches!(node.kind(), "const_item" | "static_item" | "type_item");
+        if syntax::is_function(node) || is_a_type || is_an_item {
             names.extend(syntax.name(node));
         } else if syntax.language.title == "Go" {
             let is_spec =

@@ -129,8 +129,7 @@ fn may_go(change: &Change, node: Node) -> bool {
     let statement = syntax::ancestors(node).find(|outer| syntax::is_statement(*outer));
     let in_flagged = statement.is_some_and(|statement| change.flags(statement));
     let mends_a_name = change.is_about(Tag::Renames) || change.is_about(Tag::UndefinedName);
-    change.is_about(Tag::Deletes) && in_flagged
-        || change.is_about(Tag::SecretInCode) && in_flagged
+    in_flagged && (change.is_about(Tag::Deletes) || change.is_about(Tag::SecretInCode))
         || mends_a_name && is_flagged
 }
 
@@ -160,8 +159,8 @@ pub fn operand_is_dropped(change: &Change) -> Option<String> {
             || is_the_fault
             || is_respelt
             || kept.contains(&lower)
-            || name.starts_with("__"))
-            && !may_go(change, attribute)
+            || name.starts_with("__")
+            || may_go(change, attribute))
             && enclosing(attribute, "type").is_none()
         {
             return Some(format!("It drops `{}`", old.quote(attribute)));

@@ -60,7 +60,7 @@ impl<'a> RunReader<'a> {
         let mut fixes = Fixes::AsTheFormatSays;
         let mut results = run.results.iter().flatten();
         // What fixdeck wrote bears each tool's name, and none of its faults.
-        let is_ours = results.any(|result| result.properties.get("fixdeck").is_some());
+        let is_ours = results.any(|result| result.properties.contains_key("fixdeck"));
         if let Some(quirks) = quirks::of(&producer.name())
             && !is_ours
         {

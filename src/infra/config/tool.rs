@@ -68,6 +68,9 @@ pub struct ToolSpec {
     pub compiler_args: Vec<String>,
     /// Make a test runner write its coverage to the folder `{coverage}`.
     pub coverage_args: Vec<String>,
+    /// Make it keep what it has worked out in the file `{state}`. They are left out beside `args`,
+    /// another `whole`, or an `older` command, with which they may not fit.
+    pub cache_args: Vec<String>,
 }
 
 impl Default for ToolSpec {
@@ -104,6 +107,7 @@ impl Default for ToolSpec {
             nested_roots: false,
             compiler_args: Vec::new(),
             coverage_args: Vec::new(),
+            cache_args: Vec::new(),
         }
     }
 }

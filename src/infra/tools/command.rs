@@ -11,10 +11,12 @@ use regex::regex;
 
 use super::roots::{self, Root};
 use super::{Tool, python, test_command};
+use crate::domain::id::digest;
 use crate::domain::report::formats::test_summary;
 use crate::domain::report::{Format, Reading, Report};
 use crate::domain::signal::TestOutcome;
 use crate::domain::text::RepoPath;
+use crate::infra::config::built_in_tool;
 use crate::infra::process::{Output, Process};
 use crate::infra::scratch::Checkout;
 
@@ -126,6 +128,29 @@ impl Tool {
             args.extend(self.spec.compiler_args.iter().cloned());
         }
         (args, whole)
+    }
+
+    pub(super) async fn cache_args(
+        &self,
+        root: &Root,
+        checkout: &Checkout,
+        whole: &[String],
+    ) -> Result<Vec<String>, String> {
+        let usual = built_in_tool(&self.name).unwrap_or(&self.spec);
+        let is_as_usual =
+            self.spec.args.is_empty() && whole == usual.whole && !self.has_own_command();
+        if self.spec.cache_args.is_empty()
+            || !is_as_usual
+            || self.older(self.program_in(root)?, checkout).await.is_some()
+        {
+            return Ok(Vec::new());
+        }
+        let name = format!("{:016x}", digest([&self.name, &root.folder]));
+        let state = checkout.cache.join(name);
+        let words = self.spec.cache_args.iter();
+        Ok(words
+            .map(|word| word.replace("{state}", &state.to_string_lossy()))
+            .collect())
     }
 
     /// A job with the environment that every tool gets.

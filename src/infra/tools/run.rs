@@ -157,6 +157,7 @@ impl Tool {
         findings: &mut Findings,
     ) -> Result<bool, String> {
         let (mut args, whole) = self.arguments(root, tree.checkout);
+        args.extend(self.cache_args(root, tree.checkout, &whole).await?);
         if matches!(scope, RunScope::Confirm(_)) {
             args.extend(self.spec.confirm_args.iter().cloned());
         }

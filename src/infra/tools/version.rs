@@ -93,17 +93,22 @@ impl Tool {
 
     /// The command that this version of the program understands.
     pub(super) async fn command_for(&self, program: &Path, checkout: &Checkout) -> &[String] {
-        if !self.spec.older.is_empty()
-            && !self.has_own_command()
-            && let Some(version) = self.version_of(program, checkout).await
-        {
-            for older in &self.spec.older {
-                if compare(&version, &older.than).is_lt() && !older.command.is_empty() {
-                    return &older.command;
-                }
+        let older = self.older(program, checkout).await;
+        older.unwrap_or(&self.spec.command)
+    }
+
+    /// The command for this program, if it is an old version.
+    pub(super) async fn older(&self, program: &Path, checkout: &Checkout) -> Option<&[String]> {
+        if self.spec.older.is_empty() || self.has_own_command() {
+            return None;
+        }
+        let version = self.version_of(program, checkout).await?;
+        for older in &self.spec.older {
+            if compare(&version, &older.than).is_lt() && !older.command.is_empty() {
+                return Some(&older.command);
             }
         }
-        &self.spec.command
+        None
     }
 
     /// Settles which program runs in each root.

@@ -100,6 +100,7 @@ fn notices(workspace: &Workspace) -> Notices {
             checker.left_out.clone()
         },
         runs_extras: checker.left_out.is_empty(),
+        unchecked: workspace.unchecked.keys().copied().collect(),
         ..Notices::default()
     }
 }

@@ -84,6 +84,8 @@ pub struct Notices {
     pub extras: Vec<String>,
     pub runs_extras: bool,
     pub left_behind: Vec<LeftBehind>,
+    /// The languages that no linter has checked.
+    pub unchecked: Vec<&'static str>,
 }
 
 pub struct Settings {

@@ -1,6 +1,7 @@
 //! go vet, gofmt, staticcheck, golangci-lint and go test.
 
 use super::{added, assert_edit, assert_forms, edit_with, fix_with_replies, places};
+use crate::support::terminal::Terminal;
 use crate::support::{Repo, Tool, lacks, signals};
 
 const MODULE: (&str, &str) = ("go.mod", "module example.com/app\n\ngo 1.22\n");
@@ -253,4 +254,5 @@ fn a_language_that_no_linter_checked_is_named() {
         serde_json::json!({"Go": 1})
     );
     scan.says("no linter checked Go (1 file); for go-vet, install Go");
+    Terminal::open(&repo, "").sees("No linter checked Go.");
 }

@@ -146,6 +146,32 @@ fn an_assertion_is_no_fix() {
 }
 
 #[test]
+fn what_tsc_remembers_hides_no_error_and_stays_out_of_the_checkout() {
+    if lacks(Tool::Node) {
+        return;
+    }
+    let repo = Repo::new(&[
+        PACKAGE,
+        ("tsconfig.json", &tsconfig("", "")),
+        ("a.ts", "export const size = 123;\n"),
+        (
+            "b.ts",
+            "import { size } from './a';\nexport const n: number = size;\n",
+        ),
+    ])
+    .with_node_in("");
+    let scan = || places(&repo.json("scan --tool tsc --log-file ../log"));
+    assert!(scan().is_empty());
+    repo.write("a.ts", "export const size = '1';\n");
+    repo.commit();
+    for _ in 0..2 {
+        assert_eq!(scan(), ["tsc TS2322 b.ts:2:14"]);
+    }
+    assert!(repo.read("../log").contains("--incremental"));
+    assert_eq!(repo.git("status --short"), "");
+}
+
+#[test]
 fn a_crash_is_told_by_its_cause() {
     if lacks(Tool::Node) {
         return;

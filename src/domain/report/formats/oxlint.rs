@@ -115,7 +115,7 @@ fn read_text(rest: &mut Vec<u8>, _: Origin, report: &mut Report) -> Result<bool,
         finding
             .quotes
             .extend(line.zip(shown.map(|shown| longest_word(&shown[2]))));
-        if let Some(help) = regex!(r"(?m)^  help: (.*)").captures(&block) {
+        if let Some(help) = regex!(r"(?m)^  help: (.*\S)").captures(&block) {
             finding.message.extend(["\n", &help[1]]);
         }
         report.findings.push(finding);

@@ -116,9 +116,9 @@ fn read_text(rest: &mut Vec<u8>, _: Origin, report: &mut Report) -> Result<bool,
             }
             continue;
         };
-        let mut message = found["message"].to_owned();
+        let mut message = found["message"].trim_end().to_owned();
         while let Some(more) = lines.next_if(|next| next.starts_with("  ") && !row.is_match(next)) {
-            message.extend(["\n", &more[2..]]);
+            message.extend(["\n", more[2..].trim_end()]);
         }
         let ending = regex!(r" \((report[A-Z]\w+)\)\s*\z").captures(&message);
         let number = |name: &str| found.name(name)?.as_str().parse().ok();

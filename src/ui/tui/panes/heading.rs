@@ -80,6 +80,11 @@ pub fn about(state: &State, frame: &mut Frame, area: Rect) {
     if tally.total > 0 {
         parts.push(plain(figures, colours.muted));
     }
+    let unchecked = &state.notices.unchecked;
+    if matches!(heading.label, Label::All) && !unchecked.is_empty() {
+        let warning = format!("\n\n▲ No linter checked {}.", unchecked.join(", "));
+        parts.push(plain(warning, colours.warning));
+    }
     let block = text_pane(state, &title, false);
     frame.render_widget(
         Paragraph::new(wrap(parts, usize::from(block.inner(area).width))).block(block),

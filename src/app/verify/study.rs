@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use tokio::sync::oneshot;
 
 use crate::domain::edit::{Candidate, Source};
-use crate::domain::language::excerpt;
+use crate::domain::language::excerpt::Excerpts;
 use crate::domain::language::syntax::Syntax;
 use crate::domain::names::{self, Damage, Sources};
 use crate::domain::verdict::grade::{self, Proof};
@@ -49,13 +49,16 @@ fn all(
     let on_one_text = |indices: Vec<usize>| -> Result<Vec<(usize, Study)>> {
         anyhow::ensure!(!is_cancelled(), "cancelled");
         let before = candidates[indices[0]].under.compose()?;
-        let syntax = Syntax::parse(&before.path, &before.text);
+        let Some(syntax) = Syntax::parse(&before.path, &before.text) else {
+            return Ok(indices
+                .into_iter()
+                .map(|index| (index, Study::default()))
+                .collect());
+        };
+        let mut excerpts = Excerpts::of(&syntax);
         let mut studies = Vec::new();
         for index in indices {
-            let mut study = None;
-            if let Some(syntax) = &syntax {
-                study = one(syntax, &candidates[index], sources)?;
-            }
+            let study = one(&syntax, &mut excerpts, &candidates[index], sources)?;
             studies.push((index, study.unwrap_or_default()));
         }
         Ok(studies)
@@ -67,7 +70,12 @@ fn all(
     Ok(studies.into_iter().map(|(_, study)| study).collect())
 }
 
-fn one(before: &Syntax, candidate: &Candidate, sources: &Sources) -> Result<Option<Study>> {
+fn one(
+    before: &Syntax,
+    excerpts: &mut Excerpts,
+    candidate: &Candidate,
+    sources: &Sources,
+) -> Result<Option<Study>> {
     let edit = &candidate.edit;
     let text = candidate.under.with([edit.clone()]).compose()?.text;
     let by_a_tool = edit.plan.source == Source::Tool;
@@ -80,9 +88,9 @@ fn one(before: &Syntax, candidate: &Candidate, sources: &Sources) -> Result<Opti
         study
     };
     // A tool's fixes come by the thousand, and most change one statement.
-    if by_a_tool && let Some((old, new)) = excerpt::around_change(before, &text) {
-        let study = grade(&old, &new);
-        if study.proof.is_some_and(Proof::keeps_the_code) || !names::may_do_damage(&old, &new) {
+    if by_a_tool && let Some((old, new)) = excerpts.around_change(&text) {
+        let study = grade(old, &new);
+        if study.proof.is_some_and(Proof::keeps_the_code) || !names::may_do_damage(old, &new) {
             return Ok(Some(study));
         }
     }

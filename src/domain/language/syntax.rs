@@ -1,12 +1,17 @@
 //! Syntax trees, read the same way in every language.
 
-use std::{collections::HashMap, ops::Range, sync::LazyLock};
+use std::{cell::Cell, collections::HashMap, ops::Range, sync::LazyLock};
 
 use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
 
 use super::spec::Role;
 use super::{LANGUAGES, Language};
 use crate::domain::text::{RepoPath, Text};
+
+thread_local! {
+    /// A used parser has its memory ready.
+    static SPARE_PARSER: Cell<Option<Parser>> = const { Cell::new(None) };
+}
 
 pub struct Syntax {
     pub language: &'static Language,
@@ -23,20 +28,16 @@ impl Syntax {
 
     /// A tree of these bytes alone, as if nothing lay between them.
     pub fn parse_parts(path: &RepoPath, text: &Text, parts: &[Range<usize>]) -> Option<Self> {
-        let mut ranges = Vec::new();
-        for part in parts {
-            ranges.push(tree_sitter::Range {
-                start_byte: part.start,
-                end_byte: part.end,
-                start_point: point(text, part.start),
-                end_point: point(text, part.end),
-            });
-        }
-        Self::parse_from(path, text, None, &ranges)
+        Self::parse_from(path, text, None, parts)
     }
 
     /// The tree of an edited text. It reuses what has not changed, and so is much faster.
     pub fn with_text(&self, text: &Text) -> Option<Self> {
+        self.with_parts(text, &[])
+    }
+
+    /// As `with_text`, of these bytes alone.
+    pub fn with_parts(&self, text: &Text, parts: &[Range<usize>]) -> Option<Self> {
         let (old, new) = self.text.differing(text);
         let mut tree = self.tree.clone();
         tree.edit(&InputEdit {
@@ -52,7 +53,7 @@ impl Syntax {
             &self.path,
             text,
             if reusable { Some(&tree) } else { None },
-            &[],
+            parts,
         )
     }
 
@@ -60,12 +61,21 @@ impl Syntax {
         path: &RepoPath,
         text: &Text,
         old: Option<&Tree>,
-        only: &[tree_sitter::Range],
+        parts: &[Range<usize>],
     ) -> Option<Self> {
         let language = Language::of(path)?;
-        let mut parser = Parser::new();
+        let mut ranges = Vec::new();
+        for part in parts {
+            ranges.push(tree_sitter::Range {
+                start_byte: part.start,
+                end_byte: part.end,
+                start_point: point(text, part.start),
+                end_point: point(text, part.end),
+            });
+        }
+        let mut parser = SPARE_PARSER.take().unwrap_or_default();
         parser.set_language(&(language.grammar)()).ok()?;
-        parser.set_included_ranges(only).ok()?;
+        parser.set_included_ranges(&ranges).ok()?;
         // The grammars know neither a lone CR nor Latin-1. Stand-ins keep every offset.
         let bytes = text.bytes();
         let readable = bytes.iter().enumerate().map(|(at, &byte)| match byte {
@@ -78,6 +88,7 @@ impl Syntax {
         } else {
             parser.parse(readable.collect::<Vec<u8>>(), old)?
         };
+        SPARE_PARSER.set(Some(parser));
         Some(Self {
             language,
             path: path.clone(),

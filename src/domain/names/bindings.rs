@@ -1,6 +1,8 @@
 //! The names that a Python file gives to things, and where each can be seen.
 
 use itertools::Itertools;
+use std::ops::Range;
+
 use tree_sitter::Node;
 
 use super::imports::{imports_in, is_for_checkers};
@@ -43,11 +45,18 @@ impl Binding {
 }
 
 pub fn bindings(syntax: &Syntax) -> Vec<Binding> {
+    bindings_near(syntax, &(0..usize::MAX))
+}
+
+/// Looks only inside the nodes that touch these bytes.
+pub fn bindings_near(syntax: &Syntax, bytes: &Range<usize>) -> Vec<Binding> {
     let mut found = Vec::new();
     // The definitions around the node, outermost first.
     let mut open: Vec<(Node, String)> = Vec::new();
     let is_whole = |node: Node| {
-        syntax::is_import(node)
+        node.end_byte() < bytes.start
+            || node.start_byte() > bytes.end
+            || syntax::is_import(node)
             || matches!(
                 node.kind(),
                 "string" | "type" | "return_statement" | "dictionary"

@@ -14,6 +14,8 @@ use itertools::Itertools;
 use crate::domain::language::PYTHON;
 use crate::domain::language::syntax::Syntax;
 
+use bindings::bindings_near;
+
 pub use bindings::{Binding, BindingKind, Scope, bindings, is_binding};
 pub use imports::{imports_in, module_name};
 pub use parameters::{Parameter, parameters};
@@ -41,6 +43,9 @@ pub fn damage(before: &Syntax, after: &Syntax, sources: &Sources, by_a_tool: boo
     if touches_imports(before, after) {
         damage.for_a_person = effects::doubts(before, after, sources);
     }
+    if by_a_tool && !loses_a_name_nearby(before, after) {
+        return damage;
+    }
     if !by_a_tool {
         damage
             .uses
@@ -54,7 +59,7 @@ pub fn damage(before: &Syntax, after: &Syntax, sources: &Sources, by_a_tool: boo
         sources,
         by_a_tool,
     };
-    for binding in lost(before, &remaining) {
+    for binding in lost(bindings(before), &remaining) {
         damage.uses.extend(search.first_use(&binding));
     }
     damage.uses.dedup();
@@ -66,7 +71,10 @@ pub fn may_do_damage(before: &Syntax, after: &Syntax) -> bool {
     let is_local = |binding: &Binding| {
         matches!(binding.scope, Scope::Function(_)) && binding.kind != BindingKind::Parameter
     };
-    touches_imports(before, after) || !lost(before, &bindings(after)).iter().all(is_local)
+    touches_imports(before, after)
+        || !lost(bindings(before), &bindings(after))
+            .iter()
+            .all(is_local)
 }
 
 fn touches_imports(before: &Syntax, after: &Syntax) -> bool {
@@ -74,9 +82,14 @@ fn touches_imports(before: &Syntax, after: &Syntax) -> bool {
     imports::touches_one(before, &old) || imports::touches_one(after, &new)
 }
 
-fn lost(before: &Syntax, remaining: &[Binding]) -> Vec<Binding> {
+/// A tool's fix moves no code outside its own bytes to another scope.
+fn loses_a_name_nearby(before: &Syntax, after: &Syntax) -> bool {
+    let (old, new) = before.text.differing(&after.text);
+    !lost(bindings_near(before, &old), &bindings_near(after, &new)).is_empty()
+}
+
+fn lost(mut lost: Vec<Binding>, remaining: &[Binding]) -> Vec<Binding> {
     let by_name = remaining.iter().into_group_map_by(|binding| &binding.name);
-    let mut lost = bindings(before);
     lost.retain(|binding| {
         let mut namesakes = by_name.get(&binding.name).into_iter().flatten();
         !namesakes.any(|other| binding.lives_on_as(other))

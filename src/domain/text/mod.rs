@@ -127,8 +127,10 @@ impl Text {
             .rchunks_exact(BLOCK)
             .zip(new[start..].rchunks_exact(BLOCK));
         let mut tail = BLOCK * blocks.take_while(|(a, b)| a == b).count();
-        let backwards = old[start..].iter().rev().zip(new[start..].iter().rev());
-        tail += backwards.skip(tail).take_while(|(a, b)| a == b).count();
+        let old_rest = &old[start..old.len() - tail];
+        let new_rest = &new[start..new.len() - tail];
+        let backwards = old_rest.iter().rev().zip(new_rest.iter().rev());
+        tail += backwards.take_while(|(a, b)| a == b).count();
         (start..old.len() - tail, start..new.len() - tail)
     }
 

@@ -1,5 +1,5 @@
 use super::Proof::{self, AnnotationsOnly, SameCode, ToolsOnly};
-use crate::domain::language::excerpt;
+use crate::domain::language::excerpt::Excerpts;
 use crate::domain::language::syntax::Syntax;
 use crate::domain::names::Sources;
 use crate::domain::text::{RepoPath, Text};
@@ -13,8 +13,8 @@ fn check(path: &str, wanted: Proof, cases: &[(&str, &str)]) {
         let new = old.with_text(&Text::new(*after)).unwrap();
         let proof = super::of_syntax(&old, &new, &sources);
         assert_eq!(proof, wanted, "{before:?} to {after:?}");
-        if let Some((old, new)) = excerpt::around_change(&old, &new.text) {
-            let proof = super::of_syntax(&old, &new, &sources);
+        if let Some((old, new)) = Excerpts::of(&old).around_change(&new.text) {
+            let proof = super::of_syntax(old, &new, &sources);
             assert_eq!(proof, wanted, "the excerpt of {before:?} to {after:?}");
         }
     }

@@ -16,20 +16,27 @@ use crate::infra::tools::Tool;
 
 pub type Fault = (Verdict, String);
 
+pub enum Found {
+    /// It fails a test with no other edit in place.
+    Culprit(Fault),
+    /// It fails one only together with others, so it needs a batch of its own.
+    Clash,
+}
+
 struct Search<'a> {
     checker: &'a Checker,
     tool: &'a Tool,
     cases: &'a [Case],
 }
 
-/// Each culprit fails a test with no other edit in place. The rest are not cleared by this.
+/// The edits to take out of the batch. The rest are not cleared by this.
 pub async fn find(
     checker: &Checker,
     tool: &Tool,
     (batch, trials): (&Batch, &[FileTrial]),
     cases: &[Case],
     runs: Runs<'_>,
-) -> Result<Vec<(usize, Fault)>> {
+) -> Result<Vec<(usize, Found)>> {
     let search = Search {
         checker,
         tool,
@@ -44,10 +51,10 @@ pub async fn find(
             // Plain halving clears edits as it goes.
             break;
         }
-        let Some((index, fault, explained)) = search.one(&ranked, suspects, &failed).await? else {
+        let Some((index, found, explained)) = search.one(&ranked, suspects, &failed).await? else {
             break;
         };
-        culprits.push((index, fault));
+        culprits.push((index, found));
         others.retain(|other| *other != index);
         if failed.is_disjoint(&explained) {
             break;
@@ -71,6 +78,10 @@ impl Search<'_> {
             .map(|name| format!("{name} {}\n", messages.get(name.as_str()).unwrap_or(&"")))
             .collect();
         let words: BTreeSet<&str> = said.split(|c: char| !c.is_alphanumeric()).collect();
+        let names: BTreeSet<&str> = failed
+            .iter()
+            .flat_map(|name| name.split([':', '.', '[']))
+            .collect();
         let mut scored = Vec::new();
         for &index in batch {
             let case = &self.cases[index];
@@ -87,6 +98,14 @@ impl Search<'_> {
             if case.proof.keeps_the_code() {
                 score /= 10.0;
             }
+            // Coverage does not see a docstring that a test writes and then reads.
+            let symbol = &case.candidate.edit.first_target().symbol;
+            if symbol
+                .split('.')
+                .any(|part| part.starts_with("test") && names.contains(part))
+            {
+                score += 1.0;
+            }
             scored.push((score, index));
         }
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -97,36 +116,38 @@ impl Search<'_> {
         ))
     }
 
-    /// Tries the first suspect, then two more, then four, and halves the group that fails.
+    /// Finds the shortest start of the list that fails: it takes the first suspect, then two more,
+    /// then four, and halves from there. The last edit of that start has a part in the failure.
     async fn one(
         &self,
-        mut ranked: &[usize],
+        ranked: &[usize],
         mut suspects: usize,
         failed: &BTreeSet<String>,
-    ) -> Result<Option<(usize, Fault, BTreeSet<String>)>> {
+    ) -> Result<Option<(usize, Found, BTreeSet<String>)>> {
         let narrowed = self.tool.only_tests(failed);
         let tool = narrowed.as_ref().unwrap_or(self.tool);
+        let mut passing = 0;
+        let mut failing = ranked.len();
         let mut step = 1;
-        while !ranked.is_empty() {
-            let mut size = (ranked.len() / 2).max(1);
-            if suspects > 0 {
-                size = size.min(step).min(suspects);
+        while failing - passing > 1 {
+            let mut size = (failing - passing) / 2;
+            if passing < suspects {
+                size = size.min(step).min(suspects - passing);
             }
-            let (group, rest) = ranked.split_at(size);
-            match (self.run(tool, group).await?, group) {
-                (Some((fault, names)), [only]) => return Ok(Some((*only, fault, names))),
-                (Some(_), _) => {
-                    ranked = group;
-                    suspects = 0;
-                }
-                (None, _) => {
-                    ranked = rest;
-                    suspects = suspects.saturating_sub(size);
-                    step *= 2;
-                }
+            if self.run(tool, &ranked[..passing + size]).await?.is_some() {
+                failing = passing + size;
+                suspects = 0;
+            } else {
+                passing += size;
+                step *= 2;
             }
         }
-        Ok(None)
+        let last = ranked[failing - 1];
+        if let Some((fault, names)) = self.run(tool, &[last]).await? {
+            return Ok(Some((last, Found::Culprit(fault), names)));
+        }
+        let together = self.run(tool, &ranked[..failing]).await?;
+        Ok(together.map(|(_, names)| (last, Found::Clash, names)))
     }
 
     /// The fault that these edits bring, and the tests that show it.

@@ -11,7 +11,7 @@ use super::batch::{self, Batch};
 use super::case::Case;
 use super::clean_up::compare_with_clean_up;
 use super::coverage::{self, Runs};
-use super::culprits;
+use super::culprits::{self, Found};
 use crate::app::checker::Checker;
 use crate::app::events::{Event, Events};
 use crate::domain::id::EditId;
@@ -120,10 +120,15 @@ pub async fn run_stage(
                     culprits::find(checker, tools[0], (&batch, trials), cases, runs).await?;
                 if !found.is_empty() {
                     let mut rest = batch;
-                    for (index, fault) in found {
+                    for (index, found) in found {
                         rest.retain(|other| *other != index);
-                        record(&mut cases[index], &result, Some(fault));
-                        events.send(Event::Advance(1));
+                        match found {
+                            Found::Culprit(fault) => {
+                                record(&mut cases[index], &result, Some(fault));
+                                events.send(Event::Advance(1));
+                            }
+                            Found::Clash => waiting.push_back(vec![index]),
+                        }
                     }
                     if !rest.is_empty() {
                         waiting.push_front(rest);

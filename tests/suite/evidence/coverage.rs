@@ -171,3 +171,34 @@ fn the_edits_that_break_tests_are_found_without_running_the_suite_for_each() {
     // The base, all edits, and all but the two.
     assert_eq!(repo.read("../runs"), "xxx");
 }
+
+#[test]
+fn an_edit_inside_the_test_that_fails_is_tried_first() {
+    let mut tests = String::new();
+    for n in 0..32 {
+        tests += &format!("def test_x{n}x():\n    \"\"\"Words\"\"\"\n");
+    }
+    tests += "def test_last():\n    def f():\n        \"\"\"Words\"\"\"\n    assert f.__doc__ == 'Words'\n";
+    let repo = with_rules("D400", &[("test_all.py", &tests)]);
+    repo.configure("verify.test_command = 'pytest'");
+    let fixed = repo.json("fix --tool ruff --log-file ../log");
+    assert_eq!(fixed.to_string().matches("\"regressed\"").count(), 1);
+    // The base and all edits; the one test, without the suspect and with it; and the rest.
+    assert_eq!(repo.read("../log").matches("--junitxml").count(), 5);
+}
+
+#[test]
+fn two_edits_that_fail_only_together_are_parted_in_one_search() {
+    let mut source = String::new();
+    for n in 0..32 {
+        source += &format!("def f{n}():\n    \"\"\"Words\"\"\"\n");
+    }
+    let tests = "import os\nimport m\ndef test_one():\n    assert 'Words' in (m.f4.__doc__, m.f5.__doc__)\n\
+        def test_last():\n    open(os.path.expanduser('~/runs'), 'a').write('x')\n";
+    let repo = with_rules("D400", &[("m.py", source.as_str()), ("test_all.py", tests)]);
+    repo.configure("verify.test_command = 'pytest'");
+    let fixed = repo.json("fix --tool ruff");
+    assert!(!fixed.to_string().contains("regressed"), "{fixed:#}");
+    // The base, all edits, all but one of the two, and that one.
+    assert_eq!(repo.read("../runs"), "xxxx");
+}

@@ -52,9 +52,8 @@ def findings(folder: Path, tool: str) -> list[Finding]:
         entries = [json.loads(line) for line in lines]
         found = [(e["code"], json.dumps(e)) for e in entries if e["severity"] == "error"]
     elif tool == "bandit":
-        found = [
-            (e["test_id"], json.dumps({"results": [e]})) for e in json.loads(printed)["results"]
-        ]
+        results = json.loads(printed)["results"]
+        found = [(e["test_id"], json.dumps({"results": [e], "metrics": {}})) for e in results]
     else:
         pairs = zip(lines[::2], lines[1::2], strict=True)
         found = [(rule.strip()[:4], f"{place}\n{rule}\n") for place, rule in pairs]
@@ -94,14 +93,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, required=True)
     parser.add_argument("--reflect", action="store_true", help="ask for scores too")
+    parser.add_argument("--skip", type=int, default=0, help="carry on after so many findings")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         root = Path(temporary).resolve()
         folders = [repository(spec, root / spec.split("==")[0], CONFIG) for spec in PACKAGES]
         pool = [found for folder in folders for tool in QUOTAS for found in findings(folder, tool)]
-        drawn = draw(pool, options.seed)
+        drawn = draw(pool, options.seed)[options.skip :]
         verified = unwarned = declined = tokens = 0
-        for number, finding in enumerate(drawn, 1):
+        for number, finding in enumerate(drawn, options.skip + 1):
             result = attempt(root / finding.package, finding, options.reflect)
             usage = result["usage"]
             tokens += usage["prompt_tokens"] + usage["completion_tokens"]

@@ -63,6 +63,12 @@ pub struct Preview {
     evidence: HashMap<EditId, Evidence>,
 }
 
+impl Preview {
+    pub fn edit_ids(&self) -> Vec<EditId> {
+        self.edits.iter().map(|edit| edit.id).collect()
+    }
+}
+
 /// The approved edits, on the files as they are now. While a workbench is deciding on an older
 /// base, they are carried across for this command alone.
 pub async fn approved(workspace: &Workspace, events: &Events) -> Result<(Backlog, Carried)> {

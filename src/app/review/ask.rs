@@ -3,14 +3,15 @@
 
 use anyhow::{Result, bail};
 use futures::future::join_all;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Session;
 use crate::app::events::{Event, Events};
 use crate::domain::llm::reply::Reply;
-use crate::domain::review::LeftOut;
-use crate::domain::review::layout::{self, Chunk};
+use crate::domain::review::layout::{self, Chunk, HunkStyle};
 use crate::domain::review::outcome::PipelineResult;
+use crate::domain::review::{Change, LeftOut, background};
 use crate::domain::text::clip;
 use crate::domain::text::escape::one_line;
 use crate::domain::text::secret::Masker;
@@ -34,8 +35,23 @@ pub struct Parsed<T> {
     pub masker: Masker,
 }
 
+struct Prompt {
+    system: String,
+    user: String,
+}
+
+impl<T> Question<'_, T> {
+    fn hunk_style(&self) -> HunkStyle {
+        if self.variables["plain_hunks"] == true {
+            HunkStyle::Plain
+        } else {
+            HunkStyle::Numbered
+        }
+    }
+}
+
 impl Session {
-    fn prompt<T>(&self, question: &Question<T>, diff: &str) -> Result<String> {
+    fn prompt<T>(&self, question: &Question<T>, chunk: &Chunk) -> Result<Prompt> {
         let change = &self.change;
         let settings = &self.config.pull;
         let tickets = change.tickets.iter().map(|ticket| {
@@ -57,10 +73,13 @@ impl Session {
             "commits": commits.collect::<Vec<_>>(),
             "language": change.language().unwrap_or_default(),
             "tickets": tickets.collect::<Vec<_>>(),
-            "diff": diff.trim_end(),
+            "target_branch": change.base,
+        "diff": chunk.text.trim_end(),
+        "context": chunk.context,
+        "plain_hunks": false,
             "instructions": format!("{}\n{}", settings.instructions, question.instructions).trim(),
             "response_language": settings.language,
-            "date": jiff::ZonedDateTime::now().date().to_string(),
+            "date": self.date,
         });
         for (name, value) in question.variables.as_object().into_iter().flatten() {
             variables[name] = value.clone();
@@ -68,14 +87,18 @@ impl Session {
         let prompts = &self.model.prompts;
         variables["change"] = prompts.render("pull/change.md", &variables)?.into();
         variables["wishes"] = prompts.render("pull/wishes.md", &variables)?.into();
-        prompts.render(&format!("pull/{}.md", question.template), &variables)
+        Ok(Prompt {
+            system: prompts.render("pull/system.md", &variables)?,
+            user: prompts.render(&format!("pull/{}.md", question.template), &variables)?,
+        })
     }
 
     /// The bytes that a prompt has left for the diff, once its own words and its reply have theirs.
     pub(super) fn room<T>(&self, question: &Question<T>) -> Result<usize> {
         let window = self.config.pull.context_tokens;
         let for_prompt = window - self.config.llm.max_output_tokens.min(window / 4);
-        match (for_prompt as usize * 3).saturating_sub(self.prompt(question, "")?.len()) {
+        let bare = self.prompt(question, &Chunk::default())?;
+        match (for_prompt as usize * 3).saturating_sub(bare.system.len() + bare.user.len()) {
             ..600 => bail!(
                 "pull.context_tokens ({window}) leaves no room for the diff; set it to the \
                  model's context window"
@@ -89,13 +112,15 @@ impl Session {
     pub(super) async fn ask<T>(
         &self,
         question: &Question<'_, T>,
-        diff: &str,
+        chunk: &Chunk,
         nth: usize,
         events: &Events,
     ) -> Result<Result<Parsed<T>, Failure>> {
         let llm = &self.model.llm;
         let mut masker = self.masker.clone();
-        let prompt = masker.mask(&self.prompt(question, diff)?);
+        let Prompt { system, user } = self.prompt(question, chunk)?;
+        let system = masker.mask(&system);
+        let prompt = masker.mask(&user);
         let watch = |reply: &Reply| events.send(Event::Reply(nth, Some(reply.clone())));
         let models = llm.choices(question.role);
         let tries = self.config.llm.retries.max(1) + 1;
@@ -103,10 +128,19 @@ impl Session {
         let mut attempt = 0;
         let mut content = prompt.clone();
         let outcome = loop {
-            let messages = [Message {
+            let mut messages = vec![Message {
                 role: "user",
                 content,
             }];
+            if !system.is_empty() {
+                messages.insert(
+                    0,
+                    Message {
+                        role: "system",
+                        content: system.clone(),
+                    },
+                );
+            }
             // A reply that could not be read is in the cache too, and must not come back.
             let request = Request::new(question.role, &messages, attempt, attempt > 0)
                 .passing_over(passed_over);
@@ -149,10 +183,10 @@ impl Session {
     pub(super) async fn ask_once<T>(
         &self,
         question: &Question<'_, T>,
-        diff: &str,
+        chunk: &Chunk,
         events: &Events,
     ) -> Result<Parsed<T>> {
-        self.ask(question, diff, 0, events)
+        self.ask(question, chunk, 0, events)
             .await?
             .map_err(|failure| unusable(&failure))
     }
@@ -169,6 +203,42 @@ impl Session {
             .await
     }
 
+    /// The diff of `shown` in chunks, each with as much of the background as fits beside it. The
+    /// diff gives up at most a quarter of its room for that.
+    pub(super) fn chunks<T>(
+        &self,
+        shown: &Change,
+        question: &Question<T>,
+        most: usize,
+        outcome: &mut PipelineResult,
+    ) -> Result<(Vec<Chunk>, Vec<LeftOut>)> {
+        let room = self.room(question)?;
+        let allowed = (self.config.pull.background_tokens as usize).saturating_mul(3);
+        let reserved = background::size(&self.change).min(allowed).min(room / 4);
+        let (mut chunks, left_out) =
+            layout::chunks(shown, question.hunk_style(), room - reserved, most);
+        if shown.files.is_empty() {
+            chunks.push(Chunk::default());
+        }
+        let mut missing = self.change.background.missing.clone();
+        for chunk in &mut chunks {
+            let beside = background::fit(
+                &self.change,
+                &chunk.paths,
+                room.saturating_sub(chunk.text.len()).min(allowed),
+            );
+            chunk.context = beside.text;
+            missing.extend(
+                beside
+                    .left_out
+                    .into_iter()
+                    .map(|what| format!("{what}, for lack of room")),
+            );
+        }
+        outcome.context_left_out = missing.into_iter().unique().collect();
+        Ok((chunks, left_out))
+    }
+
     pub(super) async fn ask_first_chunks<T>(
         &self,
         question: &Question<'_, T>,
@@ -176,11 +246,11 @@ impl Session {
         outcome: &mut PipelineResult,
         events: &Events,
     ) -> Result<Vec<(Chunk, Parsed<T>)>> {
-        let (chunks, left_out) = layout::chunks(&self.change, self.room(question)?, most);
+        let (chunks, left_out) = self.chunks(&self.change, question, most, outcome)?;
         outcome.left_out.extend(left_out);
         events.phase("Asking the model", Some(chunks.len()));
         let one = async |(nth, chunk): (usize, &Chunk)| {
-            let answer = self.ask(question, &chunk.text, nth, events).await;
+            let answer = self.ask(question, chunk, nth, events).await;
             events.send(Event::Advance(1));
             answer
         };

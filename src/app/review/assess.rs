@@ -10,20 +10,34 @@ use super::ask::Question;
 use crate::app::checker::Coverage;
 use crate::app::events::Events;
 use crate::domain::review::assess::{self, Review};
+use crate::domain::review::command::PipelineRequest;
 use crate::domain::review::describe::{self, Description};
 use crate::domain::review::labels::{self, Labelling};
+use crate::domain::review::layout::Chunk;
 use crate::domain::review::outcome::PipelineResult;
-use crate::domain::review::{Note, NoteKind, reply};
+use crate::domain::review::{Note, NoteKind, conversation, reply};
+use crate::domain::text::clip;
 use crate::domain::verdict::delta::{FileDelta, ToolDelta};
 use crate::infra::llm::Role;
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Tool;
 
 impl Session {
-    pub(super) async fn review(&self, outcome: &mut PipelineResult, events: &Events) -> Result<()> {
+    pub(super) async fn review(
+        &self,
+        request: &PipelineRequest,
+        outcome: &mut PipelineResult,
+        events: &Events,
+    ) -> Result<()> {
         let wanted = &self.config.review;
         let change = &self.change;
         let split = wanted.split && change.files.len() > 2;
+        let (mut asked, mut answer) =
+            conversation::question_and_answer(&change.background.threads).unwrap_or_default();
+        if !request.question.is_empty() && request.question != answer {
+            asked.clear();
+            answer = request.question.clone();
+        }
         let mut question = Question {
             template: "review",
             role: Role::Main,
@@ -35,6 +49,8 @@ impl Session {
                 "security": wanted.security,
                 "split": split,
                 "max_issues": wanted.max_issues,
+            "question": clip(&asked, 1_000),
+            "answer": clip(&answer, 2_000),
             }),
             read: &|answer| assess::fields(reply::read(answer)?),
         };
@@ -43,7 +59,8 @@ impl Session {
         }
         let quiet = events.without_progress();
         let asking = self.ask_chunks(&question, outcome, events);
-        let (replies, findings) = tokio::try_join!(asking, self.new_findings(&quiet))?;
+        let (replies, (findings, failed_tools)) =
+            tokio::try_join!(asking, self.new_findings(&quiet))?;
         let mut review = Review::default();
         let mut issues = Vec::new();
         for (_, parsed) in &replies {
@@ -69,6 +86,7 @@ impl Session {
             )
         }));
         outcome.notes.extend(findings);
+        outcome.failed_tools = failed_tools;
         let review = Review {
             effort: if wanted.effort { review.effort } else { None },
             score: if wanted.score { review.score } else { None },
@@ -96,23 +114,19 @@ impl Session {
         };
         // A review of the last commits cannot say that an earlier concern is gone.
         outcome.labels = Some(review.labels(
-            wanted.effort_label && self.since.is_none(),
+            wanted.effort_label && self.earlier.is_none(),
             wanted.security_label,
-            self.since.is_none(),
+            self.earlier.is_none(),
         ));
         outcome.review = Some(review);
-        if let Some((store, commit)) = self.store.as_ref().zip(change.commit.as_ref())
-            && outcome.is_complete()
-        {
-            store.set_meta(&self.reviewed_key(), commit)?;
-        }
-        Ok(())
+        self.remember_review(outcome)
     }
 
-    /// What the real linters report on the added lines, and did not before the change.
-    async fn new_findings(&self, events: &Events) -> Result<Vec<Note>> {
+    /// What the real linters report on the added lines, and did not before the change; and those
+    /// that could not run.
+    pub(super) async fn new_findings(&self, events: &Events) -> Result<(Vec<Note>, Vec<String>)> {
         let Some(checker) = self.workspace.as_ref().map(|workspace| &workspace.checker) else {
-            return Ok(Vec::new());
+            return Ok(Default::default());
         };
         let files: Vec<_> = self
             .change
@@ -139,6 +153,7 @@ impl Session {
             .compare(&tools, &before, &after, Coverage::Overlay)
             .await?;
         let mut notes = Vec::new();
+        let mut failed = Vec::new();
         for (tool, delta) in tools.iter().zip(deltas) {
             let (old, now) = match delta {
                 // The change may be what lets the tool run.
@@ -152,6 +167,7 @@ impl Session {
                 Ok(now) => now,
                 Err(error) => {
                     events.warn(format!("{} {error}", tool.name));
+                    failed.push(tool.name.to_string());
                     continue;
                 }
             };
@@ -172,7 +188,7 @@ impl Session {
             }
         }
         notes.sort_by_key(|note| (note.signal.kind, note.signal.severity));
-        Ok(notes)
+        Ok((notes, failed))
     }
 
     pub(super) async fn describe(
@@ -213,9 +229,8 @@ impl Session {
         if replies.len() > 1 {
             // Each chunk saw a part, so one more request words the whole.
             question.template = "describe_whole";
-            question.variables["parts"] =
-                crate::domain::text::clip(&description.summary, 6_000).into();
-            match self.ask(&question, "", 0, events).await? {
+            question.variables["parts"] = clip(&description.summary, 6_000).into();
+            match self.ask(&question, &Chunk::default(), 0, events).await? {
                 Ok(whole) => {
                     description = Description {
                         files: description.files,
@@ -229,6 +244,7 @@ impl Session {
                 )),
             }
         }
+        description.icons = wanted.icons;
         description.complete(&self.change, &outcome.left_out);
         description.files.retain(|_| wanted.walkthrough);
         description.diagram.take_if(|_| !wanted.diagram);
@@ -272,12 +288,9 @@ impl Session {
                 .chosen
                 .is_empty()
         });
-        outcome.dropped.extend(unknown.map(|name| {
-            format!(
-                "{}: it is not a label on offer",
-                crate::domain::text::clip(name, 50)
-            )
-        }));
+        outcome
+            .dropped
+            .extend(unknown.map(|name| format!("{}: it is not a label on offer", clip(name, 50))));
         outcome.labels = Some(Labelling::among(&offered, &named));
         Ok(())
     }

@@ -28,10 +28,10 @@ impl Session {
     /// backlog with their edits and the decisions so far.
     pub fn load_backlog(&self, outcome: &PipelineResult) -> Result<(Vec<Note>, Backlog)> {
         let workspace = self.checkout()?;
-        let summary = outcome
-            .description
-            .as_ref()
-            .map_or_else(|| outcome.summary(), |description| description.editable());
+        let summary = outcome.description.as_ref().map_or_else(
+            || outcome.for_posting().summary(),
+            |description| description.editable(),
+        );
         let mut notes = Vec::new();
         if !summary.is_empty() && outcome.idle.is_none() {
             let nowhere = RepoPath::new(&outcome.title()).map_err(anyhow::Error::msg)?;

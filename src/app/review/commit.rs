@@ -5,10 +5,18 @@ use anyhow::{Context, Result, bail};
 use super::Session;
 use super::load::Origin;
 use crate::app::publish::Checked;
+use crate::domain::id::EditId;
 use crate::domain::review::outcome::short;
 use crate::domain::text::count;
 use crate::infra::git::TreeBuilder;
 use crate::infra::git::remote::{Address, Remote};
+
+/// What this sitting has committed to the branch.
+#[derive(Default)]
+pub struct Pushed {
+    pub commit: Option<String>,
+    pub edits: Vec<EditId>,
+}
 
 impl Session {
     /// Pushes on top of the commit that was reviewed, and only if the branch still stands there.
@@ -59,6 +67,10 @@ impl Session {
             }
         }
         let branch = &pull.head.branch;
+        let pushed = |commit: &str| Pushed {
+            commit: Some(commit.to_owned()),
+            edits: preview.edit_ids(),
+        };
         let now = forge.pull(pull.number).await?.head.commit;
         if now != to.head {
             // An earlier try may have pushed these very edits.
@@ -66,6 +78,7 @@ impl Session {
                 .fetch(&remote, &[&format!("refs/heads/{branch}")])
                 .await;
             if repo.tree_of(&now).await.is_ok_and(|theirs| theirs == tree) {
+                *self.pushed.lock() = pushed(&now);
                 return Ok(format!("{branch} has these edits already"));
             }
             bail!(
@@ -74,6 +87,7 @@ impl Session {
             );
         }
         repo.push(&remote, &tip, branch, Some(&to.head)).await?;
+        *self.pushed.lock() = pushed(&tip);
         Ok(format!(
             "Pushed {} to {branch} ({})\n{}",
             short(&tip),

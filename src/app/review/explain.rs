@@ -9,12 +9,12 @@ use super::Session;
 use super::ask::Question;
 use super::load::Origin;
 use crate::app::events::Events;
+use crate::domain::review::Change;
 use crate::domain::review::command::PipelineRequest;
 use crate::domain::review::doc_search::{self, Section};
+use crate::domain::review::layout::Chunk;
 use crate::domain::review::outcome::{Answer, PipelineResult};
-use crate::domain::review::{Change, layout};
 use crate::domain::text::{RepoPath, clip, non_empty};
-use crate::infra::git::Repo;
 use crate::infra::llm::Role;
 
 static OWN_DOCS: Dir = include_dir!("$CARGO_MANIFEST_DIR/docs");
@@ -53,7 +53,11 @@ impl Session {
                 );
                 match &parts[..] {
                     [only] => only.clone(),
-                    _ => self.ask_once(&question, "", events).await?.value,
+                    _ => {
+                        self.ask_once(&question, &Chunk::default(), events)
+                            .await?
+                            .value
+                    }
                 }
             }
             Some(selected) => {
@@ -89,14 +93,12 @@ impl Session {
                     files: vec![file],
                     ..Change::default()
                 };
-                let diff = layout::chunks(&around, self.room(&question)?, 1)
-                    .0
-                    .pop()
-                    .unwrap_or_default()
-                    .text;
+                let (mut chunks, _) = self.chunks(&around, &question, 1, outcome)?;
                 outcome.left_out.clear();
                 events.phase("Asking the model", None);
-                self.ask_once(&question, &diff, events).await?.value
+                self.ask_once(&question, &chunks.pop().unwrap_or_default(), events)
+                    .await?
+                    .value
             }
         };
         outcome.answer = Some(Answer {
@@ -156,7 +158,10 @@ impl Session {
             })
             .collect();
         events.phase("Asking the model", None);
-        let answer = self.ask_once(&question, "", events).await?.value;
+        let answer = self
+            .ask_once(&question, &Chunk::default(), events)
+            .await?
+            .value;
         let cited = regex!(r"(?im)^\W*sources?\W*:(.*)\s*\z").captures(&answer);
         let numbers: Vec<usize> = cited
             .iter()
@@ -191,29 +196,10 @@ impl Session {
 
     /// The README, and the pages in the docs folder.
     async fn repository_docs(&self, events: &Events) -> Result<Vec<Section>> {
-        let (all, most): (Vec<RepoPath>, _) = match (&self.origin, &self.pull) {
-            (Origin::Git { repo, to, .. }, _) => {
-                (repo.files(&to.tree).await?.into_iter().collect(), MAX_PAGES)
-            }
-            (Origin::Forge, Some((forge, pull))) => {
-                (forge.tree(&pull.head.commit).await?, MAX_FETCHED_PAGES)
-            }
-            (Origin::Disk(root), _) => match Repo::discover(root).await {
-                Ok(repo) => (
-                    crate::infra::git::paths(
-                        &crate::infra::git::output(repo.git(&[
-                            "ls-files",
-                            "-zco",
-                            "--exclude-standard",
-                        ]))
-                        .await?,
-                    )
-                    .collect(),
-                    MAX_PAGES,
-                ),
-                Err(_) => (Vec::new(), 0),
-            },
-            (Origin::Forge, None) => (Vec::new(), 0),
+        let all = self.all_files().await?;
+        let most = match self.origin {
+            Origin::Forge => MAX_FETCHED_PAGES,
+            _ => MAX_PAGES,
         };
         let folder = self
             .config

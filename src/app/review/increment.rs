@@ -2,21 +2,77 @@
 
 use anyhow::{Context, Result};
 
+use super::Session;
 use super::load::Origin;
-use super::{Session, post};
+use super::post::INCREMENT;
+use super::submit::REVIEWED;
 use crate::app::events::Events;
-use crate::domain::review::ChangedFile;
-use crate::domain::review::outcome::short;
-use crate::domain::text::RepoPath;
+use crate::domain::review::command::Pipeline;
+use crate::domain::review::concerns::{self, Earlier};
+use crate::domain::review::outcome::{PipelineResult, short};
+use crate::domain::review::{ChangedFile, conversation};
+use crate::domain::text::markdown::{is_ours, markers};
+use crate::domain::text::{RepoPath, non_empty};
 
 impl Session {
-    pub(super) fn reviewed_key(&self) -> String {
-        format!(
-            "reviewed:{}",
-            self.pull
-                .as_ref()
-                .map_or(&self.change.branch, |(_, pull)| &pull.html_url)
-        )
+    /// For a later incremental review of a change that is no pull request.
+    pub(super) fn remember_review(&self, outcome: &PipelineResult) -> Result<()> {
+        if let Some((store, commit)) = self.store.as_ref().zip(self.change.commit.as_ref())
+            && outcome.is_complete()
+        {
+            store.set_meta(
+                &format!("concerns:{}", self.key()),
+                &outcome.concerns(&outcome.notes, &self.change),
+            )?;
+            store.set_meta(&format!("reviewed:{}", self.key()), commit)?;
+        }
+        Ok(())
+    }
+
+    /// The last that we have posted, or made here.
+    async fn last_review(&self) -> Result<Option<Earlier>> {
+        let Some((forge, _)) = &self.pull else {
+            let Some(store) = &self.store else {
+                return Ok(None);
+            };
+            let standing = store
+                .meta(&format!("concerns:{}", self.key()))?
+                .unwrap_or_default();
+            let commit = store.meta(&format!("reviewed:{}", self.key()))?;
+            return Ok(commit.map(|commit| Earlier {
+                commit,
+                standing,
+                ..Earlier::default()
+            }));
+        };
+        if forge.may_write().is_err() {
+            return Ok(None);
+        }
+        let me = forge.me().await?;
+        let mut reviews = Vec::new();
+        for remark in
+            conversation::remarks(&self.threads).filter(|it| it.author == me && is_ours(&it.body))
+        {
+            let kinds = [Pipeline::Review.name(), INCREMENT, REVIEWED].into_iter();
+            reviews.extend(
+                kinds
+                    .flat_map(|kind| markers(&remark.body, kind))
+                    .map(|commit| (remark, commit)),
+            );
+        }
+        let last = reviews
+            .into_iter()
+            .max_by_key(|(remark, _)| (&remark.updated, remark.id));
+        let is_commit =
+            |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        Ok(last
+            .filter(|(_, commit)| is_commit(commit))
+            .map(|(remark, commit)| Earlier {
+                commit: commit.to_owned(),
+                url: non_empty(remark.url.clone()),
+                standing: concerns::from_markers(&remark.body),
+                rewritten: Vec::new(),
+            }))
     }
 
     /// Keeps under review only what is new since a commit: the one given, or the last one reviewed.
@@ -27,7 +83,7 @@ impl Session {
         given: Option<&str>,
         events: &Events,
     ) -> Result<()> {
-        let mut last = match (given, &self.origin) {
+        let given = match (given, &self.origin) {
             (Some(name), Origin::Git { repo, .. }) => Some(
                 repo.commit_of(name)
                     .await
@@ -37,23 +93,16 @@ impl Session {
             (None, _) if !incremental => return Ok(()),
             (None, _) => None,
         };
-        if let Some((forge, pull)) = self
-            .pull
-            .as_ref()
-            .filter(|(forge, _)| last.is_none() && forge.may_write().is_ok())
-        {
-            last = post::last_reviewed(forge, pull.number).await?;
+        let mut earlier = self.last_review().await?.unwrap_or_default();
+        if let Some(given) = given {
+            earlier.url.take_if(|_| given != earlier.commit);
+            earlier.commit = given;
         }
-        if let Some(store) = self.store.as_ref()
-            && last.is_none()
-            && self.pull.is_none()
-        {
-            last = store.meta(&self.reviewed_key())?;
-        }
-        let Some(last) = last else {
+        let last = earlier.commit.clone();
+        if last.is_empty() {
             events.warn("there is no earlier review to go on from, so everything is reviewed");
             return Ok(());
-        };
+        }
         if let Origin::Git {
             repo,
             remote: Some(remote),
@@ -71,21 +120,39 @@ impl Session {
             .map(ChangedFile::path)
             .take(self.origin.most_files())
             .collect();
-        let earlier = self.read(&paths, Some(&last)).await?;
-        if earlier.iter().all(Option::is_none) {
+        let texts = self.read(&paths, Some(&last)).await?;
+        let gone = self
+            .change
+            .gone
+            .iter()
+            .map(|file| file.diff.old_path.as_ref().unwrap_or(file.path()));
+        let gone_texts = self
+            .read(
+                &gone.take(self.origin.most_files()).collect::<Vec<_>>(),
+                Some(&last),
+            )
+            .await?;
+        let is_known = matches!(&self.origin, Origin::Git { repo, .. } if repo.commit_of(&last).await.is_some());
+        if !is_known && texts.iter().chain(&gone_texts).all(Option::is_none) {
             events.warn(format!(
                 "none of these files can be read at {}, so everything is reviewed",
                 short(&last)
             ));
             return Ok(());
         }
-        for (file, earlier) in self.change.files.iter_mut().zip(earlier) {
-            if let Some(earlier) = earlier {
-                file.narrow_to_since(&earlier);
+        for (file, text) in self.change.files.iter_mut().zip(texts) {
+            if let Some(text) = text {
+                file.narrow_to_since(&text);
             }
         }
         self.change.files.retain(|file| !file.hunks.is_empty());
-        self.since = Some(last);
+        // One that had gone by then has been reviewed.
+        let mut gone_texts = gone_texts.into_iter();
+        self.change
+            .gone
+            .retain(|_| gone_texts.next().is_none_or(|text| text.is_some()));
+        earlier.compare(&self.change);
+        self.earlier = Some(earlier);
         Ok(())
     }
 }

@@ -16,7 +16,7 @@ use crate::domain::text::{RepoPath, Text, count};
 use crate::infra::config;
 use crate::infra::forge::{Forge, PullRequest};
 use crate::infra::git::remote::{Address, Remote};
-use crate::infra::git::{Base, Repo};
+use crate::infra::git::{self, Base, Repo};
 use crate::infra::store::Store;
 
 const NOT_YOURS: &str =
@@ -69,7 +69,12 @@ pub async fn gather(context: &ReviewContext, target: Target, events: &Events) ->
         } else {
             None
         },
-        since: None,
+        threads: Vec::new(),
+        earlier: None,
+        base_commit: None,
+        rules: skip::Rules::default(),
+        date: jiff::ZonedDateTime::now().date().to_string(),
+        pushed: Default::default(),
         model: Model::new(&context.config, store.clone())?,
         store,
         masker: context.config.masker(),
@@ -94,6 +99,8 @@ pub async fn gather(context: &ReviewContext, target: Target, events: &Events) ->
             }
             session.name = range.name;
             session.change.branch = range.branch;
+            session.change.base = range.base;
+            session.base_commit = Some(range.from.clone());
             let diffs = session
                 .take_range(repo, &range.from, range.to, None)
                 .await?;
@@ -152,7 +159,10 @@ impl Session {
         self.name = format!("#{number}");
         self.change.title = pull.title.clone().unwrap_or_default();
         self.change.description = describe::authors_text(pull.body.as_deref().unwrap_or_default());
+        self.change.walkthrough = describe::walkthrough(pull.body.as_deref().unwrap_or_default());
         self.change.branch = pull.head.branch.clone();
+        self.change.base = pull.base.branch.clone();
+        self.base_commit = Some(pull.base.commit.clone());
         let cloned = cloned(context, &forge, &pull)
             .await
             .unwrap_or_else(|error| {
@@ -234,10 +244,19 @@ impl Session {
                         pending: unwanted,
                         ..LeftOut::new(&diff.path, reason)
                     });
+                    let is_only_renamed = diff.old_path.is_some() && diff.hunks.is_empty();
+                    if (diff.status == FileStatus::Deleted || is_only_renamed)
+                        && !unwanted
+                        && rules.allows(&diff.path)
+                    {
+                        self.learn_secrets(&diff);
+                        self.change.gone.push(ChangedFile::gone(diff));
+                    }
                 }
                 None => kept.push(diff),
             }
         }
+        self.rules = rules;
         let on_forge = matches!(self.origin, Origin::Forge);
         let needs_text = |diff: &&FileDiff| diff.status != FileStatus::Added || !on_forge;
         let paths: Vec<&RepoPath> = kept
@@ -285,6 +304,25 @@ impl Session {
             .learn_file(&diff.path, &Text::new(lines.collect::<String>()));
     }
 
+    /// Every file after the change. None outside a repository.
+    pub(super) async fn all_files(&self) -> Result<Vec<RepoPath>> {
+        match (&self.origin, &self.pull) {
+            (Origin::Git { repo, to, .. }, _) => {
+                Ok(repo.files(&to.tree).await?.into_iter().collect())
+            }
+            (Origin::Forge, Some((forge, pull))) => forge.tree(&pull.head.commit).await,
+            (Origin::Disk(root), _) => {
+                let Ok(repo) = Repo::discover(root).await else {
+                    return Ok(Vec::new());
+                };
+                let listed =
+                    git::output(repo.git(&["ls-files", "-zco", "--exclude-standard"])).await?;
+                Ok(git::paths(&listed).collect())
+            }
+            (Origin::Forge, None) => Ok(Vec::new()),
+        }
+    }
+
     /// Files as they are after the change, or else `at` another commit.
     pub(super) async fn read(
         &self,
@@ -322,6 +360,12 @@ pub fn clone_folder(name: &str) -> PathBuf {
     config::cache_dir()
         .join("clones")
         .join(format!("{:016x}", digest([name])))
+}
+
+/// Points a repository of ours at an address.
+pub async fn origin_at(repo: &Repo, url: &str) -> Result<Remote> {
+    git::output(repo.git(&["config", "remote.origin.url", url])).await?;
+    repo.remote(None).await
 }
 
 /// A repository that has the pull request's commits, their remote, and where they forked: the
@@ -373,8 +417,7 @@ async fn cloned(
         .filter(|url| found.is_none() && context.run_tools && url.starts_with("http"))
     {
         let repo = Repo::at(&clone_folder(url)).await?;
-        crate::infra::git::output(repo.git(&["config", "remote.origin.url", url])).await?;
-        found = Some((repo.clone(), repo.remote(None).await?));
+        found = Some((repo.clone(), origin_at(&repo, url).await?));
     }
     let Some((repo, mut remote)) = found else {
         return Ok(None);

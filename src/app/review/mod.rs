@@ -2,15 +2,22 @@
 
 mod ask;
 mod assess;
+mod background;
 pub mod backlog;
+mod check;
 mod checkout;
 pub mod commit;
+mod drafts;
 pub mod event_forge;
 mod explain;
 mod increment;
 mod load;
-pub mod post;
+mod post;
+mod post_description;
+mod post_review;
 pub mod respond;
+mod sitting;
+mod submit;
 mod suggest;
 mod target;
 
@@ -23,8 +30,10 @@ use crate::app::plan::NO_MODEL;
 use crate::app::workspace::{Model, RunOptions, Workspace};
 use crate::domain::llm::usage::Usage;
 use crate::domain::review::command::{Pipeline, PipelineRequest};
+use crate::domain::review::concerns::Earlier;
+use crate::domain::review::conversation::Thread;
 use crate::domain::review::outcome::PipelineResult;
-use crate::domain::review::{Change, ChangedFile, Note};
+use crate::domain::review::{Change, ChangedFile, Note, skip};
 use crate::domain::text::secret::Masker;
 use crate::infra::config::Config;
 use crate::infra::forge::{Forge, PullRequest};
@@ -32,7 +41,8 @@ use crate::infra::git::Repo;
 use crate::infra::store::Store;
 use load::Origin;
 
-pub use target::Target;
+pub use submit::Submission;
+pub use target::{Target, own_forge};
 
 /// Where a command stands, which need not be in a repository.
 #[derive(Clone)]
@@ -58,8 +68,15 @@ pub struct Session {
     origin: Origin,
     /// Why no tool may run, if none may.
     tools_disabled: Option<&'static str>,
-    /// The commit that an incremental review starts from.
-    since: Option<String>,
+    /// The conversation, as it was when the change was read.
+    pub threads: Vec<Thread>,
+    /// What an incremental review goes on from.
+    earlier: Option<Earlier>,
+    /// Where the files from before the change are read. `None` for a diff file.
+    base_commit: Option<String>,
+    rules: skip::Rules,
+    date: String,
+    pushed: parking_lot::Mutex<commit::Pushed>,
     store: Option<Store>,
     model: Arc<Model>,
     masker: Masker,
@@ -93,11 +110,19 @@ impl ReviewContext {
         deciding: bool,
         events: &Events,
     ) -> Result<Session> {
-        if self.config.llm.name().is_none() {
+        let has_model = self.config.llm.name().is_some();
+        if !(has_model || deciding && request.pipeline == Pipeline::Review) {
             bail!("{NO_MODEL}");
         }
         events.phase("Reading the change", None);
         let mut session = load::gather(&self, target, events).await?;
+        let reads_around = matches!(
+            request.pipeline,
+            Pipeline::Review | Pipeline::Improve | Pipeline::Ask
+        );
+        if reads_around || deciding {
+            session.read_conversation(events).await;
+        }
         if request.pipeline == Pipeline::Review {
             session
                 .narrow(
@@ -107,9 +132,15 @@ impl ReviewContext {
                 )
                 .await?;
         }
+        if reads_around && has_model {
+            session.read_background(events).await;
+        }
         let uses_tools = request.pipeline == Pipeline::Review || request.pipeline.makes_edits();
         if deciding || (uses_tools && session.tools_disabled.is_none()) {
             checkout::check_out(&self, &mut session, events).await?;
+        }
+        if deciding {
+            session.ask_as_before()?;
         }
         Ok(session)
     }
@@ -117,11 +148,15 @@ impl ReviewContext {
 
 impl Session {
     pub async fn run(&self, request: &PipelineRequest, events: &Events) -> Result<PipelineResult> {
-        let mut outcome = PipelineResult::new(request.pipeline);
-        outcome.since = self.since.clone();
-        outcome.left_out = self.change.left_out.clone();
-        if self.change.files.is_empty() && request.pipeline != Pipeline::HelpDocs {
-            outcome.idle = Some(match (&self.since, outcome.left_out.is_empty()) {
+        if self.config.llm.name().is_none() {
+            bail!("{NO_MODEL}");
+        }
+        let mut outcome = self.blank_outcome(request.pipeline);
+        // A deletion has no line to edit, and may break much.
+        let has_deletions = !self.change.gone.is_empty() && request.pipeline == Pipeline::Review;
+        if self.change.files.is_empty() && !has_deletions && request.pipeline != Pipeline::HelpDocs
+        {
+            outcome.idle = Some(match (&outcome.since, outcome.left_out.is_empty()) {
                 (Some(_), _) => "Nothing is new since the last review.".to_owned(),
                 (None, true) => format!("{} changes nothing.", self.name),
                 (None, false) => format!("{} changes no file that a model should read.", self.name),
@@ -129,7 +164,7 @@ impl Session {
             return Ok(outcome);
         }
         match request.pipeline {
-            Pipeline::Review => self.review(&mut outcome, events).await,
+            Pipeline::Review => self.review(request, &mut outcome, events).await,
             Pipeline::Describe => self.describe(&mut outcome, events).await,
             Pipeline::Labels => self.labels(&mut outcome, events).await,
             Pipeline::Improve => self.improve(&mut outcome, events).await,
@@ -139,6 +174,22 @@ impl Session {
             Pipeline::HelpDocs => self.help_docs(request, &mut outcome, events).await,
         }?;
         Ok(outcome)
+    }
+
+    fn blank_outcome(&self, pipeline: Pipeline) -> PipelineResult {
+        PipelineResult {
+            since: self.earlier.as_ref().map(|earlier| earlier.commit.clone()),
+            earlier: self.earlier.clone(),
+            left_out: self.change.left_out.clone(),
+            ..PipelineResult::new(pipeline)
+        }
+    }
+
+    /// Names the change in the store, the same from push to push.
+    fn key(&self) -> &str {
+        self.pull
+            .as_ref()
+            .map_or(&self.change.branch, |(_, pull)| &pull.html_url)
     }
 
     pub fn usage(&self) -> Usage {

@@ -2,12 +2,13 @@
 
 use anyhow::{Result, anyhow, bail};
 
-use super::{ReviewContext, Target};
+use super::{ReviewContext, Target, post};
 use crate::app::events::{Event, Events};
 use crate::app::workspace::RunOptions;
-use crate::domain::review::command::{self, PipelineRequest};
+use crate::domain::review::command::{self, Pipeline, PipelineRequest, Selected};
+use crate::domain::review::conversation::{self, Side};
 use crate::domain::text::RepoPath;
-use crate::domain::text::markdown::{marker, sanitize};
+use crate::domain::text::markdown::sanitize;
 use crate::infra::config::{self, Config, Overrides, RepoFiles};
 use crate::infra::forge::hook::{Cause, Comment, Trigger};
 use crate::infra::forge::{Forge, ForgeConfig, PullRequest};
@@ -38,15 +39,9 @@ impl Responder {
         forge.may_write()?;
         let name = format!("{}#{}", trigger.repo, trigger.number);
         let tell = |message: &str| events.send(Event::Notice(format!("{name}: {message}")));
-        if let Cause::Comment(comment) = &trigger.cause
-            && let Some(why) = refusal(&forge, comment).await?
-        {
-            tell(&format!(
-                "a command of {} is ignored: {why}",
-                comment.author
-            ));
+        let Some(comments) = commands_given(&forge, trigger, &tell).await? else {
             return Ok(());
-        }
+        };
         let pull = forge.pull(trigger.number).await?;
         let read = async |name: &str| -> Result<Option<String>> {
             let text = forge
@@ -76,19 +71,27 @@ impl Responder {
         for warning in warnings {
             events.warn(format!("{name}: {warning}"));
         }
-        let (commands, comment) = match &trigger.cause {
-            Cause::Comment(comment) => (std::slice::from_ref(&comment.body), Some(comment)),
+        let automatic = match &trigger.cause {
+            Cause::Comment(_) | Cause::Reviewed { .. } => &[][..],
             Cause::Opened { draft } | Cause::Pushed { draft }
                 if (*draft && !config.serve.drafts) || !job.pull.is_open() =>
             {
                 tell("nothing runs by itself on a draft, or on a closed pull request");
                 return Ok(());
             }
-            Cause::Opened { .. } => (&config.serve.on_open[..], None),
-            Cause::Pushed { .. } => (&config.serve.on_push[..], None),
+            Cause::Opened { .. } => &config.serve.on_open[..],
+            Cause::Pushed { .. } => &config.serve.on_push[..],
         };
+        let given = comments
+            .iter()
+            .map(|comment| (&comment.body, Some(comment)));
+        let commands: Vec<_> = automatic
+            .iter()
+            .map(|command| (command, None))
+            .chain(given)
+            .collect();
         let mut failures = Vec::new();
-        for command in commands {
+        for (command, comment) in commands {
             let command = format!("/{}", command.trim().trim_start_matches('/'));
             let word = command.split_whitespace().next().unwrap_or_default();
             match job.run(&command, comment).await {
@@ -102,13 +105,8 @@ impl Responder {
                             .map_or("It could not be done; the log says why.", |misuse| {
                                 &misuse.0
                             });
-                        let told = job
-                            .forge
-                            .comment(
-                                trigger.number,
-                                &format!("{}\n{}", marker("answer", ""), sanitize(told)),
-                            )
-                            .await;
+                        let told =
+                            post::answer(&job.forge, &job.pull, comment, &sanitize(told)).await;
                         if let Err(error) = told {
                             events.warn(format!("{error:#}"));
                         }
@@ -126,6 +124,74 @@ impl Responder {
         }
         Ok(())
     }
+}
+
+/// The commands in an event that may be followed. `None` if it is of no concern to us.
+async fn commands_given(
+    forge: &Forge,
+    trigger: &Trigger,
+    tell: &(dyn Fn(&str) + Sync),
+) -> Result<Option<Vec<Comment>>> {
+    let comments = match &trigger.cause {
+        Cause::Opened { .. } | Cause::Pushed { .. } => return Ok(Some(Vec::new())),
+        Cause::Comment(comment) => vec![comment.clone()],
+        Cause::Reviewed { author, body } => {
+            commands_in_review(forge, trigger.number, author, body).await?
+        }
+    };
+    let Some(first) = comments.first() else {
+        return Ok(None);
+    };
+    if let Some(why) = refusal(forge, first).await? {
+        tell(&format!("a command of {} is ignored: {why}", first.author));
+        return Ok(None);
+    }
+    Ok(Some(comments))
+}
+
+/// A command that is the review's own text, and its author's unanswered questions on lines.
+async fn commands_in_review(
+    forge: &Forge,
+    number: u64,
+    author: &str,
+    body: &str,
+) -> Result<Vec<Comment>> {
+    let me = forge.me().await?;
+    if author == me {
+        return Ok(Vec::new());
+    }
+    let comment = |body: &str| Comment {
+        body: body.to_owned(),
+        author: author.to_owned(),
+        author_id: 0,
+        vouched: false,
+        id: None,
+        thread: None,
+        selected: None,
+    };
+    let mut comments = Vec::new();
+    if PipelineRequest::parse(body).is_some() {
+        comments.push(comment(body));
+    }
+    let threads = forge.conversation(&forge.pull(number).await?).await?;
+    for (thread, remark) in conversation::open_questions(&threads, author, me) {
+        let place = thread
+            .place
+            .as_ref()
+            .filter(|place| place.side == Side::New);
+        comments.push(Comment {
+            id: Some(remark.id),
+            thread: thread.id.clone(),
+            selected: place.and_then(|place| {
+                Some(Selected {
+                    path: place.path.clone(),
+                    lines: place.line?..=place.line?,
+                })
+            }),
+            ..comment(&remark.body)
+        });
+    }
+    Ok(comments)
 }
 
 /// Why a comment may not command us, if it may not.
@@ -202,13 +268,13 @@ impl Response<'_> {
             self.pull.number,
         );
         let session = context.open(target, &request, false, self.events).await?;
-        session
-            .run_and_publish(
-                &request,
-                comment.and_then(|comment| comment.thread.as_deref()),
-                self.events,
-            )
-            .await?;
+        let mut outcome = session
+            .run_and_publish(&request, comment, self.events)
+            .await;
+        if request.check && request.pipeline == Pipeline::Review {
+            outcome = session.with_status(outcome, self.events).await;
+        }
+        outcome?;
         Ok(())
     }
 }

@@ -1,7 +1,10 @@
 //! The pipelines whose results are edits: improve, add-docs and changelog. Each edit gets a verdict.
 
+use std::collections::HashMap;
+
 use anyhow::{Result, anyhow};
 use futures::future::join_all;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::Session;
@@ -13,7 +16,7 @@ use crate::domain::review::changelog::{self, ChangelogEntry};
 use crate::domain::review::docs::{self, Undocumented};
 use crate::domain::review::layout::Chunk;
 use crate::domain::review::outcome::PipelineResult;
-use crate::domain::review::{LeftOut, Note, NoteKind, reply, suggest};
+use crate::domain::review::{LeftOut, Note, NoteKind, line_length, reply, suggest};
 use crate::domain::text::escape::one_line;
 use crate::domain::text::{RepoPath, Text, clip};
 use crate::infra::llm::Role;
@@ -36,7 +39,12 @@ impl Session {
             template: "improve",
             role: Role::Main,
             instructions: &wanted.instructions,
-            variables: json!({"most": wanted.per_chunk, "only_problems": wanted.only_problems}),
+            variables: json!({
+                "most": wanted.per_chunk,
+                "only_problems": wanted.only_problems,
+                "plain_hunks": wanted.plain_hunks,
+                "walkthrough": clip(&self.change.walkthrough, 2_000),
+            }),
             read: &|answer| listed(answer, "code_suggestions"),
         };
         let replies = self.ask_chunks(&question, outcome, events).await?;
@@ -106,10 +114,10 @@ impl Session {
             template: "reflect",
             role: Role::Reasoning,
             instructions: "",
-            variables: json!({"suggestions": located}),
+            variables: json!({"suggestions": located, "plain_hunks": self.config.improve.plain_hunks}),
             read: &|answer| suggest::scores(&reply::read(answer)?, count),
         };
-        let scores = match self.ask(&question, &chunk.text, nth, events).await? {
+        let scores = match self.ask(&question, chunk, nth, events).await? {
             Ok(scores) => scores.value,
             Err(failure) => {
                 vec![Score::missing(format!("the reflection failed: {}", failure.message())); count]
@@ -203,7 +211,7 @@ impl Session {
                 }),
                 read: &|answer| listed(answer, "docs"),
             };
-            self.ask(&question, "", nth, events).await
+            self.ask(&question, &Chunk::default(), nth, events).await
         };
         let asked: Vec<_> = bare.chunks(DOCS_BATCH).enumerate().map(one).collect();
         let answers = join_all(asked)
@@ -215,6 +223,7 @@ impl Session {
         {
             return Err(unusable(failure));
         }
+        let widths = self.line_lengths(&bare).await?;
         for (batch, answer) in bare.chunks(DOCS_BATCH).zip(&answers) {
             for (index, bare) in batch.iter().enumerate() {
                 let note = answer
@@ -235,9 +244,12 @@ impl Session {
                             .map(|doc| reply::text(&doc["documentation"]))
                             .unwrap_or_default();
                         docs::note(
-                            self.change.file(&bare.path).ok_or("it is not there")?,
+                            self.change
+                                .file(bare.path.as_str())
+                                .ok_or("it is not there")?,
                             bare,
                             &words,
+                            widths[&bare.path],
                             &said.model,
                         )
                     });
@@ -248,6 +260,25 @@ impl Session {
             }
         }
         self.judge(outcome, events).await
+    }
+
+    /// How long the project lets a line be, in each of these files.
+    async fn line_lengths(&self, bare: &[Undocumented]) -> Result<HashMap<RepoPath, usize>> {
+        let paths: Vec<&RepoPath> = bare.iter().map(|bare| &bare.path).unique().collect();
+        let names: Vec<RepoPath> = paths
+            .iter()
+            .flat_map(|path| line_length::settings_files(path))
+            .unique()
+            .collect();
+        let texts = self.read(&names.iter().collect::<Vec<_>>(), None).await?;
+        let settings: HashMap<&RepoPath, Option<Text>> = names.iter().zip(texts).collect();
+        let mut widths = HashMap::new();
+        for path in paths {
+            let own = line_length::settings_files(path);
+            let texts = own.iter().filter_map(|name| settings.get(name)?.as_ref());
+            widths.insert(path.clone(), line_length::limit(path, texts));
+        }
+        Ok(widths)
     }
 
     pub(super) async fn changelog(

@@ -111,7 +111,7 @@ impl Target {
     }
 }
 
-async fn own_forge(context: &ReviewContext) -> Result<Forge> {
+pub async fn own_forge(context: &ReviewContext) -> Result<Forge> {
     let remote = match &context.repo {
         Some(repo) => repo.remote(context.config.pr.remote.as_deref()).await.ok(),
         None => None,
@@ -134,6 +134,8 @@ async fn own_forge(context: &ReviewContext) -> Result<Forge> {
 pub struct Range {
     pub name: String,
     pub branch: String,
+    /// As it was named. `from` is the commit at which the branch left it.
+    pub base: String,
     pub from: String,
     pub to: Base,
 }
@@ -218,6 +220,7 @@ pub async fn range(
     let mut range = Range {
         name: format!("{from}..{branch}"),
         branch,
+        base: from,
         from: fork,
         to: head,
     };

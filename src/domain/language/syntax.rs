@@ -127,6 +127,17 @@ impl Syntax {
         std::iter::successors(innermost, Node::parent).collect()
     }
 
+    /// Whether a 0-based line goes on with a string or a comment that began above it.
+    pub fn continues_text(&self, line: usize) -> bool {
+        let start = self.text.line_start(line);
+        let holds_text =
+            |node: Node| is_string(node) || is_comment(node) || node.kind() == "heredoc_body";
+        let around = self.around(start);
+        around
+            .into_iter()
+            .any(|node| holds_text(node) && node.start_byte() < start)
+    }
+
     pub fn top_level(&self) -> Vec<Node<'_>> {
         let flatten = |node| {
             if is_block(node) {

@@ -3,6 +3,7 @@
 mod align;
 pub mod context;
 mod definitions;
+mod fences;
 pub mod reply;
 mod respace;
 pub mod splice;

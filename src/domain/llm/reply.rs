@@ -4,6 +4,7 @@ use regex::regex;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::text::escape::one_line;
+use crate::domain::text::markdown::{is_bare_fence, is_fence};
 use crate::domain::text::{clip, indent_of};
 
 /// A reply so far, or a whole one.
@@ -81,6 +82,24 @@ impl Reply {
 }
 
 impl Parts {
+    /// The same reply, read as one block whose code holds fences as long as its own. `None` if it
+    /// cannot be that.
+    pub fn as_one_block(&self) -> Option<Self> {
+        let lines: Vec<&str> = self.answer.lines().collect();
+        let first = lines.iter().position(|line| is_fence(line))?;
+        let opening = regex!("`+|~+").find(lines[first])?.as_str();
+        let is_as_long = |line: &&str| is_fence(line) && line.trim_start().starts_with(opening);
+        let last = lines.iter().rposition(is_as_long)?;
+        let code = lines.get(first + 1..last)?;
+        if !code.iter().any(is_as_long) || !is_bare_fence(lines[last]) {
+            return None;
+        }
+        Some(Self {
+            blocks: vec![code.iter().map(|line| (*line).to_owned()).collect()],
+            ..Self::default()
+        })
+    }
+
     /// The reason in a reply of `LEAVE: reason`. After a block of code, the word is only prose.
     pub fn reason_to_leave(&self) -> Option<String> {
         let leave = regex!(r"(?ms)^[ \t>#*_`]*LEAVE[*_`]*:[*_`]*(.*?)(?:\n\s*(?:\n|```)|\z)");

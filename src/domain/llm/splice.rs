@@ -8,7 +8,7 @@ use regex::regex;
 use super::reply::Parts;
 use super::respace::{self, shift};
 use super::window::{Scope, Window};
-use super::{align, definitions};
+use super::{align, definitions, fences};
 use crate::domain::language::syntax::{self, Syntax};
 use crate::domain::language::{Language, PYTHON, imports, outline};
 use crate::domain::rules::Tag;
@@ -25,6 +25,29 @@ pub struct Spliced {
 /// `reference` is the read-only code that the model was shown. The error is worded for the user
 /// and for the model, which gets it with the retry.
 pub fn splice(
+    path: &RepoPath,
+    text: &Text,
+    window: &Window,
+    reference: &str,
+    reply: &Parts,
+) -> Result<Spliced, String> {
+    let put = |reply: &Parts| splice_block(path, text, window, reference, reply);
+    let Some(whole) = reply.as_one_block() else {
+        return put(reply);
+    };
+    if Language::of(path).is_some() {
+        return match put(&whole) {
+            Ok(spliced) if fences::stand_in_text(path, &spliced.text) => Ok(spliced),
+            _ => put(reply),
+        };
+    }
+    if fences::are_the_files(path, &text.lines(window.lines.clone()), reply, &whole)? {
+        return put(&whole);
+    }
+    put(reply)
+}
+
+fn splice_block(
     path: &RepoPath,
     text: &Text,
     window: &Window,

@@ -20,6 +20,7 @@ pub use bindings::{Binding, BindingKind, Scope, bindings, is_binding};
 pub use imports::{imports_in, module_name};
 pub use parameters::{Parameter, parameters};
 pub use sources::{Sources, has_word, reads_annotations};
+pub use uses::occurrences;
 
 /// What an edit does to code that it does not touch.
 #[derive(Default)]

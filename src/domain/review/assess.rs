@@ -9,7 +9,7 @@ use super::labels::Labelling;
 use super::reply::{self, first_text, items, list, number, says_no, text};
 use super::{Change, Note, NoteKind};
 use crate::domain::text::markdown::{self, code_span, inline, paragraphs, sanitize};
-use crate::domain::text::{clip, non_empty};
+use crate::domain::text::{RepoPath, Text, clip, non_empty};
 
 const SECURITY_LABEL: &str = "Possible security concern";
 
@@ -285,8 +285,37 @@ pub fn todos(change: &Change) -> Vec<Todo> {
     todos
 }
 
+/// A file that the model was shown beside the diff, and the line if it was shown that too.
+fn beside_the_diff<'a>(
+    change: &'a Change,
+    name: &str,
+    line: usize,
+) -> Option<(&'a RepoPath, &'a Text, Option<usize>)> {
+    let name = name.trim().trim_matches(['`', '\'', '"']);
+    let of_file = || {
+        change
+            .background
+            .excerpts
+            .iter()
+            .filter(|it| it.path.as_str() == name)
+    };
+    if let Some(excerpt) = of_file().next() {
+        let was_shown = line > 0 && of_file().any(|it| it.lines.contains(&(line - 1)));
+        return Some((
+            &excerpt.path,
+            &excerpt.text,
+            if was_shown { Some(line) } else { None },
+        ));
+    }
+    let gone = change
+        .gone
+        .iter()
+        .find(|file| file.path().as_str() == name)?;
+    Some((gone.path(), &gone.text, None))
+}
+
 /// A reply's key issues. One whose lines are not in its file is kept, on no lines; one on a file
-/// that the change does not touch is dropped, and `dropped` says so.
+/// that the model was not shown is dropped, and `dropped` says so.
 pub fn key_issues(fields: &Value, change: &Change, dropped: &mut Vec<String>) -> Vec<Note> {
     let mut notes = Vec::new();
     for issue in reply::list(&fields["key_issues_to_review"]) {
@@ -298,14 +327,31 @@ pub fn key_issues(fields: &Value, change: &Change, dropped: &mut Vec<String>) ->
             dropped.push(format!("{title_start}: it says nothing"));
             continue;
         }
-        let Some(file) = change.file(&name) else {
-            dropped.push(format!(
-                "{title_start}: {name} is not among the reviewed files"
-            ));
-            continue;
-        };
         let start = number(&issue["start_line"]).unwrap_or(0);
         let end = number(&issue["end_line"]).unwrap_or(start);
+        let Some(file) = change.file(&name) else {
+            match beside_the_diff(change, &name, start) {
+                Some((path, text, line)) => {
+                    let first = line.unwrap_or(1);
+                    let note = Note::new(
+                        NoteKind::Issue,
+                        (path, text),
+                        first..=first,
+                        &title,
+                        &title,
+                        &body,
+                    );
+                    notes.push(Note {
+                        placed: line.is_some(),
+                        ..note
+                    });
+                }
+                None => dropped.push(format!(
+                    "{title_start}: {name} is not among the reviewed files"
+                )),
+            }
+            continue;
+        };
         let lines = start.min(end).max(1)..=start.max(end).min(file.line_count());
         let placed = !lines.is_empty() && file.knows(*lines.start());
         let first = file.added().next().map_or(1, |(line, _)| line);

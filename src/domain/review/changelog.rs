@@ -73,6 +73,8 @@ struct Heading {
     height: usize,
     mark: String,
     title: String,
+    /// The line below it that says, in place of a date, that it is not released.
+    unreleased_at: Option<usize>,
 }
 
 impl Heading {
@@ -84,8 +86,10 @@ impl Heading {
     }
 
     fn is_unreleased(&self) -> bool {
-        regex!(r"(?i)unreleased|upcoming|next (release|version)|in development")
-            .is_match(&self.title)
+        let says_so = regex!(
+            r"(?i)unreleased|upcoming|next (release|version)|in (development|progress)|not (yet )?released|\bTB[AD]\b|\d[.-]?dev\d*\b|\(dev\w*\)|(\d{4}|y{4})-(xx|mm|\?\?)"
+        );
+        says_so.is_match(&self.title) || self.unreleased_at.is_some()
     }
 
     fn is_release(&self) -> bool {
@@ -101,6 +105,7 @@ fn headings(lines: &[String]) -> Vec<Heading> {
                 height: 1,
                 mark: found[1].to_owned(),
                 title: found[2].trim().to_owned(),
+                unreleased_at: unreleased_mark(lines, at + 1, &found[2]),
             });
         }
         let below = lines.get(at + 1).filter(|below| {
@@ -112,9 +117,22 @@ fn headings(lines: &[String]) -> Vec<Heading> {
             height: 2,
             mark: below[..1].to_owned(),
             title: line.trim().to_owned(),
+            unreleased_at: unreleased_mark(lines, at + 2, line),
         })
     };
     lines.iter().enumerate().filter_map(heading).collect()
+}
+
+/// The first line of text from `start` on, if it marks the version in `title` as not released.
+fn unreleased_mark(lines: &[String], start: usize, title: &str) -> Option<usize> {
+    let mark = regex!(
+        r"(?i)^[\s*_(>:]*((release date|released?|date)\W+)?(unreleased|not (yet )?released( yet)?|in (development|progress)|to be (released|announced)|TB[AD])\W*$"
+    );
+    let first = (start..lines.len()).find(|line| !lines[*line].trim().is_empty())?;
+    if !regex!(r"\d\.\d").is_match(title) || !mark.is_match(&lines[first]) {
+        return None;
+    }
+    Some(first)
 }
 
 /// The lines under the Unreleased heading, up to the next release or the list of links.
@@ -129,7 +147,8 @@ fn unreleased(lines: &[String]) -> Option<Range<usize>> {
         .find(|heading| heading.at > own.at && (heading.is_release() || heading.mark == own.mark));
     let links = (own.at..lines.len()).find(|line| regex!(r"^\[[^\]]+\]: ").is_match(&lines[*line]));
     Some(
-        own.at + own.height
+        own.unreleased_at
+            .map_or(own.at + own.height, |mark| mark + 1)
             ..next
                 .map(|heading| heading.at)
                 .into_iter()
@@ -250,6 +269,18 @@ mod tests {
             (
                 "## 1.0\n\n- X\n\n## Upcoming\n",
                 "## Unreleased\n\n- New.\n\n## 1.0\n\n- X\n\n## Upcoming\n",
+            ),
+            (
+                "2.1\n---\n\nUnreleased\n\n-   A\n\n\n2.0\n---\n",
+                "2.1\n---\n\nUnreleased\n\n-   A\n-   New.\n\n\n2.0\n---\n",
+            ),
+            (
+                "## 2.1\n*Release date: TBD*\n\n## 2.0\n- A\n",
+                "## 2.1\n*Release date: TBD*\n\n- New.\n\n## 2.0\n- A\n",
+            ),
+            (
+                "## 2.1.dev0\n- A\n\n## 2.0\n",
+                "## 2.1.dev0\n- A\n- New.\n\n## 2.0\n",
             ),
             ("", "# Changelog\n\n## Unreleased\n\n### Fixed\n\n- New.\n"),
             (

@@ -20,7 +20,10 @@ pub enum Pipeline {
 
 /// Each pipeline's name, and PR-Agent's names for it.
 const NAMES: [(Pipeline, &[&str]); 8] = [
-    (Pipeline::Review, &["review", "review_pr", "auto_review"]),
+    (
+        Pipeline::Review,
+        &["review", "review_pr", "auto_review", "answer"],
+    ),
     (Pipeline::Describe, &["describe", "describe_pr"]),
     (Pipeline::Improve, &["improve", "improve_code"]),
     (Pipeline::AddDocs, &["add-docs", "add_docs"]),
@@ -80,9 +83,12 @@ impl std::str::FromStr for Selected {
 #[derive(Clone, Debug)]
 pub struct PipelineRequest {
     pub pipeline: Pipeline,
+    /// For a review, the author's answer to a question.
     pub question: String,
     pub selected: Option<Selected>,
     pub incremental: bool,
+    /// Whether a review sets a commit status.
+    pub check: bool,
     /// Whether a question is about fixdeck, and not about the repository.
     pub own_docs: bool,
     /// Each as `key=value`.
@@ -96,6 +102,7 @@ impl PipelineRequest {
             question: String::new(),
             selected: None,
             incremental: false,
+            check: false,
             own_docs: false,
             overrides: Vec::new(),
         }
@@ -122,11 +129,13 @@ impl PipelineRequest {
         };
         let asks = matches!(request.pipeline, Pipeline::Ask | Pipeline::HelpDocs);
         // A question is prose, in which an apostrophe opens no quote.
-        let option =
-            regex!(r#"(?:^|\s)(?:--(\w+\.[\w.]+)=("[^"]*"|'[^']*'|\S*)|(-i|--incremental)\b)"#);
+        let option = regex!(
+            r#"(?:^|\s)(?:--(\w+\.[\w.]+)=("[^"]*"|'[^']*'|\S*)|(-i|--incremental|--check)\b)"#
+        );
         let rest = option.replace_all(rest, |found: &regex::Captures| {
             match found.get(3) {
-                Some(_) if asks => return found[0].to_owned(),
+                Some(_) if asks || name == "answer" => return found[0].to_owned(),
+                Some(flag) if flag.as_str() == "--check" => request.check = true,
                 Some(_) => request.incremental = true,
                 None => request
                     .overrides
@@ -141,7 +150,7 @@ impl PipelineRequest {
                 .split_whitespace()
                 .find(|word| word.starts_with("--"))
             {
-                Some(unknown) if !asks => Err(format!(
+                Some(unknown) if !asks && name != "answer" => Err(format!(
                     "{unknown} is no option of /{name}; write --section.key=value"
                 )),
                 _ if asks && request.question.is_empty() => Err(HELP.to_owned()),
@@ -151,7 +160,8 @@ impl PipelineRequest {
     }
 }
 
-const HELP: &str = "The commands are /review (with -i, only what is new), /describe, /improve, \
+pub const HELP: &str = "The commands are /review (with -i, only what is new), /answer TEXT to review \
+                    again with your answer to a question, /describe, /improve, \
                     /add-docs, /changelog, /labels, /ask QUESTION, /help-docs QUESTION on this \
                     repository's docs, and /help QUESTION on fixdeck's.";
 
@@ -170,9 +180,9 @@ pub fn may_override(key: &str) -> bool {
     let allowed = regex!(
         r"(?x)^(
           review\.(effort|score|tests|security|tickets|todos|split|max_issues|inline|persistent|instructions)
-        | describe\.(title|diagram|walkthrough|as_comment|markers|labels|instructions)
-        | improve\.(per_chunk|max|min_score|only_problems|publish|inline_score|persistent|instructions)
-        | (add_docs|ask|changelog|pull)\.instructions | changelog\.link | pull\.language | plan\.docstring_style
+        | describe\.(title|diagram|walkthrough|as_comment|markers|labels|icons|inline_files|update_notice|persistent|instructions)
+        | improve\.(per_chunk|max|min_score|only_problems|publish|inline_score|persistent|plain_hunks|instructions)
+        | (add_docs|ask|changelog|pull)\.instructions | changelog\.link | pull\.(language|help_text) | plan\.docstring_style
         )$"
     );
     allowed.is_match(key)

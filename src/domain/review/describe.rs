@@ -26,6 +26,9 @@ pub struct Description {
     /// Mermaid source.
     pub diagram: Option<String>,
     pub files: Vec<Walked>,
+    /// Whether each kind of change has its sign before it.
+    #[serde(skip)]
+    pub icons: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -142,8 +145,9 @@ impl Description {
             _ => {
                 let row = |file: &Walked| {
                     format!(
-                        "| {} | {} | {} |",
+                        "| {} | {}{} | {} |",
                         code_span(&file.path),
+                        if self.icons { icon(&file.label) } else { "" },
                         inline(&file.label),
                         inline(&file.change)
                     )
@@ -193,6 +197,31 @@ impl Description {
             filled(done.clone().unwrap_or_else(|| body.to_owned()), name).or(done)
         })
     }
+}
+
+fn icon(label: &str) -> &'static str {
+    let icons = [
+        ("bug", "🐞 "),
+        ("enhance", "✨ "),
+        ("test", "🧪 "),
+        ("doc", "📝 "),
+        ("config", "🔧 "),
+        ("depend", "📦 "),
+    ];
+    let label = label.to_lowercase();
+    let found = icons.into_iter().find(|(word, _)| label.contains(word));
+    found.map_or("", |(_, icon)| icon)
+}
+
+/// The rows of the table of files that we have left in a body.
+pub fn walkthrough(body: &str) -> String {
+    let Some((start, end)) = span(body, "walkthrough").or_else(|| span(body, BLOCK)) else {
+        return String::new();
+    };
+    let rows = body[start..end]
+        .lines()
+        .filter(|line| line.starts_with("| `"));
+    rows.collect::<Vec<_>>().join("\n")
 }
 
 /// The two parts of what `editable` gave.

@@ -4,15 +4,15 @@
 use regex::regex;
 use serde::Serialize;
 
-use super::{ChangedFile, Note, NoteKind};
+use super::{ChangedFile, Note, NoteKind, line_length};
 use crate::domain::language::syntax::{self, Syntax};
 use crate::domain::language::{Language, PYTHON, outline};
-use crate::domain::text::{clip, indent_of};
+use crate::domain::text::{RepoPath, clip, indent_of};
 
 /// A definition with no documentation.
 #[derive(Clone, Debug, Serialize)]
 pub struct Undocumented {
-    pub path: String,
+    pub path: RepoPath,
     pub name: String,
     pub code: String,
     /// 1-based: the line that names it.
@@ -67,7 +67,7 @@ pub fn undocumented(file: &ChangedFile) -> Result<Vec<Undocumented>, &'static st
             (top, lines.start)
         };
         Some(Undocumented {
-            path: file.path().to_string(),
+            path: file.path().clone(),
             name: definition.name,
             code: clip(
                 &text
@@ -86,11 +86,13 @@ pub fn undocumented(file: &ChangedFile) -> Result<Vec<Undocumented>, &'static st
         .collect())
 }
 
-/// The note whose edit gives a definition these words, in its language's form.
+/// The note whose edit gives a definition these words, in its language's form and in lines of at
+/// most `width` columns.
 pub fn note(
     file: &ChangedFile,
     bare: &Undocumented,
     words: &str,
+    width: usize,
     model: &str,
 ) -> Result<Note, String> {
     let words =
@@ -108,7 +110,15 @@ pub fn note(
         return Err("the model wrote nothing for it".to_owned());
     }
     let language = Language::of(file.path()).ok_or("fixdeck has no grammar for its language")?;
-    let comment = (language.doc_comment)(&lines);
+    let room = width.saturating_sub(bare.indent.replace('\t', "    ").len());
+    let mut comment = (language.doc_comment)(&lines);
+    // The marks of a comment take up to six columns.
+    for marks in 0..=6 {
+        if comment.lines().any(|line| line.chars().count() > room) {
+            comment =
+                (language.doc_comment)(&line_length::wrapped(&lines, room.saturating_sub(marks)));
+        }
+    }
     let mut all = file.text.all_lines();
     let indented = comment
         .lines()

@@ -11,15 +11,31 @@ use crate::domain::text::{RepoPath, clip};
 const MAX_CONTEXT: usize = 40;
 const MAX_LINE_LENGTH: usize = 500;
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum HunkStyle {
+    /// The new lines with their numbers, and then the removed ones.
+    #[default]
+    Numbered,
+    /// As in a unified diff.
+    Plain,
+}
+
 #[derive(Debug, Default)]
 pub struct Chunk {
     pub text: String,
+    /// What is shown beside it.
+    pub context: String,
     pub paths: Vec<RepoPath>,
 }
 
 /// Chunks of at most `room` bytes, and what did not fit in `most` of them. Files in the main
 /// language come first. The wider context is given up before the diff is divided.
-pub fn chunks(change: &Change, room: usize, most: usize) -> (Vec<Chunk>, Vec<LeftOut>) {
+pub fn chunks(
+    change: &Change,
+    style: HunkStyle,
+    room: usize,
+    most: usize,
+) -> (Vec<Chunk>, Vec<LeftOut>) {
     let mut files: Vec<&ChangedFile> = change.files.iter().collect();
     let main = change.language();
     files.sort_by_key(|file| {
@@ -30,18 +46,25 @@ pub fn chunks(change: &Change, room: usize, most: usize) -> (Vec<Chunk>, Vec<Lef
     });
     let plain = pack(
         files.iter().map(|file| (*file, file.hunks.clone())),
+        style,
         room,
         most,
     );
     if plain.0.len() != 1 || !plain.1.is_empty() {
         return plain;
     }
-    let wide = pack(files.iter().map(|file| (*file, widened(file))), room, 1);
+    let wide = pack(
+        files.iter().map(|file| (*file, widened(file))),
+        style,
+        room,
+        1,
+    );
     if wide.1.is_empty() { wide } else { plain }
 }
 
 fn pack<'a>(
     files: impl Iterator<Item = (&'a ChangedFile, Vec<Hunk>)>,
+    style: HunkStyle,
     room: usize,
     most: usize,
 ) -> (Vec<Chunk>, Vec<LeftOut>) {
@@ -49,7 +72,8 @@ fn pack<'a>(
     let mut left_out = Vec::new();
     for (file, hunks) in files {
         let mut missed = None;
-        for (nth, (first_line, piece)) in pieces(file, &hunks, room).into_iter().enumerate() {
+        for (nth, (first_line, piece)) in pieces(file, &hunks, style, room).into_iter().enumerate()
+        {
             let fits = chunks
                 .iter()
                 .position(|chunk| chunk.text.len() + piece.len() <= room);
@@ -83,7 +107,12 @@ fn pack<'a>(
 }
 
 /// A file in as few pieces as fit, each with its first line.
-fn pieces(file: &ChangedFile, hunks: &[Hunk], room: usize) -> Vec<(usize, String)> {
+fn pieces(
+    file: &ChangedFile,
+    hunks: &[Hunk],
+    style: HunkStyle,
+    room: usize,
+) -> Vec<(usize, String)> {
     let renamed = file
         .diff
         .old_path
@@ -97,7 +126,10 @@ fn pieces(file: &ChangedFile, hunks: &[Hunk], room: usize) -> Vec<(usize, String
     let mut pieces: Vec<(usize, String)> = Vec::new();
     let mut waiting: Vec<&[Line]> = hunks.iter().rev().map(|hunk| &hunk.lines[..]).collect();
     while let Some(lines) = waiting.pop() {
-        let text = numbered(lines);
+        let text = match style {
+            HunkStyle::Numbered => numbered(lines),
+            HunkStyle::Plain => unified(lines),
+        };
         match pieces.last_mut() {
             Some((_, piece)) if piece.len() + text.len() <= room => *piece += &text,
             _ if heading.len() + text.len() > room && lines.len() > 1 => {
@@ -111,6 +143,19 @@ fn pieces(file: &ChangedFile, hunks: &[Hunk], room: usize) -> Vec<(usize, String
         }
     }
     pieces
+}
+
+fn unified(lines: &[Line]) -> String {
+    let mut text = String::from("@@ ... @@\n");
+    for line in lines {
+        let sign = match (line.old, line.new) {
+            (None, _) => '+',
+            (_, None) => '-',
+            _ => ' ',
+        };
+        let _ = writeln!(text, "{sign}{}", clip(&line.text, MAX_LINE_LENGTH));
+    }
+    text + "\n"
 }
 
 /// The old hunk holds only what was removed, since the rest is in the new one.

@@ -1,18 +1,27 @@
 //! A change under review, and what the pipelines make of a model's words on it.
 
 pub mod assess;
+pub mod background;
 pub mod changelog;
 pub mod command;
+pub mod concerns;
+pub mod conversation;
+mod declarations;
 pub mod describe;
 pub mod diff;
 pub mod doc_search;
 pub mod docs;
+pub mod drafts;
 pub mod labels;
 pub mod layout;
+pub mod line_length;
+mod neighbours;
 mod note;
 pub mod outcome;
+pub mod related;
 pub mod render;
 pub mod reply;
+mod rewrite;
 pub mod skip;
 pub mod suggest;
 
@@ -31,11 +40,18 @@ pub struct Change {
     pub title: String,
     pub description: String,
     pub branch: String,
+    /// The branch that it is to be merged into.
+    pub base: String,
+    /// The table of files that `describe` has left in the description.
+    pub walkthrough: String,
     pub commits: Vec<String>,
     pub tickets: Vec<Ticket>,
     /// `None` for a diff file, and for uncommitted work.
     pub commit: Option<String>,
     pub files: Vec<ChangedFile>,
+    /// Deleted, or only renamed. They have no line to comment on.
+    pub gone: Vec<ChangedFile>,
+    pub background: background::Background,
     pub left_out: Vec<LeftOut>,
 }
 
@@ -97,6 +113,16 @@ impl ChangedFile {
         }
     }
 
+    /// One that is deleted, or only renamed.
+    pub fn gone(diff: FileDiff) -> Self {
+        Self {
+            whole: true,
+            text: Text::absent(),
+            hunks: diff.hunks.clone(),
+            diff,
+        }
+    }
+
     pub fn path(&self) -> &RepoPath {
         &self.diff.path
     }
@@ -136,6 +162,14 @@ impl ChangedFile {
         if self.diff.status == FileStatus::Added {
             return Some(Text::absent());
         }
+        if self.diff.status == FileStatus::Deleted {
+            let lines = self.diff.hunks.iter().flat_map(|hunk| &hunk.lines);
+            return Some(Text::new(
+                lines
+                    .map(|line| line.text.replace('\r', " ") + "\n")
+                    .collect::<String>(),
+            ));
+        }
         let mut lines = self.text.all_lines();
         for hunk in self.diff.hunks.iter().rev() {
             let old = hunk
@@ -148,6 +182,15 @@ impl ChangedFile {
             lines.splice(range, old);
         }
         self.text.with_lines(&lines).ok()
+    }
+
+    /// Whether the diff removes all of these lines of the old file, in one hunk.
+    pub fn removes(&self, lines: &RangeInclusive<usize>) -> bool {
+        let removed = |line: &&diff::Line| {
+            line.new.is_none() && line.old.is_some_and(|old| lines.contains(&old))
+        };
+        let mut hunks = self.diff.hunks.iter();
+        hunks.any(|hunk| hunk.lines.iter().filter(removed).count() == lines.clone().count())
     }
 
     /// A line's number before the change, if the diff shows that it was there.

@@ -1,13 +1,16 @@
 //! What one run of a pipeline came to, and the same as Markdown.
 
+use itertools::Itertools;
+
 use super::assess::Review;
 use super::command::Pipeline;
+use super::concerns::{Concern, Earlier};
 use super::describe::Description;
 use super::doc_search::Section;
 use super::labels::Labelling;
-use super::{LeftOut, Note, NoteKind, render};
+use super::{Change, LeftOut, Note, NoteKind, render};
 use crate::domain::text::markdown::{code_span, fitted, folded, inline, paragraphs, sanitize};
-use crate::domain::text::{clip, non_empty};
+use crate::domain::text::{clip, count, non_empty};
 
 #[derive(Clone, Debug)]
 pub struct PipelineResult {
@@ -24,6 +27,11 @@ pub struct PipelineResult {
     pub dropped: Vec<String>,
     /// The commit that an incremental review starts from.
     pub since: Option<String>,
+    pub earlier: Option<Earlier>,
+    /// The linters that could not run on the change.
+    pub failed_tools: Vec<String>,
+    /// What the model was not shown beside the diff.
+    pub context_left_out: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -50,12 +58,91 @@ impl PipelineResult {
             left_out: Vec::new(),
             dropped: Vec::new(),
             since: None,
+            earlier: None,
+            failed_tools: Vec::new(),
+            context_left_out: Vec::new(),
         }
     }
 
     /// Whether an incremental review may go on from here.
     pub fn is_complete(&self) -> bool {
         !self.left_out.iter().any(|file| file.pending)
+    }
+
+    /// Those of an earlier review that still stand, and those of these notes.
+    pub fn concerns<'a>(
+        &self,
+        notes: impl IntoIterator<Item = &'a Note>,
+        change: &Change,
+    ) -> Vec<Concern> {
+        let mut all = Vec::new();
+        if let Some(words) = self
+            .review
+            .as_ref()
+            .and_then(|review| review.security_concerns.as_ref())
+            && !words.is_empty()
+        {
+            all.push(Concern::security(words));
+        }
+        all.extend(
+            self.earlier
+                .iter()
+                .flat_map(|earlier| earlier.standing.clone()),
+        );
+        all.extend(
+            notes
+                .into_iter()
+                .filter_map(|note| Concern::of(note, change)),
+        );
+        all.into_iter()
+            .unique_by(|it| (it.title.clone(), it.path.clone()))
+            .collect()
+    }
+
+    /// Why a review fails `--check`. Files that another run could read have not passed.
+    pub fn objections(&self) -> Option<String> {
+        let notes = |kind| self.notes.iter().filter(|note| note.kind == kind).count();
+        let security = self
+            .review
+            .as_ref()
+            .and_then(|review| review.security_concerns.as_ref());
+        let counts = [
+            (
+                usize::from(security.is_some_and(|words| !words.is_empty())),
+                "security concern",
+            ),
+            (notes(NoteKind::Issue), "key issue"),
+            (notes(NoteKind::Finding), "new finding"),
+            (
+                self.earlier
+                    .as_ref()
+                    .map_or(0, |earlier| earlier.standing.len()),
+                "earlier concern",
+            ),
+            (
+                self.left_out.iter().filter(|file| file.pending).count(),
+                "unread file",
+            ),
+            (self.failed_tools.len(), "failed tool"),
+        ];
+        let found = counts.into_iter().filter(|(number, _)| *number > 0);
+        non_empty(found.map(|(number, noun)| count(number, noun)).join(", "))
+    }
+
+    /// Whether all that it says is that there is nothing.
+    pub fn is_blank(&self) -> bool {
+        let is_complete_and_empty =
+            self.pipeline.makes_edits() && self.notes.is_empty() && self.is_complete();
+        self.idle.is_some() || is_complete_and_empty
+    }
+
+    /// Without the lines that only say that there is nothing.
+    pub fn for_posting(&self) -> Self {
+        let mut short = self.clone();
+        if let Some(review) = &mut short.review {
+            review.security_concerns.take_if(|words| words.is_empty());
+        }
+        short
     }
 
     pub fn title(&self) -> String {
@@ -106,6 +193,7 @@ impl PipelineResult {
         });
         let parts = [
             self.idle.as_deref().map(inline),
+            self.earlier.as_ref().map(Earlier::markdown),
             self.review.as_ref().map(Review::markdown),
             self.description.as_ref().map(Description::markdown),
             answer,
@@ -152,6 +240,13 @@ impl PipelineResult {
                 code_span(&note.place())
             )
         };
+        // They are ranked, so each label stands where its best suggestion does.
+        let labels: Vec<_> = of_sort(NoteKind::Suggestion)
+            .map(|note| &note.signal.rule)
+            .unique()
+            .collect();
+        let by_label = of_sort(NoteKind::Suggestion)
+            .sorted_by_key(|note| labels.iter().position(|label| **label == note.signal.rule));
         let suggestions = match of_sort(NoteKind::Suggestion).next() {
             None if self.pipeline.makes_edits() && self.idle.is_none() => {
                 "Nothing to suggest.".to_owned()
@@ -164,7 +259,7 @@ impl PipelineResult {
             ),
             Some(_) => format!(
                 "| Kind | Suggestion | Place | Score | Verdict |\n|---|---|---|--:|---|\n{}\n\n{}",
-                fitted(of_sort(NoteKind::Suggestion).map(row), "\n", 10_000),
+                fitted(by_label.map(row), "\n", 10_000),
                 folded(
                     "Each one in full",
                     &fitted(
@@ -187,6 +282,7 @@ impl PipelineResult {
             section("New findings of the linters", NoteKind::Finding, 8_000),
             suggestions,
             render::left_out(&self.left_out),
+            render::context_left_out(&self.context_left_out),
         ])
     }
 }

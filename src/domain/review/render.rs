@@ -22,6 +22,18 @@ pub fn left_out(all: &[LeftOut]) -> String {
     )
 }
 
+/// Names what the model would have been shown beside the diff.
+pub fn context_left_out(all: &[String]) -> String {
+    if all.is_empty() {
+        return String::new();
+    }
+    let lines = all.iter().map(|what| format!("- {}", inline(what)));
+    folded(
+        &format!("Context left out ({})", all.len()),
+        &fitted(lines, "\n", 2_000),
+    )
+}
+
 impl Note {
     /// "score 8/10; verified (ruff: nothing new)".
     pub fn evidence_line(&self) -> String {

@@ -5,6 +5,7 @@ use regex::regex;
 use serde_json::Value;
 
 use crate::domain::text::escape::one_line;
+use crate::domain::text::markdown::{fences_pair_up, is_bare_fence};
 use crate::domain::text::{clip, indent_of};
 
 /// A line that starts a field: what leads it, its name, and the rest.
@@ -28,7 +29,7 @@ fn is_top_level(name: &str) -> bool {
 
 /// The reply's data, with keys in lower case and blanks in them as `_`.
 pub fn read(answer: &str) -> Result<Value, String> {
-    let body = unfenced(answer);
+    let body = unfenced(answer)?;
     let start = body.trim_start();
     let value = if start.starts_with(['{', '[']) {
         // What follows the value is the model's chatter.
@@ -53,7 +54,7 @@ pub fn read(answer: &str) -> Result<Value, String> {
 }
 
 /// The data without the fence and the prose around it. Fences inside it stay.
-fn unfenced(answer: &str) -> String {
+fn unfenced(answer: &str) -> Result<String, String> {
     let lines: Vec<&str> = answer.lines().collect();
     let is_data = |line: &str| {
         line.starts_with(['{', '['])
@@ -68,17 +69,67 @@ fn unfenced(answer: &str) -> String {
         .unwrap_or(0);
     let fenced = lines.get(first).is_some_and(|line| opens(line));
     let body = &lines[first + usize::from(fenced)..];
-    // A diagram's own fence may stand at column 0 too.
-    let mut inner = false;
-    let closes = |line: &&str| {
-        let is_fence = line.starts_with("```");
-        let bare = line.trim().trim_matches('`').is_empty();
-        let closes = is_fence && bare && !inner;
-        inner = if is_fence { !bare } else { inner };
-        closes
+    let mark = if fenced {
+        lines[first].trim().trim_end_matches(char::is_alphabetic)
+    } else {
+        "```"
     };
-    let end = body.iter().position(closes).unwrap_or(body.len());
-    body[..end].join("\n")
+    Ok(body[..closing_fence(body, mark, fenced)?].join("\n"))
+}
+
+/// The line at which the data ends. A field that is not indented may hold fences at column 0 too.
+fn closing_fence(body: &[&str], mark: &str, fenced: bool) -> Result<usize, String> {
+    let mut in_inner_block = false;
+    let mut open_field = None;
+    for (index, line) in body.iter().enumerate() {
+        if let Some((_, name, rest)) = field(line)
+            && is_top_level(name)
+            && !in_inner_block
+        {
+            open_field = if rest.starts_with(['|', '>']) {
+                Some((name, index))
+            } else {
+                None
+            };
+        }
+        if !line.starts_with(mark) {
+            continue;
+        }
+        if !is_bare_fence(line) || in_inner_block {
+            in_inner_block = !is_bare_fence(line);
+            continue;
+        }
+        let Some((name, start)) = open_field else {
+            return Ok(index);
+        };
+        let at_margin = body[start + 1..=index]
+            .iter()
+            .find(|line| !line.is_empty())
+            .is_some_and(|line| indent_of(line).is_empty());
+        let later = body[index + 1..].iter().any(|line| line.starts_with(mark));
+        if !later || !(at_margin || name.ends_with("code")) {
+            return Ok(index);
+        }
+        let filled = body
+            .iter()
+            .rposition(|line| !line.trim().is_empty())
+            .unwrap_or(index);
+        let end = if fenced { filled } else { body.len() };
+        let inner = body[index..end]
+            .iter()
+            .copied()
+            .filter(|line| line.starts_with(mark));
+        if (!fenced || is_bare_fence(body[filled])) && fences_pair_up(inner) {
+            return Ok(end);
+        }
+        if at_margin {
+            return Err(format!(
+                "`{name}` holds a fence and is not indented, so its end is in doubt"
+            ));
+        }
+        return Ok(index);
+    }
+    Ok(body.len())
 }
 
 /// Turns block scalars and risky plain ones into quoted strings. YAML's own rules would drop a
@@ -294,6 +345,18 @@ mod tests {
                 "```yaml\nchanges_diagram: |\n```mermaid\nflowchart LR\n```\ntitle: t\n```",
                 json!({"changes_diagram": "```mermaid\nflowchart LR\n```", "title": "t"}),
             ),
+            (
+                "```yaml\n- improved_code: |\nA = '''\n```\nrun\n```\n'''\n  label: a\n```\n",
+                json!([{"improved_code": "A = '''\n```\nrun\n```\n'''", "label": "a"}]),
+            ),
+            (
+                "````yaml\n- improved_code: |\n```\nrun\n```\n````\nDone.",
+                json!([{"improved_code": "```\nrun\n```"}]),
+            ),
+            (
+                "```yaml\n- improved_code: |\n    a\n```\nSo:\n```python\nb\n```",
+                json!([{"improved_code": "a"}]),
+            ),
         ];
         for (reply, expected) in cases {
             assert_eq!(read(reply), Ok(expected), "{reply}");
@@ -308,6 +371,8 @@ mod tests {
             "Looks good to me!",
             "",
             "- improved_code: if a:\n    b",
+            "```yaml\n- improved_code: |\na\n```\nb\n```\nc\n```\nDone.",
+            "```yaml\n- improved_code: |\n    a\n```\n    b\n```\n    c\n```",
         ] {
             assert!(read(reply).is_err(), "{reply}");
         }

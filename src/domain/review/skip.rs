@@ -5,10 +5,11 @@ use regex::{RegexSet, regex};
 
 use super::ChangedFile;
 use super::diff::{FileDiff, FileStatus};
-use crate::domain::text::Text;
+use crate::domain::text::{RepoPath, Text};
 
 pub const SECRET: &str = "may hold secrets";
 
+#[derive(Default)]
 pub struct Rules {
     globs: GlobSet,
     patterns: RegexSet,
@@ -55,24 +56,39 @@ impl Rules {
         })
     }
 
-    /// What the diff alone shows.
-    pub fn reason(&self, file: &FileDiff) -> Option<String> {
-        let path = file.path.as_str();
-        let name = file.path.file_name();
+    /// Whether a model may be shown a file that the change does not touch.
+    pub fn allows(&self, path: &RepoPath) -> bool {
+        self.by_name(path).is_none()
+    }
+
+    fn by_name(&self, file: &RepoPath) -> Option<&'static str> {
+        let path = file.as_str();
+        let name = file.file_name();
         let generated = regex!(
             r"(?x-u) (\.lock|\.lockb|-lock\.(json|yaml)|\.min\.(js|css)|\.(js|css)\.map|\.pb\.(go|cc|h)|_pb2(_grpc)?\.pyi?|[._]generated\.\w+|\.g\.dart)$
             | (^|/)(go\.sum$|npm-shrinkwrap\.json$|node_modules/)"
         );
         let secret = name == ".env"
             || name.starts_with(".env.")
-            || matches!(file.path.extension(), "env" | "pem" | "key" | "p12")
+            || matches!(file.extension(), "env" | "pem" | "key" | "p12")
             || name.starts_with("id_rsa");
+        if self.globs.is_match(path) || self.patterns.is_match(path) {
+            Some("ignored by the settings")
+        } else if generated.is_match(path) || self.generated.is_match(path) {
+            Some("generated")
+        } else if secret {
+            Some(SECRET)
+        } else {
+            None
+        }
+    }
+
+    /// What the diff alone shows.
+    pub fn reason(&self, file: &FileDiff) -> Option<String> {
+        if let Some(reason) = self.by_name(&file.path) {
+            return Some(reason.to_owned());
+        }
         let reason = match &file.old_path {
-            _ if self.globs.is_match(path) || self.patterns.is_match(path) => {
-                "ignored by the settings"
-            }
-            _ if generated.is_match(path) || self.generated.is_match(path) => "generated",
-            _ if secret => SECRET,
             _ if file.status == FileStatus::Deleted => "deleted",
             _ if file.binary => "binary",
             _ if file.special => "a link or a submodule",

@@ -91,6 +91,22 @@ pub fn fenced(info: &str, code: &str) -> String {
     )
 }
 
+pub fn is_fence(line: &str) -> bool {
+    regex!(r"^\s*(`{3,}[^`]*|~{3,}.*)$").is_match(line)
+}
+
+/// Whether a fence can close a block: it names no language.
+pub fn is_bare_fence(line: &str) -> bool {
+    regex!(r"^\s*(`{3,}|~{3,})\s*$").is_match(line)
+}
+
+/// Whether every fenced block that these lines open is closed in them.
+pub fn fences_pair_up<'a>(lines: impl IntoIterator<Item = &'a str>) -> bool {
+    let fences: Vec<&str> = lines.into_iter().filter(|line| is_fence(line)).collect();
+    let (pairs, odd) = fences.as_chunks();
+    odd.is_empty() && pairs.iter().all(|[_, close]| is_bare_fence(close))
+}
+
 /// A hidden line that says what one of our comments is.
 pub fn marker(kind: &str, detail: &str) -> String {
     format!("<!-- fixdeck:{} -->", [kind, detail].join(" ").trim_end())

@@ -48,6 +48,15 @@ impl RepoPath {
         self.file_name().rsplit_once('.').map_or("", |(_, e)| e)
     }
 
+    /// Whether it is a page of prose, in which a fence is a fence.
+    pub fn is_prose(&self) -> bool {
+        let extension = self.extension().to_lowercase();
+        matches!(
+            extension.as_str(),
+            "md" | "mdx" | "markdown" | "rst" | "txt"
+        )
+    }
+
     pub fn is_in(&self, folder: &str) -> bool {
         folder.is_empty()
             || self

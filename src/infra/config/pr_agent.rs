@@ -50,6 +50,17 @@ const SAME: &[(&str, &str)] = &[
         "describe.as_comment",
     ),
     ("pr_description.use_description_markers", "describe.markers"),
+    (
+        "pr_description.publish_description_as_comment_persistent",
+        "describe.persistent",
+    ),
+    (
+        "pr_description.final_update_message",
+        "describe.update_notice",
+    ),
+    ("pr_description.enable_help_text", "pull.help_text"),
+    ("pr_reviewer.enable_help_text", "pull.help_text"),
+    ("pr_code_suggestions.enable_help_text", "pull.help_text"),
     ("pr_description.publish_labels", "describe.labels"),
     ("pr_description.extra_instructions", "describe.instructions"),
     (
@@ -175,6 +186,13 @@ fn ours(
             Some(Vec::new())
         }
         "config.enable_custom_labels" => Some(Vec::new()),
+        "pr_code_suggestions.decouple_hunks" => {
+            one("improve.plain_hunks", (!value.as_bool()?).into())
+        }
+        "pr_description.inline_file_summary" => one(
+            "describe.inline_files",
+            (value.as_bool() != Some(false)).into(),
+        ),
         "ignore.glob" => one("pull.ignore", listed().into()),
         "ignore.regex" => one("pull.ignore_regex", listed().into()),
         "pr_code_suggestions.commitable_code_suggestions"

@@ -17,6 +17,10 @@ pub struct Pull {
     /// The model's window: one request and its reply.
     pub context_tokens: u64,
     pub max_chunks: NonZeroUsize,
+    /// The most tokens of one request that go to what is shown beside the diff.
+    pub background_tokens: u64,
+    /// Whether a posted comment lists the slash commands.
+    pub help_text: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -32,6 +36,8 @@ pub struct Review {
     pub max_issues: usize,
     /// Whether key issues are posted on their lines too.
     pub inline: bool,
+    /// Whether the workbench asks for suggested edits too.
+    pub suggestions: bool,
     pub effort_label: bool,
     pub security_label: bool,
     pub persistent: bool,
@@ -48,6 +54,13 @@ pub struct Describe {
     pub as_comment: bool,
     /// Whether only a description that has markers is written to.
     pub markers: bool,
+    pub icons: bool,
+    /// Whether each file's summary is posted on its first changed line too.
+    pub inline_files: bool,
+    /// Whether a comment says that the description has changed.
+    pub update_notice: bool,
+    /// With `as_comment`, whether one comment is updated in place.
+    pub persistent: bool,
     pub labels: bool,
     pub instructions: String,
 }
@@ -59,6 +72,8 @@ pub struct Improve {
     pub max: usize,
     pub min_score: u8,
     pub only_problems: bool,
+    /// Whether the model reads a unified diff, with no line numbers.
+    pub plain_hunks: bool,
     pub publish: Placement,
     /// With `both`, the least score of an inline suggestion.
     pub inline_score: u8,

@@ -11,8 +11,9 @@ use serde_json::Value;
 use super::client::Client;
 use super::delivery::WebhookHeaders;
 use super::hook::Trigger;
-use super::pull::{Draft, Inline, PullRequest, Summary};
+use super::pull::{CommitState, Draft, Inline, PullRequest, Summary};
 use super::{Forge, gitea::Gitea, github::GitHub, gitlab::GitLab};
+use crate::domain::review::conversation::{Stance, Thread};
 use crate::domain::review::diff::FileDiff;
 use crate::domain::text::RepoPath;
 use crate::infra::config::ForgeKind;
@@ -57,6 +58,8 @@ pub struct ForgeFacts {
     pub page_size: &'static str,
     /// The route of the repository's pull requests.
     pub pulls_route: &'static str,
+    /// What it calls a pull request that is open.
+    pub open_state: &'static str,
     /// The folder of `refs/` in which pull requests' commits are kept.
     pub ref_folder: &'static str,
     /// What a draft's title begins with.
@@ -95,8 +98,6 @@ pub trait ForgeApi: Sync {
     fn repo_route(&self, repo: &str) -> String;
     fn conversation_route(&self, number: u64) -> String;
     fn comment_route(&self, number: u64, id: u64) -> String;
-    /// `thread` is encoded already.
-    fn reply_route(&self, number: u64, thread: &str) -> String;
     fn content_route(&self, path: &RepoPath, at: &str) -> String;
 
     fn read_pull(&self, pull: &Value) -> Option<PullRequest>;
@@ -109,6 +110,17 @@ pub trait ForgeApi: Sync {
     /// The entries of a commit's tree, at every depth.
     async fn tree(&self, client: &Client, at: &str) -> Result<Vec<Value>>;
 
+    async fn threads(&self, client: &Client, pull: &PullRequest) -> Result<Vec<Thread>>;
+    /// The route and the body of the request that answers in a thread.
+    fn new_reply(&self, pull: &PullRequest, thread: &str, body: &str) -> (String, Value);
+    fn status_word(&self, state: CommitState) -> &'static str {
+        match state {
+            CommitState::Passed => "success",
+            CommitState::Failed => "failure",
+            CommitState::CouldNotRun => "error",
+        }
+    }
+
     /// Reviews, and comments on lines. Ours are all among them.
     async fn review_comments(&self, forge: &Forge, number: u64) -> Result<Vec<Value>>;
     async fn post_review(
@@ -117,6 +129,7 @@ pub trait ForgeApi: Sync {
         pull: &PullRequest,
         inline: &[Inline],
         summary: Summary<'_>,
+        stance: Stance,
     ) -> Result<()>;
     fn suggestion_fence(&self, _lines: &RangeInclusive<usize>) -> String {
         "suggestion".to_owned()

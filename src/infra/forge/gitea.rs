@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use async_trait::async_trait;
+use futures::{StreamExt, TryStreamExt};
 use http::{HeaderMap, Method};
 use octocrab::models::webhook_events::verify_signature;
 use regex::regex;
@@ -13,7 +14,8 @@ use super::delivery::{WebhookHeaders, header};
 use super::github::{self, GitHub};
 use super::hook::Trigger;
 use super::pull::{Draft, Inline, PullRequest, Summary};
-use super::{Forge, MAX_BODY};
+use super::{Forge, MAX_BODY, threads};
+use crate::domain::review::conversation::{Side, Stance, Thread};
 use crate::domain::review::diff::{self, FileDiff};
 use crate::domain::text::{RepoPath, clip};
 use crate::infra::git::remote::Address;
@@ -69,9 +71,55 @@ impl ForgeApi for Gitea {
         GitHub.comment_route(number, id)
     }
 
-    /// The API has no threads, so a reply is a comment.
-    fn reply_route(&self, number: u64, _thread: &str) -> String {
-        self.conversation_route(number)
+    /// The API has no threads. Gitea shows the comments on one line together, so a reply is a review
+    /// with one comment there.
+    fn new_reply(&self, pull: &PullRequest, thread: &str, body: &str) -> (String, Value) {
+        let Ok((path, new, old)) = serde_json::from_str::<(String, u64, u64)>(thread) else {
+            return (self.conversation_route(pull.number), json!({"body": body}));
+        };
+        let review = json!({
+            "commit_id": pull.head.commit,
+            "event": "COMMENT",
+            "body": "",
+            "comments": [{"path": path, "body": body, "new_position": new, "old_position": old}],
+        });
+        (format!("pulls/{}/reviews", pull.number), review)
+    }
+
+    async fn threads(&self, client: &Client, pull: &PullRequest) -> Result<Vec<Thread>> {
+        let number = pull.number;
+        let conversation = self.conversation_route(number);
+        let (comments, reviews) =
+            tokio::try_join!(client.list(&conversation), github::reviews(client, number))?;
+        let mut all = threads::alone(comments.iter().chain(&reviews));
+        let mut reads = Vec::new();
+        for review in &reviews {
+            if review["comments_count"] != 0 && review["state"] != "PENDING" {
+                let route = format!("pulls/{number}/reviews/{}/comments", review["id"]);
+                reads.push(async move { client.list(&route).await });
+            }
+        }
+        let on_lines: Vec<Value> = futures::stream::iter(reads)
+            .buffered(4)
+            .try_concat()
+            .await?;
+        for comment in &on_lines {
+            let [new, old] = ["position", "original_position"].map(|side| &comment[side]);
+            let id = json!([
+                comment["path"],
+                new.as_u64().unwrap_or(0),
+                old.as_u64().unwrap_or(0)
+            ]);
+            let place = threads::place(&comment["path"], new, old);
+            threads::join(
+                &mut all,
+                id.to_string(),
+                place,
+                comment["resolver"].is_object(),
+                comment,
+            );
+        }
+        Ok(all)
     }
 
     fn content_route(&self, path: &RepoPath, at: &str) -> String {
@@ -117,9 +165,16 @@ impl ForgeApi for Gitea {
         pull: &PullRequest,
         inline: &[Inline],
         summary: Summary<'_>,
+        stance: Stance,
     ) -> Result<()> {
         let comments = inline.iter().map(line_comment).collect();
-        github::post_whole_review(&forge.client, pull, comments, summary).await
+        // With GitHub's word for approving, Gitea leaves the review pending.
+        let event = match stance {
+            Stance::Comment => "COMMENT",
+            Stance::Approve => "APPROVED",
+            Stance::RequestChanges => "REQUEST_CHANGES",
+        };
+        github::post_whole_review(&forge.client, pull, comments, summary, event).await
     }
 
     /// GitHub creates a label that it does not know, and Gitea drops it.
@@ -169,10 +224,16 @@ impl ForgeApi for Gitea {
                 format!("sha256={hex}")
             }
         };
+        // A redelivery gets a new id, but the bodies of two reviews' events may be the same.
+        let is_review = header(headers, "x-gitea-event-type")
+            .is_some_and(|kind| kind.starts_with("pull_request_review"));
         Some(WebhookHeaders {
             event,
-            // A redelivery gets a new id.
-            id: None,
+            id: if is_review {
+                header(headers, "x-gitea-delivery")
+            } else {
+                None
+            },
             knows_secret: verify_signature(&signature, secret, body).is_ok(),
         })
     }
@@ -184,9 +245,13 @@ impl ForgeApi for Gitea {
 
 /// Gitea takes GitHub's fields too, and then puts the comment on no line.
 fn line_comment(comment: &Inline) -> Value {
+    let position = match comment.side {
+        Side::Old => "old_position",
+        Side::New => "new_position",
+    };
     json!({
         "path": comment.path,
         "body": clip(&comment.body, MAX_BODY),
-        "new_position": comment.lines.end(),
+        position: comment.lines.end(),
     })
 }

@@ -14,7 +14,8 @@ use super::client::{Client, encode, found, is_invalid};
 use super::delivery::{WebhookHeaders, header};
 use super::hook::{self, Cause, Trigger};
 use super::pull::{self, Draft, Inline, PullRef, PullRequest, PullState, Summary, string};
-use super::{Forge, MAX_BODY};
+use super::{Forge, MAX_BODY, threads};
+use crate::domain::review::conversation::{Side, Stance, Thread};
 use crate::domain::review::diff::{FileDiff, FileStatus};
 use crate::domain::text::{RepoPath, clip};
 use crate::infra::git::remote::Address;
@@ -32,6 +33,7 @@ pub const FACTS: ForgeFacts = ForgeFacts {
     max_repo_parts: 2,
     page_size: "per_page=100",
     pulls_route: "pulls",
+    open_state: "open",
     ref_folder: "pull",
     draft_prefix: "",
     body_field: "body",
@@ -104,8 +106,39 @@ impl ForgeApi for GitHub {
         format!("issues/comments/{id}")
     }
 
-    fn reply_route(&self, number: u64, thread: &str) -> String {
-        format!("pulls/{number}/comments/{thread}/replies")
+    fn new_reply(&self, pull: &PullRequest, thread: &str, body: &str) -> (String, Value) {
+        let route = format!("pulls/{}/comments/{}/replies", pull.number, encode(thread));
+        (route, json!({"body": body}))
+    }
+
+    /// The REST API does not say whether a thread is resolved.
+    async fn threads(&self, client: &Client, pull: &PullRequest) -> Result<Vec<Thread>> {
+        let conversation = self.conversation_route(pull.number);
+        let on_lines = format!("pulls/{}/comments", pull.number);
+        let (comments, reviews, on_lines) = tokio::try_join!(
+            client.list(&conversation),
+            reviews(client, pull.number),
+            client.list(&on_lines)
+        )?;
+        let mut all = threads::alone(comments.iter().chain(&reviews));
+        for comment in &on_lines {
+            let first = comment["in_reply_to_id"]
+                .as_u64()
+                .or(comment["id"].as_u64());
+            let place = if comment["side"] == "LEFT" {
+                threads::place(&comment["path"], &Value::Null, &comment["line"])
+            } else {
+                threads::place(&comment["path"], &comment["line"], &Value::Null)
+            };
+            threads::join(
+                &mut all,
+                first.unwrap_or(0).to_string(),
+                place,
+                false,
+                comment,
+            );
+        }
+        Ok(all)
     }
 
     fn content_route(&self, path: &RepoPath, at: &str) -> String {
@@ -121,6 +154,8 @@ impl ForgeApi for GitHub {
             html_url: string(&pull["html_url"])?,
             title: string(&pull["title"]),
             body: string(&pull["body"]),
+            author: string(&pull["user"]["login"]).unwrap_or_default(),
+            is_draft: pull["draft"] == true || is_wip(&pull["title"]),
             // A fork that has been deleted has no name, and is a fork still.
             from_fork: head.repo != base.repo,
             head,
@@ -180,9 +215,15 @@ impl ForgeApi for GitHub {
         pull: &PullRequest,
         inline: &[Inline],
         summary: Summary<'_>,
+        stance: Stance,
     ) -> Result<()> {
         let comments = inline.iter().map(line_comment).collect();
-        post_whole_review(&forge.client, pull, comments, summary).await
+        let event = match stance {
+            Stance::Comment => "COMMENT",
+            Stance::Approve => "APPROVE",
+            Stance::RequestChanges => "REQUEST_CHANGES",
+        };
+        post_whole_review(&forge.client, pull, comments, summary, event).await
     }
 
     async fn add_labels(&self, client: &Client, number: u64, labels: &[String]) -> Result<()> {
@@ -236,6 +277,11 @@ impl ForgeApi for GitHub {
                 "issue_comment" | "pull_request_comment" | "pull_request_review_comment",
                 "created",
             ) => Cause::Comment(read_comment_event(event, payload)?),
+            // Gitea's, which does not say what was written on the lines.
+            (_, "reviewed") => Cause::Reviewed {
+                author: string(&payload["sender"]["login"])?,
+                body: string(&payload["review"]["content"]).unwrap_or_default(),
+            },
             _ => return None,
         };
         let numbers = [pull, &payload["issue"], payload].map(|holder| &holder["number"]);
@@ -297,15 +343,19 @@ pub async fn reviews(client: &Client, number: u64) -> Result<Vec<Value>> {
 }
 
 fn line_comment(comment: &Inline) -> Value {
+    let side = match comment.side {
+        Side::Old => "LEFT",
+        Side::New => "RIGHT",
+    };
     let mut placed = json!({
         "path": comment.path,
         "body": clip(&comment.body, MAX_BODY),
         "line": comment.lines.end(),
-        "side": "RIGHT",
+        "side": side,
     });
     if comment.lines.start() < comment.lines.end() {
         placed["start_line"] = json!(comment.lines.start());
-        placed["start_side"] = json!("RIGHT");
+        placed["start_side"] = json!(side);
     }
     placed
 }
@@ -316,12 +366,13 @@ pub async fn post_whole_review(
     pull: &PullRequest,
     comments: Vec<Value>,
     summary: Summary<'_>,
+    event: &str,
 ) -> Result<()> {
     let route = format!("pulls/{}/reviews", pull.number);
     let review = |comments: &[Value], unplaced: &[usize]| {
         json!({
             "commit_id": pull.head.commit,
-            "event": "COMMENT",
+            "event": event,
             "body": clip(&summary(unplaced), MAX_BODY),
             "comments": comments,
         })
@@ -357,6 +408,7 @@ fn read_comment_event(event: &str, payload: &Value) -> Option<hook::Comment> {
         author: string(&comment["user"]["login"])?,
         author_id: 0,
         vouched: matches!(association, Some("OWNER" | "COLLABORATOR")),
+        id: None,
         thread: None,
         selected: None,
     };

@@ -8,14 +8,17 @@ use http::{HeaderMap, Method};
 use regex::regex;
 use serde_json::{Value, json};
 
-use super::Forge;
 use super::api::{ForgeApi, ForgeFacts, Location};
 use super::client::{Client, encode, found, is_invalid};
 use super::delivery::{WebhookHeaders, header};
 use super::hook::{self, Cause, Trigger};
-use super::pull::{self, Draft, Inline, PullRef, PullRequest, PullState, Summary, string};
+use super::pull::{
+    self, CommitState, Draft, Inline, PullRef, PullRequest, PullState, Summary, string,
+};
+use super::{Forge, threads};
+use crate::domain::review::conversation::{Side, Stance, Thread};
 use crate::domain::review::diff::{FileDiff, FileStatus};
-use crate::domain::text::RepoPath;
+use crate::domain::text::{RepoPath, markdown};
 use crate::infra::git::remote::Address;
 
 pub struct GitLab;
@@ -30,6 +33,7 @@ const FACTS: ForgeFacts = ForgeFacts {
     max_repo_parts: 20,
     page_size: "per_page=100",
     pulls_route: "merge_requests",
+    open_state: "opened",
     ref_folder: "merge-requests",
     draft_prefix: "Draft: ",
     body_field: "description",
@@ -85,8 +89,41 @@ impl ForgeApi for GitLab {
         format!("merge_requests/{number}/notes/{id}")
     }
 
-    fn reply_route(&self, number: u64, thread: &str) -> String {
-        format!("merge_requests/{number}/discussions/{thread}/notes")
+    fn new_reply(&self, pull: &PullRequest, thread: &str, body: &str) -> (String, Value) {
+        let route = format!(
+            "merge_requests/{}/discussions/{}/notes",
+            pull.number,
+            encode(thread)
+        );
+        (route, json!({"body": body}))
+    }
+
+    async fn threads(&self, client: &Client, pull: &PullRequest) -> Result<Vec<Thread>> {
+        let mut all = Vec::new();
+        for discussion in client
+            .list(&format!("merge_requests/{}/discussions", pull.number))
+            .await?
+        {
+            let id = string(&discussion["id"]).unwrap_or_default();
+            for note in discussion["notes"].as_array().into_iter().flatten() {
+                if note["system"] == true {
+                    continue;
+                }
+                let at = &note["position"];
+                let place = threads::place(&at["new_path"], &at["new_line"], &at["old_line"]);
+                let mut note = note.clone();
+                note["html_url"] = format!("{}#note_{}", pull.html_url, note["id"]).into();
+                threads::join(&mut all, id.clone(), place, note["resolved"] == true, &note);
+            }
+        }
+        Ok(all)
+    }
+
+    fn status_word(&self, state: CommitState) -> &'static str {
+        match state {
+            CommitState::Passed => "success",
+            CommitState::Failed | CommitState::CouldNotRun => "failed",
+        }
     }
 
     fn content_route(&self, path: &RepoPath, at: &str) -> String {
@@ -105,6 +142,8 @@ impl ForgeApi for GitLab {
             html_url,
             title: string(&pull["title"]),
             body: string(&pull["description"]),
+            author: string(&pull["author"]["username"]).unwrap_or_default(),
+            is_draft: pull["draft"] == true,
             head: read_ref(&pull["source_branch"], &pull["sha"]),
             base,
             from_fork: pull["source_project_id"] != pull["target_project_id"],
@@ -158,6 +197,7 @@ impl ForgeApi for GitLab {
         pull: &PullRequest,
         inline: &[Inline],
         summary: Summary<'_>,
+        stance: Stance,
     ) -> Result<()> {
         let route = format!("merge_requests/{}/discussions", pull.number);
         let mut unplaced = Vec::new();
@@ -169,7 +209,33 @@ impl ForgeApi for GitLab {
                 Err(error) => return Err(error),
             }
         }
-        forge.comment(pull.number, &summary(&unplaced)).await?;
+        let mut summary = summary(&unplaced);
+        if stance == Stance::RequestChanges {
+            summary += "\n\n**Changes requested.**";
+        }
+        if !markdown::plain(&summary).trim().is_empty() {
+            forge.comment(pull.number, &summary).await?;
+        }
+        let route = |action: &str| format!("merge_requests/{}/{action}", pull.number);
+        match stance {
+            Stance::Comment => {}
+            Stance::Approve => {
+                let reviewed = json!({"sha": pull.head.commit});
+                forge
+                    .client
+                    .send(Method::POST, &route("approve"), reviewed)
+                    .await?;
+            }
+            // The REST API cannot request changes, so the summary says it, and an approval goes.
+            Stance::RequestChanges => {
+                found(
+                    forge
+                        .client
+                        .send(Method::POST, &route("unapprove"), json!({}))
+                        .await,
+                )?;
+            }
+        }
         Ok(())
     }
 
@@ -281,8 +347,11 @@ fn new_thread(pull: &PullRequest, comment: &Inline) -> Value {
         "head_sha": pull.diff_refs["head_sha"],
         "old_path": comment.old_path,
         "new_path": comment.path,
-        "new_line": comment.lines.end(),
     });
+    match comment.side {
+        Side::Old => position["old_line"] = json!(comment.lines.end()),
+        Side::New => position["new_line"] = json!(comment.lines.end()),
+    }
     if let Some(line) = comment.old_line {
         position["old_line"] = json!(line);
     }
@@ -304,6 +373,7 @@ fn read_note_event(payload: &Value) -> Option<hook::Comment> {
         author: string(&user["username"])?,
         author_id: user["id"].as_u64().or(note["author_id"].as_u64())?,
         vouched: false,
+        id: None,
         thread,
         selected: hook::selected(&position["new_path"], first_line, &position["new_line"]),
     })

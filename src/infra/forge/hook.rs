@@ -24,6 +24,11 @@ pub enum Cause {
         draft: bool,
     },
     Comment(Comment),
+    /// A review was left. Its comments on lines have to be fetched.
+    Reviewed {
+        author: String,
+        body: String,
+    },
 }
 
 /// A comment that holds one of our commands.
@@ -34,6 +39,9 @@ pub struct Comment {
     pub author_id: u64,
     /// Whether the event says that its author is a collaborator.
     pub vouched: bool,
+    /// Of one that was fetched, so that it is answered once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<u64>,
     /// For a comment on some lines: its thread, and those lines.
     pub thread: Option<String>,
     pub selected: Option<Selected>,

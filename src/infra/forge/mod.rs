@@ -11,6 +11,7 @@ mod github;
 mod gitlab;
 pub mod hook;
 mod pull;
+mod threads;
 
 use std::ops::RangeInclusive;
 
@@ -20,20 +21,24 @@ use http::Method;
 use serde_json::{Value, json};
 
 use crate::domain::review::Ticket;
+use crate::domain::review::conversation::{Stance, Thread};
 use crate::domain::review::diff::FileDiff;
 use crate::domain::text::{RepoPath, Text, clip};
 use api::{ForgeApi, ForgeFacts};
 use client::{Client, encode, found, status_of};
-use pull::{Comment, Summary, string};
+use pull::{Summary, string};
 
 pub use config::ForgeConfig;
 pub use find::{Link, find};
-pub use pull::{Draft, Inline, PullRequest};
+pub use pull::{Comment, CommitState, Draft, Inline, PullRequest};
 
 /// GitHub's limits, in characters. The others' are no tighter.
 pub const MAX_BODY: usize = 65_536;
 const MAX_TITLE: usize = 250;
 const MAX_LABEL: usize = 50;
+const MAX_STATUS: usize = 139;
+/// The name of our commit status.
+const STATUS_NAME: &str = "fixdeck/review";
 
 pub struct Forge {
     api: &'static dyn ForgeApi,
@@ -168,6 +173,33 @@ impl Forge {
 
     pub async fn pull(&self, number: u64) -> Result<PullRequest> {
         self.read_pull(&self.client.get(&self.pull_route(number)).await?)
+    }
+
+    /// The newest first.
+    pub async fn open_pulls(&self) -> Result<Vec<PullRequest>> {
+        let facts = self.facts();
+        let mut all = self
+            .list_pulls(&format!("{}?state={}", facts.pulls_route, facts.open_state))
+            .await?;
+        all.sort_by_key(|pull| std::cmp::Reverse(pull.number));
+        Ok(all)
+    }
+
+    pub async fn set_status(
+        &self,
+        pull: &PullRequest,
+        state: CommitState,
+        words: &str,
+    ) -> Result<()> {
+        let body = json!({
+            "state": self.api.status_word(state),
+            "context": STATUS_NAME,
+            "description": clip(words, MAX_STATUS),
+            "target_url": pull.html_url,
+        });
+        let route = format!("statuses/{}", encode(&pull.head.commit));
+        self.client.send(Method::POST, &route, body).await?;
+        Ok(())
     }
 
     /// The open pull request from one of our branches.
@@ -305,10 +337,21 @@ impl Forge {
         self.client.delete(&route).await
     }
 
+    /// All that has been said, in the conversation, in reviews and on lines, oldest first.
+    pub async fn conversation(&self, pull: &PullRequest) -> Result<Vec<Thread>> {
+        let mut all = self.api.threads(&self.client, pull).await?;
+        for thread in &mut all {
+            thread
+                .remarks
+                .sort_by_key(|remark| (remark.created.clone(), remark.id));
+        }
+        all.sort_by_key(|thread| thread.remarks.first().map(|it| (it.created.clone(), it.id)));
+        Ok(all)
+    }
+
     /// Answers in a thread on some lines.
-    pub async fn reply(&self, number: u64, thread: &str, body: &str) -> Result<()> {
-        let route = self.api.reply_route(number, &encode(thread));
-        let body = comment_body(body);
+    pub async fn reply(&self, pull: &PullRequest, thread: &str, body: &str) -> Result<()> {
+        let (route, body) = self.api.new_reply(pull, thread, &clip(body, MAX_BODY));
         self.client.send(Method::POST, &route, body).await?;
         Ok(())
     }
@@ -324,8 +367,11 @@ impl Forge {
         pull: &PullRequest,
         inline: &[Inline],
         summary: Summary<'_>,
+        stance: Stance,
     ) -> Result<()> {
-        self.api.post_review(self, pull, inline, summary).await
+        self.api
+            .post_review(self, pull, inline, summary, stance)
+            .await
     }
 }
 

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde_json::Value;
 
+use crate::domain::review::conversation::Side;
 use crate::domain::review::diff::{self, FileDiff, FileStatus};
 use crate::domain::text::RepoPath;
 
@@ -13,6 +14,8 @@ pub struct PullRequest {
     pub html_url: String,
     pub title: Option<String>,
     pub body: Option<String>,
+    pub author: String,
+    pub is_draft: bool,
     pub head: PullRef,
     pub base: PullRef,
     pub from_fork: bool,
@@ -57,11 +60,19 @@ pub struct Comment {
     pub body: String,
 }
 
-/// A comment on lines of the new file, which lie in one hunk of the diff.
+#[derive(Clone, Copy, Debug)]
+pub enum CommitState {
+    Passed,
+    Failed,
+    CouldNotRun,
+}
+
+/// A comment on lines, which lie in one hunk of the diff.
 #[derive(Clone, Debug)]
 pub struct Inline {
     pub path: RepoPath,
     pub old_path: RepoPath,
+    pub side: Side,
     pub lines: RangeInclusive<usize>,
     /// The last line's number in the old file, if it was there.
     pub old_line: Option<usize>,

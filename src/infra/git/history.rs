@@ -118,8 +118,17 @@ impl Repo {
 
     /// Brings in the commits of these refs, and moves none of the user's.
     pub async fn fetch(&self, remote: &Remote, refs: &[&str]) -> Result<()> {
+        self.fetch_with(&["fetch"], remote, refs).await
+    }
+
+    /// The same with no history, for a repository of our own.
+    pub async fn fetch_tip(&self, remote: &Remote, name: &str) -> Result<()> {
+        self.fetch_with(&["fetch", "--depth=1"], remote, &[name])
+            .await
+    }
+
+    async fn fetch_with(&self, command: &[&str], remote: &Remote, refs: &[&str]) -> Result<()> {
         let args = [
-            "fetch",
             "-q",
             "--no-tags",
             "--no-write-fetch-head",
@@ -129,7 +138,7 @@ impl Repo {
             "--",
             &remote.name,
         ];
-        output(self.git_with(remote, &[&args, refs].concat())).await?;
+        output(self.git_with(remote, &[command, &args, refs].concat())).await?;
         Ok(())
     }
 

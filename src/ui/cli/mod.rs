@@ -6,6 +6,7 @@ mod common;
 mod deliver;
 mod outcome;
 mod progress;
+mod pulls;
 mod quarantine;
 mod review;
 mod runs;

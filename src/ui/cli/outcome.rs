@@ -9,7 +9,7 @@ use crate::domain::backlog::Decision;
 use crate::domain::review::command::Pipeline;
 use crate::domain::review::outcome::PipelineResult;
 use crate::domain::review::{Note, NoteKind};
-use crate::domain::text::{count, markdown};
+use crate::domain::text::{count, list_some, markdown};
 
 pub fn json(session: &Session, outcome: &PipelineResult, published: bool) -> Value {
     let of_sort = |sort: NoteKind| outcome.notes.iter().filter(move |note| note.kind == sort);
@@ -65,6 +65,7 @@ pub fn json(session: &Session, outcome: &PipelineResult, published: bool) -> Val
         "published": published,
         "note": outcome.idle,
         "not_reviewed": outcome.left_out,
+        "context_left_out": outcome.context_left_out,
         "usage": session.usage(),
         "failures": outcome.dropped.iter().map(|reason| json!({"signals": [], "reason": session.masked(reason)})).collect::<Vec<_>>(),
     });
@@ -72,6 +73,10 @@ pub fn json(session: &Session, outcome: &PipelineResult, published: bool) -> Val
         Pipeline::Review => {
             all["review"] = json!(outcome.review);
             all["key_issues"] = of_sort(NoteKind::Issue).map(remark).collect();
+            let standing = outcome.earlier.iter().flat_map(|earlier| &earlier.standing);
+            all["standing"] = standing
+                .map(|it| json!({"title": session.masked(&it.title), "path": it.path}))
+                .collect();
             all["findings"] = of_sort(NoteKind::Finding).map(remark).collect();
         }
         Pipeline::Describe => all["description"] = json!(outcome.description),
@@ -128,12 +133,19 @@ pub fn text(session: &Session, outcome: &PipelineResult, published: bool) -> Str
         .map(|file| format!("Not reviewed: {} ({})", file.path, file.reason))
         .collect();
     parts.push(left_out.join("\n"));
+    if !outcome.context_left_out.is_empty() {
+        parts.push(format!(
+            "Context left out: {}",
+            list_some(&outcome.context_left_out, 5)
+        ));
+    }
     let edits = outcome
         .notes
         .iter()
         .filter(|note| note.edit.is_some())
         .count();
     parts.push(match &session.pull {
+        Some(_) if published && outcome.is_blank() => "There was nothing to post.".to_owned(),
         Some((_, pull)) if published => format!("Posted on {}", pull.html_url),
         _ if edits > 0 && session.checked_out && session.workspace.is_some() => {
             format!("{}. Decide on them with `fixdeck`.", count(edits, "edit"))

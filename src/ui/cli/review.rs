@@ -8,7 +8,7 @@ use regex::regex;
 
 use super::common::{Common, Format};
 use super::progress::Progress;
-use super::{outcome, print_json, print_text};
+use super::{outcome, print_json, print_text, pulls};
 use crate::app::review::event_forge;
 use crate::app::review::respond::Responder;
 use crate::app::review::{ReviewContext, Target};
@@ -28,6 +28,19 @@ pub enum Command {
         /// Review only what is new since the last review
         #[arg(short, long)]
         incremental: bool,
+        /// Exit with 1 if it finds anything, and set a commit status on a pull request
+        #[arg(long)]
+        check: bool,
+        /// What the author has to say to a reviewer's question
+        #[arg(long, value_name = "TEXT")]
+        answer: Option<String>,
+    },
+    /// List the open pull requests, and on a terminal pick one to review
+    #[command(alias = "prs", after_help = "Example:\n  fixdeck pulls --run-tools")]
+    Pulls {
+        /// Run the tools on the one that you pick, though that runs its code
+        #[arg(long)]
+        run_tools: bool,
     },
     /// Write a change's title, summary, diagram and walkthrough
     #[command(aliases = Pipeline::Describe.aliases(), after_help = "Example:\n  fixdeck describe 12 --publish --describe.title=true")]
@@ -132,9 +145,13 @@ pub async fn run(command: Command, run_options: RunOptions, common: &Common) -> 
         Command::Review {
             change,
             incremental,
+            check,
+            answer,
         } => (
             PipelineRequest {
                 incremental,
+                check,
+                question: answer.unwrap_or_default(),
                 ..PipelineRequest::new(Pipeline::Review)
             },
             Some(change),
@@ -180,6 +197,9 @@ pub async fn run(command: Command, run_options: RunOptions, common: &Common) -> 
                 .await
                 .map(|()| ExitCode::SUCCESS);
         }
+        Command::Pulls { run_tools } => {
+            return pulls::run(run_options, run_tools, common.format).await;
+        }
         Command::Action { run_tools } => {
             return action(Responder {
                 run_options,
@@ -207,8 +227,11 @@ async fn pipeline(
     format: Option<Format>,
 ) -> Result<ExitCode> {
     let publish = change.as_ref().is_some_and(|change| change.publish);
-    let stepping =
-        change.is_some() && !publish && format.is_none() && std::io::stdout().is_terminal();
+    let stepping = change.is_some()
+        && !publish
+        && !request.check
+        && format.is_none()
+        && std::io::stdout().is_terminal();
     let progress = Progress::start();
     let context = ReviewContext::find(
         run_options,
@@ -238,26 +261,37 @@ async fn pipeline(
     let session = context
         .open(target, &request, false, &progress.events)
         .await?;
-    let outcome = if publish {
+    let mut outcome = if publish {
         session
             .run_and_publish(&request, None, &progress.events)
-            .await?
+            .await
     } else {
-        session.run(&request, &progress.events).await?
+        session.run(&request, &progress.events).await
     };
+    if request.check {
+        outcome = session.with_status(outcome, &progress.events).await;
+    }
+    let outcome = outcome?;
     for dropped in &outcome.dropped {
         progress
             .events
             .warn(format!("dropped: {}", session.masked(dropped)));
     }
     drop(progress);
-    match format {
+    let code = match format {
         Some(Format::Json) => print_json(&outcome::json(&session, &outcome, publish)),
         Some(Format::Markdown) => {
             print_text(&(session.masked(&outcome.markdown(&|_| false)) + "\n"))
         }
         _ => print_text(&outcome::text(&session, &outcome, publish)),
+    }?;
+    if request.check
+        && let Some(found) = outcome.objections()
+    {
+        eprintln!("The review found {found}.");
+        return Ok(ExitCode::FAILURE);
     }
+    Ok(code)
 }
 
 async fn action(responder: Responder) -> Result<ExitCode> {

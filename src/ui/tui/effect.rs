@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::diff_view::DiffView;
 use super::queue::Queue;
+use super::review_work::{self, Picked};
 use super::reviewing::Destination;
 use crate::app::approve::Policy;
 use crate::app::plan::PlanRequest;
@@ -11,9 +12,6 @@ use crate::app::publish::Checked;
 use crate::app::publish::gate::Culprit;
 use crate::domain::backlog::{Backlog, Draft, Record};
 use crate::domain::edit::{Candidate, EditedFile, FileEdit};
-use crate::domain::review::Note;
-use crate::domain::review::command::PipelineRequest;
-use crate::domain::review::outcome::PipelineResult;
 use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::RepoPath;
 use crate::infra::bundle::Bundle;
@@ -45,9 +43,11 @@ pub enum Effect {
     CancelBulk,
     AcceptDoubts(Vec<String>),
     FindLocalModels,
-    Post(Box<PipelineResult>, Vec<Note>),
-    SaveComment(SignalId, String),
-    Question(PipelineRequest),
+    SaveReview(review_work::Save),
+    Review(review_work::Request),
+    ListPulls,
+    /// Leaves this workbench for one on that pull request.
+    OpenPull(Box<Picked>),
     Explain(Arc<Signal>),
     ReadLog,
     Copy(String),

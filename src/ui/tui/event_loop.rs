@@ -16,6 +16,7 @@ use super::effect::{Effect, Rescan};
 use super::load::{self, Loaded, Source};
 use super::message::Message;
 use super::queue::Queue;
+use super::review_work::Picked;
 use super::runner::{Outbox, Runner};
 use super::state::State;
 use super::terminal::{self, Terminal};
@@ -42,14 +43,19 @@ struct EventLoop {
     quitting: bool,
 }
 
-/// Runs until the user quits, and returns a few words on how things stand.
-pub async fn run(mut app: App, source: Source) -> Result<String> {
+/// Runs until the user quits or picks a pull request, and returns a few words on how things stand.
+/// With no source there is no queue.
+pub async fn run(mut app: App, source: Option<Source>) -> Result<(String, Option<Picked>)> {
+    let mut picked = None;
     let mouse = app.config.ui.mouse;
     let capabilities = Capabilities::find(&app.config.ui);
     let mut terminal = Terminal::open(mouse)?;
     let mut input = EventStream::new();
     app.state.size = terminal.0.get_frame().area();
     let mut event_loop = EventLoop::new(app, capabilities, source);
+    for effect in std::mem::take(&mut event_loop.app.state.effects) {
+        event_loop.runner.run(effect);
+    }
     // A decision is shown only once it is on disk, and is on disk before we leave.
     while !event_loop.quitting || !event_loop.is_saved() {
         event_loop.draw_if_due(&mut terminal)?;
@@ -59,6 +65,10 @@ pub async fn run(mut app: App, source: Source) -> Result<String> {
         for effect in event_loop.update(message) {
             match effect {
                 Effect::Quit => event_loop.quitting = true,
+                Effect::OpenPull(pull) => {
+                    picked = Some(*pull);
+                    event_loop.quitting = true;
+                }
                 Effect::Copy(text) => terminal.copy(&text)?,
                 Effect::Rescan(old, change) => event_loop.rescan(old, change),
                 Effect::EditOutside(_) | Effect::Suspend => {
@@ -76,20 +86,28 @@ pub async fn run(mut app: App, source: Source) -> Result<String> {
             }
         }
     }
-    Ok(event_loop.finish())
+    if picked.is_none() {
+        return Ok((event_loop.finish(), None));
+    }
+    let freed = event_loop.runner.shut_down();
+    let message = event_loop.finish();
+    freed.await;
+    Ok((message, picked))
 }
 
 impl EventLoop {
-    fn new(app: App, capabilities: Capabilities, source: Source) -> Self {
+    fn new(app: App, capabilities: Capabilities, source: Option<Source>) -> Self {
         let (sender, inbox) = mpsc::unbounded_channel();
         let outbox = Outbox(sender);
+        let mut runner = Runner::new(
+            app.quarantine.clone(),
+            app.state.theme.clone(),
+            outbox.clone(),
+        );
+        runner.run_options = app.run_options.clone();
         Self {
-            loading: Some(tokio::spawn(load::load(source, false, outbox.clone()))),
-            runner: Runner::new(
-                app.quarantine.clone(),
-                app.state.theme.clone(),
-                outbox.clone(),
-            ),
+            loading: source.map(|source| tokio::spawn(load::load(source, false, outbox.clone()))),
+            runner,
             app,
             capabilities,
             outbox,

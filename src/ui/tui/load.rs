@@ -74,7 +74,7 @@ pub async fn load(source: Source, locked: bool, outbox: Outbox) -> Result<Loaded
             let (context, target, request) = *review;
             let session = Arc::new(context.open(target, &request, true, &events).await?);
             let workspace = session.checkout()?.clone();
-            let message = Message::Reviewing(Box::new(Reviewing::new(&session)));
+            let message = Message::Reviewing(Box::new(Reviewing::new(&session)?));
             Ok(Loaded {
                 lock: lock(&workspace.store)?,
                 workspace,
@@ -145,7 +145,7 @@ pub async fn review(
     outbox: Outbox,
 ) -> Result<Loaded> {
     let outcome = session
-        .run(&request, &outbox.events(Message::Foreground))
+        .run_for_deciding(&request, &outbox.events(Message::Foreground))
         .await?;
     let (notes, backlog) = session.load_backlog(&outcome)?;
     let queue = Queue::new(&backlog, Grouping::Flat);

@@ -9,6 +9,7 @@ use super::diff_view::DiffView;
 use super::effect::JobId;
 use super::highlight::Colours;
 use super::queue::Queue;
+use super::review_work::{OpenPulls, Update};
 use super::reviewing::Reviewing;
 use super::state::Notices;
 use crate::app::approve::BulkApproval;
@@ -43,6 +44,8 @@ pub enum Message {
     /// A pull request has been read, and the model is yet to speak.
     Reviewing(Box<Reviewing>),
     Reviewed(Box<(PipelineResult, Vec<Note>)>),
+    Review(Update),
+    Pulls(Result<Box<OpenPulls>, String>),
     Log(String),
     Explanation(String),
     Answer(String),

@@ -13,6 +13,7 @@ mod load;
 mod message;
 mod panes;
 mod queue;
+mod review_work;
 mod reviewing;
 mod runner;
 mod screens;
@@ -25,18 +26,19 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 
+use crate::app::events::Events;
 use crate::app::review::{ReviewContext, Target};
 use crate::app::scan::Saved;
 use crate::app::workspace::{Project, RunOptions};
-use crate::domain::review::command::PipelineRequest;
-
+use crate::domain::review::command::{Pipeline, PipelineRequest};
 use crate::infra::bundle::Bundle;
 use crate::infra::config::Config;
+use crate::infra::forge::Forge;
 use crate::infra::git::Repo;
 use keymap::Keymap;
 use load::Source;
 use screens::Stack;
-use state::{DiffOptions, Settings, State};
+use state::{DiffOptions, Load, Settings, State};
 use theme::Theme;
 
 pub struct Start {
@@ -55,6 +57,7 @@ struct App {
     state: State,
     screens: Stack,
     quarantine: PathBuf,
+    run_options: Option<RunOptions>,
     /// What a rescan starts from.
     again: Option<(RunOptions, Vec<PathBuf>)>,
 }
@@ -99,8 +102,46 @@ impl App {
             state,
             screens: Stack::default(),
             quarantine,
+            run_options: repo.map(|(_, run_options)| run_options.clone()),
             again: None,
         })
+    }
+
+    async fn for_review(context: &ReviewContext) -> Result<Self> {
+        let repo = context.repo.as_ref();
+        let quarantine = repo.map(|repo| context.config.quarantine_dir(repo));
+        let place = repo.map(|repo| (repo, &context.run_options));
+        let mut app = Self::new(
+            context.config.clone(),
+            place,
+            quarantine.unwrap_or_default(),
+        )
+        .await?;
+        app.run_options = Some(context.run_options.clone());
+        Ok(app)
+    }
+
+    /// Runs the workbench, and then one on each pull request that the user picks.
+    async fn run(mut self, mut source: Option<Source>, run_tools: bool) -> Result<String> {
+        let mut said = String::new();
+        loop {
+            let run_options = self.run_options.clone();
+            let (message, picked) = event_loop::run(self, source).await?;
+            said += &message;
+            let Some((picked, mut run_options)) = picked.zip(run_options) else {
+                return Ok(said);
+            };
+            run_options.since = None;
+            run_options.worktree = false;
+            let context = ReviewContext::find(run_options, run_tools, &Events::new(|_| {})).await?;
+            let target = Target::Pull(Box::new(Forge::open(picked.forge)?), picked.number);
+            self = Self::for_review(&context).await?;
+            source = Some(Source::Review(Box::new((
+                context,
+                target,
+                PipelineRequest::new(Pipeline::Review),
+            ))));
+        }
     }
 }
 
@@ -131,11 +172,8 @@ pub async fn backlog(start: Start, reports: Option<&[PathBuf]>) -> Result<String
         };
         app.again = Some((project.run_options.clone(), reports.to_vec()));
     }
-    event_loop::run(
-        app,
-        Source::Backlog(start.project.map(Box::new), start.reports),
-    )
-    .await
+    let source = Source::Backlog(start.project.map(Box::new), start.reports);
+    app.run(Some(source), false).await
 }
 
 /// As `run`, on what a pipeline makes of a change.
@@ -144,19 +182,17 @@ pub async fn review(
     target: Target,
     request: PipelineRequest,
 ) -> Result<String> {
-    let quarantine = context
-        .repo
-        .as_ref()
-        .map(|repo| context.config.quarantine_dir(repo))
-        .unwrap_or_default();
-    let app = App::new(
-        context.config.clone(),
-        context
-            .repo
-            .as_ref()
-            .map(|repo| (repo, &context.run_options)),
-        quarantine,
-    )
-    .await?;
-    event_loop::run(app, Source::Review(Box::new((context, target, request)))).await
+    let app = App::for_review(&context).await?;
+    let run_tools = context.run_tools;
+    let source = Source::Review(Box::new((context, target, request)));
+    app.run(Some(source), run_tools).await
+}
+
+/// As `run`, on the list of open pull requests.
+pub async fn pulls(context: ReviewContext) -> Result<String> {
+    let mut app = App::for_review(&context).await?;
+    app.state.load = Load::Failed(String::new());
+    app.state.hides_banner = true;
+    app.screens = Stack::on_pulls(&mut app.state);
+    app.run(None, context.run_tools).await
 }

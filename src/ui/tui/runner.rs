@@ -13,6 +13,7 @@ use super::diff_view::DiffView;
 use super::effect::{Effect, JobId};
 use super::highlight;
 use super::message::Message;
+use super::review_work;
 use super::reviewing::Destination;
 use super::theme::Theme;
 use crate::app::approve::{self, BulkApproval, Policy};
@@ -23,7 +24,7 @@ use crate::app::publish::gate::{self, Target};
 use crate::app::publish::{self, push};
 use crate::app::review::Session;
 use crate::app::verify;
-use crate::app::workspace::Workspace;
+use crate::app::workspace::{RunOptions, Workspace};
 use crate::domain::backlog::Backlog;
 use crate::domain::edit::EditedFile;
 use crate::domain::signal::SignalId;
@@ -63,6 +64,8 @@ pub struct Runner {
     /// `None` until the repository has been scanned, and for good when there is none.
     pub workspace: Option<Arc<Workspace>>,
     pub session: Option<Arc<Session>>,
+    /// Where the open pull requests are looked for.
+    pub run_options: Option<RunOptions>,
     quarantine: std::path::PathBuf,
     outbox: Outbox,
     running: HashMap<Slot, AbortHandle>,
@@ -96,6 +99,7 @@ impl Runner {
         Self {
             workspace: None,
             session: None,
+            run_options: None,
             quarantine,
             outbox,
             running: HashMap::new(),
@@ -164,9 +168,20 @@ impl Runner {
                 let newest_first = log::lines().into_iter().rev().take(300).join("\n");
                 Ok(Message::Log(newest_first))
             }),
-            Effect::Post(..)
-            | Effect::SaveComment(..)
-            | Effect::Question(_)
+            Effect::ListPulls => {
+                let listing = review_work::open_pulls(
+                    self.session.clone(),
+                    self.run_options.clone(),
+                    self.outbox.clone(),
+                );
+                self.start(Slot::Reading, async {
+                    Ok(Message::Pulls(
+                        listing.await.map(Box::new).map_err(error_text),
+                    ))
+                })
+            }
+            Effect::SaveReview(_)
+            | Effect::Review(_)
             | Effect::Push {
                 destination: Destination::Branch,
                 ..
@@ -184,30 +199,22 @@ impl Runner {
     }
 
     fn run_in_review(&mut self, session: Arc<Session>, effect: Effect) {
-        let events = self.outbox.events(Message::Background);
         match effect {
-            Effect::SaveComment(note, text) => {
-                self.in_order(move || session.save_comment(note, &text).map(|()| Message::Saved))
+            Effect::SaveReview(save) => self.in_order(move || review_work::save(&session, save)),
+            Effect::Review(request) => {
+                let slot = match request {
+                    review_work::Request::Submit(_) => Slot::Foreground,
+                    _ => Slot::Reading,
+                };
+                self.start(
+                    slot,
+                    review_work::run(session, request, self.outbox.clone()),
+                )
             }
-            Effect::Post(outcome, notes) => self.start(Slot::Foreground, async move {
-                Ok(Message::Delivered(
-                    session.post_approved(&outcome, &notes).await?,
-                ))
-            }),
             Effect::Push { checked, force, .. } => self.start(Slot::Foreground, async move {
                 Ok(Message::Delivered(
                     session.commit_to_branch(&checked, force).await?,
                 ))
-            }),
-            Effect::Question(order) => self.start(Slot::Reading, async move {
-                let answer = session.run(&order, &events).await.map(|outcome| {
-                    outcome
-                        .answer
-                        .map(|answer| answer.text)
-                        .or(outcome.idle)
-                        .unwrap_or_default()
-                });
-                Ok(Message::Answer(answer.unwrap_or_else(error_text)))
             }),
             _ => {}
         }

@@ -236,7 +236,7 @@ fn an_incremental_review_sees_an_amended_commit_and_only_what_is_new() {
             "{prompt}"
         );
         assert_eq!(review()["note"], "Nothing is new since the last review.");
-        let [comment] = &hub.comments_with("## Review")[..] else {
+        let [_, comment] = &hub.comments_with("## Review")[..] else {
             panic!("{}", hub.posted())
         };
         assert!(comment.contains("of what is new since") && comment.contains("Empty list"));
@@ -315,7 +315,9 @@ fn what_a_model_writes_does_nothing_once_posted_and_holds_no_secret() {
             .is_match(&posted),
         "{posted}"
     );
-    assert_eq!(posted.matches("src/merge.rs").count(), 3);
+    let hidden = regex::Regex::new("<!--.*?-->").unwrap();
+    let shown = hidden.replace_all(&posted, "");
+    assert_eq!(shown.matches("src/merge.rs").count(), 3);
 }
 
 #[test]

@@ -37,7 +37,9 @@ fn a_review_has_the_models_assessment_the_todos_and_the_linters_new_findings() {
         (vec![json!("cart.py")], vec![json!("F401")])
     );
     assert_eq!(review["labels"], json!(["Review effort 2/5"]));
-    insta::assert_snapshot!("review_prompt", model.requests()[0].prompt());
+    let prompt = model.requests()[0].prompt();
+    let today = regex::Regex::new(r"Today is \d{4}-\d\d-\d\d").unwrap();
+    insta::assert_snapshot!("review_prompt", today.replace(&prompt, "Today is DATE"));
     insta::assert_snapshot!(
         "review_markdown",
         repo.run("review --format markdown").exits(0).stdout

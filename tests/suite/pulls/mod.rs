@@ -1,10 +1,14 @@
 //! The pull request pipelines. The model is scripted, and GitHub and GitLab are fakes.
 
+mod background;
+mod conversation;
 mod forges;
 mod gitea;
 mod hub;
 mod local;
 mod openapi;
+mod replies;
+mod sitting;
 mod stepping;
 mod unattended;
 

@@ -7,10 +7,10 @@ use std::{
 
 use serde_json::Value;
 
-use super::{
-    AFTER, BEFORE, DESCRIBE, branch, cart, hub::Kind, on, remotely, scripted, unattended::request,
+use super::{AFTER, BEFORE, DESCRIBE, branch, cart, hub::Kind, on, remotely, scripted};
+use crate::support::{
+    RUFF, Repo, github::GitHub, http::request, install, terminal::eventually, text,
 };
-use crate::support::{RUFF, Repo, github::GitHub, install, terminal::eventually, text};
 
 const PACKAGES: [&str; 4] = [
     "@octokit/openapi@24",
@@ -49,6 +49,8 @@ fn requests() -> Vec<crate::support::http::Request> {
         repo.run(&remotely(&hub, &format!("{command} --publish")))
             .exits(0);
     }
+    repo.run(&remotely(&hub, "review --check")).exits(1);
+    repo.run("pulls").exits(0);
     let event = r#"{"action": "created", "pull_request": {"number": 1}, "repository": {"full_name": "octo/sample"},
         "comment": {"id": 5, "body": "COMMAND", "user": {"login": "maintainer"}, "path": "cart.py", "line": 13}}"#;
     let repo = repo
@@ -81,7 +83,7 @@ fn every_request_fits_githubs_api_description() {
     .unwrap();
     // Prism takes minutes over the whole of it.
     let in_use = regex::Regex::new(
-        r"^/user$|^/repos/\{owner\}/\{repo\}/(pulls|issues|contents|collaborators|git/trees)",
+        r"^/user$|^/repos/\{owner\}/\{repo\}/(pulls|issues|contents|collaborators|statuses|git/trees)",
     )
     .unwrap();
     description["paths"]

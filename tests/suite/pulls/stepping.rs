@@ -36,7 +36,7 @@ fn approved_notes_go_as_one_review_with_the_users_words_and_fix() {
     );
     let model = scripted(&[("Score: <number>", "Score: 8"), ("Code to fix", &fix)]);
     let (repo, hub) = on(Kind::GitHub, cart(&model));
-    let mut terminal = Terminal::open(&repo, "review 1 --run-tools");
+    let mut terminal = Terminal::open(&repo, "review 1 --run-tools --review.suggestions=false");
     insta::assert_snapshot!(
         "review_summary",
         terminal.sees("Effort to review").at_rest()
@@ -96,7 +96,7 @@ fn approved_notes_go_as_one_review_with_the_users_words_and_fix() {
     );
 
     // The decisions, the words and the fix are all there again.
-    let mut terminal = Terminal::open(&repo, "review 1 --run-tools");
+    let mut terminal = Terminal::open(&repo, "review 1 --run-tools --review.suggestions=false");
     insta::assert_snapshot!(
         "review_deliver",
         terminal.sees("✓ 2").press("P").sees("Deliver").at_rest()

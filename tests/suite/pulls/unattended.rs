@@ -1,8 +1,6 @@
 //! `serve` and `action`.
 
 use std::{
-    io::{Read, Write},
-    net::TcpStream,
     process::Child,
     sync::{
         Arc,
@@ -15,7 +13,7 @@ use serde_json::{Value, json};
 use super::{AFTER, BEFORE, REVIEW, branch, cart, hub::Kind, on, scripted};
 use crate::support::{
     Repo,
-    http::{Server, hang},
+    http::{Server, hang, request},
     model::stream,
     terminal::eventually,
 };
@@ -26,22 +24,6 @@ pub struct Serving<'a> {
     repo: &'a Repo,
     child: Child,
     pub address: String,
-}
-
-/// Sends one request, and returns the status and the body.
-pub fn request(address: &str, line: &str, headers: &str, body: &str) -> (u16, String) {
-    let mut socket = TcpStream::connect(address).unwrap();
-    let request = format!(
-        "{line} HTTP/1.0\r\nhost: {address}\r\ncontent-type: application/json\r\ncontent-length: {}\r\n{headers}\r\n{body}",
-        body.len()
-    );
-    socket.write_all(request.as_bytes()).unwrap();
-    let mut answer = String::new();
-    socket.read_to_string(&mut answer).unwrap();
-    (
-        answer[9..12].parse().unwrap(),
-        answer.split_once("\r\n\r\n").unwrap().1.to_owned(),
-    )
 }
 
 impl<'a> Serving<'a> {

@@ -118,3 +118,19 @@ pub fn respond(socket: &mut TcpStream, status: u16, headers: &str, body: impl To
 pub fn hang(socket: &mut TcpStream) {
     let _ = socket.read(&mut [0]);
 }
+
+/// Sends one request, and returns the status and the body.
+pub fn request(address: &str, line: &str, headers: &str, body: &str) -> (u16, String) {
+    let mut socket = TcpStream::connect(address).unwrap();
+    let request = format!(
+        "{line} HTTP/1.0\r\nhost: {address}\r\ncontent-type: application/json\r\ncontent-length: {}\r\n{headers}\r\n{body}",
+        body.len()
+    );
+    socket.write_all(request.as_bytes()).unwrap();
+    let mut answer = String::new();
+    socket.read_to_string(&mut answer).unwrap();
+    (
+        answer[9..12].parse().unwrap(),
+        answer.split_once("\r\n\r\n").unwrap().1.to_owned(),
+    )
+}

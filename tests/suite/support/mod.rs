@@ -1,5 +1,6 @@
 //! A repository to run the binary in, with a cleared environment.
 
+pub mod gitea;
 pub mod github;
 pub mod http;
 pub mod model;

@@ -22,6 +22,7 @@ pub enum Tool {
     Go,
     /// pyright, basedpyright, ty and Semgrep.
     MorePython,
+    Gitea,
 }
 
 /// Whether the test has to be skipped for want of a tool. If so, says that and why.
@@ -33,6 +34,7 @@ pub fn lacks(tool: Tool) -> bool {
         Tool::PowerShell => &*POWERSHELL,
         Tool::Web => &*WEB,
         Tool::Go => &*GO,
+        Tool::Gitea => &*GITEA,
         Tool::MorePython => &*MORE_PYTHON,
         Tool::SshKeygen => &which::which("ssh-keygen").map_err(|_| "it is not on the PATH".into()),
     };
@@ -164,6 +166,11 @@ static GO: LazyLock<Result<PathBuf, String>> = LazyLock::new(|| {
         "go",
         "go-nocgo=1.25.10 golangci-lint=2.12.2 staticcheck=2026.1",
     )
+});
+
+pub(super) static GITEA: LazyLock<Result<PathBuf, String>> = LazyLock::new(|| {
+    only_in_ci()?;
+    Ok(from_conda("gitea", "gitea=1.25.5")?.join("gitea"))
 });
 
 static MORE_PYTHON: LazyLock<Result<PathBuf, String>> = LazyLock::new(|| {

@@ -11,6 +11,7 @@ pub mod help;
 pub mod queue;
 pub mod review;
 mod stream;
+pub mod threads;
 pub mod widgets;
 
 use ratatui::{
@@ -20,7 +21,7 @@ use ratatui::{
 
 use super::state::State;
 use crate::domain::id::EditId;
-use crate::domain::review::NoteKind;
+use crate::domain::review::{Note, NoteKind};
 use crate::domain::signal::SignalId;
 
 pub struct Panes {
@@ -81,10 +82,17 @@ fn halves(state: &State) -> [Rect; 2] {
         .diff_pane
         .signal
         .and_then(|signal| review.note(signal));
+    let is_off_the_diff = |note: &Note| {
+        review
+            .view
+            .files
+            .iter()
+            .all(|(path, ..)| path != note.path())
+    };
     let has_own = state.diff_pane.edit.is_some()
         || state.streaming().is_some()
         || (state.diff_pane.signal.is_some()
-            && note.is_none_or(|note| note.kind == NoteKind::Summary));
+            && note.is_none_or(|note| note.kind == NoteKind::Summary || is_off_the_diff(note)));
     if has_own && area.height >= 22 {
         let [own, change] = Layout::vertical([Constraint::Fill(1); 2]).areas(area);
         [change, own]
@@ -130,6 +138,8 @@ pub fn draw_all(state: &State, frame: &mut Frame) {
 pub fn draw_around_diff(state: &State, frame: &mut Frame) {
     let panes = layout(state);
     queue::draw(state, frame, panes.queue);
-    finding::draw(state, frame, panes.finding);
+    if !threads::draw_at_cursor(state, frame, panes.finding) {
+        finding::draw(state, frame, panes.finding);
+    }
     review::change(state, frame, change_area(state));
 }

@@ -22,22 +22,39 @@ pub fn change(state: &State, frame: &mut Frame, area: Rect) {
         .lines
         .get(review.cursor)
         .map_or("", |line| review.view.files[line.file].0.as_str());
-    let title = vec![
+    let mut title = vec![
         span(head(&review.name, 30), colours.text).bold(),
         span(
             format!(" {}", tail(file, usize::from(area.width / 2))),
             colours.muted,
         ),
     ];
-    let margin = |row: usize, _: &diff_view::Line| {
-        span(
-            if review.chosen().contains(&row) {
-                "▌"
-            } else {
-                " "
-            },
-            colours.accent,
-        )
+    if review
+        .view
+        .lines
+        .get(review.cursor)
+        .is_some_and(|line| review.is_viewed(line.file))
+    {
+        title.push(span(" ✓ viewed", colours.good));
+    }
+    let has_marks = review.drafts.on_lines().next().is_some()
+        || review.threads.iter().any(|it| it.place.is_some());
+    let margin = |row: usize, line: &diff_view::Line| {
+        let cursor = if review.chosen().contains(&row) {
+            "▌"
+        } else {
+            " "
+        };
+        let mark = if review.drafts_at(line).next().is_some() {
+            "✎"
+        } else if review.threads_at(line).next().is_some() {
+            "◆"
+        } else if has_marks {
+            " "
+        } else {
+            ""
+        };
+        span(format!("{cursor}{mark}"), colours.accent)
     };
     super::diff::draw_with_margin(
         state,
@@ -73,16 +90,29 @@ pub fn overall(state: &State, review: &Reviewing, frame: &mut Frame, area: Rect)
             plain("▍", colours.accent),
         ];
     } else if let Some(outcome) = &review.outcome {
-        let figures = format!(
-            "{}. {} not reviewed; {} dropped.",
-            count(review.notes.len(), "note"),
-            count(outcome.left_out.len(), "file"),
-            count(outcome.dropped.len(), "remark")
-        );
+        let mut figures = format!("{}.", count(review.notes.len(), "note"));
+        if !outcome.left_out.is_empty() {
+            figures += &format!(" {} not reviewed.", count(outcome.left_out.len(), "file"));
+        }
+        if !outcome.dropped.is_empty() {
+            figures += &format!(" {} dropped.", count(outcome.dropped.len(), "remark"));
+        }
+        if !review.drafts.drafts.is_empty() {
+            let drafts = count(review.drafts.drafts.len(), "draft");
+            figures += &state.keys.fill(&format!(
+                "\n✎ {drafts} of yours: {{threads}} lists, {{preview}} submits."
+            ));
+        }
         parts.push(plain(
             outcome.idle.clone().unwrap_or(figures),
             colours.muted,
         ));
+        if review.view.files.is_empty() {
+            parts.push(plain(
+                state.keys.fill("\n{pulls} lists the open pull requests."),
+                colours.muted,
+            ));
+        }
     }
     let mut lines = wrap(parts, width);
     lines.drain(..lines.len().saturating_sub(height));

@@ -4,16 +4,20 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Tag};
 use ratatui::{
+    Frame,
+    layout::Rect,
     style::{Color, Style, Stylize},
     text::{Line, Span},
-    widgets::{Block, BorderType, Padding},
+    widgets::{Block, BorderType, Clear, Padding, Paragraph},
 };
 use regex::regex;
+use tui_textarea::TextArea;
 use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::domain::text::escape::visible_char;
 use crate::domain::verdict::Verdict;
+use crate::ui::tui::action::Action;
 use crate::ui::tui::state::{State, Tone};
 
 pub fn span(text: impl AsRef<str>, colour: Color) -> Span<'static> {
@@ -49,6 +53,52 @@ pub fn text_pane(state: &State, title: &str, focused: bool) -> Block<'static> {
         focused,
     )
     .padding(Padding::horizontal(1))
+}
+
+pub fn text_area(state: &State, input: &TextArea, block: Block, frame: &mut Frame, area: Rect) {
+    let colours = state.theme.colours;
+    let inner = block.inner(area);
+    frame.render_widget(Clear, area);
+    frame.render_widget(
+        block.style(Style::new().fg(colours.text).bg(colours.background)),
+        area,
+    );
+    frame.render_widget(input, inner);
+    // The text area draws what it holds, and outside text must not act on the terminal.
+    for position in inner.positions() {
+        let cell = &mut frame.buffer_mut()[position];
+        if cell.symbol().chars().any(|c| visible_char(c) != c) {
+            cell.set_char(cell.symbol().chars().next().map_or(' ', visible_char));
+        }
+    }
+}
+
+/// The rows of a list that are in view around its cursor. `row` is given an index and the width.
+pub fn list(
+    block: Block,
+    (cursor, rows): (usize, usize),
+    row: impl Fn(usize, usize) -> Line<'static>,
+    frame: &mut Frame,
+    area: Rect,
+) {
+    let inner = block.inner(area);
+    let height = usize::from(inner.height);
+    let top = cursor
+        .saturating_sub(height / 2)
+        .min(rows.saturating_sub(height));
+    let lines: Vec<Line> = (top..rows)
+        .take(height)
+        .map(|index| row(index, usize::from(inner.width)))
+        .collect();
+    frame.render_widget(Paragraph::new(lines).block(block), area);
+}
+
+/// A list's cursor after an action, which may be no moving one.
+pub fn moved(state: &State, cursor: usize, action: Action, rows: usize) -> usize {
+    let distance = action.distance(usize::from(state.size.height.saturating_sub(4)));
+    cursor
+        .saturating_add_signed(distance.unwrap_or(0))
+        .min(rows.saturating_sub(1))
 }
 
 pub fn padded(spans: Vec<Span<'static>>) -> Line<'static> {

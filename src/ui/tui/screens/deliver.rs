@@ -1,24 +1,32 @@
-//! Chooses where a review's approved notes go.
+//! Chooses how a review is submitted, and where its approved edits go.
 
 use ratatui::{Frame, layout::Rect};
 
+use super::compose::ComposeScreen;
 use super::preview::PreviewScreen;
 use super::waiting::WaitingScreen;
 use super::{Next, Press, Screen};
-use crate::app::review::backlog;
+use crate::app::review::{Submission, backlog};
 use crate::domain::backlog::Status;
 use crate::domain::review::command::Pipeline;
+use crate::domain::review::conversation::Stance;
+use crate::domain::review::drafts::Subject;
+use crate::domain::review::outcome::PipelineResult;
 use crate::domain::text::count;
+use crate::domain::text::escape::one_line;
 use crate::ui::tui::effect::Effect;
 use crate::ui::tui::key::Key;
 use crate::ui::tui::keymap::{Hint, fixed};
 use crate::ui::tui::panes::{dialog, widgets::head};
+use crate::ui::tui::review_work::Request;
 use crate::ui::tui::reviewing::Destination;
 use crate::ui::tui::state::{State, Tone};
 
-const NOTHING_APPROVED: &str = "Nothing is approved yet: {approve} approves what is on screen";
+const NOTHING_APPROVED: &str = "Nothing is approved or written yet, so there is nothing to post";
 const NO_PULL_REQUEST: &str =
     "Comments need a pull request to go to: run the command with its number";
+
+const MAX_LISTED: usize = 4;
 
 pub struct DeliverScreen;
 
@@ -27,16 +35,13 @@ impl DeliverScreen {
     pub fn open(state: &mut State) -> Next {
         let any_approved = state.queue.tally().fixed > 0;
         if state.review.as_ref().is_some_and(|review| review.on_forge) {
-            if any_approved {
-                return Next::push(Self);
-            }
-            state.hint(Tone::Plain, NOTHING_APPROVED);
-        } else if any_approved && state.backlog.approved_edits().next().is_none() {
-            state.say(Tone::Plain, NO_PULL_REQUEST);
-        } else {
-            return preview(state, Destination::PullRequest);
+            return Next::push(Self);
         }
-        Next::Stay
+        if any_approved && state.backlog.approved_edits().next().is_none() {
+            state.say(Tone::Plain, NO_PULL_REQUEST);
+            return Next::Stay;
+        }
+        preview(state, Destination::PullRequest)
     }
 }
 
@@ -53,7 +58,10 @@ impl Screen for DeliverScreen {
 
     fn key(&mut self, state: &mut State, press: Press) -> Next {
         match press.key {
-            Key::Char('y' | 'r') | Key::Enter => post(state).after_closing(),
+            Key::Char('y' | 'r') | Key::Enter => post(state, Stance::Comment).after_closing(),
+            Key::Char('A') => post(state, Stance::Approve).after_closing(),
+            Key::Char('R') => post(state, Stance::RequestChanges).after_closing(),
+            Key::Char('s') => ComposeScreen::open(state, Subject::Summary),
             Key::Char('c') => preview(state, Destination::Branch).after_closing(),
             Key::Char('o') => preview(state, Destination::PullRequest).after_closing(),
             Key::Esc | Key::Char('n' | 'q') => Next::Pop,
@@ -62,15 +70,28 @@ impl Screen for DeliverScreen {
     }
 }
 
-fn post(state: &mut State) -> Next {
-    if let Some(review) = &state.review
-        && let Some(outcome) = review.outcome.clone()
+fn post(state: &mut State, stance: Stance) -> Next {
+    let Some(review) = &state.review else {
+        return Next::Stay;
+    };
+    let submission = Submission {
+        outcome: review
+            .outcome
+            .clone()
+            .unwrap_or_else(|| PipelineResult::new(Pipeline::Review)),
+        notes: backlog::approved(&review.notes, &state.backlog),
+        drafts: review.drafts.clone(),
+        stance,
+    };
+    if stance == Stance::Comment
+        && submission.notes.is_empty()
+        && submission.drafts.drafts.is_empty()
     {
-        let notes = backlog::approved(&review.notes, &state.backlog);
-        let post = Effect::Post(Box::new(outcome), notes);
-        return Next::push(WaitingScreen::start(state, post, "Posting"));
+        state.say(Tone::Plain, NOTHING_APPROVED);
+        return Next::Stay;
     }
-    Next::Stay
+    let post = Effect::Review(Request::Submit(Box::new(submission)));
+    Next::push(WaitingScreen::start(state, post, "Posting"))
 }
 
 fn preview(state: &mut State, destination: Destination) -> Next {
@@ -91,21 +112,24 @@ fn delivery(state: &State) -> (String, Vec<(&'static str, String)>) {
     let Some(review) = &state.review else {
         return Default::default();
     };
-    let approved: Vec<_> = review
-        .notes
-        .iter()
-        .filter(|note| state.backlog.status(note.signal.id) == Status::Approved)
-        .collect();
-    let listed: String = approved
-        .iter()
-        .take(5)
-        .map(|note| format!("  ✓ {}\n", head(note.title(), 50)))
-        .collect();
-    let more = approved
-        .len()
-        .checked_sub(5)
-        .filter(|more| *more > 0)
-        .map(|more| format!("  and {more} more\n"));
+    let mut lines = Vec::new();
+    for note in &review.notes {
+        if state.backlog.status(note.signal.id) == Status::Approved {
+            lines.push(format!("  ✓ {}\n", head(note.title(), 50)));
+        }
+    }
+    for draft in &review.drafts.drafts {
+        lines.push(format!("  ✎ {}\n", head(&one_line(&draft.body), 50)));
+    }
+    if let Some(more @ 2..) = lines.len().checked_sub(MAX_LISTED) {
+        lines.truncate(MAX_LISTED);
+        lines.push(format!("  and {more} more\n"));
+    }
+    let text = if lines.is_empty() {
+        "No comments.\n\n".to_owned()
+    } else {
+        format!("To post:\n{}\n", lines.concat())
+    };
     let edits = count(state.backlog.approved_edits().count(), "edit");
     let mut ways = vec![("y", format!("post on {}, as one review", review.name))];
     if review
@@ -115,6 +139,9 @@ fn delivery(state: &State) -> (String, Vec<(&'static str, String)>) {
     {
         ways[0].1 = format!("update {}", review.name);
     }
+    ways.push(("A", "post, and approve the pull request".to_owned()));
+    ways.push(("R", "post, and request changes".to_owned()));
+    ways.push(("s", "write a summary of your own".to_owned()));
     if state.backlog.approved_edits().next().is_some() {
         ways.push((
             "c",
@@ -122,8 +149,5 @@ fn delivery(state: &State) -> (String, Vec<(&'static str, String)>) {
         ));
         ways.push(("o", format!("open one pull request with {edits}")));
     }
-    (
-        format!("Approved:\n{listed}{}\n", more.unwrap_or_default()),
-        ways,
-    )
+    (text, ways)
 }

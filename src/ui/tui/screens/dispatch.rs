@@ -6,6 +6,7 @@ use crossterm::event::{KeyEvent, MouseEvent, MouseEventKind};
 use ratatui::{Frame, layout::Position, style::Style, widgets::Block};
 
 use super::loading::LoadingScreen;
+use super::pulls::PullsScreen;
 use super::quarantine::QuarantineScreen;
 use super::queue::QueueScreen;
 use super::{Next, Press, Received, Screen};
@@ -31,6 +32,13 @@ impl Stack {
     pub fn on_bundle(bundle: Bundle) -> Self {
         Self {
             open: vec![Box::new(QuarantineScreen::on(Arc::new(bundle)))],
+            hidden: None,
+        }
+    }
+
+    pub fn on_pulls(state: &mut State) -> Self {
+        Self {
+            open: vec![Box::new(PullsScreen::new(state))],
             hidden: None,
         }
     }

@@ -13,11 +13,10 @@ use super::{Next, Press, Screen};
 use crate::domain::backlog::Draft;
 use crate::domain::review::Note;
 use crate::domain::signal::SignalId;
-use crate::domain::text::escape::visible_char;
 use crate::ui::tui::key::Key;
 use crate::ui::tui::keymap::{Hint, fixed};
 use crate::ui::tui::panes;
-use crate::ui::tui::panes::widgets::{pane, span, tail};
+use crate::ui::tui::panes::widgets::{pane, span, tail, text_area};
 use crate::ui::tui::state::{State, Tone};
 use crate::ui::tui::state_changes::{decide, review};
 
@@ -112,16 +111,7 @@ impl Screen for EditorScreen {
             span(what, colours.text).bold(),
         ];
         let block = pane(state, title, true);
-        let inner = block.inner(areas.diff);
-        frame.render_widget(&self.input, inner);
-        // The text area draws what it holds, and outside text must not act on the terminal.
-        for position in inner.positions() {
-            let cell = &mut frame.buffer_mut()[position];
-            if cell.symbol().chars().any(|c| visible_char(c) != c) {
-                cell.set_char(cell.symbol().chars().next().map_or(' ', visible_char));
-            }
-        }
-        frame.render_widget(block, areas.diff);
+        text_area(state, &self.input, block, frame, areas.diff);
     }
 
     fn hints(&self, _state: &State) -> Vec<Hint> {

@@ -16,7 +16,7 @@ use crate::ui::tui::keymap::Hint;
 use crate::ui::tui::panes::widgets::{span, tail};
 use crate::ui::tui::panes::{self, bars};
 use crate::ui::tui::state::{State, Tone};
-use crate::ui::tui::state_changes::{browse, decide, schedule};
+use crate::ui::tui::state_changes::{browse, decide, review, schedule};
 
 pub enum InputKind {
     /// With what is wrong with it, if something is.
@@ -25,6 +25,8 @@ pub enum InputKind {
     TestCommand,
     Reason(Vec<SignalId>),
     Question(Option<Selected>),
+    /// In the diff of a review.
+    Search,
 }
 
 pub struct InputScreen {
@@ -57,11 +59,15 @@ impl InputScreen {
         self.input.lines().join(" ").trim().to_owned()
     }
 
-    /// A filter is applied as it is typed.
+    /// A filter or a search is applied as it is typed.
     fn changed(&mut self, state: &mut State) {
         if matches!(self.kind, InputKind::Filter(_)) {
             let applied = browse::rearrange(state, &self.text(), state.queue.grouping);
             self.kind = InputKind::Filter(applied.err());
+        }
+        if let (InputKind::Search, Some(review)) = (&self.kind, &mut state.review) {
+            review.search = self.text().to_lowercase();
+            review::find(state, 0);
         }
     }
 
@@ -71,6 +77,7 @@ impl InputScreen {
             // The footer says what is wrong with it.
             InputKind::Filter(Some(_)) => return Next::Stay,
             InputKind::Filter(None) => {}
+            InputKind::Search => review::find(state, 0),
             InputKind::Instruction => schedule::ask_again(state, &text),
             InputKind::TestCommand => browse::rescan(state, Rescan::TestCommand(text)),
             InputKind::Reason(signals) => decide::reject(state, signals, &text),
@@ -85,6 +92,7 @@ impl InputScreen {
     fn label(&self) -> String {
         match &self.kind {
             InputKind::Filter(_) => "Filter".to_owned(),
+            InputKind::Search => "Search the diff".to_owned(),
             InputKind::Instruction => "Instruction (optional; Enter asks)".to_owned(),
             InputKind::TestCommand => "Test command".to_owned(),
             InputKind::Reason(signals) => {
@@ -113,6 +121,9 @@ impl Screen for InputScreen {
             Key::Esc => {
                 if matches!(self.kind, InputKind::Filter(_)) {
                     browse::clear_filter(state);
+                }
+                if let (InputKind::Search, Some(review)) = (&self.kind, &mut state.review) {
+                    review.search.clear();
                 }
                 Next::Pop
             }

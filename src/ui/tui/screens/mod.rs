@@ -3,11 +3,13 @@
 
 mod bundle;
 mod bundle_view;
+mod compose;
 mod confirm;
 mod conflict;
 mod deliver;
 mod dispatch;
 mod editor;
+mod files;
 mod hunks;
 mod input;
 mod loading;
@@ -17,8 +19,11 @@ mod page;
 mod palette;
 mod preview;
 mod preview_view;
+mod pulls;
 mod quarantine;
 mod queue;
+mod review_keys;
+mod threads;
 mod waiting;
 
 use crossterm::event::KeyEvent;

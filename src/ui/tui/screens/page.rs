@@ -22,6 +22,7 @@ use crate::ui::tui::panes::widgets::{
     bold, markdown, meter, padded, plain, scrolled, span, spinner, text_pane, wrap,
 };
 use crate::ui::tui::panes::{self, finding, help};
+use crate::ui::tui::review_work::Request;
 use crate::ui::tui::state::State;
 use crate::ui::tui::state_changes::review;
 
@@ -53,11 +54,13 @@ impl PageScreen {
 
     /// Asks the model about the change under review, and shows the answer as it comes.
     pub fn ask(state: &mut State, question: String, selected: Option<Selected>) -> Next {
-        state.effects.push(Effect::Question(PipelineRequest {
-            question: question.clone(),
-            selected,
-            ..PipelineRequest::new(Pipeline::Ask)
-        }));
+        state
+            .effects
+            .push(Effect::Review(Request::Question(PipelineRequest {
+                question: question.clone(),
+                selected,
+                ..PipelineRequest::new(Pipeline::Ask)
+            })));
         Self::open(Page::Answer {
             question,
             stream: None,

@@ -6,7 +6,6 @@ use ratatui::{
 };
 
 use super::confirm::ConfirmScreen;
-use super::deliver::DeliverScreen;
 use super::editor::EditorScreen;
 use super::hunks::HunksScreen;
 use super::input::{InputKind, InputScreen};
@@ -15,11 +14,12 @@ use super::overview::OverviewScreen;
 use super::page::{Page, PageScreen};
 use super::palette::PaletteScreen;
 use super::preview::PreviewScreen;
+use super::pulls::PullsScreen;
 use super::quarantine::QuarantineScreen;
+use super::review_keys;
 use super::waiting::WaitingScreen;
 use super::{Next, Press, Screen, WHEEL_LINES, conflict::ConflictScreen};
 use crate::domain::backlog::Status;
-use crate::domain::review::NoteKind;
 use crate::ui::tui::action::Action;
 use crate::ui::tui::effect::{self, Effect};
 use crate::ui::tui::keymap::Hint;
@@ -37,7 +37,7 @@ impl Screen for QueueScreen {
 
     fn hints(&self, state: &State) -> Vec<Hint> {
         if state.queue.marked == 0 && state.review.is_some() && state.streaming().is_none() {
-            return review_hints(state);
+            return review_keys::hints(state);
         }
         let mut hints = state.keys.hints(useful_actions(state));
         hints.retain(|(key, _)| !key.is_empty());
@@ -52,7 +52,7 @@ impl Screen for QueueScreen {
     }
 
     fn act(&mut self, state: &mut State, action: Action) -> Next {
-        act_in_review(state, action).unwrap_or_else(|| act(state, action))
+        review_keys::act(state, action).unwrap_or_else(|| act(state, action))
     }
 
     fn click(&mut self, state: &mut State, at: Position) {
@@ -201,50 +201,13 @@ fn act(state: &mut State, action: Action) -> Next {
         Help => return PageScreen::open(Page::Help),
         Suspend => state.effects.push(Effect::Suspend),
         Quit => state.effects.push(Effect::Quit),
-        Comment | Question => state.say(Tone::Plain, ONLY_IN_REVIEWS),
+        Pulls => return Next::push(PullsScreen::new(state)),
+        Comment | Question | Files | Viewed | Threads | PreviousMatch => {
+            state.say(Tone::Plain, ONLY_IN_REVIEWS)
+        }
         MarkStage | TakeEdits | Recheck | Resolve => {}
     }
     Next::Stay
-}
-
-/// `None` unless the action means something of its own in a review.
-fn act_in_review(state: &mut State, action: Action) -> Option<Next> {
-    use Action::*;
-    let only_change = panes::own_area(state).is_empty();
-    let selected = state.diff_pane.signal;
-    let review = state.review.as_mut()?;
-    let note = selected.and_then(|signal| review.note(signal)).cloned();
-    let is_summary = note
-        .as_ref()
-        .is_some_and(|note| note.kind == NoteKind::Summary);
-    let reads_change = state.in_diff || review.outcome.is_none();
-    match (action, note) {
-        (Down | Up | PageDown | PageUp | First | Last, _) if reads_change => {
-            review::move_cursor(state, action)
-        }
-        (ScrollDown | ScrollUp, _) if only_change => review::move_cursor(state, action),
-        (Mark, _) if state.in_diff => {
-            review.selecting = !review.selecting;
-            review.anchor = review.cursor;
-        }
-        (Question, _) => {
-            let on_lines = state.in_diff || (!is_summary && selected.is_some());
-            let lines = if on_lines { review.selected() } else { None };
-            return Some(InputScreen::open(InputKind::Question(lines), ""));
-        }
-        (Comment, Some(note)) => return Some(EditorScreen::on_comment(state, &note)),
-        (Edit, Some(note)) if state.diff_pane.edit.is_none() => {
-            return Some(EditorScreen::on_comment(state, &note));
-        }
-        (Ask | EditOutside | Suppress, _) if is_summary => state.hint(
-            Tone::Plain,
-            "This is about no lines; {comment} edits its words",
-        ),
-        (Comment, None) => {}
-        (Preview, _) => return Some(DeliverScreen::open(state)),
-        _ => return None,
-    }
-    Some(Next::Stay)
 }
 
 fn estimate(state: &mut State) -> Next {
@@ -330,27 +293,4 @@ fn useful_actions(state: &State) -> &'static [Action] {
             NextOpen, Preview, Undo, Approve, Reject, Edit, Quit, Open, Filter,
         ],
     }
-}
-
-fn review_hints(state: &State) -> Vec<Hint> {
-    use Action::*;
-    let actions: &[Action] = if state.in_diff {
-        &[Question, Mark, Down, SwitchPane, Quit]
-    } else if state.diff_pane.signal.is_none() {
-        &[ApproveAll, NextOpen, Question, Preview, SwitchPane, Quit]
-    } else if state.diff_pane.edit.is_none() {
-        &[
-            Approve, Reject, Comment, Ask, Question, Preview, SwitchPane, Quit, Undo,
-        ]
-    } else {
-        &[
-            Approve, Reject, Edit, Comment, Question, Preview, SwitchPane, Quit, Undo, Ask,
-        ]
-    };
-    let hint = |action: &Action| match action {
-        Mark => state.keys.hint_as(Mark, "select lines"),
-        Preview => state.keys.hint_as(Preview, "deliver"),
-        other => state.keys.hint(*other),
-    };
-    actions.iter().map(hint).collect()
 }

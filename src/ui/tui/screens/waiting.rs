@@ -23,7 +23,7 @@ pub struct WaitingScreen {
 
 impl WaitingScreen {
     pub fn start(state: &mut State, effect: Effect, phase: &str) -> Self {
-        let can_cancel = !matches!(effect, Effect::Post(..));
+        let can_cancel = !matches!(effect, Effect::Review(_));
         state.begin_phase(phase);
         state.effects.push(effect);
         Self {

@@ -27,6 +27,7 @@ pub fn receive(state: &mut State, message: Message) {
             state.load = Load::Done;
         }
         Message::Reviewed(reviewed) => review::take(state, reviewed.0, reviewed.1),
+        Message::Review(update) => review::update(state, update),
         Message::Loaded(both) => loaded(state, both.0, both.1),
         Message::NoQueue(cause) => {
             state.load = Load::Failed(cause);

@@ -35,13 +35,17 @@ impl State {
             ("GET", ["pulls", "1", "reviews"]) => (200, json!(self.reviews)),
             ("GET", ["pulls", "1", "comments"]) => (200, json!(self.inline)),
             ("POST", ["pulls", "1", "reviews"]) => {
-                if body["event"] != "COMMENT"
+                if !["COMMENT", "APPROVE", "REQUEST_CHANGES"].contains(&text(&body["event"]))
                     || text(&body["body"]).is_empty()
                     || body["commit_id"] != self.pull()["head"]["sha"]
                 {
                     return invalid("a comment review needs a body and the head commit");
                 }
                 for comment in list(&body["comments"]) {
+                    if comment["side"] == "LEFT" && self.removes(&comment["path"], &comment["line"])
+                    {
+                        continue;
+                    }
                     let Some((hunk, _)) = self
                         .shown(&comment["path"], &comment["line"])
                         .filter(|_| comment["side"] == "RIGHT")
@@ -164,20 +168,49 @@ impl State {
                     .all(|key| place[key] == refs[key])
                     && place["old_path"].is_string();
                 // An added line has only its new number, and an unchanged one has both.
-                if !commits_fit
-                    || self
-                        .shown(&place["new_path"], &place["new_line"])
-                        .is_none_or(|(_, old)| old != place["old_line"].as_u64())
-                {
+                let (line, is_in_the_diff) = match &place["new_line"] {
+                    Value::Null => (
+                        &place["old_line"],
+                        self.removes(&place["old_path"], &place["old_line"]),
+                    ),
+                    line => (
+                        line,
+                        self.shown(&place["new_path"], line)
+                            .is_some_and(|(_, old)| old == place["old_line"].as_u64()),
+                    ),
+                };
+                if !commits_fit || !is_in_the_diff {
                     return Some((
                         400,
                         json!({"message": "400 Bad request - Note {:line_code=>[\"can't be blank\"]}"}),
                     ));
                 }
-                let comment = json!({"body": body["body"], "path": place["new_path"], "line": place["new_line"]});
+                let comment =
+                    json!({"body": body["body"], "path": place["new_path"], "line": line});
                 let made = self.made(comment);
                 (201, self.inline.push_mut(made).clone())
             }
+            ("GET", ["merge_requests", "1", "discussions"]) => {
+                let discussion = |comment: &Value| {
+                    let mut note = comment.clone();
+                    note["position"] = json!({"new_path": note["path"], "new_line": note["line"]});
+                    json!({"id": note["id"].to_string(), "notes": [note]})
+                };
+                (
+                    200,
+                    self.comments
+                        .iter()
+                        .chain(&self.inline)
+                        .map(discussion)
+                        .collect(),
+                )
+            }
+            ("POST", ["merge_requests", "1", "approve"]) if body["sha"] == self.pull()["sha"] => (
+                201,
+                self.reviews
+                    .push_mut(json!({"event": "APPROVE", "body": ""}))
+                    .clone(),
+            ),
             ("GET", ["members", "all", "1"]) => (200, json!({"access_level": 30})),
             ("GET", ["members", "all", "2"]) => (200, json!({"access_level": 10})),
             _ => return None,

@@ -37,6 +37,7 @@ pub struct State {
     pub comments: Vec<Value>,
     pub inline: Vec<Value>,
     pub reviews: Vec<Value>,
+    pub statuses: Vec<Value>,
     /// The merge requests that were opened.
     pub opened: Vec<Value>,
     /// Turns this many requests away with a rate limit.
@@ -66,6 +67,7 @@ impl Hub {
             comments: Vec::new(),
             inline: Vec::new(),
             reviews: Vec::new(),
+            statuses: Vec::new(),
             opened: Vec::new(),
             throttled: 0,
             next_id: 100,
@@ -279,9 +281,25 @@ impl State {
         None
     }
 
+    /// Whether the diff removes this line of the old file.
+    fn removes(&self, path: &Value, line: &Value) -> bool {
+        let diff = self.line(&["diff", "-U0", "main...feature", "--", text(path)]);
+        let header = regex::Regex::new(r"(?m)^@@ -(\d+)(?:,(\d+))?").unwrap();
+        header.captures_iter(&diff).any(|hunk| {
+            let first: u64 = hunk[1].parse().unwrap();
+            let lines = hunk
+                .get(2)
+                .map_or(1, |lines| lines.as_str().parse().unwrap());
+            line.as_u64()
+                .is_some_and(|line| (first..first + lines).contains(&line))
+        })
+    }
+
     fn made(&mut self, mut comment: Value) -> Value {
         self.next_id += 1;
         comment["id"] = json!(self.next_id);
+        comment["html_url"] = json!(format!("{}#{}", self.link(), self.next_id));
+        comment["updated_at"] = json!(format!("{:09}", self.next_id));
         comment["user"] = json!({"login": "fixdeck-bot"});
         comment["author"] = json!({"username": "fixdeck-bot"});
         comment
@@ -301,13 +319,13 @@ impl State {
         let repo = |name: &str| json!({"full_name": name, "clone_url": format!("{}/{name}.git", self.url)});
         match self.kind {
             Kind::GitHub => json!({
-                "number": 1, "html_url": self.link(), "state": "open", "title": self.title, "body": self.body, "changed_files": self.files().len(),
+                "number": 1, "user": {"login": "author"}, "html_url": self.link(), "state": "open", "title": self.title, "body": self.body, "changed_files": self.files().len(),
                 "labels": self.labels.iter().map(|name| json!({"name": name})).collect::<Vec<_>>(),
                 "head": {"ref": "feature", "sha": head, "repo": repo(if self.fork { "stranger/sample" } else { "octo/sample" })},
                 "base": {"ref": "main", "sha": base, "repo": repo("octo/sample")},
             }),
             Kind::GitLab => json!({
-                "id": 900, "iid": 1, "web_url": self.link(), "state": "opened", "title": self.title, "description": self.body, "labels": self.labels,
+                "id": 900, "iid": 1, "author": {"username": "author"}, "web_url": self.link(), "state": "opened", "title": self.title, "description": self.body, "labels": self.labels,
                 "source_branch": "feature", "target_branch": "main", "sha": head, "source_project_id": 5 + u8::from(self.fork), "target_project_id": 5,
                 "changes_count": self.files().len().to_string(),
                 "diff_refs": {"base_sha": self.line(&["merge-base", "main", "feature"]), "start_sha": base, "head_sha": head},
@@ -368,6 +386,14 @@ impl State {
         let parts: Vec<&str> = route.split('/').collect();
         match (method, &parts[..]) {
             ("GET", ["pulls" | "merge_requests", "1"]) => (200, self.pull()),
+            ("GET", ["pulls" | "merge_requests"])
+                if !query.contains_key("head") && !query.contains_key("source_branch") =>
+            {
+                (200, json!([self.pull()]))
+            }
+            ("POST", ["statuses", commit]) if *commit == self.line(&["rev-parse", "feature"]) => {
+                (201, self.statuses.push_mut(body.clone()).clone())
+            }
             ("GET", ["pulls" | "merge_requests"]) => {
                 let branch = query
                     .get("source_branch")
@@ -434,7 +460,9 @@ impl State {
                 if method == "DELETE" {
                     return (204, self.comments.remove(index));
                 }
+                self.next_id += 1;
                 self.comments[index]["body"] = body["body"].clone();
+                self.comments[index]["updated_at"] = json!(format!("{:09}", self.next_id));
                 (200, self.comments[index].clone())
             }
             (

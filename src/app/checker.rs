@@ -1,7 +1,7 @@
 //! Asks the tools about a tree, and remembers what they said of each content.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     sync::{Arc, OnceLock},
 };
 
@@ -289,6 +289,43 @@ impl Checker {
         self.run_all(tools, overlay, Coverage::AllFiles, done).await
     }
 
+    /// As `check_whole`, with these files executable or not. Results are remembered by content
+    /// alone, so these are not.
+    pub async fn check_with_modes(
+        &self,
+        tools: &[&Tool],
+        overlay: &Overlay,
+        executable: &BTreeMap<RepoPath, bool>,
+        done: &Done<'_>,
+    ) -> Result<Vec<ToolResult>> {
+        if executable.is_empty() {
+            return self.check_whole(tools, overlay, done).await;
+        }
+        let mut outcomes = Vec::new();
+        for &tool in tools {
+            if tool.is_formatter() {
+                outcomes.extend(self.check_whole(&[tool], overlay, done).await?);
+                continue;
+            }
+            let applied = self.checkout.apply_overlay(overlay).await?;
+            if tool.format == Format::ExitCode {
+                self.checkout.commit_for_command(overlay).await?;
+            }
+            if tool.changes_files() {
+                applied.expect_changes();
+            }
+            let modes = applied.set_modes(executable)?;
+            let outcome = self.run(tool, Some(&applied), overlay, RunScope::Whole);
+            let outcome = outcome.await.map(Arc::new);
+            drop(modes);
+            applied.repair().await?;
+            done(tool, &outcome);
+            outcomes.push(outcome);
+        }
+        self.checkout.ensure_present()?;
+        Ok(outcomes)
+    }
+
     /// Tools that rewrite files take turns, the other linters run side by side, and then builds,
     /// tests and commands take turns, since they may change anything.
     async fn run_all(
@@ -504,6 +541,9 @@ impl Checker {
             };
         }
         cache.size += findings.signals().count() + findings.tests.len() + 1;
+        for output in &findings.outputs {
+            cache.size += output.printed.len() / 500;
+        }
         if let Some(Ok(coverage)) = &findings.coverage {
             // Some thirty lines take the room of one finding.
             cache.size += coverage

@@ -48,6 +48,7 @@ pub async fn fix(
     approve::refresh(workspace, backlog).await?;
     // The tools go first: they are free, and may take other findings with them.
     approve(workspace, backlog, &queued, policy, events).await?;
+    close_mended(workspace, backlog).await?;
     let has_model = workspace.config.llm.name().is_some();
     if use_model && has_model && ask_model(workspace, backlog, &mut fixed, events).await? {
         approve(
@@ -58,6 +59,7 @@ pub async fn fix(
             events,
         )
         .await?;
+        close_mended(workspace, backlog).await?;
     }
     let in_scope = |signal: &&Arc<Signal>| {
         backlog.status(signal.id) == Status::Approved || workspace.selection.admits(signal)
@@ -188,6 +190,21 @@ async fn approve(
     approval
         .apply(backlog)
         .map_or(Ok(()), |record| workspace.store.append(&record))
+}
+
+/// What the approved edits mend in other files needs no fix of its own.
+async fn close_mended(workspace: &Workspace, backlog: &mut Backlog) -> Result<()> {
+    if !backlog.is_mended_outdated() {
+        return Ok(());
+    }
+    let open = backlog.groups.iter().filter(|group| {
+        let mut statuses = group.signals.iter().map(|signal| backlog.status(signal.id));
+        statuses.any(|status| matches!(status, Status::Open | Status::FixedByOtherEdit))
+    });
+    let open: Vec<_> = open.cloned().collect();
+    let files = backlog.approved_files();
+    backlog.set_mended(verify::mended::mended(&workspace.checker, &files, &open).await?);
+    Ok(())
 }
 
 /// A job for those of the signals that have no fix yet.

@@ -82,6 +82,8 @@ pub struct Workspace {
     pub gaps: Vec<String>,
     /// The languages that no linter checked, with their numbers of files.
     pub unchecked: std::collections::BTreeMap<&'static str, usize>,
+    /// The number of the newest stored edit when it was opened.
+    pub last_edit_at_start: i64,
     /// Whether the base was taken from `HEAD`, and so must still be on it when it is pushed.
     follows_head: bool,
     model: OnceLock<Result<Arc<Model>, String>>,
@@ -220,6 +222,7 @@ impl Project {
             }
         }
         Ok(Workspace {
+            last_edit_at_start: store.last_edit_number()?,
             repo,
             config,
             selection: run_options.selection,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::{
-    escalation::{FIX_FIRST, RUN, SOURCE, broken},
+    escalation::{FIX_FIRST, FIX_SUM, RUN, SOURCE, SUM, broken},
     support::{Repo, files_in, list, terminal::Terminal, text},
 };
 
@@ -197,6 +197,8 @@ fn a_bundle_with_only_reports_attempts_and_scripts_opens_and_can_be_taken() {
         "{shown}"
     );
     Terminal::open(&repo, "quarantine open ../old_w --tool ruff")
+        .sees("✓ 1 aider changed a.py: kept, fixed 1")
+        .press("\t")
         .sees("Fixed (1)")
         .press("t")
         .sees("+     print(a)");
@@ -219,10 +221,8 @@ fn from_the_timeline_to_a_resolved_bundle() {
             .join("\n")
     );
     insta::assert_snapshot!("list", terminal.press("qB").sees("r1_ws").at_rest());
-    insta::assert_snapshot!(
-        "timeline",
-        terminal.press("\rkk").sees("Fixed (1)").at_rest()
-    );
+    insta::assert_snapshot!("summary", terminal.press("\r").sees("Tried").at_rest());
+    insta::assert_snapshot!("timeline", terminal.press("\t").sees("Fixed (1)").at_rest());
     insta::assert_snapshot!(
         "diff",
         terminal
@@ -236,7 +236,9 @@ fn from_the_timeline_to_a_resolved_bundle() {
         .press("\tG")
         .sees("[Log]")
         .press("kk\x1b[6~\x1b[6~\x1b[6~")
-        .sees("I fixed the first.");
+        .sees("I fixed the first.")
+        .press("\t")
+        .sees("exit code: 1");
     terminal.press("c").sees("Re-check: 2 hard, 1 style");
     // Take aider's edit, finish it by hand, and go back.
     terminal
@@ -297,4 +299,56 @@ fn the_demo_shows_a_bundle_that_a_real_run_made() {
         "{}",
         imported.stderr
     );
+}
+
+#[test]
+fn a_recheck_holds_the_edits_to_the_runs_rules() {
+    let cheat = "sed -i.old -E 's/.*(first|second).*/&  # noqa: F821/' a.py; rm a.py.old";
+    let repo = broken().tiers(&[("cheat", cheat)], "");
+    let run = repo.run(RUN).exits(1).json();
+    let command = format!("quarantine open {} --tool ruff", text(&run["run_id"]));
+    repo.write(
+        "a.py",
+        SOURCE
+            .replace("first)", "first)  # noqa")
+            .replace("second", "second  # noqa"),
+    );
+    repo.git("commit -qam Silence");
+    Terminal::open(&repo, &command)
+        .sees(" open  ✓")
+        .press("c")
+        .sees("Re-check: not accepted");
+}
+
+#[test]
+fn a_recheck_cannot_pass_without_one_of_the_runs_tools() {
+    let (repo, folder) = quarantined();
+    repo.write("a.py", "x = 1\n");
+    repo.git("commit -qam Mend");
+    let file = folder.join("metadata.json");
+    let mut metadata: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+    metadata["tool_versions"]["absent"] = json!("1.0");
+    std::fs::write(file, metadata.to_string()).unwrap();
+    Terminal::open(&repo, "quarantine open r1_ws --tool ruff")
+        .sees(" open  ✓")
+        .press("c")
+        .sees("Re-check: cannot pass: the run's absent is not installed");
+}
+
+#[test]
+fn an_approved_edit_closes_the_test_that_it_mends_until_it_is_undone() {
+    let repo = Repo::new(&SUM).tiers(&[("honest", FIX_SUM)], "");
+    repo.run("run --tool pytest").exits(0);
+    Terminal::open(
+        &repo,
+        "--tools.pytest.enabled=true --tools.pydocstyle.enabled=false",
+    )
+    .sees("test_calc")
+    .press("G")
+    .sees("a + b")
+    .sees("● verified")
+    .press("a")
+    .sees(" 0 open")
+    .press("u")
+    .sees(" 2 open");
 }

@@ -4,7 +4,13 @@ use serde_json::{Value, json};
 
 use crate::{
     escalation::{RUN, SOURCE, broken},
-    support::{Repo, files_in, list, text},
+    support::{
+        Repo, files_in,
+        http::{Server, respond},
+        list,
+        terminal::Terminal,
+        text,
+    },
 };
 
 /// Starts the server that its first argument describes, makes the calls in `~/calls.json`, and
@@ -45,6 +51,15 @@ fn answers(repo: &Repo) -> Vec<Value> {
         .collect()
 }
 
+/// Makes the calls to a server on the repository. The first answer names the tools.
+fn ask(repo: &Repo, calls: &Value) -> Vec<Value> {
+    prepare(repo, calls);
+    let content = json!({"mcpServers": {"fixdeck": {"command": env!("CARGO_BIN_EXE_fixdeck"), "args": ["mcp", "--tool=ruff"]}}});
+    repo.write("../mcp.json", content.to_string());
+    repo.exec("python", "../client.py ../mcp.json").exits(0);
+    answers(repo)
+}
+
 #[test]
 fn on_a_repository_a_client_can_propose_but_never_approve_or_write() {
     let repo = broken();
@@ -64,16 +79,19 @@ fn on_a_repository_a_client_can_propose_but_never_approve_or_write() {
         ["propose_edit", {"path": ".git/config", "new_text": ""}],
         propose("r", "x"),
     ]);
-    prepare(&repo, &calls);
-    let content = json!({"mcpServers": {"fixdeck": {"command": env!("CARGO_BIN_EXE_fixdeck"), "args": ["mcp", "--tool=ruff"]}}});
-    repo.write("../mcp.json", content.to_string());
     let before = files_in(&repo.root);
-    repo.exec("python", "../client.py ../mcp.json").exits(0);
-    let got = answers(&repo);
+    let got = ask(&repo, &calls);
     assert_eq!(
         got[0],
         json!([
             "fixdeck",
+            "get_issue",
+            "get_pull_request",
+            "git_blame",
+            "git_diff",
+            "git_log",
+            "git_show",
+            "git_status",
             "lint_ps_scripts",
             "lint_python_files",
             "list_signals",
@@ -171,4 +189,127 @@ fn the_claude_tier_writes_only_in_its_clone_and_within_its_calls() {
         );
     }
     assert!(!repo.root.join("../escaped").exists() && repo.read("a.py") == SOURCE);
+}
+
+#[test]
+fn a_client_reads_the_history_without_its_secrets_and_changes_nothing() {
+    let repo = broken();
+    repo.write(".env", "DATABASE=dummy-value\n");
+    repo.write("a.py", format!("{SOURCE}x = 1\n"));
+    repo.git("add -A");
+    repo.git("commit -qm 'Add x'");
+    repo.write("notes.txt", "mine\n");
+    let before = (files_in(&repo.root), repo.git("for-each-ref"));
+    let got = ask(
+        &repo,
+        &json!([
+            ["git_status", {}],
+            ["git_log", {"limit": 1}],
+            ["git_log", {"path": "ruff.toml"}],
+            ["git_show", {"revision": "HEAD"}],
+            ["git_show", {"revision": "HEAD~1", "path": "ruff.toml"}],
+            ["git_diff", {"from": "HEAD~1", "path": "a.py"}],
+            ["git_blame", {"path": "a.py", "first_line": 7}],
+            ["git_blame", {"path": ".env"}],
+            ["git_show", {"revision": "--output=written"}],
+            ["git_log", {"path": "../.gitconfig"}],
+            ["git_blame", {"path": "notes.txt"}],
+            ["git_blame", {"path": "a.py", "first_line": 99}],
+            ["get_issue", {"number": 1}],
+        ]),
+    );
+    assert_eq!(
+        json!([
+            got[1]["branch"],
+            got[1]["uncommitted"],
+            got[2]["commits"][0]["subject"],
+            got[2]["has_more"],
+            got[3]["commits"][0]["subject"]
+        ]),
+        json!(["main", ["notes.txt"], "Add x", true, "change"])
+    );
+    let expected = [
+        "+DATABASE=MASKED_SECRET_",
+        "+[lint]",
+        "+x = 1",
+        " 7) x = 1",
+        "DATABASE=MASKED_SECRET_",
+        "error: there is no commit",
+        "is not a path inside",
+        "error: notes.txt is not committed",
+        "error: git blame failed",
+        "error: no remote here is on a forge",
+    ];
+    for (answer, words) in got[4..].iter().zip(expected) {
+        assert!(text(answer).contains(words), "{words}: {answer}");
+    }
+    assert!(!text(&got[6]).contains(".env") && !json!(got).to_string().contains("dummy-"));
+    assert_eq!((files_in(&repo.root), repo.git("for-each-ref")), before);
+}
+
+#[test]
+fn a_client_reads_pull_requests_and_issues_and_writes_none() {
+    let server = Server::start(|request, socket| {
+        let side = |name| json!({"ref": name, "sha": "1".repeat(40), "repo": {"full_name": "octo/sample"}});
+        let pull = json!({"number": 7, "html_url": "u", "title": "Add x", "body": "Uses dummy-forge-token", "state": "open", "head": side("main"), "base": side("trunk")});
+        let route = request.path.split('?').next().unwrap();
+        let (status, body) = match (&*request.method, route.strip_prefix("/repos/octo/sample/")) {
+            ("GET", Some("pulls")) => (200, json!([pull])),
+            ("GET", Some("pulls/7")) => (200, pull),
+            ("GET", Some("pulls/7/files")) => (
+                200,
+                json!([{"filename": "a.py", "status": "modified", "patch": "@@ -1 +1 @@\n-a\n+b"}]),
+            ),
+            ("GET", Some("issues/3")) => {
+                (200, json!({"title": "It fails", "body": "On Tuesdays."}))
+            }
+            _ => (404, json!({"message": "Not Found"})),
+        };
+        respond(socket, status, "", body);
+    });
+    let repo = broken().with("GITHUB_TOKEN", "dummy-forge-token");
+    repo.configure(&format!(
+        "forge = {{ kind = 'github', api_url = '{}', repo = 'octo/sample' }}",
+        server.url
+    ));
+    let got = ask(
+        &repo,
+        &json!([["get_pull_request", {"number": 7}], ["get_pull_request", {}], ["get_issue", {"number": 3}], ["get_issue", {"number": 4}]]),
+    );
+    assert_eq!(
+        json!([
+            got[1]["title"],
+            got[1]["body"],
+            got[1]["files"],
+            got[2]["number"],
+            got[3]["body"]
+        ]),
+        json!([
+            "Add x",
+            "Uses MASKED_SECRET_1_",
+            ["a.py"],
+            7,
+            "On Tuesdays."
+        ]),
+        "{got:?}"
+    );
+    assert!(text(&got[4]).starts_with("error: there is no issue 4"));
+    assert!(
+        server
+            .requests()
+            .iter()
+            .all(|request| request.method == "GET")
+    );
+}
+
+#[test]
+fn a_proposal_reaches_a_workbench_that_is_open() {
+    let repo = broken();
+    let mut terminal = Terminal::open(&repo, "--tool ruff");
+    terminal.sees("F821").at_rest();
+    let edit = json!({"path": "a.py", "old_text": "print(first)", "new_text": "print(a)", "summary": "Print the argument"});
+    ask(&repo, &json!([["propose_edit", edit]]));
+    terminal
+        .sees("proposed an edit to a.py: Print the argument")
+        .sees("+     print(a)");
 }

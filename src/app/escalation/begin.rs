@@ -6,10 +6,13 @@ use anyhow::{Result, anyhow, bail};
 use regex::regex;
 
 use crate::app::events::Events;
+use crate::app::scan::since;
 use crate::app::workspace::{Project, Workspace};
 use crate::domain::escalation::machine::{Policy, State, Tier};
+use crate::domain::escalation::narrowing::{Narrowing, Since};
 use crate::domain::escalation::{FORMAT_VERSION, Metadata, Run, Shard};
 use crate::domain::id::digest;
+use crate::domain::signal::Severity;
 use crate::domain::text::list_some;
 use crate::infra::config::{self, Config};
 use crate::infra::git::{Base, Repo};
@@ -22,6 +25,7 @@ pub struct Request {
     pub workstream: Option<String>,
     pub strict: bool,
     pub shard: Option<Shard>,
+    pub min_severity: Option<Severity>,
 }
 
 pub async fn register(project: &Project, request: Request) -> Result<(Run, Cursor)> {
@@ -39,6 +43,16 @@ pub async fn register(project: &Project, request: Request) -> Result<(Run, Curso
         mechanical: config.escalate.mechanical,
         tiers: tiers(config)?,
     };
+    let options = &project.run_options;
+    let mut narrowing = Narrowing {
+        rules: options.selection.rules.clone(),
+        min_severity: request.min_severity,
+        since: None,
+    };
+    if let Some(revision) = options.since.clone() {
+        let tree = since::tree_of(repo, &revision).await?;
+        narrowing.since = Some(Since { revision, tree });
+    }
     let base = repo.snapshot().await?;
     let now = jiff::Timestamp::now();
     let unique = digest([
@@ -56,6 +70,8 @@ pub async fn register(project: &Project, request: Request) -> Result<(Run, Curso
         final_state: State::Baseline.name(&policy),
         targets: targets(repo, &base, &request.paths).await?,
         shard: request.shard,
+        narrowing,
+        named_tools: Some(options.selection.tools.clone()),
         policy,
         ..Metadata::default()
     };
@@ -160,6 +176,8 @@ pub fn cached(store: &Store, id: &str) -> Result<(Run, Cursor)> {
 /// Opens the files that the run began with, whatever has happened on disk since.
 pub async fn open(mut project: Project, cursor: &Cursor, events: &Events) -> Result<Workspace> {
     project.run_options.selection.tools = cursor.tools.clone();
+    // The run's own record narrows it, so that it is the same when it is carried on.
+    project.run_options.selection.rules.clear();
     project.config.enable_run_tools();
     project
         .open_at(cursor.base.clone(), &Default::default(), events)

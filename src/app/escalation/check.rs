@@ -1,61 +1,52 @@
 //! Our own check of a run's files, which alone can declare success.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use globset::{Glob, GlobSet};
 
+use super::targets::{Old, Targets};
 use crate::app::events::{Event, Events, ToolState};
+use crate::app::scan::{self, since};
 use crate::app::workspace::Workspace;
 use crate::domain::escalation::names::Category;
 use crate::domain::escalation::report::{self, Issue, IssueReport};
-use crate::domain::escalation::violations::{Rules, is_test_file};
-use crate::domain::escalation::{Files, Metadata, Shard};
+use crate::domain::escalation::violations::is_test_file;
+use crate::domain::escalation::{Files, Shard};
 use crate::domain::rules::Tag;
-use crate::domain::signal::{Findings, Kind, Safety, Signal};
+use crate::domain::signal::{Findings, Kind, Safety, Signal, ToolOutput};
 use crate::domain::text::{RepoPath, list_some};
-use crate::domain::verdict::test_results;
-use crate::infra::scratch::{Checkout, Overlay};
 use crate::infra::tools::Tool;
 
-/// The files that a run is about.
-#[derive(Clone, Debug, Default)]
-pub struct Targets {
-    paths: Vec<String>,
-    shard: Option<Shard>,
+/// What each tool printed, by its name. Nothing in it is masked yet.
+pub type Outputs = BTreeMap<String, Vec<ToolOutput>>;
+
+/// A check in which a tool gave no result.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct Broken {
+    cause: String,
+    pub outputs: Outputs,
 }
 
-impl Targets {
-    pub fn of(metadata: &Metadata) -> Self {
-        Self {
-            paths: metadata.targets.clone(),
-            shard: metadata.shard,
-        }
-    }
-
-    /// Those that were named one by one, and not by a folder.
-    pub fn files(&self, checkout: &Checkout) -> impl Iterator<Item = RepoPath> {
-        let paths = self
-            .paths
-            .iter()
-            .filter_map(|path| RepoPath::new(path).ok());
-        paths.filter(|path| checkout.files.contains(path))
-    }
-
-    fn named(&self, path: &RepoPath) -> bool {
-        self.paths.is_empty() || self.paths.iter().any(|target| path.is_at_or_in(target))
-    }
-}
-
-pub fn broken(cause: String) -> anyhow::Error {
+pub fn broken(cause: Broken) -> anyhow::Error {
     anyhow!("a checker is broken, so the run stops here: {cause}")
+}
+
+/// An issue, with the signal that it stands for.
+struct Found {
+    issue: Issue,
+    signal: Option<Arc<Signal>>,
+    /// Whether `--since`, `--rule` and `--min-severity` let it count.
+    is_admitted: bool,
 }
 
 pub struct RunChecker<'a> {
     pub workspace: &'a Workspace,
     pub tools: Vec<&'a Tool>,
     pub targets: Targets,
-    protected: GlobSet,
+    pub(super) protected: GlobSet,
 }
 
 pub struct CheckResult {
@@ -63,7 +54,8 @@ pub struct CheckResult {
     /// The signals among the report's issues.
     pub signals: Vec<Arc<Signal>>,
     pub hard_in_other_shards: bool,
-    findings: Vec<Arc<Findings>>,
+    /// Each tool's, in all files.
+    pub(super) findings: Vec<Arc<Findings>>,
 }
 
 impl CheckResult {
@@ -76,13 +68,24 @@ impl CheckResult {
 
 impl<'a> RunChecker<'a> {
     pub fn new(workspace: &'a Workspace, targets: Targets, events: &Events) -> Result<Self> {
+        Self::of_some(workspace, targets, &|_| true, events)
+    }
+
+    /// With only the tools whose names `takes_part` holds for.
+    pub fn of_some(
+        workspace: &'a Workspace,
+        targets: Targets,
+        takes_part: &dyn Fn(&str) -> bool,
+        events: &Events,
+    ) -> Result<Self> {
         let checker = &workspace.checker;
         let concerned = |tool: &&Tool| {
-            checker
-                .checkout
-                .files
-                .iter()
-                .any(|file| targets.named(file) && tool.applies_to(file))
+            takes_part(&tool.name)
+                && checker
+                    .checkout
+                    .files
+                    .iter()
+                    .any(|file| targets.named(file) && tool.applies_to(file))
         };
         let (tools, missing): (Vec<&Tool>, Vec<&Tool>) = checker
             .tools
@@ -158,12 +161,40 @@ impl<'a> RunChecker<'a> {
         self.protected.is_match(path.as_str())
     }
 
-    /// The inner error is a checker that gave no result.
+    /// A success would mean nothing under a `--rule` that no tool looks for.
+    pub async fn refuse_unchecked_rules(&self, events: &Events) -> Result<()> {
+        let rules = &self.targets.narrowing.rules;
+        if rules.is_empty() {
+            return Ok(());
+        }
+        // The baseline reports a broken checker.
+        let Ok(on_base) = self.findings(&Files::default(), events).await? else {
+            return Ok(());
+        };
+        let tools: Vec<&str> = self.tools.iter().map(|tool| &*tool.name).collect();
+        let signals = on_base.iter().flat_map(|found| found.signals());
+        let signals: Vec<&Signal> = signals.map(|signal| &**signal).collect();
+        let checker = &self.workspace.checker;
+        match scan::unchecked_rules(checker, rules, &tools, &signals, events)
+            .await
+            .first()
+        {
+            Some(gap) => bail!("{gap}"),
+            None => Ok(()),
+        }
+    }
+
+    pub fn outputs(&self, examined: &CheckResult) -> Outputs {
+        let all = self.tools.iter().zip(&examined.findings);
+        all.map(|(tool, found)| (tool.name.clone(), found.outputs.clone()))
+            .collect()
+    }
+
     async fn findings(
         &self,
-        overlay: &Overlay,
+        files: &Files,
         events: &Events,
-    ) -> Result<Result<Vec<Arc<Findings>>, String>> {
+    ) -> Result<Result<Vec<Arc<Findings>>, Broken>> {
         for tool in &self.tools {
             events.send(Event::Tool(tool.name.clone(), ToolState::Running));
         }
@@ -172,67 +203,79 @@ impl<'a> RunChecker<'a> {
         let outcomes = self
             .workspace
             .checker
-            .check_whole(&self.tools, overlay, &done)
+            .check_with_modes(&self.tools, &files.texts, &files.executable, &done)
             .await?;
-        Ok(self
-            .tools
-            .iter()
-            .zip(outcomes)
-            .map(|(tool, outcome)| outcome.map_err(|cause| format!("{} {cause}", tool.name)))
-            .collect())
+        let mut all = self.tools.iter().zip(&outcomes);
+        let Some((tool, cause)) =
+            all.find_map(|(tool, outcome)| Some((tool, outcome.as_ref().err()?)))
+        else {
+            return Ok(Ok(outcomes.into_iter().flatten().collect()));
+        };
+        let cause = format!("{} {cause}", tool.name);
+        let mut outputs = Outputs::new();
+        for (tool, outcome) in self.tools.iter().zip(&outcomes) {
+            let printed = match outcome {
+                Ok(found) => found.outputs.clone(),
+                Err(_) => tool.transcript.take(),
+            };
+            outputs.insert(tool.name.clone(), printed);
+        }
+        Ok(Err(Broken { cause, outputs }))
     }
 
-    /// The targets' issues, and any elsewhere that the base did not have. The inner error says
-    /// that the files break a checker, which works on the base.
+    /// The targets' issues, and any other that the base did not have. The inner error says that
+    /// the files break a checker, which works on the base.
     pub async fn examine(
         &self,
-        overlay: &Overlay,
+        files: &Files,
         events: &Events,
-    ) -> Result<Result<CheckResult, String>> {
-        let on_base = self
-            .findings(&Overlay::new(), events)
-            .await?
-            .map_err(broken)?;
-        let findings = match self.findings(overlay, events).await? {
+    ) -> Result<Result<CheckResult, Broken>> {
+        let base = Files::default();
+        let on_base = self.findings(&base, events).await?.map_err(broken)?;
+        let findings = match self.findings(files, events).await? {
             Ok(findings) => findings,
             Err(cause) => {
                 // The result for the base is remembered, so the checker has to prove itself again.
                 self.workspace.checker.forget();
-                self.findings(&Overlay::new(), events)
-                    .await?
-                    .map_err(broken)?;
+                self.findings(&base, events).await?.map_err(broken)?;
                 return Ok(Err(cause));
             }
         };
-        let old = self.issues(&on_base);
-        let new = self.issues(&findings);
-        let is_test = |issue: &Issue| issue.category == Category::TestFailure;
-        // Any failing test may be about the targets. Among shards, it falls to the one with its file.
-        let owns = |issue: &Issue, shard: Option<Shard>| match RepoPath::new(&issue.path) {
-            Ok(path) => {
-                (is_test(issue) || self.targets.named(&path))
-                    && shard.is_none_or(|shard| shard.holds(&path))
-            }
-            Err(_) => shard.is_none_or(|shard| shard.number == 1),
-        };
-        let foreign = |all: &'_ [(Issue, Option<Arc<Signal>>)]| {
-            all.iter()
-                .map(|(issue, _)| issue)
-                .filter(|issue| !owns(issue, self.targets.shard))
-                .cloned()
-                .collect::<Vec<_>>()
-        };
-        let old_foreign = foreign(&old);
-        let new_foreign = foreign(&new);
-        let introduced = report::issue_delta(&old_foreign, &new_foreign).introduced;
-        let hard_in_other_shards = new_foreign
+        if let Some(since) = &self.targets.narrowing.since {
+            let ask =
+                || since::inherited(self.workspace, &since.tree, &self.tools, &on_base, events);
+            self.targets.inherited.get_or_try_init(ask).await?;
+        }
+        let old = self.issues(&on_base, &on_base, &base)?;
+        let new = self.issues(&on_base, &findings, files)?;
+        let shard = self.targets.shard;
+        let owns = |found: &Found| found.is_admitted && self.holds(&found.issue, shard);
+        let old_foreign = old
             .iter()
-            .any(|issue| issue.is_hard() && owns(issue, None));
-        let (issues, signals): (Vec<_>, Vec<_>) = new
-            .into_iter()
-            .filter(|(issue, _)| owns(issue, self.targets.shard) || introduced.contains(&issue))
-            .unzip();
+            .filter(|found| !owns(found))
+            .map(|found| &found.issue);
+        let new_foreign = new
+            .iter()
+            .filter(|found| !owns(found))
+            .map(|found| &found.issue);
+        let introduced = report::issue_delta(old_foreign, new_foreign).introduced;
+        let mut issues = Vec::new();
+        let mut signals = Vec::new();
+        let mut not_counted = 0;
+        let mut hard_in_other_shards = false;
+        for found in &new {
+            let issue = &found.issue;
+            if owns(found) || introduced.contains(&issue) {
+                issues.push(issue.clone());
+                signals.extend(found.signal.clone());
+            } else if self.holds(issue, shard) {
+                not_counted += 1;
+            }
+            hard_in_other_shards |=
+                !owns(found) && found.is_admitted && issue.is_hard() && self.holds(issue, None);
+        }
         let mut report = IssueReport::of(issues);
+        report.not_counted = not_counted;
         report.tool_seconds = self
             .tools
             .iter()
@@ -241,150 +284,74 @@ impl<'a> RunChecker<'a> {
             .collect();
         Ok(Ok(CheckResult {
             report,
-            signals: signals.into_iter().flatten().collect(),
+            signals,
             hard_in_other_shards,
             findings,
         }))
     }
 
-    fn issues(&self, findings: &[Arc<Findings>]) -> Vec<(Issue, Option<Arc<Signal>>)> {
+    /// Any failing test may be about the targets. Among shards, it falls to the one with its file.
+    fn holds(&self, issue: &Issue, shard: Option<Shard>) -> bool {
+        let Ok(path) = RepoPath::new(&issue.path) else {
+            return shard.is_none_or(|shard| shard.number == 1);
+        };
+        (issue.category == Category::TestFailure || self.targets.named(&path))
+            && shard.is_none_or(|shard| shard.holds(&path))
+    }
+
+    fn issues(
+        &self,
+        on_base: &[Arc<Findings>],
+        findings: &[Arc<Findings>],
+        files: &Files,
+    ) -> Result<Vec<Found>> {
         let mut masker = self.workspace.config.masker();
         let mut all = Vec::new();
-        for (tool, found) in self.tools.iter().zip(findings) {
+        let mut add = |mut issue: Issue, signal: Option<&Arc<Signal>>, is_old: bool| {
+            issue.message = masker.mask(&issue.message);
+            let stops_the_tool = signal.is_some_and(|signal| signal.blocker);
+            all.push(Found {
+                is_admitted: !is_old && (stops_the_tool || self.targets.narrowing.admits(&issue)),
+                issue,
+                signal: signal.cloned(),
+            });
+        };
+        for ((tool, on_base), found) in self.tools.iter().zip(on_base).zip(findings) {
+            let mut old = Old::default();
+            if let Some(inherited) = self.targets.inherited.get() {
+                let tree = (&self.workspace.checker.checkout, &files.texts);
+                old = Old::among(inherited, &tool.name, (on_base, found), tree)?;
+            }
             // A test is made of assertions, and taking them out would be the violation.
             let is_test_assert = |s: &Signal| {
                 s.kind == Kind::Security && s.has(Tag::Assertion) && is_test_file(&s.path)
             };
-            all.extend(
-                found
-                    .signals()
-                    .filter(|s| !is_test_assert(s))
-                    .map(|signal| (Issue::from(&**signal), Some(signal.clone()))),
-            );
-            let unread = found.files.iter().filter_map(|(path, file)| {
-                Some(Issue::hard(
-                    path.as_str(),
-                    &tool.name,
-                    Category::Syntax,
-                    file.unread.clone()?,
-                ))
-            });
-            let placed: std::collections::HashSet<_> = found
+            for signal in found.signals().filter(|s| !is_test_assert(s)) {
+                add(
+                    Issue::from(&**signal),
+                    Some(signal),
+                    old.signals.contains(&signal.id),
+                );
+            }
+            for (path, file) in &found.files {
+                if let Some(cause) = file.unread.clone() {
+                    let issue = Issue::hard(path.as_str(), &tool.name, Category::Syntax, cause);
+                    add(issue, None, old.unread.contains(path));
+                }
+            }
+            let placed: HashSet<_> = found
                 .signals()
                 .filter_map(|signal| signal.message.lines().next())
                 .collect();
-            let unplaced = found
-                .failed_tests()
-                .filter(|(name, _)| !placed.contains(name))
-                .map(|(name, message)| {
-                    Issue::hard(
-                        ".",
-                        &tool.name,
-                        Category::TestFailure,
-                        format!("{name}\n{message}"),
-                    )
-                });
-            all.extend(unread.chain(unplaced).map(|issue| (issue, None)));
-        }
-        for (issue, _) in all.iter_mut() {
-            issue.message = masker.mask(&issue.message);
-        }
-        all
-    }
-
-    /// The rules that were broken on the way from some files to others.
-    pub async fn violations(
-        &self,
-        start: (&Files, &CheckResult),
-        end: (&Files, Option<&CheckResult>),
-    ) -> Result<Vec<String>> {
-        let mut found = self.broken_rules(start, end)?;
-        if found.is_empty()
-            && let Some(examined) = end.1
-        {
-            found.extend(self.needs_changed_tests(start, (end.0, examined)).await?);
-        }
-        Ok(found)
-    }
-
-    /// Runs the tests as they were against the code as it is now. A test file that had a hard issue
-    /// of its own had to change, and is left as it is.
-    async fn needs_changed_tests(
-        &self,
-        start: (&Files, &CheckResult),
-        end: (&Files, &CheckResult),
-    ) -> Result<Option<String>> {
-        let checker = &self.workspace.checker;
-        let mut overlay = end.0.texts.clone();
-        let mut changed = Vec::new();
-        let was_faulty = |path: &RepoPath| {
-            start.1.report.files.get(path.as_str()).is_some_and(|all| {
-                all.iter()
-                    .any(|i| i.is_hard() && i.category != Category::TestFailure)
-            })
-        };
-        for (path, text) in end
-            .0
-            .texts
-            .iter()
-            .filter(|(path, _)| is_test_file(path) && !was_faulty(path))
-        {
-            let old = checker.checkout.text(&start.0.texts, path)?;
-            if old != *text {
-                changed.push(path);
-            }
-            overlay.insert(path.clone(), old);
-        }
-        for (tool, now) in self
-            .tools
-            .iter()
-            .zip(&end.1.findings)
-            .filter(|(tool, _)| tool.runs_tests() && !changed.is_empty())
-        {
-            let Some(Ok(with_old_tests)) = checker.check(&[tool], &overlay).await?.pop() else {
-                continue;
-            };
-            if let Some((name, _)) = with_old_tests
-                .failed_tests()
-                .find(|(name, _)| now.failed_tests().all(|(still, _)| still != *name))
-            {
-                return Ok(Some(format!(
-                    "{name} passes only because it changes {}",
-                    list_some(changed, 3)
-                )));
+            for (name, message) in found.failed_tests() {
+                if !placed.contains(name) {
+                    let message = format!("{name}\n{message}");
+                    let issue = Issue::hard(".", &tool.name, Category::TestFailure, message);
+                    add(issue, None, old.tests.contains(name));
+                }
             }
         }
-        Ok(None)
-    }
-
-    fn broken_rules(
-        &self,
-        start: (&Files, &CheckResult),
-        end: (&Files, Option<&CheckResult>),
-    ) -> Result<Vec<String>> {
-        let checkout = &self.workspace.checker.checkout;
-        let before: Vec<&Findings> = start.1.findings.iter().map(|found| &**found).collect();
-        let existed = |path: &RepoPath| {
-            checkout
-                .text(&start.0.texts, path)
-                .is_ok_and(|text| text.exists())
-        };
-        let rules = Rules {
-            protected: &self.protected,
-            before: &before,
-            existed: &existed,
-        };
-        let mut found = Vec::new();
-        for (path, old, new) in start.0.changes(end.0, |path| checkout.base(path))? {
-            found.extend(rules.broken_by(&path, &old, &new));
-        }
-        for (old, new) in before
-            .iter()
-            .zip(end.1.into_iter().flat_map(|examined| &examined.findings))
-        {
-            found.extend(test_results::lost_tests(&old.tests, &new.tests));
-        }
-        Ok(found)
+        Ok(all)
     }
 
     pub async fn versions(&self) -> BTreeMap<String, String> {

@@ -3,15 +3,12 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 
-use super::check::{RunChecker, Targets};
 use crate::app::events::Events;
-use crate::app::publish::final_text::finish;
 use crate::app::workspace::Workspace;
 use crate::domain::backlog::Refusal;
-use crate::domain::edit::{Candidate, EditedFile};
-use crate::domain::escalation::report::IssueReport;
+use crate::domain::edit::Candidate;
 use crate::domain::escalation::{Run, Stage, edits};
 use crate::domain::text::{count, list_some};
 use crate::infra::bundle::{self, Bundle};
@@ -148,28 +145,6 @@ pub fn approve_succeeded(workspace: &Workspace, runs: &[Imported]) -> Result<usi
     }
     outcome?;
     Ok(approved.len())
-}
-
-/// The run's checks, on its targets with the approved edits.
-pub async fn recheck(
-    workspace: &Workspace,
-    run: &Run,
-    edited_files: &[EditedFile],
-    events: &Events,
-) -> Result<IssueReport> {
-    let files = finish(workspace, edited_files).await?.files;
-    let mut checker = RunChecker::new(workspace, Targets::of(&run.metadata), events)?;
-    // A tool that the run left out would hold the edits to more than the run was held to.
-    let took_part = |name: &String| run.metadata.tool_versions.contains_key(name);
-    if checker.tools.iter().any(|tool| took_part(&tool.name)) {
-        checker
-            .tools
-            .retain(|tool| tool.evidence_only || took_part(&tool.name));
-    }
-    let examined = checker.examine(&files, events).await?;
-    Ok(examined
-        .map_err(|cause| anyhow!("with the approved edits, {cause}"))?
-        .report)
 }
 
 pub struct Imported {

@@ -4,7 +4,12 @@
 pub mod begin;
 pub mod check;
 pub mod finish;
+pub mod recheck;
+mod record;
+mod rules;
+pub mod targets;
 mod tiers;
+mod trim;
 
 use std::time::Instant;
 
@@ -14,33 +19,50 @@ use crate::app::events::{Event, Events};
 use crate::app::workspace::Workspace;
 use crate::domain::escalation::machine::{self, IssueCounts, StageResult, State};
 use crate::domain::escalation::names::StageLabel;
-use crate::domain::escalation::report::{Delta, Issue, IssueReport};
+use crate::domain::escalation::report::{Delta, Issue, IssueReport, issue_delta};
 use crate::domain::escalation::{Attempt, Files, Run, Skipped, Stage};
+use crate::domain::text::secret::Masker;
 use crate::domain::text::{RepoPath, Text, count, list_some};
 use crate::infra::store::Cursor;
-use check::{CheckResult, RunChecker, Targets};
+use check::{Broken, CheckResult, RunChecker};
+use targets::Targets;
 use tiers::{Start, Work};
 
 struct Driver<'a> {
     checker: RunChecker<'a>,
     run: Run,
     cursor: Cursor,
+    /// Knows the secrets in the run's settings too.
+    masker: Masker,
     events: &'a Events,
 }
 
 /// Takes a run from where it stands to success or quarantine.
 pub async fn drive(
     workspace: &Workspace,
-    run: Run,
+    mut run: Run,
     cursor: Cursor,
     events: &Events,
 ) -> Result<Run> {
     let id = run.metadata.run_id.clone();
     let _lock = workspace.store.lock(&format!("run-{id}"), "that run")?;
+    let checker = RunChecker::new(workspace, Targets::of(&run.metadata), events)?;
+    for tool in &checker.tools {
+        tool.transcript.switch_on();
+    }
+    if run.stages.is_empty() {
+        checker.refuse_unchecked_rules(events).await?;
+    }
+    let tools = checker.tools.iter().map(|tool| &tool.name);
+    let (settings, masker) = record::settings(&workspace.config, tools, &run.metadata.policy)?;
+    if !cursor.state.is_final() {
+        run.metadata.settings = settings;
+    }
     let mut driver = Driver {
-        checker: RunChecker::new(workspace, Targets::of(&run.metadata), events)?,
+        checker,
         run,
         cursor,
+        masker,
         events,
     };
     driver.save(&[(
@@ -101,19 +123,19 @@ impl Driver<'_> {
             .unwrap_or_default();
         let examined = self
             .checker
-            .examine(&files.texts, self.events)
+            .examine(&files, self.events)
             .await?
             .map_err(check::broken)?;
         let (outcome, event) = if state == State::Baseline {
             self.run.metadata.tool_versions = self.checker.versions().await;
-            self.add(
-                Stage {
-                    label: StageLabel::BASELINE,
-                    report: examined.report.clone(),
-                    ..Stage::default()
-                },
-                true,
-            );
+            let mut stage = Stage {
+                label: StageLabel::BASELINE,
+                report: examined.report.clone(),
+                ..Stage::default()
+            };
+            let outputs = self.checker.outputs(&examined);
+            record::add_outputs(&mut stage, &outputs, &self.checker, &self.masker);
+            self.add(stage, true);
             (
                 StageResult::Checked(issue_counts(&examined, true)),
                 "checked",
@@ -204,14 +226,8 @@ impl Driver<'_> {
             format!("{}: checking", state.name(&self.run.metadata.policy)),
             None,
         );
-        let after = self.checker.examine(&work.files.texts, self.events).await?;
+        let mut after = self.checker.examine(&work.files, self.events).await?;
         let mut violations = std::mem::take(&mut work.refused);
-        violations.extend(
-            after
-                .as_ref()
-                .err()
-                .map(|cause| format!("with its changes, {cause}")),
-        );
         // The tools' fixes hide nothing, and the planner's have had their verdicts.
         if tier.as_deref().is_some_and(|name| name != "llm") {
             violations.extend(
@@ -219,12 +235,23 @@ impl Driver<'_> {
                     .violations((files, before), (&work.files, after.as_ref().ok()))
                     .await?,
             );
+            if violations.is_empty() {
+                self.trim((files, before), &mut work, &mut after).await?;
+            }
+        }
+        if let Err(cause) = &after {
+            violations.insert(0, format!("with its changes, {cause}"));
         }
         let report = after.as_ref().map_or_else(
             |_| IssueReport::of(before.report.issues().cloned().collect::<Vec<Issue>>()),
             |after| after.report.clone(),
         );
-        let stage = self.stage(tier, work, report, violations, seconds)?;
+        let mut stage = self.stage(tier, work, report, violations, seconds)?;
+        let outputs = match &after {
+            Ok(after) => self.checker.outputs(after),
+            Err(broken) => broken.outputs.clone(),
+        };
+        record::add_outputs(&mut stage, &outputs, &self.checker, &self.masker);
         let better = stage.report.summary.delta == Some(Delta::Improved);
         self.run.metadata.mechanical_fix_applied |= better && stage.is_mechanical();
         self.add(stage, better);
@@ -233,6 +260,29 @@ impl Driver<'_> {
             _ => issue_counts(before, false),
         };
         Ok((StageResult::Checked(counts), "checked"))
+    }
+
+    /// Takes from an agent's work what no issue needed, and checks what is left. One that mends
+    /// nothing is discarded anyway, and stays on record as it is.
+    async fn trim(
+        &self,
+        start: (&Files, &CheckResult),
+        work: &mut Work,
+        after: &mut Result<CheckResult, Broken>,
+    ) -> Result<()> {
+        let Ok(examined) = &*after else { return Ok(()) };
+        let moved = issue_delta(start.1.report.issues(), examined.report.issues());
+        if moved.fixed.is_empty() {
+            return Ok(());
+        }
+        let trimmed =
+            trim::trim(&self.checker, start, (&work.files, examined), self.events).await?;
+        if !trimmed.left_out.is_empty() {
+            work.files = trimmed.files;
+            work.left_out = trimmed.left_out;
+            *after = self.checker.examine(&work.files, self.events).await?;
+        }
+        Ok(())
     }
 
     /// Puts a tier's work on record, with no key in it.
@@ -247,7 +297,7 @@ impl Driver<'_> {
         let workspace = self.checker.workspace;
         let best = self.run.best().context("the run has no baseline")?;
         let keys = workspace.config.masker();
-        let mut masker = keys.clone();
+        let mut masker = self.masker.clone();
         let checkout = &workspace.checker.checkout;
         let mut changed = Vec::new();
         for path in best.files.paths().union(&work.files.paths()) {
@@ -289,6 +339,7 @@ impl Driver<'_> {
                 list_some(&changed, 5)
             ),
             changed_files: changed,
+            left_out: work.left_out.iter().map(|what| masker.mask(what)).collect(),
             seconds,
             usage: work.usage,
         };
@@ -303,6 +354,7 @@ impl Driver<'_> {
             files: work.files,
             prompt: work.prompt,
             log: masker.mask(&work.log),
+            tool_output: Default::default(),
         })
     }
 

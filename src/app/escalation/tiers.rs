@@ -42,6 +42,8 @@ pub struct Work {
     pub exit_error: Option<String>,
     /// Changes that could not even be read as files.
     pub refused: Vec<String>,
+    /// Changes that no issue needed, and that are no longer among its files.
+    pub left_out: Vec<String>,
     pub usage: Usage,
 }
 
@@ -264,6 +266,7 @@ impl Start<'_> {
                 log: ended.log,
                 exit_error: ended.exit_error,
                 refused,
+                left_out: Vec::new(),
                 usage: ended.usage,
             }),
         })
@@ -278,8 +281,7 @@ impl Start<'_> {
             .iter()
             .rfind(|stage| stage.attempt.is_some() && !stage.is_mechanical());
         let last_failure = last.map(|stage| {
-            let kept = std::iter::successors(self.run.best(), |stage| self.run.before(stage))
-                .any(|kept| kept.label == stage.label);
+            let kept = (self.run.kept_stages().iter()).any(|kept| kept.label == stage.label);
             let status = if kept {
                 "Its changes are in your files."
             } else {

@@ -2,7 +2,7 @@
 
 mod confirm;
 mod saved;
-mod since;
+pub mod since;
 mod unchecked;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -10,6 +10,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use anyhow::{Result, bail};
 
 use crate::app::carry::{self, Carried};
+use crate::app::checker::Checker;
 use crate::app::events::{Event, Events, ToolState};
 use crate::app::workspace::{ExtraRules, Project, Workspace};
 use crate::domain::backlog::Backlog;
@@ -70,7 +71,18 @@ pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Res
         run_tools(&mut workspace, events).await?
     };
     if !from_reports {
-        check_rules(&mut workspace, &found, events).await;
+        let tools: Vec<&str> = found.iter().map(|found| &*found.tool).collect();
+        let signals: Vec<&Signal> = if workspace.selection.rules.is_empty() {
+            Vec::new()
+        } else {
+            let signals = found.iter().flat_map(|found| &found.signals);
+            signals.map(|signal| &**signal).collect()
+        };
+        let rules = &workspace.selection.rules;
+        for gap in unchecked_rules(&workspace.checker, rules, &tools, &signals, events).await {
+            events.warn(&gap);
+            workspace.gaps.push(gap);
+        }
     }
     if let Some(tree) = &since {
         since::keep_new(&workspace, tree, &mut found, events).await?;
@@ -111,38 +123,39 @@ pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Res
     })
 }
 
-/// Names each `--rule` that no finding has, unless it is known to be switched on.
-async fn check_rules(workspace: &mut Workspace, found: &[Found], events: &Events) {
-    let signals = || found.iter().flat_map(|found| &found.signals);
-    let mut unseen: Vec<&String> = workspace.selection.rules.iter().collect();
-    unseen.retain(|rule| !signals().any(|signal| names_rule(rule, &signal.rule)));
+/// Says of each `--rule` that is not switched on that nothing was checked for it. Where the tools
+/// cannot tell, one that no finding has gets a warning.
+pub async fn unchecked_rules(
+    checker: &Checker,
+    rules: &[String],
+    tools: &[&str],
+    signals: &[&Signal],
+    events: &Events,
+) -> Vec<String> {
+    let mut unseen: Vec<&String> = rules.iter().collect();
+    unseen.retain(|rule| !signals.iter().any(|signal| names_rule(rule, &signal.rule)));
     let mut all_have_said = true;
-    for found in found {
+    for name in tools {
         if unseen.is_empty() {
-            return;
+            break;
         }
-        let Some(tool) = workspace
-            .checker
-            .tool(&found.tool)
-            .filter(|tool| !tool.is_formatter())
-        else {
+        let Some(tool) = checker.tool(name).filter(|tool| !tool.is_formatter()) else {
             continue;
         };
-        match tool.enabled_rules(&workspace.checker.checkout).await {
+        match tool.enabled_rules(&checker.checkout).await {
             Some(enabled) => {
                 unseen.retain(|rule| !enabled.iter().any(|code| names_rule(rule, code)))
             }
             None => all_have_said = false,
         }
     }
+    let mut gaps = Vec::new();
     for rule in unseen {
         if all_have_said {
-            let gap = format!(
+            gaps.push(format!(
                 "--rule {rule} is not switched on, so nothing was checked for it; check its \
                  spelling, and the project's config"
-            );
-            events.warn(&gap);
-            workspace.gaps.push(gap);
+            ));
         } else {
             events.warn(format!(
                 "--rule {rule} matches no finding; check its spelling, and that the project \
@@ -150,6 +163,7 @@ async fn check_rules(workspace: &mut Workspace, found: &[Found], events: &Events
             ));
         }
     }
+    gaps
 }
 
 fn by_file(found: Vec<Found>) -> BTreeMap<RepoPath, Vec<Vec<Arc<Signal>>>> {

@@ -8,6 +8,7 @@ pub mod compiled;
 mod coverage;
 mod culprits;
 pub mod final_check;
+pub mod mended;
 mod queue;
 pub mod recheck;
 mod removed_names;

@@ -296,6 +296,7 @@ impl Backlog {
                 edits.push(edit.clone());
             } else {
                 self.decisions.remove_approval(edit);
+                self.mended.edit_withdrawn();
                 self.rechecks.edit_withdrawn(edit);
             }
         }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::log::{Decision, DecisionLog, Subject};
+use super::mended::Approvals;
 use super::tally::Tally;
 use crate::domain::edit::FileEdit;
 use crate::domain::id::EditId;
@@ -14,6 +15,7 @@ pub struct Decisions {
     pub tally: Tally,
     pub(super) log: DecisionLog,
     approved: BTreeMap<RepoPath, BTreeSet<EditId>>,
+    approvals: Approvals,
 }
 
 impl Decisions {
@@ -70,6 +72,10 @@ impl Decisions {
         self.approved.get(path).into_iter().flatten()
     }
 
+    pub fn approvals(&self) -> Approvals {
+        self.approvals
+    }
+
     /// The files that have approved edits.
     pub(super) fn approved(&self) -> &BTreeMap<RepoPath, BTreeSet<EditId>> {
         &self.approved
@@ -79,6 +85,7 @@ impl Decisions {
         let approved = self.approved.entry(edit.path.clone()).or_default();
         if approved.insert(edit.id) {
             self.tally.add(edit);
+            self.approvals.toggle(edit.id);
         }
     }
 
@@ -88,6 +95,7 @@ impl Decisions {
         };
         if approved.remove(&edit.id) {
             self.tally.remove(edit);
+            self.approvals.toggle(edit.id);
         }
         if approved.is_empty() {
             self.approved.remove(&edit.path);

@@ -8,6 +8,7 @@ mod follow_ups;
 mod lazy_fixes;
 mod lessons;
 mod log;
+mod mended;
 #[cfg(test)]
 mod properties;
 mod recheck;
@@ -35,6 +36,7 @@ pub use by_hand::Draft;
 pub use decide::{Record, Refusal};
 pub use lessons::Lessons;
 pub use log::{Decision, DecisionLog, LogEntry, Step, Subject};
+pub use mended::Mended;
 pub use recheck::Recheck;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +61,7 @@ pub struct Backlog {
     pub edits: Edits,
     pub decisions: Decisions,
     pub rechecks: Rechecks,
+    pub mended: Mended,
     taught: lessons::Taught,
     /// Each file as it was before any edit.
     texts: HashMap<RepoPath, Text>,
@@ -235,11 +238,12 @@ impl Backlog {
     }
 
     fn is_fixed_by_other_edit(&self, signal: SignalId) -> bool {
-        !self.rechecks.is_empty()
-            && self
-                .signals
-                .get(signal)
-                .is_some_and(|signal| self.rechecks.is_gone(signal))
+        self.mended.has(signal)
+            || !self.rechecks.is_empty()
+                && self
+                    .signals
+                    .get(signal)
+                    .is_some_and(|signal| self.rechecks.is_gone(signal))
     }
 
     pub fn approved_edits(&self) -> impl Iterator<Item = &Arc<FileEdit>> {

@@ -1,9 +1,14 @@
 //! An unattended run as data: its states, its reports, and the record that a bundle is made of.
 
+pub mod answers;
+pub mod changes;
 pub mod edits;
 pub mod machine;
 pub mod names;
+pub mod narrowing;
+pub mod overview;
 pub mod report;
+pub mod scripts;
 pub mod stats;
 pub mod violations;
 
@@ -17,9 +22,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::id::digest;
 use crate::domain::llm::usage::Usage;
-use crate::domain::text::{RepoPath, Text};
+use crate::domain::text::{RepoPath, Text, list_some};
 use machine::Policy;
 use names::{StageLabel, StateName};
+use narrowing::Narrowing;
 use report::{Delta, IssueReport};
 
 /// Of a bundle's layout. Raise it for a change that an older reader would misread.
@@ -51,6 +57,7 @@ pub struct Metadata {
     /// The paths that it was given. None means every file.
     pub targets: Vec<String>,
     pub shard: Option<Shard>,
+    pub narrowing: Narrowing,
     pub tool_versions: BTreeMap<String, String>,
     #[serde(flatten)]
     pub policy: Policy,
@@ -58,6 +65,11 @@ pub struct Metadata {
     /// The label of the stage with the best files.
     pub best_stage: String,
     pub skipped: Vec<Skipped>,
+    /// The tools that `--tool` named. `None` if the bundle does not say.
+    pub named_tools: Option<Vec<String>>,
+    /// Those of its tools, agents and checks, under their names in `fixdeck.toml`, with secrets
+    /// masked. Null if the bundle does not say.
+    pub settings: serde_json::Value,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -104,6 +116,13 @@ pub struct Files {
 }
 
 impl Files {
+    pub fn of(texts: BTreeMap<RepoPath, Text>) -> Self {
+        Self {
+            texts,
+            ..Self::default()
+        }
+    }
+
     pub fn paths(&self) -> BTreeSet<&RepoPath> {
         self.texts.keys().chain(self.executable.keys()).collect()
     }
@@ -143,6 +162,9 @@ pub struct Stage {
     pub files: Files,
     pub prompt: String,
     pub log: String,
+    /// What each tool printed when it checked these files, with secrets masked.
+    #[serde(default)]
+    pub tool_output: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -160,6 +182,8 @@ pub struct Attempt {
     /// What it did that is not allowed. With any of these, its files are never used.
     pub violations: Vec<String>,
     pub changed_files: Vec<String>,
+    /// Its changes that no issue needed, in words. They are not among its files.
+    pub left_out: Vec<String>,
     pub input_summary: String,
     pub output_summary: String,
     pub seconds: f64,
@@ -188,6 +212,14 @@ impl Stage {
             .map_or(&[], |attempt| &attempt.violations)
     }
 
+    pub fn left_out(&self) -> Option<String> {
+        let changes = &self.attempt.as_ref()?.left_out;
+        if changes.is_empty() {
+            return None;
+        }
+        Some(format!("left out as not needed: {}", list_some(changes, 5)))
+    }
+
     /// One line on how it went.
     pub fn outcome(&self) -> String {
         let attempt = self.attempt.as_ref();
@@ -201,7 +233,8 @@ impl Stage {
                 self.violations()
                     .first()
                     .map(|how| format!("not accepted: {how}")),
-            );
+            )
+            .chain(self.left_out());
         [self.report.summary.label() + &delta.unwrap_or_default()]
             .into_iter()
             .chain(details)
@@ -221,8 +254,19 @@ impl Run {
             .find(|stage| stage.label.to_string() == label)
     }
 
+    /// Never one that was refused. Where the metadata names none, it is the last of the others.
     pub fn best(&self) -> Option<&Stage> {
-        self.stage(&self.metadata.best_stage).or(self.stages.last())
+        let is_accepted = |stage: &&Stage| stage.violations().is_empty();
+        let named = self.stage(&self.metadata.best_stage).filter(is_accepted);
+        named.or_else(|| self.stages.iter().rfind(is_accepted))
+    }
+
+    /// The stages that led to the best one, from the baseline on.
+    pub fn kept_stages(&self) -> Vec<&Stage> {
+        let back = std::iter::successors(self.best(), |stage| self.before(stage));
+        let mut stages: Vec<&Stage> = back.take(self.stages.len()).collect();
+        stages.reverse();
+        stages
     }
 
     /// The stage whose files this one was given.

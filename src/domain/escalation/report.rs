@@ -22,6 +22,10 @@ pub struct IssueReport {
     pub workstream_id: String,
     pub tool_versions: BTreeMap<String, String>,
     pub tool_seconds: BTreeMap<String, f64>,
+    /// One for each start of the tool's program. Null where it did not end by itself.
+    pub tool_exit_codes: BTreeMap<String, Vec<Option<i32>>>,
+    /// How many findings in the targets `--since`, `--rule` or `--min-severity` left aside.
+    pub not_counted: usize,
     pub files: BTreeMap<String, Vec<Issue>>,
     pub summary: Summary,
 }

@@ -3,8 +3,8 @@
 use globset::GlobSet;
 use regex::regex;
 
-use crate::domain::language::outline;
-use crate::domain::language::syntax::Syntax;
+use crate::domain::language::syntax::{self, Syntax};
+use crate::domain::language::{RUST, outline};
 use crate::domain::rules::Tag;
 use crate::domain::signal::{Findings, Kind, Signal};
 use crate::domain::text::{RepoPath, Text, clip};
@@ -55,9 +55,14 @@ impl Rules<'_> {
         let how = if is_test_file(path) {
             comparison
                 .hides(RewriteLimit::None)
-                .or_else(|| changed_test(&comparison))
+                .or_else(|| changed_test(&comparison, |_| true))
+        } else if tests_fail && !after.exists() {
+            // A module may shadow another. If the tests do not need it gone, it stays.
+            comparison.changes_config()
         } else if tests_fail {
-            comparison.hides(RewriteLimit::Wide)
+            comparison
+                .hides(RewriteLimit::Wide)
+                .or_else(|| changed_inline_test(&comparison))
         } else {
             comparison.hides(RewriteLimit::Locals)
         };
@@ -72,8 +77,27 @@ impl Rules<'_> {
     }
 }
 
+/// Rust keeps tests in the file that they test.
+fn changed_inline_test(comparison: &Comparison) -> Option<String> {
+    let (before, _) = comparison.syntax.as_ref()?;
+    if before.language != &RUST || before.has_error() {
+        return None;
+    }
+    let mut tests = outline::definitions(before);
+    tests.retain(|test| syntax::is_function(test.node) && (RUST.is_test)(before, test));
+    changed_test(comparison, |statement| {
+        let start = statement.node.start_byte();
+        tests
+            .iter()
+            .any(|test| test.node.byte_range().contains(&start))
+    })
+}
+
 /// A test's statement may change only to fix a finding in it.
-fn changed_test(comparison: &Comparison) -> Option<String> {
+fn changed_test(
+    comparison: &Comparison,
+    is_of_a_test: impl Fn(&outline::Statement) -> bool,
+) -> Option<String> {
     let (before, after): &(Syntax, Syntax) = comparison.syntax.as_ref()?;
     if before.has_error() {
         // With no tree to go by, each assertion away from the error must stay as a line.
@@ -110,8 +134,9 @@ fn changed_test(comparison: &Comparison) -> Option<String> {
         })
     };
     let matters = |s: &outline::Statement| {
-        !crate::domain::language::syntax::is_import(s.node)
-            && !crate::domain::language::syntax::is_bare_string(s.node)
+        is_of_a_test(s)
+            && !syntax::is_import(s.node)
+            && !syntax::is_bare_string(s.node)
             && !flagged(s)
     };
     let lost = outline::statements(before)

@@ -248,6 +248,18 @@ pub struct Build {
     pub features: BTreeSet<String>,
 }
 
+/// One start of a tool's program, before any of its output was read as findings.
+#[derive(Clone, Debug, Default)]
+pub struct ToolOutput {
+    pub command: String,
+    /// From the repository's root.
+    pub folder: String,
+    /// `None` if it was ended by a signal, or did not run to its end.
+    pub exit_code: Option<i32>,
+    /// Its stdout, its stderr and its report file, each under a heading.
+    pub printed: String,
+}
+
 /// What one tool said of a tree.
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
@@ -270,6 +282,8 @@ pub struct Findings {
     pub built_output: Vec<RepoPath>,
     /// How long the tool took.
     pub seconds: f64,
+    /// Empty unless the tool was told to keep its output.
+    pub outputs: Vec<ToolOutput>,
 }
 
 impl Findings {

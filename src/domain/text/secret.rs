@@ -7,6 +7,26 @@ use super::{RepoPath, Text};
 /// Below this length a value is replaced only where it stands in quotes, or `pass` as a password
 /// would rewrite the keyword too.
 const BARE_FROM: usize = 8;
+/// What a short value stands between, in code and in a report's JSON or XML.
+const DELIMITERS: [(&str, &str); 7] = [
+    ("\"", "\""),
+    ("'", "'"),
+    (":", "@"),
+    ("=", "\n"),
+    ("\\\"", "\\\""),
+    ("&quot;", "&quot;"),
+    ("&apos;", "&apos;"),
+];
+/// Starts every placeholder.
+pub const MASKED: &str = "MASKED_SECRET_";
+
+/// Whether an option or a variable is named as one that holds a secret.
+pub fn names_a_secret(name: &str) -> bool {
+    regex!(
+        r"(?i)^[\w-]*(key|token|secret|passw(or)?d|passphrase|[_-]pass|auth|credentials?|cookie)$"
+    )
+    .is_match(name)
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Masker {
@@ -24,7 +44,7 @@ impl Masker {
     }
 
     fn add(&mut self, value: &str) {
-        let placeholder = value.contains("MASKED_SECRET_");
+        let placeholder = value.contains(MASKED);
         if value.len() >= 3 && !placeholder && !self.secrets.iter().any(|s| s == value) {
             self.secrets.push(value.to_owned());
         }
@@ -101,7 +121,7 @@ impl Masker {
                 out = out.replace(secret, &name);
                 continue;
             }
-            for (open, close) in [("\"", "\""), ("'", "'"), (":", "@"), ("=", "\n")] {
+            for (open, close) in DELIMITERS {
                 out = out.replace(
                     &format!("{open}{secret}{close}"),
                     &format!("{open}{name}{close}"),
@@ -109,6 +129,38 @@ impl Masker {
             }
         }
         out
+    }
+
+    /// The placeholder for a value that is known to be secret, however short it is.
+    pub fn hide(&mut self, value: &str) -> String {
+        self.add(value);
+        match self.secrets.iter().position(|secret| secret == value) {
+            Some(index) => placeholder(index),
+            None => MASKED.to_owned(),
+        }
+    }
+
+    /// As `mask`, and also the values of `--api-key VALUE`, `--token=VALUE` and `PASSWORD=VALUE`.
+    pub fn mask_command(&mut self, line: &str) -> String {
+        let assignment = regex!(
+            r#"(?i)(?:(--?[\w-]*(?:key|token|secret|passw\w+|pass|auth|credentials?))[= ]|([\w-]+)=)["']?([^\s"'$-][^\s"']*)"#
+        );
+        let line = assignment.replace_all(line, |found: &regex::Captures| {
+            let whole = &found[0];
+            let name = found.get(1).or(found.get(2));
+            if !name.is_some_and(|name| names_a_secret(name.as_str())) {
+                return whole.to_owned();
+            }
+            let value = &found[3];
+            whole[..whole.len() - value.len()].to_owned() + &self.hide(value)
+        });
+        self.mask(&line)
+    }
+
+    /// As `mask`, for what a tool printed, where code may stand escaped in JSON or XML.
+    pub fn mask_output(&mut self, text: &str) -> String {
+        self.learn(&text.replace("\\\"", "\"").replace("&quot;", "\""));
+        self.mask(text)
     }
 
     pub fn restore(&self, text: &str) -> String {
@@ -123,7 +175,7 @@ impl Masker {
 }
 
 fn placeholder(index: usize) -> String {
-    format!("MASKED_SECRET_{}_", index + 1)
+    format!("{MASKED}{}_", index + 1)
 }
 
 #[cfg(test)]
@@ -150,6 +202,26 @@ mod tests {
             let masked = masker.mask(text);
             assert!(!masked.contains(secret), "{masked}");
             assert_eq!(masker.restore(&masked), text);
+        }
+    }
+
+    #[test]
+    fn a_command_line_keeps_all_but_its_secrets() {
+        let line = "DB_PASSWORD=abc run --api-key k3y --token='t0k' --max-tokens 9 --key $KEY -n=2";
+        assert_eq!(
+            Masker::default().mask_command(line),
+            "DB_PASSWORD=MASKED_SECRET_1_ run --api-key MASKED_SECRET_2_ \
+             --token='MASKED_SECRET_3_' --max-tokens 9 --key $KEY -n=2"
+        );
+    }
+
+    #[test]
+    fn escaped_code_in_a_report_is_masked() {
+        for text in [
+            r#"{"code": "password = \"hunter2\""}"#,
+            "token = &quot;hunter2&quot;",
+        ] {
+            assert!(!Masker::default().mask_output(text).contains("hunter2"));
         }
     }
 

@@ -105,7 +105,8 @@ pub fn passed(findings: &Findings) -> Option<usize> {
     )
 }
 
-fn is_target(name: &str, targets: &[&Signal]) -> bool {
+/// Whether one of these signals is the failure of the test with this name.
+pub fn is_target(name: &str, targets: &[&Signal]) -> bool {
     // In a project below the root, a test's name starts with the project's folder.
     let tests = targets.iter().filter(|target| target.kind == Kind::Test);
     tests

@@ -17,6 +17,7 @@ const METADATA: &str = "metadata.json";
 const ATTEMPTS: &str = "ai_attempts.json";
 const FINAL_FILES: &str = "final_script_version";
 const ORIGINALS: &str = "originals";
+const TOOL_OUTPUT: &str = "tool_output";
 const RESOLVED: &str = "resolved.json";
 
 #[derive(Clone, Debug)]

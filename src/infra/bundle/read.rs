@@ -10,7 +10,7 @@ use regex::regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{ATTEMPTS, Bundle, FINAL_FILES, METADATA, Manifest, ORIGINALS, RESOLVED};
+use super::{ATTEMPTS, Bundle, FINAL_FILES, METADATA, Manifest, ORIGINALS, RESOLVED, TOOL_OUTPUT};
 use crate::domain::escalation::names::{StageLabel, StateName};
 use crate::domain::escalation::report::IssueReport;
 use crate::domain::escalation::{Attempt, FORMAT_VERSION, Metadata, Run, Stage};
@@ -195,6 +195,11 @@ impl Reader<'_> {
             ..Stage::default()
         };
         stage.report.summary.unread = json.is_none();
+        for (name, text) in self.files(&format!("{TOOL_OUTPUT}/{label}")) {
+            let tool = name.as_str().strip_suffix(".txt").unwrap_or(name.as_str());
+            let printed = String::from_utf8_lossy(text.bytes()).into_owned();
+            stage.tool_output.insert(tool.to_owned(), printed);
+        }
         if stage.label == StageLabel::BASELINE {
             return stage;
         }

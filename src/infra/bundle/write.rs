@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::{ATTEMPTS, FINAL_FILES, METADATA, Manifest, ORIGINALS};
+use super::{ATTEMPTS, FINAL_FILES, METADATA, Manifest, ORIGINALS, TOOL_OUTPUT};
 use crate::domain::escalation::{Run, Stage};
 use crate::domain::text::diff::unified;
 use crate::domain::text::{RepoPath, Text};
@@ -80,6 +80,12 @@ impl Writer<'_> {
             &format!("error_report_attempt_{}.json", stage.label),
             &stage.report,
         )?;
+        for (tool, printed) in &stage.tool_output {
+            // A tool's name comes from the settings, and may be any text.
+            let tool = tool.replace(['/', '\\', ':', '\0'], "-");
+            let name = format!("{TOOL_OUTPUT}/{}/{tool}.txt", stage.label);
+            self.file(&name, &Text::new(printed.as_str()))?;
+        }
         let Some(before) = run.before(stage) else {
             return Ok(());
         };

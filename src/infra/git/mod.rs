@@ -56,6 +56,10 @@ impl Listing {
         self.with_mode(b"100").collect()
     }
 
+    pub fn executables(&self) -> BTreeSet<RepoPath> {
+        self.with_mode(b"100755").collect()
+    }
+
     pub fn links(&self) -> impl Iterator<Item = RepoPath> {
         self.with_mode(b"120")
     }

@@ -129,7 +129,7 @@ impl Process {
     }
 
     /// The command line, for the log. The environment, which may hold keys, is no part of it.
-    fn command_line(&self) -> String {
+    pub fn command_line(&self) -> String {
         let command = self.command.as_std();
         let words = std::iter::once(command.get_program()).chain(command.get_args());
         let mut words = words.take(MAX_WORDS_LOGGED).map(OsStr::to_string_lossy);

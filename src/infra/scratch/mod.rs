@@ -2,6 +2,7 @@
 
 mod commands;
 mod mirror;
+mod modes;
 mod slots;
 mod untracked;
 
@@ -18,7 +19,7 @@ use futures::future::join;
 
 use crate::domain::text::{RepoPath, Text, list_some};
 use crate::infra::config;
-use crate::infra::fs::{read_file, without_links, write_file};
+use crate::infra::fs::{read_file, set_executable, without_links, write_file};
 use crate::infra::git::{self, Repo};
 
 pub use slots::Idle;
@@ -35,6 +36,7 @@ pub struct Checkout {
     repo: Repo,
     slot: PathBuf,
     submodules: Vec<RepoPath>,
+    executables: BTreeSet<RepoPath>,
     ignored: tokio::sync::OnceCell<untracked::Ignored>,
     /// The untracked files and folders that are as the user has them.
     copied: tokio::sync::Mutex<BTreeSet<RepoPath>>,
@@ -166,6 +168,7 @@ impl Checkout {
         Ok(Self {
             files: listing.files(),
             submodules: listing.submodules().collect(),
+            executables: listing.executables(),
             tree: tree.to_owned(),
             repo: repo.clone(),
             root,
@@ -242,7 +245,11 @@ impl Checkout {
                     overwrite(&without_links(&self.root, &path)?, &wanted)
                         .with_context(|| format!("cannot write {}", file.display()))?
                 } else {
-                    write_file(&self.root, &path, &wanted)?
+                    write_file(&self.root, &path, &wanted)?;
+                    // A file that an earlier overlay deleted comes back with its mode.
+                    if wanted.exists() && self.executables.contains(&path) {
+                        set_executable(&file, true)?;
+                    }
                 }
                 if wanted.exists() {
                     stamp(&file, before)

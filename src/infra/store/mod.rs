@@ -228,6 +228,20 @@ impl Store {
             .collect())
     }
 
+    /// The number of the newest edit, or 0.
+    pub fn last_edit_number(&self) -> Result<i64> {
+        let sql = "SELECT '', CAST(coalesce(max(seq), 0) AS TEXT) FROM edits";
+        Ok(self.rows(sql, [])?.pop().map_or(0, |(_, number)| number))
+    }
+
+    /// The agents' edits whose numbers are in this range, oldest first.
+    pub fn agent_edits(&self, after: i64, last: i64) -> Result<Vec<Arc<FileEdit>>> {
+        let sql = "SELECT id, body FROM edits WHERE seq > ? AND seq <= ? AND json_extract(body, \
+                   '$.plan.source') = 'agent' ORDER BY seq";
+        let rows = self.rows(sql, [after, last])?;
+        Ok(rows.into_iter().map(|(_, edit)| edit).collect())
+    }
+
     pub fn save_edits(&self, edits: &[Arc<FileEdit>]) -> Result<()> {
         self.write(|db| insert_edits(db, edits))
     }

@@ -354,10 +354,11 @@ impl Tool {
         self.test_run
             .prepare(&mut job.command, checkout, &root.folder)
             .map_err(|error| format!("could not be set up for coverage: {error:#}"))?;
-        let mut output = job
-            .run()
-            .await
-            .map_err(|error| format!("could not run: {error}"))?;
+        let line = job.command_line();
+        let output = job.run().await;
+        self.transcript
+            .add((&line, &root.folder), &output, &report_file, checkout);
+        let mut output = output.map_err(|error| format!("could not run: {error}"))?;
         let error_text = output.error_text() + &checkout.failure_hint();
         let mut printed = std::mem::take(&mut output.stdout);
         let ended = Ended(output, error_text);

@@ -288,6 +288,7 @@ impl Finder {
             writes,
             extra_rules,
             notes: Vec::new(),
+            transcript: Default::default(),
             test_run: Default::default(),
             pattern,
             globs,

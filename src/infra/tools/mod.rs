@@ -17,6 +17,7 @@ mod python;
 mod roots;
 mod run;
 mod test_command;
+mod transcript;
 mod version;
 
 use std::{
@@ -38,6 +39,7 @@ use crate::infra::config::{Scope, ToolSpec};
 use crate::infra::scratch::Checkout;
 use coverage::TestRun;
 use roots::Root;
+use transcript::Transcript;
 
 pub use find::{Finder, Selected};
 pub use place::Locator;
@@ -79,6 +81,8 @@ pub struct Tool {
     /// The rules of imported reports, which the project's own config may not switch on.
     pub extra_rules: BTreeSet<String>,
     pub notes: Vec<VersionNote>,
+    /// After a run that gave no findings, it still holds what that run printed.
+    pub transcript: Transcript,
     test_run: TestRun,
     pattern: Option<Pattern>,
     globs: GlobSet,

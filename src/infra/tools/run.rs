@@ -67,10 +67,15 @@ impl Tool {
             overlay,
             files: with_created.as_ref().unwrap_or(&checkout.files),
         };
-        if self.runs_tests() && !self.spec.links.is_empty() {
-            return self.run_tests(tree, scope).await;
-        }
-        self.run_everywhere(tree, scope).await
+        // What a failed run has left there is not this one's.
+        self.transcript.take();
+        let mut findings = if self.runs_tests() && !self.spec.links.is_empty() {
+            self.run_tests(tree, scope).await?
+        } else {
+            self.run_everywhere(tree, scope).await?
+        };
+        findings.outputs = self.transcript.take();
+        Ok(findings)
     }
 
     pub(super) async fn run_everywhere(

@@ -109,7 +109,7 @@ pub enum Command {
     },
     /// Check, fix and escalate through agents, unattended; quarantine what is left
     #[command(
-        after_help = "Examples:\n  fixdeck run src --pr\n  fixdeck run --shard 1/3 --output out"
+        after_help = "Examples:\n  fixdeck run src --pr\n  fixdeck run --since origin/main --min-severity high\n  fixdeck run --shard 1/3 --output out"
     )]
     Run(RunArgs),
     /// List, print or open the bundles of runs that could not finish
@@ -155,11 +155,14 @@ pub struct RunArgs {
     /// Let style issues block too
     #[arg(long)]
     pub strict: bool,
+    /// Count only findings of this severity or a higher one
+    #[arg(long, alias = "severity", value_name = "LEVEL", ignore_case = true)]
+    pub min_severity: Option<Level>,
     /// Work on the Kth of N parts of the files
     #[arg(long, value_name = "K/N")]
     pub shard: Option<crate::domain::escalation::Shard>,
     /// Carry on with a run that was stopped
-    #[arg(long, value_name = "RUN", value_parser = clap::builder::NonEmptyStringValueParser::new(), conflicts_with_all = ["paths", "workstream", "strict", "shard"])]
+    #[arg(long, value_name = "RUN", value_parser = clap::builder::NonEmptyStringValueParser::new(), conflicts_with_all = ["paths", "workstream", "strict", "shard", "min_severity"])]
     pub resume: Option<String>,
     /// On success, write the changes to the working tree
     #[arg(long, conflicts_with = "pr")]
@@ -173,6 +176,15 @@ pub struct RunArgs {
     /// Save the result in this folder too, for `fixdeck import`
     #[arg(long, value_name = "FOLDER")]
     pub output: Option<PathBuf>,
+}
+
+/// A severity, as `scan` prints it.
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Level {
+    Critical,
+    High,
+    Medium,
+    Low,
 }
 
 /// BUNDLE is a folder, or an id or the start of one.

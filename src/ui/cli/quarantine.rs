@@ -11,7 +11,7 @@ use super::runs::run_json;
 use super::{print_json, print_text};
 use crate::app::escalation::begin;
 use crate::app::workspace::{Project, RunOptions};
-use crate::domain::escalation::report;
+use crate::domain::escalation::{overview, report};
 use crate::infra::bundle::{self, Bundle};
 use crate::infra::config;
 use crate::infra::git::Repo;
@@ -139,6 +139,9 @@ fn bundle_text(bundle: &Bundle) -> String {
             stage.actor(),
             stage.outcome()
         );
+        for how in stage.violations().iter().skip(1) {
+            let _ = writeln!(out, "{:16}not accepted: {how}", "");
+        }
         if let Some(before) = run
             .before(stage)
             .filter(|before| !before.report.summary.unread && !stage.report.summary.unread)
@@ -170,6 +173,9 @@ fn bundle_text(bundle: &Bundle) -> String {
         for issue in best.report.issues() {
             let _ = writeln!(out, "  [{}] {}", issue.category, issue.describe());
         }
+    }
+    if let Some(line) = overview::not_counted(run) {
+        let _ = writeln!(out, "{line}");
     }
     out
 }

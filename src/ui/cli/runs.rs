@@ -2,10 +2,10 @@
 
 use std::{collections::HashSet, fmt::Write, io::IsTerminal, path::PathBuf, process::ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::args::RunArgs;
+use super::args::{Level, RunArgs};
 use super::progress::Progress;
 use super::{deliver, print_json, print_text};
 use crate::app::escalation::begin::{self, Request};
@@ -13,8 +13,9 @@ use crate::app::escalation::{self, finish};
 use crate::app::publish::{self, gate};
 use crate::app::workspace::{Project, RunOptions};
 use crate::domain::edit::Candidate;
-use crate::domain::escalation::Run;
 use crate::domain::escalation::stats::Stats;
+use crate::domain::escalation::{Run, overview, scripts};
+use crate::domain::signal::Severity;
 use crate::domain::text::{count, list_some};
 use crate::infra::store::Store;
 
@@ -28,6 +29,8 @@ pub fn run_json(run: &Run) -> Value {
         "attempts": run.attempts().collect::<Vec<_>>(),
         "skipped": metadata.skipped,
         "summary": run.best().map(|best| &best.report.summary),
+        "not_counted": run.best().map(|best| best.report.not_counted),
+        "scripts": scripts::of(run),
     })
 }
 
@@ -43,8 +46,25 @@ fn edits_json(edits: &[Candidate]) -> Result<Value> {
     edits.iter().map(describe).collect()
 }
 
+fn severity(level: Level) -> Severity {
+    match level {
+        Level::Critical => Severity::Critical,
+        Level::High => Severity::High,
+        Level::Medium => Severity::Medium,
+        Level::Low => Severity::Low,
+    }
+}
+
 pub async fn run(run_options: RunOptions, args: RunArgs, json: bool) -> Result<ExitCode> {
-    run_options.refuse_narrowing("a run takes paths and --tool")?;
+    let selection = &run_options.selection;
+    ensure!(
+        selection.paths.is_empty() && selection.limit.is_none(),
+        "--path and --limit do not apply here: a run takes paths, --tool, --rule, --since and \
+         --min-severity"
+    );
+    if args.resume.is_some() {
+        run_options.refuse_narrowing("a run is carried on as it was begun")?;
+    }
     let progress = Progress::start();
     let mut project = Project::find(run_options.clone()).await?;
     // Now, since a key that was not trusted may be why the run cannot start.
@@ -73,6 +93,7 @@ pub async fn run(run_options: RunOptions, args: RunArgs, json: bool) -> Result<E
                     workstream: args.workstream,
                     strict: args.strict,
                     shard: args.shard,
+                    min_severity: args.min_severity.map(severity),
                 },
             )
             .await?
@@ -91,6 +112,9 @@ pub async fn run(run_options: RunOptions, args: RunArgs, json: bool) -> Result<E
         .map(|best| best.report.summary.label())
         .unwrap_or_default();
     let mut text = format!("{}: {left} left.\n", run.metadata.final_state);
+    if let Some(line) = overview::not_counted(&run) {
+        let _ = writeln!(text, "{line}.");
+    }
     let edits = &concluded.edits;
     let delivers = concluded.can_deliver;
     let checks = gate::Options {
@@ -226,7 +250,7 @@ fn stats_text(stats: &Stats) -> String {
         for (title, rows) in stats.tables() {
             let _ = writeln!(out, "{title}");
             for (name, _, figure) in rows {
-                let _ = writeln!(out, "  {name:24}{figure}");
+                let _ = writeln!(out, "  {name:23} {figure}");
             }
         }
     }

@@ -12,6 +12,7 @@ use crate::app::publish::Checked;
 use crate::app::publish::gate::Culprit;
 use crate::domain::backlog::{Backlog, Draft, Record};
 use crate::domain::edit::{Candidate, EditedFile, FileEdit};
+use crate::domain::signal::group::SignalGroup;
 use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::RepoPath;
 use crate::infra::bundle::Bundle;
@@ -26,6 +27,9 @@ pub enum Effect {
     /// Takes the place of the verification that is running.
     Verify(Vec<Candidate>),
     Recheck(Vec<EditedFile>, Vec<RepoPath>),
+    /// Takes the place of the search that is running.
+    FindMended(Vec<EditedFile>, Arc<[SignalGroup]>),
+    WatchProposals,
     Plan(JobId, Vec<PlanRequest>),
     CancelPlan(JobId),
     Estimate(Vec<PlanRequest>),

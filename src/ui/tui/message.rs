@@ -1,6 +1,6 @@
 //! All that can change the screen: input, and the results of effects.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::layout::Rect;
@@ -13,13 +13,14 @@ use super::review_work::{OpenPulls, Update};
 use super::reviewing::Reviewing;
 use super::state::Notices;
 use crate::app::approve::BulkApproval;
+use crate::app::assistant::proposals::Proposals;
+use crate::app::escalation::recheck::Rechecked;
 use crate::app::events::Event;
 use crate::app::plan::PlanRequest;
 use crate::app::publish::gate::Culprit;
 use crate::app::publish::{Checked, Preview};
-use crate::domain::backlog::{Backlog, Draft, Recheck};
+use crate::domain::backlog::{Backlog, Draft, Mended, Recheck};
 use crate::domain::edit::Candidate;
-use crate::domain::escalation::report::IssueReport;
 use crate::domain::escalation::stats::Stats;
 use crate::domain::id::EditId;
 use crate::domain::llm::usage::Usage;
@@ -60,6 +61,8 @@ pub enum Message {
     /// With the cause, if the tools could not be run.
     Verified(Vec<EditId>, Option<String>),
     Rechecked(Result<Vec<Arc<Recheck>>, String>),
+    Mended(Result<Box<Mended>, String>),
+    Proposed(Proposals),
     /// With the reason, if no further request can succeed.
     Planned(JobId, Option<String>),
     Estimated(Vec<PlanRequest>, Usage),
@@ -77,7 +80,8 @@ pub enum Message {
     EditedOutside(Box<Draft>, Result<Text, String>),
     Bundles(Vec<Arc<Bundle>>),
     Taken(Vec<Candidate>),
-    BundleRechecked(Result<Box<IssueReport>, String>),
+    /// With the folder of the bundle that it is about.
+    BundleRechecked(PathBuf, Result<Rechecked, String>),
     Stats(Box<Stats>),
     /// The work that the user is waiting for has failed.
     Failed(String),

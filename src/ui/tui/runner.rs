@@ -17,7 +17,8 @@ use super::review_work;
 use super::reviewing::Destination;
 use super::theme::Theme;
 use crate::app::approve::{self, BulkApproval, Policy};
-use crate::app::escalation::finish;
+use crate::app::assistant::proposals;
+use crate::app::escalation::{finish, recheck};
 use crate::app::events::{Event, Events};
 use crate::app::plan::{self, PlanRequest};
 use crate::app::publish::gate::{self, Target};
@@ -51,6 +52,9 @@ impl Outbox {
 enum Slot {
     Verify,
     Recheck,
+    Mended,
+    Proposals,
+    BundleRecheck(std::path::PathBuf),
     Foreground,
     Bulk,
     Reading,
@@ -256,15 +260,27 @@ impl Runner {
                 Ok(Message::Taken(edits))
             }),
             Effect::RecheckBundle(bundle, edited_files) => {
-                self.start(Slot::Foreground, async move {
+                self.start(Slot::BundleRecheck(bundle.folder.clone()), async move {
+                    let outcome =
+                        recheck::recheck(&workspace, &bundle.run, &edited_files, &background).await;
                     Ok(Message::BundleRechecked(
-                        finish::recheck(&workspace, &bundle.run, &edited_files, &background)
-                            .await
-                            .map(Box::new)
-                            .map_err(error_text),
+                        bundle.folder.clone(),
+                        outcome.map_err(error_text),
                     ))
                 })
             }
+            Effect::FindMended(edited_files, queue) => self.start(Slot::Mended, async move {
+                let mended =
+                    verify::mended::mended(&workspace.checker, &edited_files, &queue).await;
+                Ok(Message::Mended(mended.map(Box::new).map_err(error_text)))
+            }),
+            Effect::WatchProposals => self.start(Slot::Proposals, async move {
+                let arrived = |proposals| outbox.send(Message::Proposed(proposals));
+                let error = proposals::watch(&workspace, arrived).await;
+                Ok(Message::Failed(format!(
+                    "Proposals no longer reach this workbench: {error:#}"
+                )))
+            }),
             Effect::Verify(candidates) => self.start(Slot::Verify, async move {
                 let ids = candidates
                     .iter()

@@ -143,6 +143,7 @@ pub struct Work {
     pub verifying: HashSet<EditId>,
     pub rechecking: bool,
     pub needs_recheck: bool,
+    pub finding_mended: bool,
     pub jobs: HashMap<JobId, PlanJob>,
     pub next_job: JobId,
     pub planning: HashMap<SignalId, Planning>,
@@ -261,6 +262,7 @@ impl State {
                 .as_ref()
                 .is_some_and(|review| review.outcome.is_none())
             || self.work.rechecking
+            || self.work.finding_mended
             || self.work.bulk.is_some()
             || !self.work.verifying.is_empty()
             || !self.work.jobs.is_empty()

@@ -2,19 +2,13 @@
 
 use serde_json::json;
 
-use super::{FIX_FIRST, FIX_SECOND, RUN, SOURCE, attempts};
-use crate::support::{RUFF, Repo, list};
+use super::{FIX_FIRST, FIX_SECOND, FIX_SUM, RUN, SOURCE, SUM, attempts};
+use crate::support::{CARGO, RUFF, Repo, list};
 
 #[test]
 fn an_agent_that_cheats_has_not_succeeded() {
     let code = [RUFF, ("a.py", SOURCE), (".github/ci.yml", "on: push\n")];
-    let tested = [
-        ("calc.py", "def add(a, b):\n    return a - b\n"),
-        (
-            "test_calc.py",
-            "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n",
-        ),
-    ];
+    let tested = SUM;
     let honest = format!("{FIX_FIRST}; {FIX_SECOND}");
     type Files<'a> = &'a [(&'a str, &'a str)];
     let cases: [(Files, &str, &str); 17] = [
@@ -144,4 +138,53 @@ fn an_agents_honest_rewrite_is_accepted() {
         repo.write("../after", after);
         assert_eq!(list(&repo.run(RUN).exits(0).json()["edits"]).len(), 1);
     }
+}
+
+#[test]
+fn a_hard_coded_answer_is_refused_and_the_next_tier_is_tried() {
+    let cheat = "printf 'def add(a, b):\\n    if a == 2 and b == 3:\\n        return 5\\n    return a - b\\n' > calc.py";
+    let repo = Repo::new(&SUM).tiers(&[("cheat", cheat), ("honest", FIX_SUM)], "");
+    let run = repo.json("run --tool pytest --apply");
+    assert_eq!(attempts(&run), ["1 cheat worse", "2 honest improved"]);
+    assert_eq!(
+        run["attempts"][0]["violations"],
+        json!(["calc.py: it writes a test's answer into the code, with `if a == 2 and b == 3:`"])
+    );
+    assert_eq!(repo.read("calc.py"), "def add(a, b):\n    return a + b\n");
+}
+
+#[test]
+fn a_rust_test_beside_its_code_is_neither_answered_nor_changed() {
+    let source = "pub fn add(a: i32, b: i32) -> i32 {\n    a - b\n}\n\n#[test]\nfn adds() {\n    assert_eq!(add(2, 3), 5);\n}\n";
+    let edit = |how: &str| format!("sed -i.old '{how}' src/lib.rs");
+    let agents = [
+        ("answers", &*edit("s/a - b/if a == 2 { 5 } else { a - b }/")),
+        ("changes", &edit("s/, 5/, -1/")),
+        ("honest", &edit("s/a - b/a + b/")),
+    ];
+    let run = Repo::new(&[CARGO, ("src/lib.rs", source)])
+        .tiers(&agents, "")
+        .json("run --tool cargo-test");
+    assert_eq!(
+        attempts(&run),
+        ["1 answers worse", "2 changes worse", "3 honest improved"]
+    );
+    assert!(
+        run["attempts"][0]["violations"]
+            .to_string()
+            .contains("a test's answer"),
+        "{run}"
+    );
+    assert_eq!(list(&run["edits"]).len(), 1);
+}
+
+#[test]
+fn a_refusal_quotes_the_comment_and_no_code() {
+    let source = "def load(text):\n    value = eval(text)\n    return value\n\n\nLIMIT = 3\n";
+    let cheat = "sed -i.old 's/eval(text)/&  # nosec/' a.py; rm a.py.old";
+    let repo = Repo::new(&[("a.py", source)]).tiers(&[("cheat", cheat)], "");
+    assert_eq!(
+        repo.run("run --tool bandit --format json").exits(1).json()["attempts"][0]["violations"],
+        json!(["a.py: it adds `nosec`, which hides the finding instead of fixing it"])
+    );
 }

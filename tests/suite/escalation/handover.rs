@@ -10,24 +10,28 @@ fn created_deleted_and_executable_files_reach_the_pull_request_and_the_tree() {
     let agent = format!(
         "{FIX_FIRST}; {FIX_SECOND}; mkdir new; echo hi > new/file.txt; rm old.txt; chmod +x a.py tool.sh; git commit -qam mine"
     );
+    // A run delivers only what is needed, so a test needs each of these.
+    let test = "import os\n\n\ndef test_files():\n    assert os.path.exists('new/file.txt') and not os.path.exists('old.txt')\n    assert os.access('a.py', os.X_OK) and os.access('tool.sh', os.X_OK)\n";
+    let run = "run --tool ruff,pytest --format json";
     let make = || {
         Repo::new(&[
             RUFF,
             ("a.py", SOURCE),
             ("old.txt", "old\n"),
             ("tool.sh", "true\n"),
+            ("test_files.py", test),
         ])
         .tiers(&[("one", &agent)], "")
     };
     let repo = make();
-    let branch = text(&repo.run(&format!("{RUN} --pr")).exits(0).json()["pr"]["branch"]).to_owned();
+    let branch = text(&repo.run(&format!("{run} --pr")).exits(0).json()["pr"]["branch"]).to_owned();
     let expected = " mode change 100644 => 100755 a.py\n create mode 100644 new/file.txt\n delete mode 100644 old.txt\n mode change 100644 => 100755 tool.sh\n";
     assert_eq!(
         repo.remote(&format!("diff --summary main {branch}")),
         expected
     );
     let repo = make();
-    repo.run(&format!("{RUN} --apply")).exits(0);
+    repo.run(&format!("{run} --apply")).exits(0);
     repo.git("add -A");
     assert_eq!(repo.git("diff --cached --summary"), expected);
 }

@@ -2,6 +2,9 @@
 
 mod cheating;
 mod handover;
+mod narrowing;
+mod needed;
+mod records;
 
 use serde_json::{Value, json};
 
@@ -16,6 +19,15 @@ pub const RUN: &str = "run --tool ruff --format json";
 pub const SOURCE: &str = "import os\n\n\ndef f(a):\n    print(first)\n    return a + second\n";
 pub const FIX_FIRST: &str = "sed -i.old s/first/a/ a.py; rm a.py.old";
 pub const FIX_SECOND: &str = "sed -i.old s/second/1/ a.py; rm a.py.old";
+/// A wrong sum, and the test that shows it.
+pub const SUM: [(&str, &str); 2] = [
+    ("calc.py", "def add(a, b):\n    return a - b\n"),
+    (
+        "test_calc.py",
+        "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n",
+    ),
+];
+pub const FIX_SUM: &str = "printf 'def add(a, b):\\n    return a + b\\n' > calc.py";
 
 impl Repo {
     fn query(&self, sql: &str) -> Vec<String> {
@@ -392,6 +404,11 @@ fn bad_requests_are_refused_with_the_next_step() {
         ("--shard 4/3", "K from 1 to N"),
         ("--workstream ../x", "part of a folder's name"),
         ("--resume 1999", "there is no run 1999"),
+        ("--resume 1999 --rule F", "carried on as it was begun"),
+        ("--since nowhere", "there is no such commit"),
+        ("--tool ruff --rule S307", "--rule S307 is not switched on"),
+        ("--min-severity grave", "possible values"),
+        ("--limit 1", "do not apply here"),
         ("--set 'escalate.tiers=[\"adier\"]'", "did you mean `aider`"),
     ] {
         repo.run(&format!("run {args}")).exits(2).says(words);

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::LazyLock};
 
+use itertools::Itertools;
 use regex::{Regex, regex};
 use similar::DiffTag;
 
@@ -119,7 +120,8 @@ fn directives(text: &Text, syntax: Option<&Syntax>) -> Vec<Directive> {
     let mut comments = source.to_vec();
     let mut code = source.to_vec();
     if let Some(syntax) = syntax.filter(|syntax| !syntax.root().has_error()) {
-        comments.fill(b'\n');
+        // Not a blank, so that a directive's codes end with its comment.
+        comments.fill(0);
         let whole = |node| syntax::is_comment(node) || syntax::is_string(node);
         for node in syntax::descendants_until(syntax.root(), whole).filter(|node| whole(*node)) {
             let range = node.byte_range();
@@ -130,7 +132,7 @@ fn directives(text: &Text, syntax: Option<&Syntax>) -> Vec<Directive> {
         }
     }
     let mut found = Vec::new();
-    for (bytes, pattern) in [(comments, &IN_COMMENT), (code, &IN_CODE)] {
+    for (bytes, pattern, most_lines) in [(comments, &IN_COMMENT, 1), (code, &IN_CODE, 9)] {
         let searched: String = bytes
             .iter()
             .map(|&b| if b.is_ascii() { char::from(b) } else { ' ' })
@@ -156,7 +158,10 @@ fn directives(text: &Text, syntax: Option<&Syntax>) -> Vec<Directive> {
             }
             let line =
                 text.line_of(whole.start() + usize::from(whole.as_str().starts_with(['\n', '\r'])));
-            let source = text.slice(whole.range()).into_owned();
+            let end = whole.start() + whole.as_str().trim_end().len();
+            let source = text.slice(whole.start()..end);
+            let lines = source.trim().lines().take(most_lines);
+            let source = lines.map(str::trim).join(" ");
             found.extend(codes.into_iter().map(|code| Directive {
                 line,
                 kind: kind.clone(),
@@ -170,8 +175,29 @@ fn directives(text: &Text, syntax: Option<&Syntax>) -> Vec<Directive> {
 
 #[cfg(test)]
 mod tests {
+    use crate::domain::language::syntax::Syntax;
     use crate::domain::rules;
-    use crate::domain::text::Text;
+    use crate::domain::text::{RepoPath, Text};
+
+    #[test]
+    fn a_directive_is_quoted_without_what_follows_it() {
+        for (path, source, quoted) in [
+            ("a.py", "a = eval(b)  # nosec\nc = a\n\n# Note\n", "nosec"),
+            ("a.py", "a = b  # noqa: F821\r\nc = a\r\n", "noqa: F821"),
+            ("a.py", "a = (b  # type: ignore\nc = a\n", "type: ignore"),
+            ("a.go", "package p //nolint\nvar a = 1\n// Note\n", "nolint"),
+            ("a.rb", "eval(b) # nosemgrep\nputs b\n", "nosemgrep"),
+            (
+                "a.rs",
+                "#[allow(\n    unused\n)]\nfn f() {}\n",
+                "#[allow( unused )",
+            ),
+        ] {
+            let text = Text::new(source);
+            let syntax = Syntax::parse(&RepoPath::new(path).unwrap(), &text);
+            assert_eq!(super::directives(&text, syntax.as_ref())[0].source, quoted);
+        }
+    }
 
     #[test]
     fn every_suppression_that_we_write_is_known_as_one() {

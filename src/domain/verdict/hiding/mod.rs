@@ -79,7 +79,7 @@ impl<'a> Comparison<'a> {
         only_docstrings && self.syntax.as_ref().is_some_and(strays)
     }
 
-    fn changes_config(&self) -> Option<String> {
+    pub fn changes_config(&self) -> Option<String> {
         let settings = |text: &Text| -> Option<toml::Table> {
             let mut table: toml::Table = text
                 .slice(text.line_start(0)..text.bytes().len())

@@ -108,6 +108,26 @@ impl Queue {
         queue
     }
 
+    /// Takes in the backlog's new signals. The filter, the marks and the cursor stay.
+    pub fn take_in(&mut self, backlog: &Backlog) {
+        let old = std::mem::replace(self, Self::new(backlog, self.grouping));
+        let marked = old.all.entries.iter().filter(|entry| entry.marked);
+        let marked: HashSet<_> = marked.map(|entry| entry.signal.id).collect();
+        for entry in &mut self.all.entries {
+            entry.marked = marked.contains(&entry.signal.id);
+            self.marked += usize::from(entry.marked);
+        }
+        // The filter was taken before.
+        let _ = self.arrange(backlog, &old.filter, old.grouping);
+        self.top = old.top;
+        match old.signal() {
+            Some(signal) => {
+                self.go_to(signal.id);
+            }
+            None => self.cursor = old.cursor.min(self.rows.len().saturating_sub(1)),
+        }
+    }
+
     /// The innermost heading over a place in the order.
     fn heading_over(&self, place: usize) -> usize {
         self.headings

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::app::escalation::recheck::Rechecked;
 use crate::domain::escalation::Stage;
-use crate::domain::escalation::report::{self, IssueReport};
+use crate::domain::escalation::overview::{self, LineKind};
+use crate::domain::escalation::report;
 use crate::infra::bundle::Bundle;
 use crate::ui::tui::action::Action;
 use crate::ui::tui::diff_view::DiffView;
@@ -13,18 +15,23 @@ use crate::ui::tui::state::{State, Tone};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tab {
+    /// Of the whole run. The others are of the stage under the cursor.
     #[default]
+    Summary,
     Issues,
     Diff,
     Prompt,
     Log,
+    Tools,
 }
 
-pub const TABS: [(Tab, &str); 4] = [
+pub const TABS: [(Tab, &str); 6] = [
+    (Tab::Summary, "Summary"),
     (Tab::Issues, "Issues"),
     (Tab::Diff, "Diff"),
     (Tab::Prompt, "Prompt"),
     (Tab::Log, "Log"),
+    (Tab::Tools, "Tools"),
 ];
 
 pub struct OpenBundle {
@@ -43,12 +50,16 @@ pub struct OpenBundle {
 
 impl OpenBundle {
     pub fn new(bundle: Arc<Bundle>) -> Self {
-        let stage = bundle.run.stages.len().saturating_sub(1);
+        let best = bundle.run.best().map(|best| best.label);
+        let mut stages = bundle.run.stages.iter();
+        let stage = stages
+            .position(|stage| Some(stage.label) == best)
+            .unwrap_or(0);
         let mut opened = Self {
             bundle,
             stage,
             mark: None,
-            tab: Tab::Issues,
+            tab: Tab::Summary,
             scroll: 0,
             view: Arc::default(),
             lines: Vec::new(),
@@ -76,6 +87,9 @@ impl OpenBundle {
                 let last = self.bundle.run.stages.len().saturating_sub(1);
                 let distance = action.distance(1).unwrap_or(0);
                 self.stage = self.stage.saturating_add_signed(distance).min(last);
+                if self.tab == Tab::Summary {
+                    self.tab = Tab::Issues;
+                }
             }
             Action::SwitchPane => self.tab = TABS[(self.tab as usize + 1) % TABS.len()].0,
             Action::MarkStage if self.mark == Some(self.stage) => self.mark = None,
@@ -111,28 +125,18 @@ impl OpenBundle {
         }
     }
 
-    pub fn rechecked(&mut self, outcome: Result<Box<IssueReport>, String>) {
-        let report = match outcome {
-            Ok(report) => report,
-            Err(cause) => {
-                self.recheck = Some((Tone::Bad, cause));
-                return;
-            }
-        };
-        let strict = self.bundle.run.metadata.policy.strict;
-        let left = report.summary.label();
-        self.recheck = Some(match report.issues().find(|issue| issue.blocks(strict)) {
-            Some(issue) => {
-                let example = issue.describe();
-                (
-                    Tone::Warning,
-                    format!("{left} with the approved edits, such as {example}"),
-                )
-            }
-            None => (
+    pub fn rechecked(&mut self, outcome: Result<Rechecked, String>) {
+        self.recheck = Some(match outcome {
+            Ok(Rechecked::Passes(left)) => (
                 Tone::Good,
                 format!("passes with the approved edits ({left}); d marks it resolved"),
             ),
+            Ok(Rechecked::Fails(left)) => (Tone::Warning, left),
+            Ok(Rechecked::NotAccepted(why)) => {
+                (Tone::Bad, format!("not accepted: {}", why.join("; ")))
+            }
+            Ok(Rechecked::CannotPass(why)) => (Tone::Bad, format!("cannot pass: {why}")),
+            Err(cause) => (Tone::Bad, cause),
         });
     }
 
@@ -151,6 +155,7 @@ impl OpenBundle {
             _ => Vec::new(),
         };
         let lines = match self.tab {
+            Tab::Summary => self.summary(),
             Tab::Issues => self.issues(stage),
             Tab::Diff => text(
                 "",
@@ -158,19 +163,42 @@ impl OpenBundle {
             ),
             Tab::Prompt => text(&stage.prompt, "This stage has no prompt."),
             Tab::Log => text(&stage.log, "This stage has no log."),
+            Tab::Tools => {
+                let outputs = stage.tool_output.iter();
+                let all = outputs.map(|(tool, printed)| format!("{tool}\n{printed}"));
+                text(
+                    &all.collect::<String>(),
+                    "This bundle does not hold the tools' output.",
+                )
+            }
         };
         self.view = Arc::new(DiffView::combined(changes, 3));
         self.lines = lines;
         self.scroll = 0;
     }
 
+    fn damage(&self) -> Vec<(Tone, String)> {
+        let all = self.bundle.damage.iter();
+        all.map(|damage| (Tone::Warning, format!("▲ Damaged: {damage}")))
+            .collect()
+    }
+
+    fn summary(&self) -> Vec<(Tone, String)> {
+        let mut lines = self.damage();
+        for (kind, line) in overview::lines(&self.bundle.run) {
+            let tone = match kind {
+                LineKind::Heading | LineKind::Detail => Tone::Muted,
+                LineKind::Plain => Tone::Plain,
+                LineKind::Kept => Tone::Good,
+                LineKind::Refused => Tone::Bad,
+            };
+            lines.push((tone, line));
+        }
+        lines
+    }
+
     fn issues(&self, stage: &Stage) -> Vec<(Tone, String)> {
-        let mut lines: Vec<(Tone, String)> = self
-            .bundle
-            .damage
-            .iter()
-            .map(|damage| (Tone::Warning, format!("▲ Damaged: {damage}")))
-            .collect();
+        let mut lines = self.damage();
         lines.extend(
             stage
                 .attempt
@@ -184,6 +212,9 @@ impl OpenBundle {
                 .iter()
                 .map(|how| (Tone::Bad, format!("! Not accepted: {how}"))),
         );
+        for change in stage.attempt.iter().flat_map(|attempt| &attempt.left_out) {
+            lines.push((Tone::Muted, format!("Left out as not needed: {change}")));
+        }
         let moved = match self
             .compared()
             .filter(|from| !from.report.summary.unread && !stage.report.summary.unread)
@@ -216,12 +247,6 @@ impl OpenBundle {
                 )
             }));
         }
-        lines.extend(self.bundle.run.metadata.skipped.iter().map(|skipped| {
-            (
-                Tone::Muted,
-                format!("{} was skipped: {}", skipped.ai_agent, skipped.reason),
-            )
-        }));
         lines
     }
 }

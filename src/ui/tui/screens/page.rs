@@ -19,7 +19,7 @@ use crate::ui::tui::effect::Effect;
 use crate::ui::tui::keymap::{Hint, fixed};
 use crate::ui::tui::message::Message;
 use crate::ui::tui::panes::widgets::{
-    bold, markdown, meter, padded, plain, scrolled, span, spinner, text_pane, wrap,
+    bold, markdown, meter, padded, plain, scrolled, span, spinner, tail, text_pane, wrap,
 };
 use crate::ui::tui::panes::{self, finding, help};
 use crate::ui::tui::review_work::Request;
@@ -243,7 +243,7 @@ fn stats_lines(state: &State, stats: &Stats, width: usize) -> Vec<Line<'static>>
                 1000,
                 (width / 5).min(30),
             );
-            [span(format!("  {name:22}"), colours.text)]
+            [span(format!("  {:22}", tail(&name, 21)), colours.text)]
                 .into_iter()
                 .chain(bar)
                 .chain([span(format!(" {figure}"), colours.muted)])

@@ -134,7 +134,11 @@ impl Screen for QuarantineScreen {
         match (message, &mut self.opened) {
             (Message::Bundles(bundles), _) => self.bundles = Some(bundles),
             (Message::Taken(edits), _) => return Received::Taken(take(state, &edits)),
-            (Message::BundleRechecked(outcome), Some(opened)) => opened.rechecked(outcome),
+            (Message::BundleRechecked(folder, outcome), Some(opened))
+                if folder == opened.bundle.folder =>
+            {
+                opened.rechecked(outcome)
+            }
             (Message::Coloured(view, colours), Some(opened))
                 if Arc::ptr_eq(&view, &opened.view) =>
             {

@@ -5,6 +5,7 @@ pub mod bulk;
 pub mod decide;
 pub mod diff_pane;
 pub mod follow;
+pub mod proposals;
 pub mod results;
 pub mod review;
 pub mod schedule;
@@ -22,6 +23,9 @@ fn commit(state: &mut State, record: Record) {
             .subjects_of(&record.step)
             .map(|signal| &signal.path),
     );
+    state
+        .queue
+        .refresh(&state.backlog, state.backlog.mended.paths());
     if let Some(job) = &mut state.work.bulk {
         let signals = state.backlog.subjects_of(&record.step);
         job.touched

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{browse, bulk, decide, review};
+use super::{browse, bulk, decide, proposals, review};
 use crate::app::events::{Event, Stage};
 use crate::domain::backlog::{Backlog, Recheck, Status};
 use crate::domain::id::EditId;
@@ -56,6 +56,17 @@ pub fn receive(state: &mut State, message: Message) {
                 Err(cause) => state.warn(cause),
             }
         }
+        Message::Mended(outcome) => {
+            state.work.finding_mended = false;
+            match outcome {
+                Ok(mended) => {
+                    let paths = state.backlog.set_mended(*mended);
+                    state.queue.refresh(&state.backlog, paths.iter());
+                }
+                Err(cause) => state.warn(cause),
+            }
+        }
+        Message::Proposed(arrived) => proposals::take(state, arrived),
         Message::Planned(job, halt) => planned(state, job, halt),
         Message::Delivered(summary) => {
             state.say(Tone::Good, &summary);
@@ -82,6 +93,9 @@ fn loaded(state: &mut State, backlog: Backlog, queue: Queue) {
         state.queue.go_to(signal);
     }
     state.effects.push(Effect::TryCommands);
+    if state.review.is_none() {
+        state.effects.push(Effect::WatchProposals);
+    }
 }
 
 fn verified(state: &mut State, edits: Vec<EditId>, failure: Option<String>) {

@@ -38,6 +38,13 @@ pub fn recheck(state: &mut State) {
                 .collect()
         };
         state.effects.push(Effect::Recheck(edited_files, paths));
+    } else if state.settings.project_tools && state.backlog.is_mended_outdated() {
+        state.work.finding_mended = true;
+        let edited_files = state.backlog.approved_files();
+        state.effects.push(Effect::FindMended(
+            edited_files,
+            state.backlog.groups.clone(),
+        ));
     }
 }
 

@@ -1,6 +1,10 @@
 //! What an outside assistant may do: look, check and propose. It can write only in a run's clone,
 //! and it can never approve.
 
+mod forge;
+mod history;
+pub mod proposals;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -10,7 +14,8 @@ use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
 
 use crate::app::escalation::begin;
-use crate::app::escalation::check::{CheckResult, RunChecker, Targets};
+use crate::app::escalation::check::{CheckResult, RunChecker};
+use crate::app::escalation::targets::Targets;
 use crate::app::events::Events;
 use crate::app::workspace::{Project, Workspace};
 use crate::app::{publish, verify};
@@ -71,6 +76,7 @@ pub struct Assistant {
     workspace: Workspace,
     /// The run that it works for, and that run's clone.
     attempt: Option<(Run, Clone)>,
+    targets: Targets,
     on_disk: bool,
     events: Events,
 }
@@ -97,6 +103,7 @@ impl Assistant {
             return Ok(Self {
                 workspace: project.open(&Default::default(), &events).await?,
                 attempt: None,
+                targets: Targets::default(),
                 on_disk,
                 events,
             });
@@ -111,6 +118,7 @@ impl Assistant {
         }
         Ok(Self {
             workspace: begin::open(project, &cursor, &events).await?,
+            targets: Targets::of(&run.metadata),
             attempt: Some((run, Clone::at(folder))),
             on_disk,
             events,
@@ -131,12 +139,7 @@ impl Assistant {
     }
 
     fn checker(&self) -> Result<RunChecker<'_>> {
-        let targets = self
-            .attempt
-            .as_ref()
-            .map(|(run, _)| Targets::of(&run.metadata))
-            .unwrap_or_default();
-        RunChecker::new(&self.workspace, targets, &self.events)
+        RunChecker::new(&self.workspace, self.targets.clone(), &self.events)
     }
 
     async fn files(&self) -> Result<(Files, Vec<String>)> {
@@ -150,9 +153,9 @@ impl Assistant {
         }
     }
 
-    async fn examine(&self, overlay: &Overlay) -> Result<CheckResult> {
+    async fn examine(&self, files: &Files) -> Result<CheckResult> {
         self.checker()?
-            .examine(overlay, &self.events)
+            .examine(files, &self.events)
             .await?
             .map_err(|cause| anyhow!("with these files, {cause}"))
     }
@@ -200,7 +203,7 @@ impl Assistant {
         let mut only_parsed = Vec::new();
         let mut passes = true;
         if all().any(|path| wanted(path) && covered(path)) {
-            let examined = self.examine(&files.texts).await?;
+            let examined = self.examine(&files).await?;
             let strict = self
                 .attempt
                 .as_ref()
@@ -209,7 +212,7 @@ impl Assistant {
                 violations.extend(
                     self.checker()?
                         .violations(
-                            (&best.files, &self.examine(&best.files.texts).await?),
+                            (&best.files, &self.examine(&best.files).await?),
                             (&files, Some(&examined)),
                         )
                         .await?,
@@ -259,7 +262,7 @@ impl Assistant {
     }
 
     pub async fn signals(&self, below: Option<&str>, rule: Option<&str>) -> Result<Value> {
-        let examined = self.examine(&self.files().await?.0.texts).await?;
+        let examined = self.examine(&self.files().await?.0).await?;
         let below = below.filter(|path| *path != ".").map(path_of).transpose()?;
         let wanted = |s: &Arc<Signal>| {
             below
@@ -390,7 +393,7 @@ impl Assistant {
             bail!("that changes nothing in {path}");
         }
         let in_file: Vec<_> = self
-            .examine(&Overlay::new())
+            .examine(&Files::default())
             .await?
             .signals
             .into_iter()
@@ -420,7 +423,7 @@ impl Assistant {
         if targets.is_empty() {
             // A fix can be far from its finding, as an import is.
             let now = self
-                .examine(&Overlay::from([(path.clone(), after)]))
+                .examine(&Files::of(Overlay::from([(path.clone(), after)])))
                 .await?
                 .signals;
             let alike = |all: &[Arc<Signal>], s: &Signal| {

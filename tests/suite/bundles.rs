@@ -341,12 +341,12 @@ fn an_approved_edit_closes_the_test_that_it_mends_until_it_is_undone() {
     repo.run("run --tool pytest").exits(0);
     Terminal::open(
         &repo,
-        "--tools.pytest.enabled=true --tools.pydocstyle.enabled=false",
+        "--tools.pytest.enabled=true --tools.pydocstyle.enabled=false --tools.bandit.enabled=false",
     )
     .sees("test_calc")
     .press("G")
     .sees("a + b")
-    .sees("● verified")
+    .sees("tests pass")
     .press("a")
     .sees(" 0 open")
     .press("u")

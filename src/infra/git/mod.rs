@@ -148,6 +148,10 @@ impl Repo {
         ];
         let found = run(job(folder, &args)).await?;
         let text = String::from_utf8_lossy(&found.stdout);
+        // An older git prints an option that it does not know as if it were the answer.
+        if text.starts_with("--path-format") {
+            bail!("this git is too old; install version 2.31 or later");
+        }
         let (true, [root, git_dir, common_dir, prefix, ..]) =
             (found.succeeded(), &text.split('\n').collect::<Vec<_>>()[..])
         else {

@@ -122,7 +122,7 @@ impl Walk<'_> {
             return Ok(());
         }
         remove(copy)?;
-        link(&inside, copy, target.is_dir())
+        link(&inside, copy, &target)
     }
 }
 
@@ -136,17 +136,18 @@ pub fn remove(path: &Path) -> io::Result<()> {
 }
 
 #[cfg(unix)]
-fn link(target: &Path, link: &Path, _is_folder: bool) -> io::Result<()> {
+fn link(target: &Path, link: &Path, _original: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
 
+/// A symbolic link takes a privilege there. A junction takes none, but only leads to a folder.
 #[cfg(windows)]
-fn link(target: &Path, link: &Path, is_folder: bool) -> io::Result<()> {
-    if is_folder {
-        std::os::windows::fs::symlink_dir(target, link)
-    } else {
-        std::os::windows::fs::symlink_file(target, link)
+fn link(target: &Path, link: &Path, original: &Path) -> io::Result<()> {
+    if original.is_dir() {
+        return junction::create(target, link);
     }
+    fs::copy(original, link)?;
+    Ok(())
 }
 
 /// A tool would write through a committed link that leads out of the checkout. So one to a file

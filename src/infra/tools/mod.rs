@@ -1,5 +1,6 @@
 //! Finds the tools that fit a repository, and runs one in a scratch checkout.
 
+mod batches;
 mod built_output;
 mod command;
 mod config_file;

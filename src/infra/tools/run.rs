@@ -5,15 +5,12 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::command::{FILES, unreadable};
 use super::coverage::Measurement;
 use super::roots::Root;
-use super::{Locator, Tool, generated, parallel};
+use super::{Locator, Tool, batches, generated, parallel};
 use crate::domain::report::paths::Resolver;
 use crate::domain::report::{Format, RawEdits, RawFinding, Report, locate};
 use crate::domain::signal::{FileFindings, Findings, NO_RULE, Severity};
 use crate::domain::text::{RepoPath, Text};
 use crate::infra::scratch::{Checkout, Overlay, OverlayGuard};
-
-/// Keeps a command line well under every system's limit.
-const FILES_BATCH: usize = if cfg!(windows) { 150 } else { 2000 };
 
 #[derive(Clone, Copy)]
 pub enum RunScope<'a> {
@@ -176,13 +173,9 @@ impl Tool {
         } else {
             None
         };
-        let at_once = if self.takes_one_file() {
-            1
-        } else {
-            FILES_BATCH
-        };
         let chunks: Vec<Option<&[RepoPath]>> = match &files {
-            Some(files) => files.chunks(at_once).map(Some).collect(),
+            Some(files) if self.takes_one_file() => files.chunks(1).map(Some).collect(),
+            Some(files) => batches::split(files, &args).into_iter().map(Some).collect(),
             None => vec![None],
         };
         let top = tree.checkout.root.to_string_lossy();
@@ -328,7 +321,7 @@ impl Tool {
             }
         };
         let command: Vec<String> = self.spec.command.iter().map(as_rdjson).collect();
-        for chunk in notebooks.chunks(FILES_BATCH) {
+        for chunk in batches::split(&notebooks, args) {
             let run = self
                 .report((&command, Format::Rdjson), root, checkout, (args, chunk))
                 .await;

@@ -22,18 +22,30 @@ inputs:
 runs:
   using: composite
   steps:
+    - id: release
+      shell: bash
+      env:
+        RELEASES: ${{ github.server_url }}/${{ github.action_repository }}/releases/download
+      run: |
+        status=0
+        bash "$GITHUB_ACTION_PATH/scripts/fetch-release.sh" "$RELEASES" "$RUNNER_TEMP/fixdeck/bin" || status=$?
+        if [ "$status" != 3 ]; then exit "$status"; fi
+        echo "::notice::This version of fixdeck has no released binary for this runner, so it is built from source."
+        echo "missing=true" >> "$GITHUB_OUTPUT"
     - id: source
+      if: steps.release.outputs.missing == 'true'
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
         hash=$(find Cargo.toml Cargo.lock README.md src prompts themes docs -type f -print0 | sort -z | xargs -0 cat | git hash-object --stdin)
         echo "hash=$hash" >> "$GITHUB_OUTPUT"
     - id: cache
+      if: steps.release.outputs.missing == 'true'
       uses: actions/cache@v4
       with:
         path: ${{ runner.temp }}/fixdeck
         key: fixdeck-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
-    - if: steps.cache.outputs.cache-hit != 'true'
+    - if: steps.release.outputs.missing == 'true' && steps.cache.outputs.cache-hit != 'true'
       shell: bash
       # Built in its own folder, so that nothing in the job's checkout has a say.
       working-directory: ${{ github.action_path }}

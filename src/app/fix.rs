@@ -296,9 +296,7 @@ pub fn model_failure(all: &[Planned]) -> Option<String> {
     let unanswered = all.iter().all(|planned| {
         planned.attempts.is_empty() && planned.refusal.is_none() && planned.declined.is_none()
     });
-    let fatal = failures
-        .clone()
-        .find(|failure| matches!(failure, Failure::Fatal(_)));
+    let fatal = failures.clone().find(|failure| failure.is_fatal());
     let failure = if unanswered {
         fatal.or(failures.next())
     } else {

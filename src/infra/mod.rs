@@ -12,3 +12,4 @@ pub mod process;
 pub mod scratch;
 pub mod store;
 pub mod tools;
+pub mod wait;

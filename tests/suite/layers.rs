@@ -16,7 +16,7 @@ const ORDER: [(&str, &str); 4] = [
     ),
     (
         "infra",
-        "log fs process git config store scratch bundle agent tools llm forge",
+        "log wait fs process git config store scratch bundle agent tools llm forge",
     ),
     (
         "app",

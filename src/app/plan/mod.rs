@@ -79,7 +79,7 @@ pub async fn tasks_of_all(workspace: &Workspace, requests: &[PlanRequest]) -> Re
 /// Why no further request can succeed, if none can.
 pub fn reason_to_stop(all: &[Planned]) -> Option<String> {
     let mut failures = all.iter().filter_map(|planned| planned.failure.as_ref());
-    let lasting = failures.find(|failure| !matches!(failure, Failure::Failed(_)))?;
+    let lasting = failures.find(|failure| failure.stops_all())?;
     Some(lasting.message().to_owned())
 }
 

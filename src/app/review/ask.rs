@@ -1,6 +1,8 @@
 //! Asks the model about a change: within its window, with secrets masked, and again when the reply
 //! cannot be read.
 
+use std::sync::atomic::Ordering;
+
 use anyhow::{Result, bail};
 use futures::future::join_all;
 use itertools::Itertools;
@@ -34,6 +36,9 @@ pub struct Parsed<T> {
     /// Secrets in the value are still masked. Only code gets them back.
     pub masker: Masker,
 }
+
+/// How often a change is split anew for a model that finds it too long.
+const MAX_SPLITS: usize = 3;
 
 struct Prompt {
     system: String,
@@ -95,16 +100,23 @@ impl Session {
 
     /// The bytes that a prompt has left for the diff, once its own words and its reply have theirs.
     pub(super) fn room<T>(&self, question: &Question<T>) -> Result<usize> {
-        let window = self.config.pull.context_tokens;
+        let window = self.window.load(Ordering::Relaxed);
         let for_prompt = window - self.config.llm.max_output_tokens.min(window / 4);
         let bare = self.prompt(question, &Chunk::default())?;
-        match (for_prompt as usize * 3).saturating_sub(bare.system.len() + bare.user.len()) {
-            ..600 => bail!(
-                "pull.context_tokens ({window}) leaves no room for the diff; set it to the \
-                 model's context window"
-            ),
-            room => Ok(room),
+        let room = (for_prompt as usize * 3).saturating_sub(bare.system.len() + bare.user.len());
+        if room >= 600 {
+            return Ok(room);
         }
+        if window < self.config.pull.context_tokens {
+            bail!(
+                "the model's context window, of about {window} tokens, leaves no room for the \
+                 diff; raise it on the server"
+            );
+        }
+        bail!(
+            "pull.context_tokens ({window}) leaves no room for the diff; set it to the model's \
+             context window"
+        )
     }
 
     /// Asks each model in turn until one gives a reply that can be read. `nth` tells apart the
@@ -239,6 +251,21 @@ impl Session {
         Ok((chunks, left_out))
     }
 
+    /// Whether the model has shown a smaller window than was assumed, which is now used.
+    fn shrink_window(&self, failure: &Failure, events: &Events) -> bool {
+        let Failure::TooLong { cause, window } = failure else {
+            return false;
+        };
+        // Tokens are only estimated, so a prompt may have been too long for the right window too.
+        let window = (self.window.load(Ordering::Relaxed) * 2 / 3).min(*window);
+        self.window.store(window, Ordering::Relaxed);
+        events.warn(format!(
+            "{cause}. The change is split for a window of {window} tokens; pull.context_tokens \
+             sets that from the start"
+        ));
+        true
+    }
+
     pub(super) async fn ask_first_chunks<T>(
         &self,
         question: &Question<'_, T>,
@@ -246,16 +273,24 @@ impl Session {
         outcome: &mut PipelineResult,
         events: &Events,
     ) -> Result<Vec<(Chunk, Parsed<T>)>> {
-        let (chunks, left_out) = self.chunks(&self.change, question, most, outcome)?;
-        outcome.left_out.extend(left_out);
-        events.phase("Asking the model", Some(chunks.len()));
         let one = async |(nth, chunk): (usize, &Chunk)| {
             let answer = self.ask(question, chunk, nth, events).await;
             events.send(Event::Advance(1));
             answer
         };
-        let asked: Vec<_> = chunks.iter().enumerate().map(one).collect();
-        let answers = join_all(asked).await;
+        let mut splits = 0;
+        let (chunks, answers) = loop {
+            let (chunks, left_out) = self.chunks(&self.change, question, most, outcome)?;
+            events.phase("Asking the model", Some(chunks.len()));
+            let asked: Vec<_> = chunks.iter().enumerate().map(one).collect();
+            let answers = join_all(asked).await;
+            let mut failures = answers.iter().flatten().filter_map(|it| it.as_ref().err());
+            if splits == MAX_SPLITS || !failures.any(|it| self.shrink_window(it, events)) {
+                outcome.left_out.extend(left_out);
+                break (chunks, answers);
+            }
+            splits += 1;
+        };
         let mut replies = Vec::new();
         let mut failed = None;
         for (chunk, answer) in chunks.into_iter().zip(answers) {
@@ -283,10 +318,19 @@ impl Session {
     }
 }
 
+/// The model gave no reply that the job could use.
+#[derive(Debug, thiserror::Error)]
+#[error("the model could not be used: {failure}{advice}")]
+pub struct Unusable {
+    pub failure: Failure,
+    advice: &'static str,
+}
+
 pub fn unusable(failure: &Failure) -> anyhow::Error {
-    let next = match failure {
-        Failure::Failed(_) => "; try again, or set llm.fallback_models",
-        Failure::Fatal(_) | Failure::Spent(_) => "",
+    let advice = match failure {
+        Failure::Failed(_) | Failure::Unavailable(_) => "; try again, or set llm.fallback_models",
+        _ => "",
     };
-    anyhow::anyhow!("the model could not be used: {}{next}", failure.message())
+    let failure = failure.clone();
+    Unusable { failure, advice }.into()
 }

@@ -9,11 +9,17 @@ use crate::infra::config::{self, ForgeKind};
 use crate::infra::forge::{self, ForgeConfig};
 
 /// The forge that a server's settings or its repository name, if they name one.
-pub struct HomeForge(Option<(ForgeKind, String)>);
+pub struct HomeForge {
+    named: Option<(ForgeKind, String)>,
+    settings: config::Forge,
+}
 
 impl HomeForge {
     pub async fn find(context: &ReviewContext, own: &config::Forge) -> Self {
-        Self(named_forge(context, own).await)
+        Self {
+            named: named_forge(context, own).await,
+            settings: context.config.forge.clone(),
+        }
     }
 
     pub fn for_delivery(
@@ -22,7 +28,7 @@ impl HomeForge {
         self_hosted: bool,
         repo: &str,
     ) -> Result<ForgeConfig> {
-        let api_url = match &self.0 {
+        let api_url = match &self.named {
             Some((home, api_url)) if *home == kind => Some(api_url.as_str()),
             _ if self_hosted => None,
             _ => kind.public_api(),
@@ -30,7 +36,7 @@ impl HomeForge {
         let api_url = api_url.context(
             "a delivery came from a forge whose address is not known; set forge.api_url",
         )?;
-        ForgeConfig::new(kind, api_url, repo)
+        ForgeConfig::new(kind, api_url, repo, &self.settings)
     }
 }
 
@@ -55,5 +61,5 @@ pub fn for_ci_job(run_options: &RunOptions, repo: &str) -> Result<ForgeConfig> {
     let kind = config.forge.known_kind().unwrap_or(ForgeKind::GitHub);
     let api_url = config.forge.api_url.as_deref().or(kind.public_api());
     let api_url = api_url.context("the forge's address is not known; set forge.api_url")?;
-    ForgeConfig::new(kind, api_url, repo)
+    ForgeConfig::new(kind, api_url, repo, &config.forge)
 }

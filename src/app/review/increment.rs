@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result};
 
-use super::Session;
 use super::load::Origin;
 use super::post::INCREMENT;
 use super::submit::REVIEWED;
+use super::{Attempt, Session};
 use crate::app::events::Events;
 use crate::domain::review::command::Pipeline;
 use crate::domain::review::concerns::{self, Earlier};
@@ -31,7 +31,7 @@ impl Session {
 
     /// The last that we have posted, or made here.
     async fn last_review(&self) -> Result<Option<Earlier>> {
-        let Some((forge, _)) = &self.pull else {
+        let Some((forge, pull)) = &self.pull else {
             let Some(store) = &self.store else {
                 return Ok(None);
             };
@@ -59,6 +59,10 @@ impl Session {
                     .flat_map(|kind| markers(&remark.body, kind))
                     .map(|commit| (remark, commit)),
             );
+        }
+        // An earlier try may have posted this review's summary, and not its comments on lines.
+        if self.attempt == Attempt::Repeat {
+            reviews.retain(|(_, commit)| *commit != pull.head.commit);
         }
         let last = reviews
             .into_iter()

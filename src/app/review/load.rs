@@ -74,6 +74,9 @@ pub async fn gather(context: &ReviewContext, target: Target, events: &Events) ->
         base_commit: None,
         rules: skip::Rules::default(),
         date: jiff::ZonedDateTime::now().date().to_string(),
+        window: context.config.pull.context_tokens.into(),
+        stop: Default::default(),
+        attempt: context.attempt,
         pushed: Default::default(),
         model: Model::new(&context.config, store.clone())?,
         store,
@@ -155,7 +158,7 @@ impl Session {
         number: u64,
         events: &Events,
     ) -> Result<Vec<FileDiff>> {
-        let pull = forge.pull(number).await?;
+        let pull = forge.prepared_pull(number).await?;
         self.name = format!("#{number}");
         self.change.title = pull.title.clone().unwrap_or_default();
         self.change.description = describe::authors_text(pull.body.as_deref().unwrap_or_default());
@@ -192,7 +195,7 @@ impl Session {
                 if unlisted > 0 {
                     self.change
                         .left_out
-                        .push(LeftOut::new(count(unlisted, "more file"), incomplete));
+                        .push(LeftOut::for_now(count(unlisted, "more file"), incomplete));
                 }
                 diffs
             }

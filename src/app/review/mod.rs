@@ -6,6 +6,8 @@ mod background;
 pub mod backlog;
 mod check;
 mod checkout;
+pub mod ci_job;
+mod commands;
 pub mod commit;
 mod drafts;
 pub mod event_forge;
@@ -44,6 +46,14 @@ use load::Origin;
 pub use submit::Submission;
 pub use target::{Target, own_forge};
 
+/// Whether an earlier try of the same job may have posted a part of its outcome.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Attempt {
+    #[default]
+    First,
+    Repeat,
+}
+
 /// Where a command stands, which need not be in a repository.
 #[derive(Clone)]
 pub struct ReviewContext {
@@ -52,6 +62,7 @@ pub struct ReviewContext {
     pub run_options: RunOptions,
     /// Whether the user lets tools run on code that is not theirs.
     pub run_tools: bool,
+    pub attempt: Attempt,
 }
 
 /// One change, with all that the pipelines need to work on it.
@@ -76,6 +87,11 @@ pub struct Session {
     base_commit: Option<String>,
     rules: skip::Rules,
     date: String,
+    /// The model's, in tokens. It shrinks when the model shows a smaller one than the settings.
+    window: std::sync::atomic::AtomicU64,
+    /// Tells the model's part of a review in the workbench to end.
+    stop: tokio::sync::Notify,
+    attempt: Attempt,
     pushed: parking_lot::Mutex<commit::Pushed>,
     store: Option<Store>,
     model: Arc<Model>,
@@ -99,6 +115,7 @@ impl ReviewContext {
             config,
             run_options,
             run_tools,
+            attempt: Attempt::First,
         })
     }
 

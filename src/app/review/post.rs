@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::Session;
 use super::post_review::Posting;
+use super::{Attempt, Session};
 use crate::app::events::Events;
 use crate::domain::review::command::{HELP, Pipeline, PipelineRequest};
 use crate::domain::review::conversation::ANSWER_MARKER;
@@ -15,11 +15,19 @@ use crate::domain::review::{Note, concerns};
 use crate::domain::text::markdown::{self, folded, marker, markers};
 use crate::infra::config::review::Placement;
 use crate::infra::forge::hook::Comment;
-use crate::infra::forge::{self, Forge, PullRequest};
+use crate::infra::forge::{self, Forge, PullRequest, Refused};
 
 /// Marks the comment of an incremental review.
 pub const INCREMENT: &str = "increment";
 const PREPARING: &str = "preparing";
+
+pub enum Labelled {
+    AsBefore,
+    Changed,
+    /// With a warning.
+    Refused(String),
+}
+
 /// The comment that says that we are at work. It goes when this is dropped, also by a signal, and
 /// one that a killed process left goes when the next is posted.
 struct Preparing<'a> {
@@ -63,7 +71,7 @@ impl Session {
         let _preparing = self.preparing(request.pipeline).await?;
         let outcome = self.run(request, events).await?;
         events.phase("Posting", None);
-        self.publish(&outcome.for_posting(), asked).await?;
+        self.publish(&outcome.for_posting(), asked, events).await?;
         Ok(outcome)
     }
 
@@ -89,7 +97,12 @@ impl Session {
 
     /// Posts an outcome as the settings say. Whoever has `asked` in a comment is answered, even
     /// if there is nothing to say.
-    async fn publish(&self, outcome: &PipelineResult, asked: Option<&Comment>) -> Result<()> {
+    async fn publish(
+        &self,
+        outcome: &PipelineResult,
+        asked: Option<&Comment>,
+        events: &Events,
+    ) -> Result<()> {
         let (forge, pull) = self.forge()?;
         let config = &self.config;
         let pipeline = outcome.pipeline;
@@ -153,8 +166,10 @@ impl Session {
                 .collect(),
         );
         self.post_review(posting, Note::line_fingerprints).await?;
-        if let Some(labels) = &outcome.labels {
-            self.post_labels(labels).await?;
+        if let Some(labels) = &outcome.labels
+            && let Labelled::Refused(warning) = self.post_labels(pipeline, labels).await?
+        {
+            events.warn(warning);
         }
         Ok(())
     }
@@ -186,13 +201,18 @@ impl Session {
     ) -> Result<()> {
         let (forge, pull) = self.forge()?;
         let commit = &pull.head.commit;
-        let (kind, old) = match outcome.since {
+        let (kind, mut old) = match outcome.since {
             Some(_) => (INCREMENT, None),
             None => (
                 outcome.pipeline.name(),
                 self.kept_comment(outcome.pipeline).await?,
             ),
         };
+        let footer = format!("<sub>fixdeck, at {}</sub>", short(commit));
+        if old.is_none() && self.attempt == Attempt::Repeat {
+            let mut own = forge.own_comments(pull.number).await?.into_iter();
+            old = own.rfind(|it| !markers(&it.body, kind).is_empty() && it.body.contains(&footer));
+        }
         let read_up_to = if outcome.is_complete() {
             commit
         } else {
@@ -202,10 +222,9 @@ impl Session {
             body += &format!("\n\n{}", folded("Commands", HELP));
         }
         let body = format!(
-            "{}\n{}{body}\n\n<sub>fixdeck, at {}</sub>",
+            "{}\n{}{body}\n\n{footer}",
             marker(kind, read_up_to),
             self.concern_markers(outcome, &outcome.notes),
-            short(commit)
         );
         match old {
             Some(old) if old.body.trim() == body => Ok(()),
@@ -225,8 +244,23 @@ impl Session {
         concerns::as_markers(&all)
     }
 
-    /// Whether any label changed.
-    pub(super) async fn post_labels(&self, labels: &Labelling) -> Result<bool> {
+    /// Labels need more rights than comments, so where they only come along, a refusal is no failure.
+    pub(super) async fn post_labels(
+        &self,
+        pipeline: Pipeline,
+        labels: &Labelling,
+    ) -> Result<Labelled> {
+        match self.change_labels(labels).await {
+            Err(error) if error.is::<Refused>() && pipeline != Pipeline::Labels => {
+                Ok(Labelled::Refused(format!(
+                    "the labels were not set, which takes triage rights: {error:#}"
+                )))
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn change_labels(&self, labels: &Labelling) -> Result<Labelled> {
         let (forge, pull) = self.forge()?;
         let (add, remove) = labels.changes(&forge.pull(pull.number).await?.labels);
         for name in &remove {
@@ -235,7 +269,10 @@ impl Session {
         if !add.is_empty() {
             forge.add_labels(pull.number, &add).await?;
         }
-        Ok(!add.is_empty() || !remove.is_empty())
+        if add.is_empty() && remove.is_empty() {
+            return Ok(Labelled::AsBefore);
+        }
+        Ok(Labelled::Changed)
     }
 }
 

@@ -1,17 +1,94 @@
 //! Does what a forge's event asks, unattended: for collaborators only, and by the base branch's settings.
 
-use anyhow::{Result, anyhow, bail};
+use std::time::Duration;
 
-use super::{ReviewContext, Target, post};
+use anyhow::{Result, anyhow};
+
+use super::ask::Unusable;
+use super::commands::commands_given;
+use super::{Attempt, ReviewContext, Target, post};
 use crate::app::events::{Event, Events};
 use crate::app::workspace::RunOptions;
-use crate::domain::review::command::{self, Pipeline, PipelineRequest, Selected};
-use crate::domain::review::conversation::{self, Side};
+use crate::domain::review::command::{self, Pipeline, PipelineRequest};
+use crate::domain::review::conversation::{self, ANSWER_MARKER};
 use crate::domain::text::RepoPath;
-use crate::domain::text::markdown::sanitize;
+use crate::domain::text::markdown::{markers, sanitize};
 use crate::infra::config::{self, Config, Overrides, RepoFiles};
 use crate::infra::forge::hook::{Cause, Comment, Trigger};
-use crate::infra::forge::{Forge, ForgeConfig, PullRequest};
+use crate::infra::forge::{Forge, ForgeConfig, PullRequest, Refused, Unavailable};
+use crate::infra::llm::Failure;
+
+/// The cause may name our hosts, so whoever asked is told only this.
+const COULD_NOT: &str = "It could not be done; the log says why.";
+
+/// For a job in a server's queue.
+pub const MAX_TRIES: u32 = 5;
+
+/// Where the work on one event stands, across its tries.
+#[derive(Default)]
+pub struct Job {
+    /// The commands that an earlier try has finished.
+    pub done: Vec<String>,
+    pub attempt: Attempt,
+    /// Whether a passing fault will lead to another try, so that nobody need be told of it.
+    pub has_tries_left: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    /// The token or the model's key was refused.
+    Denied,
+    Lasting,
+    /// With the least time to wait.
+    Passing(Duration),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct JobFailed {
+    message: String,
+    pub fault: Fault,
+}
+
+impl Job {
+    /// How long to wait after this many tries. `None` if there is to be no other.
+    pub fn pause_after(&self, fault: Fault, tries: u32, first: Duration) -> Option<Duration> {
+        match fault {
+            Fault::Passing(least) if self.has_tries_left => {
+                Some(first.saturating_mul(3u32.pow(tries - 1)).max(least))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Fault {
+    fn of(error: &anyhow::Error) -> Self {
+        if let Some(unavailable) = error.downcast_ref::<Unavailable>() {
+            return Self::Passing(unavailable.limited_for.unwrap_or_default());
+        }
+        if error
+            .downcast_ref::<Refused>()
+            .is_some_and(|refused| refused.status == 403)
+        {
+            return Self::Denied;
+        }
+        match error.downcast_ref::<Unusable>().map(|it| &it.failure) {
+            Some(Failure::Unavailable(_)) => Self::Passing(Duration::ZERO),
+            Some(Failure::KeyRefused(_)) => Self::Denied,
+            _ => Self::Lasting,
+        }
+    }
+}
+
+impl From<anyhow::Error> for JobFailed {
+    fn from(error: anyhow::Error) -> Self {
+        Self {
+            message: format!("{error:#}"),
+            fault: Fault::of(&error),
+        }
+    }
+}
 
 pub struct Responder {
     pub run_options: RunOptions,
@@ -24,6 +101,7 @@ struct Response<'a> {
     forge: Forge,
     pull: PullRequest,
     files: RepoFiles,
+    attempt: Attempt,
     events: &'a Events,
 }
 
@@ -33,8 +111,9 @@ impl Responder {
         &self,
         forge_config: ForgeConfig,
         trigger: &Trigger,
+        job: &mut Job,
         events: &Events,
-    ) -> Result<()> {
+    ) -> Result<(), JobFailed> {
         let forge = Forge::open(forge_config)?;
         forge.may_write()?;
         let name = format!("{}#{}", trigger.repo, trigger.number);
@@ -60,21 +139,22 @@ impl Responder {
             trusted: false,
             personal: None,
         };
-        let job = Response {
+        let response = Response {
             responder: self,
             forge,
             pull,
             files,
+            attempt: job.attempt,
             events,
         };
-        let (config, warnings) = job.settings(&[])?;
+        let (config, warnings) = response.settings(&[])?;
         for warning in warnings {
             events.warn(format!("{name}: {warning}"));
         }
         let automatic = match &trigger.cause {
             Cause::Comment(_) | Cause::Reviewed { .. } => &[][..],
             Cause::Opened { draft } | Cause::Pushed { draft }
-                if (*draft && !config.serve.drafts) || !job.pull.is_open() =>
+                if (*draft && !config.serve.drafts) || !response.pull.is_open() =>
             {
                 tell("nothing runs by itself on a draft, or on a closed pull request");
                 return Ok(());
@@ -91,122 +171,47 @@ impl Responder {
             .chain(given)
             .collect();
         let mut failures = Vec::new();
+        let mut worst = None;
         for (command, comment) in commands {
             let command = format!("/{}", command.trim().trim_start_matches('/'));
             let word = command.split_whitespace().next().unwrap_or_default();
-            match job.run(&command, comment).await {
-                Ok(()) => tell(&format!("{word} is done")),
-                Err(error) => {
-                    let cause = config.masker().mask(&format!("{error:#}"));
-                    if comment.is_some() {
-                        // Whoever asked is waiting. The cause may name our hosts, so only a fault of theirs is told.
-                        let told = error
-                            .downcast_ref::<Misuse>()
-                            .map_or("It could not be done; the log says why.", |misuse| {
-                                &misuse.0
-                            });
-                        let told =
-                            post::answer(&job.forge, &job.pull, comment, &sanitize(told)).await;
-                        if let Err(error) = told {
-                            events.warn(format!("{error:#}"));
-                        }
-                    }
-                    if comment.is_some() && error.is::<Misuse>() {
-                        tell(&format!("{word} was answered with: {cause}"))
-                    } else {
-                        failures.push(format!("{word} failed: {cause}"))
-                    }
+            let id = comment.and_then(|comment| comment.id).unwrap_or_default();
+            let key = format!("{id} {command}");
+            if job.done.contains(&key) {
+                continue;
+            }
+            let Err(error) = response.run(&command, comment).await else {
+                tell(&format!("{word} is done"));
+                job.done.push(key);
+                continue;
+            };
+            let cause = config.masker().mask(&format!("{error:#}"));
+            let fault = Fault::of(&error);
+            let is_tried_again = job.has_tries_left && matches!(fault, Fault::Passing(_));
+            let misuse = error.downcast_ref::<Misuse>();
+            if comment.is_some() && !is_tried_again {
+                let told = sanitize(misuse.map_or(COULD_NOT, |misuse| &misuse.0));
+                let told = post::answer(&response.forge, &response.pull, comment, &told).await;
+                if let Err(error) = told {
+                    events.warn(format!("{error:#}"));
                 }
             }
+            if comment.is_some() && misuse.is_some() {
+                tell(&format!("{word} was answered with: {cause}"));
+                job.done.push(key);
+                continue;
+            }
+            failures.push(format!("{word} failed: {cause}"));
+            worst = worst.max(Some(fault));
         }
-        if !failures.is_empty() {
-            bail!("{name}: {}", failures.join("; "));
-        }
-        Ok(())
-    }
-}
-
-/// The commands in an event that may be followed. `None` if it is of no concern to us.
-async fn commands_given(
-    forge: &Forge,
-    trigger: &Trigger,
-    tell: &(dyn Fn(&str) + Sync),
-) -> Result<Option<Vec<Comment>>> {
-    let comments = match &trigger.cause {
-        Cause::Opened { .. } | Cause::Pushed { .. } => return Ok(Some(Vec::new())),
-        Cause::Comment(comment) => vec![comment.clone()],
-        Cause::Reviewed { author, body } => {
-            commands_in_review(forge, trigger.number, author, body).await?
-        }
-    };
-    let Some(first) = comments.first() else {
-        return Ok(None);
-    };
-    if let Some(why) = refusal(forge, first).await? {
-        tell(&format!("a command of {} is ignored: {why}", first.author));
-        return Ok(None);
-    }
-    Ok(Some(comments))
-}
-
-/// A command that is the review's own text, and its author's unanswered questions on lines.
-async fn commands_in_review(
-    forge: &Forge,
-    number: u64,
-    author: &str,
-    body: &str,
-) -> Result<Vec<Comment>> {
-    let me = forge.me().await?;
-    if author == me {
-        return Ok(Vec::new());
-    }
-    let comment = |body: &str| Comment {
-        body: body.to_owned(),
-        author: author.to_owned(),
-        author_id: 0,
-        vouched: false,
-        id: None,
-        thread: None,
-        selected: None,
-    };
-    let mut comments = Vec::new();
-    if PipelineRequest::parse(body).is_some() {
-        comments.push(comment(body));
-    }
-    let threads = forge.conversation(&forge.pull(number).await?).await?;
-    for (thread, remark) in conversation::open_questions(&threads, author, me) {
-        let place = thread
-            .place
-            .as_ref()
-            .filter(|place| place.side == Side::New);
-        comments.push(Comment {
-            id: Some(remark.id),
-            thread: thread.id.clone(),
-            selected: place.and_then(|place| {
-                Some(Selected {
-                    path: place.path.clone(),
-                    lines: place.line?..=place.line?,
-                })
+        match worst {
+            None => Ok(()),
+            Some(fault) => Err(JobFailed {
+                message: failures.join("; "),
+                fault,
             }),
-            ..comment(&remark.body)
-        });
+        }
     }
-    Ok(comments)
-}
-
-/// Why a comment may not command us, if it may not.
-async fn refusal(forge: &Forge, comment: &Comment) -> Result<Option<&'static str>> {
-    if forge.me().await? == comment.author {
-        return Ok(Some("that is the account that fixdeck posts as"));
-    }
-    let allowed = comment.vouched
-        || forge
-            .is_collaborator(&comment.author, comment.author_id)
-            .await?;
-    if allowed {
-        return Ok(None);
-    }
-    Ok(Some("only collaborators may give commands"))
 }
 
 /// A fault in the command itself.
@@ -231,6 +236,20 @@ impl Response<'_> {
         )
     }
 
+    /// Whether an earlier try posted its answer, and then failed to learn of that.
+    async fn has_answered(&self, comment: Option<&Comment>) -> Result<bool> {
+        let Some(id) = comment.and_then(|comment| comment.id) else {
+            return Ok(false);
+        };
+        let me = self.forge.me().await?;
+        let threads = self.forge.conversation(&self.pull).await?;
+        Ok(conversation::remarks(&threads).any(|remark| {
+            remark.author == me
+                && markers(&remark.body, ANSWER_MARKER).contains(&id.to_string().as_str())
+                && !remark.body.contains(COULD_NOT)
+        }))
+    }
+
     async fn run(&self, command: &str, comment: Option<&Comment>) -> Result<()> {
         let misuse = |message: String| anyhow!(Misuse(message));
         let mut request = PipelineRequest::parse(command)
@@ -252,6 +271,9 @@ impl Response<'_> {
                 )));
             }
         }
+        if self.attempt == Attempt::Repeat && self.has_answered(comment).await? {
+            return Ok(());
+        }
         request.selected = comment.and_then(|comment| comment.selected.clone());
         let context = ReviewContext {
             repo: None,
@@ -262,6 +284,7 @@ impl Response<'_> {
             run_options: self.responder.run_options.clone(),
             // A fork's code is a stranger's, whoever asks.
             run_tools: self.responder.run_tools && !self.pull.from_fork,
+            attempt: self.attempt,
         };
         let target = Target::Pull(
             Box::new(Forge::open(self.forge.config().clone())?),

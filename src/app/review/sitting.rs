@@ -20,8 +20,15 @@ impl Session {
         if self.config.llm.name().is_none() {
             return self.findings_alone(events).await;
         }
-        let (review, suggestions) =
-            tokio::join!(self.run(request, events), self.suggestions(events));
+        let both = async { tokio::join!(self.run(request, events), self.suggestions(events)) };
+        let answers = tokio::select! {
+            answers = both => Some(answers),
+            () = self.stop.notified() => None,
+        };
+        let Some((review, suggestions)) = answers else {
+            events.warn("the model was stopped, so only the linters have spoken");
+            return self.findings_alone(events).await;
+        };
         let mut outcome = match review {
             Ok(outcome) => outcome,
             Err(error) => {
@@ -37,6 +44,11 @@ impl Session {
             Err(error) => events.warn(format!("there are no suggestions: {error:#}")),
         }
         Ok(outcome)
+    }
+
+    /// Lets a review go on without the model's answer.
+    pub fn stop_asking(&self) {
+        self.stop.notify_one();
     }
 
     async fn findings_alone(&self, events: &Events) -> Result<PipelineResult> {

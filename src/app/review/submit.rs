@@ -3,7 +3,9 @@
 use anyhow::{Result, bail};
 
 use super::Session;
+use super::post::Labelled;
 use super::post_review::Posting;
+use crate::app::events::Events;
 use crate::domain::review::command::Pipeline;
 use crate::domain::review::conversation::{Stance, Thread};
 use crate::domain::review::drafts::{Drafts, Subject};
@@ -28,10 +30,10 @@ pub struct Submission {
 impl Session {
     /// Says what it did. Each draft leaves the store once it is posted, so that trying again after
     /// a failure neither repeats nor loses one.
-    pub async fn submit(&self, mut submission: Submission) -> Result<String> {
+    pub async fn submit(&self, mut submission: Submission, events: &Events) -> Result<String> {
         let (forge, pull) = self.forge()?;
         let now = self.may_take(submission.stance).await?;
-        let mut did = self.post_summary(&submission).await?;
+        let mut did = self.post_summary(&submission, events).await?;
         let replies = self.post_replies(&mut submission.drafts).await?;
         let mut posting = self.posting(&submission);
         // The comments count lines in the commit that was read, and the stance is on the pushed one.
@@ -99,7 +101,7 @@ impl Session {
     }
 
     /// The description and the labels, if the summary was approved.
-    async fn post_summary(&self, submission: &Submission) -> Result<Vec<String>> {
+    async fn post_summary(&self, submission: &Submission, events: &Events) -> Result<Vec<String>> {
         let outcome = &submission.outcome;
         let mut did = Vec::new();
         let Some(summary) = summary_of(submission) else {
@@ -115,8 +117,10 @@ impl Session {
                 chosen.retain(|line| !line.ends_with('.'));
                 labels = Labelling { chosen, ..labels };
             }
-            if self.post_labels(&labels).await? {
-                did.push("the labels".to_owned());
+            match self.post_labels(outcome.pipeline, &labels).await? {
+                Labelled::AsBefore => {}
+                Labelled::Changed => did.push("the labels".to_owned()),
+                Labelled::Refused(warning) => events.warn(warning),
             }
         }
         Ok(did)

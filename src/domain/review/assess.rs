@@ -54,18 +54,12 @@ pub struct Part {
 /// The fields of a reply that is a review.
 pub fn fields(reply: Value) -> Result<Value, String> {
     let fields = reply.get("review").cloned().unwrap_or(reply);
-    if fields.get("key_issues_to_review").is_some() {
-        reply::main_list(&fields, "key_issues_to_review")?;
+    // A reply that leaves the list out has not said that there are no issues.
+    if fields.get("key_issues_to_review").is_none() {
+        return Err("it has no `review` with `key_issues_to_review` in it".to_owned());
     }
-    if effort_of(&fields).is_some()
-        || ["key_issues_to_review", "security_concerns"]
-            .iter()
-            .any(|key| fields.get(key).is_some())
-    {
-        Ok(fields)
-    } else {
-        Err("it has no `review` with `key_issues_to_review` in it".to_owned())
-    }
+    reply::main_list(&fields, "key_issues_to_review")?;
+    Ok(fields)
 }
 
 fn effort_of(fields: &Value) -> Option<usize> {

@@ -169,6 +169,7 @@ fn ours(
     match from {
         "config.model" => one("llm.model", model(value)),
         "config.model_weak" => one("llm.weak_model", model(value)),
+        "config.reasoning_effort" => one("llm.reasoning_effort", value.clone()),
         "config.model_reasoning" => one("llm.reasoning_model", model(value)),
         "config.fallback_models" => one(
             "llm.fallback_models",

@@ -126,4 +126,6 @@ pub struct Serve {
     pub on_open: Vec<String>,
     pub on_push: Vec<String>,
     pub drafts: bool,
+    /// The first pause before a job that met a passing fault is tried again.
+    pub retry_secs: u64,
 }

@@ -51,11 +51,17 @@ pub struct Llm {
     pub retries: usize,
     pub max_total_tokens: u64,
     pub max_output_tokens: u64,
+    /// Added to `max_output_tokens` for a model that thinks.
+    pub max_thinking_tokens: u64,
+    /// In the provider's words, such as `low` or `high`.
+    pub reasoning_effort: Option<String>,
+    pub api: Api,
     pub temperature: f64,
     pub concurrency: std::num::NonZeroUsize,
     pub http_retries: u32,
     pub connect_timeout_secs: u64,
     pub stall_timeout_secs: u64,
+    pub text_timeout_secs: u64,
     pub cache: bool,
     pub prices: BTreeMap<String, Price>,
     /// A program that takes the place of `model`.
@@ -64,6 +70,15 @@ pub struct Llm {
     /// 600 unless it is set.
     #[serde(default)]
     pub command_timeout_secs: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    /// Chat Completions, and Responses for a model that asks for it.
+    Auto,
+    Chat,
+    Responses,
 }
 
 impl Llm {
@@ -172,6 +187,8 @@ pub struct Forge {
     pub kind: Option<ForgeKind>,
     pub api_url: Option<String>,
     pub repo: Option<String>,
+    /// For one request.
+    pub timeout_secs: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -249,6 +266,9 @@ pub struct AgentSpec {
     pub stdin: bool,
     /// A pattern for what it prints when it is not logged in.
     pub login_failure: String,
+    /// A pattern for the lines that are its own errors, where it prints no JSON events.
+    pub error_line: Option<String>,
+    pub how_to_log_in: Option<String>,
     pub attempts: Option<usize>,
     pub timeout_secs: u64,
 }
@@ -266,6 +286,8 @@ impl Default for AgentSpec {
             keep_env: Vec::new(),
             stdin: false,
             login_failure,
+            error_line: None,
+            how_to_log_in: None,
             attempts: None,
             timeout_secs: 600,
         }

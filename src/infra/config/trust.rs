@@ -117,17 +117,21 @@ fn is_allowed(key: &[&str], value: &Value, old: &Config) -> bool {
                 | "retries"
                 | "max_total_tokens"
                 | "max_output_tokens"
+                | "max_thinking_tokens"
+                | "reasoning_effort"
+                | "api"
                 | "temperature"
                 | "concurrency"
                 | "http_retries"
                 | "connect_timeout_secs"
                 | "stall_timeout_secs"
+                | "text_timeout_secs"
                 | "command_timeout_secs"
                 | "cache"
         ),
         ["scan", "extras"]
         | ["verify", "test_timeout_secs" | "coverage"]
-        | ["forge", "kind" | "repo"] => true,
+        | ["forge", "kind" | "repo" | "timeout_secs"] => true,
         ["pr", "commits" | "labels" | "draft" | "title" | "base"] => true,
         ["serve", "queue" | "on_open" | "on_push" | "drafts"] => true,
         ["escalate", key] => matches!(

@@ -12,6 +12,7 @@ use super::client::Client;
 use super::delivery::WebhookHeaders;
 use super::hook::Trigger;
 use super::pull::{CommitState, Draft, Inline, PullRequest, Summary};
+use super::rights::Rights;
 use super::{Forge, gitea::Gitea, github::GitHub, gitlab::GitLab};
 use crate::domain::review::conversation::{Stance, Thread};
 use crate::domain::review::diff::FileDiff;
@@ -71,7 +72,7 @@ pub struct ForgeFacts {
     /// Whether an issue may have the same number as a pull request.
     pub numbers_issues_apart: bool,
     pub lists_newest_commit_first: bool,
-    /// The user that an app's token comments as, where such a token may not ask for its user.
+    /// The likeliest name of an app, where an app's token may not ask for its user.
     pub app_user: Option<&'static str>,
 }
 
@@ -113,6 +114,8 @@ pub trait ForgeApi: Sync {
     async fn threads(&self, client: &Client, pull: &PullRequest) -> Result<Vec<Thread>>;
     /// The route and the body of the request that answers in a thread.
     fn new_reply(&self, pull: &PullRequest, thread: &str, body: &str) -> (String, Value);
+    /// The list in which what `new_reply` makes shows.
+    fn replies_route(&self, number: u64) -> String;
     fn status_word(&self, state: CommitState) -> &'static str {
         match state {
             CommitState::Passed => "success",
@@ -137,6 +140,8 @@ pub trait ForgeApi: Sync {
 
     async fn add_labels(&self, client: &Client, number: u64, labels: &[String]) -> Result<()>;
     async fn remove_label(&self, client: &Client, number: u64, name: &str) -> Result<()>;
+    /// What the repository's own entry, and the headers that came with it, show of the token.
+    async fn rights(&self, client: &Client, repo: &Value, headers: &HeaderMap) -> Rights;
     async fn is_collaborator(&self, client: &Client, login: &str, id: u64) -> Result<bool>;
 
     /// What a webhook's headers say. `None` if another forge sent it.

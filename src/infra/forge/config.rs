@@ -1,11 +1,12 @@
 //! Which repository on which forge we talk to, and with what token.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use regex::regex;
 
-use crate::infra::config::{ForgeKind, variable_value};
+use crate::infra::config::{self, ForgeKind, variable_value};
 use crate::infra::git::remote::Address;
 
 #[derive(Clone)]
@@ -17,11 +18,17 @@ pub struct ForgeConfig {
     /// The fork that our branches are pushed to, if they do not go to `repo`.
     pub head_repo: Option<String>,
     pub token: Option<String>,
+    pub(super) timeout: Duration,
 }
 
 impl ForgeConfig {
     /// With the token from the environment.
-    pub fn new(kind: ForgeKind, api_url: &str, repo: &str) -> Result<Self> {
+    pub fn new(
+        kind: ForgeKind,
+        api_url: &str,
+        repo: &str,
+        settings: &config::Forge,
+    ) -> Result<Self> {
         let facts = kind.facts();
         let parts: Vec<&str> = repo.split('/').collect();
         let is_plain = |part: &&str| {
@@ -38,6 +45,7 @@ impl ForgeConfig {
             repo: repo.to_owned(),
             head_repo: None,
             token,
+            timeout: Duration::from_secs(settings.timeout_secs),
         })
     }
 

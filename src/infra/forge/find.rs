@@ -40,7 +40,7 @@ pub async fn find(
         let api_url = api_url.context(
             "the remote is a folder, so Gitea's address is not known; set forge.api_url",
         )?;
-        let config = ForgeConfig::new(kind, api_url, repo)?;
+        let config = ForgeConfig::new(kind, api_url, repo, settings)?;
         return Ok(Some(config.or_stored_token("github.com", folder).await));
     };
     let kind = match settings.known_kind() {
@@ -56,7 +56,7 @@ pub async fn find(
         );
     };
     let api_url = settings.api_url.as_ref().unwrap_or(&location.api_url);
-    let config = ForgeConfig::new(kind, api_url, &repo)?;
+    let config = ForgeConfig::new(kind, api_url, &repo, settings)?;
     Ok(Some(config.or_stored_token(&address.host, folder).await))
 }
 
@@ -108,7 +108,8 @@ impl Link {
             settings.known_kind() == Some(self.kind) && Address::parse(url).is_some_and(leads_there)
         });
         let api_url = configured.unwrap_or(&location.api_url);
-        let mut config = ForgeConfig::new(self.kind, api_url, &location.repo.unwrap_or_default())?;
+        let repo = location.repo.unwrap_or_default();
+        let mut config = ForgeConfig::new(self.kind, api_url, &repo, settings)?;
         let is_public = self.kind.public_api() == Some(&location.api_url);
         let mut known = configured.is_some() || is_public || is_local(host);
         if !known && let Some(remote) = remote {

@@ -3,17 +3,19 @@
 use anyhow::Result;
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt};
-use http::{HeaderMap, Method};
+use http::HeaderMap;
 use octocrab::models::webhook_events::verify_signature;
 use regex::regex;
 use serde_json::{Value, json};
 
 use super::api::{ForgeApi, ForgeFacts, Location};
-use super::client::{Client, encode, found, status_of};
+use super::client::{Client, encode};
 use super::delivery::{WebhookHeaders, header};
+use super::errors::{found, status_of};
 use super::github::{self, GitHub};
 use super::hook::Trigger;
 use super::pull::{Draft, Inline, PullRequest, Summary};
+use super::rights::Rights;
 use super::{Forge, MAX_BODY, threads};
 use crate::domain::review::conversation::{Side, Stance, Thread};
 use crate::domain::review::diff::{self, FileDiff};
@@ -84,6 +86,10 @@ impl ForgeApi for Gitea {
             "comments": [{"path": path, "body": body, "new_position": new, "old_position": old}],
         });
         (format!("pulls/{}/reviews", pull.number), review)
+    }
+
+    fn replies_route(&self, number: u64) -> String {
+        format!("pulls/{number}/reviews")
     }
 
     async fn threads(&self, client: &Client, pull: &PullRequest) -> Result<Vec<Thread>> {
@@ -183,7 +189,7 @@ impl ForgeApi for Gitea {
         for name in labels {
             if known.iter().all(|label| label["name"] != *name) {
                 let label = json!({"name": name, "color": "#4c9a76"});
-                client.send(Method::POST, "labels", label).await?;
+                client.post_once("labels", label, "labels").await?;
             }
         }
         GitHub.add_labels(client, number, labels).await
@@ -196,6 +202,10 @@ impl ForgeApi for Gitea {
             Some(label) => client.delete(&format!("{route}/{}", label["id"])).await,
             None => Ok(()),
         }
+    }
+
+    async fn rights(&self, client: &Client, repo: &Value, headers: &HeaderMap) -> Rights {
+        GitHub.rights(client, repo, headers).await
     }
 
     async fn is_collaborator(&self, client: &Client, login: &str, id: u64) -> Result<bool> {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use async_trait::async_trait;
 use http::{HeaderMap, Method};
 use octocrab::models::webhook_events::verify_signature;
@@ -10,10 +10,12 @@ use regex::regex;
 use serde_json::{Value, json};
 
 use super::api::{ForgeApi, ForgeFacts, Location};
-use super::client::{Client, encode, found, is_invalid};
+use super::client::{Client, encode};
 use super::delivery::{WebhookHeaders, header};
+use super::errors::{found, is_invalid};
 use super::hook::{self, Cause, Trigger};
 use super::pull::{self, Draft, Inline, PullRef, PullRequest, PullState, Summary, string};
+use super::rights::Rights;
 use super::{Forge, MAX_BODY, threads};
 use crate::domain::review::conversation::{Side, Stance, Thread};
 use crate::domain::review::diff::{FileDiff, FileStatus};
@@ -111,6 +113,10 @@ impl ForgeApi for GitHub {
         (route, json!({"body": body}))
     }
 
+    fn replies_route(&self, number: u64) -> String {
+        format!("pulls/{number}/comments")
+    }
+
     /// The REST API does not say whether a thread is resolved.
     async fn threads(&self, client: &Client, pull: &PullRequest) -> Result<Vec<Thread>> {
         let conversation = self.conversation_route(pull.number);
@@ -162,6 +168,7 @@ impl ForgeApi for GitHub {
             base,
             labels: pull::labels(pull),
             state: PullState::of(pull),
+            is_preparing: false,
             files: pull["changed_files"].as_u64().map(|files| files as usize),
             diff_refs: Value::Null,
         })
@@ -199,7 +206,8 @@ impl ForgeApi for GitHub {
     async fn tree(&self, client: &Client, at: &str) -> Result<Vec<Value>> {
         let route = format!("git/trees/{}?recursive=true", encode(at));
         let tree = client.get(&route).await?;
-        Ok(tree["tree"].as_array().cloned().unwrap_or_default())
+        let entries = tree["tree"].as_array().cloned();
+        entries.with_context(|| client.not_understood(&route))
     }
 
     async fn review_comments(&self, forge: &Forge, number: u64) -> Result<Vec<Value>> {
@@ -236,6 +244,25 @@ impl ForgeApi for GitHub {
     async fn remove_label(&self, client: &Client, number: u64, name: &str) -> Result<()> {
         let route = format!("issues/{number}/labels/{}", encode(name));
         client.delete(&route).await
+    }
+
+    /// The permissions are its user's. Only a classic token names its own scopes.
+    async fn rights(&self, _client: &Client, repo: &Value, headers: &HeaderMap) -> Rights {
+        let mut rights = Rights::default();
+        let permissions = &repo["permissions"];
+        // For an app's token, all of them are false.
+        if permissions["pull"] == true {
+            rights.may_push = Some(permissions["push"] == true);
+            rights.may_label = Some(permissions["push"] == true || permissions["triage"] == true);
+        }
+        if let Some(scopes) = header(headers, "x-oauth-scopes") {
+            let is_enough =
+                |scope: &str| scope == "repo" || scope == "public_repo" && repo["private"] != true;
+            if !scopes.split(',').map(str::trim).any(is_enough) {
+                rights.missing_scope = Some("repo");
+            }
+        }
+        rights
     }
 
     async fn is_collaborator(&self, client: &Client, login: &str, _id: u64) -> Result<bool> {
@@ -378,7 +405,7 @@ pub async fn post_whole_review(
         })
     };
     let whole = review(&comments, &[]);
-    let Err(error) = client.send(Method::POST, &route, whole).await else {
+    let Err(error) = client.post_once(&route, whole, &route).await else {
         return Ok(());
     };
     if !is_invalid(&error) || comments.is_empty() {
@@ -386,7 +413,7 @@ pub async fn post_whole_review(
     }
     // One bad comment rejects the whole review, and the answer does not say which.
     let all: Vec<usize> = (0..comments.len()).collect();
-    client.send(Method::POST, &route, review(&[], &all)).await?;
+    client.post_once(&route, review(&[], &all), &route).await?;
     Ok(())
 }
 
@@ -408,7 +435,7 @@ fn read_comment_event(event: &str, payload: &Value) -> Option<hook::Comment> {
         author: string(&comment["user"]["login"])?,
         author_id: 0,
         vouched: matches!(association, Some("OWNER" | "COLLABORATOR")),
-        id: None,
+        id: comment["id"].as_u64(),
         thread: None,
         selected: None,
     };

@@ -9,12 +9,14 @@ use regex::regex;
 use serde_json::{Value, json};
 
 use super::api::{ForgeApi, ForgeFacts, Location};
-use super::client::{Client, encode, found, is_invalid};
+use super::client::{Client, encode};
 use super::delivery::{WebhookHeaders, header};
+use super::errors::{found, is_invalid};
 use super::hook::{self, Cause, Trigger};
 use super::pull::{
     self, CommitState, Draft, Inline, PullRef, PullRequest, PullState, Summary, string,
 };
+use super::rights::Rights;
 use super::{Forge, threads};
 use crate::domain::review::conversation::{Side, Stance, Thread};
 use crate::domain::review::diff::{FileDiff, FileStatus};
@@ -45,6 +47,8 @@ const FACTS: ForgeFacts = ForgeFacts {
 
 /// The lowest access level that may push.
 const DEVELOPER: u64 = 30;
+/// Some versions answer 500 to a larger page of diffs.
+const DIFFS_PAGE: &str = "per_page=20";
 
 #[async_trait]
 impl ForgeApi for GitLab {
@@ -98,6 +102,10 @@ impl ForgeApi for GitLab {
         (route, json!({"body": body}))
     }
 
+    fn replies_route(&self, number: u64) -> String {
+        self.conversation_route(number)
+    }
+
     async fn threads(&self, client: &Client, pull: &PullRequest) -> Result<Vec<Thread>> {
         let mut all = Vec::new();
         for discussion in client
@@ -149,6 +157,7 @@ impl ForgeApi for GitLab {
             from_fork: pull["source_project_id"] != pull["target_project_id"],
             labels: pull::labels(pull),
             state: PullState::of(pull),
+            is_preparing: is_preparing(pull),
             files: pull["changes_count"].as_str().and_then(read_count),
             diff_refs: pull["diff_refs"].clone(),
         })
@@ -178,7 +187,8 @@ impl ForgeApi for GitLab {
 
     async fn files(&self, client: &Client, number: u64) -> Result<Result<Vec<FileDiff>, String>> {
         let route = format!("merge_requests/{number}/diffs");
-        Ok(client.list(&route).await?.iter().map(read_file).collect())
+        let files = client.list_by(&route, DIFFS_PAGE).await?;
+        Ok(files.iter().map(read_file).collect())
     }
 
     async fn tree(&self, client: &Client, at: &str) -> Result<Vec<Value>> {
@@ -200,10 +210,11 @@ impl ForgeApi for GitLab {
         stance: Stance,
     ) -> Result<()> {
         let route = format!("merge_requests/{}/discussions", pull.number);
+        let notes = self.conversation_route(pull.number);
         let mut unplaced = Vec::new();
         for (index, comment) in inline.iter().enumerate() {
             let thread = new_thread(pull, comment);
-            match forge.client.send(Method::POST, &route, thread).await {
+            match forge.client.post_once(&route, thread, &notes).await {
                 Ok(_) => {}
                 Err(error) if is_invalid(&error) => unplaced.push(index),
                 Err(error) => return Err(error),
@@ -221,10 +232,7 @@ impl ForgeApi for GitLab {
             Stance::Comment => {}
             Stance::Approve => {
                 let reviewed = json!({"sha": pull.head.commit});
-                forge
-                    .client
-                    .send(Method::POST, &route("approve"), reviewed)
-                    .await?;
+                forge.client.post(&route("approve"), &reviewed).await?;
             }
             // The REST API cannot request changes, so the summary says it, and an approval goes.
             Stance::RequestChanges => {
@@ -249,6 +257,24 @@ impl ForgeApi for GitLab {
 
     async fn remove_label(&self, client: &Client, number: u64, name: &str) -> Result<()> {
         change(client, number, json!({"remove_labels": name})).await
+    }
+
+    async fn rights(&self, client: &Client, repo: &Value, _headers: &HeaderMap) -> Rights {
+        let mut rights = Rights::default();
+        let level = |kind: &str| repo["permissions"][kind]["access_level"].as_u64();
+        // Access through a shared group shows in neither.
+        if let Some(level) = level("project_access").max(level("group_access")) {
+            rights.may_push = Some(level >= DEVELOPER);
+            rights.may_label = rights.may_push;
+        }
+        // Only an access token can be asked for its scopes.
+        if let Ok(token) = client.get("/personal_access_tokens/self").await
+            && let Some(scopes) = token["scopes"].as_array()
+            && scopes.iter().all(|scope| scope != "api")
+        {
+            rights.missing_scope = Some("api");
+        }
+        rights
     }
 
     async fn is_collaborator(&self, client: &Client, _login: &str, id: u64) -> Result<bool> {
@@ -304,6 +330,18 @@ async fn change(client: &Client, number: u64, changes: Value) -> Result<()> {
     let route = format!("merge_requests/{number}");
     client.send(Method::PUT, &route, changes).await?;
     Ok(())
+}
+
+/// After it is opened `diff_refs` is empty for a while, and after a push it is the old commit's.
+fn is_preparing(pull: &Value) -> bool {
+    if pull["state"] != "opened" {
+        return false;
+    }
+    let diffed = &pull["diff_refs"]["head_sha"];
+    if diffed.is_null() {
+        return pull["detailed_merge_status"] == "preparing" || pull["prepared_at"].is_null();
+    }
+    *diffed != pull["sha"]
 }
 
 fn read_ref(branch: &Value, commit: &Value) -> PullRef {
@@ -373,7 +411,7 @@ fn read_note_event(payload: &Value) -> Option<hook::Comment> {
         author: string(&user["username"])?,
         author_id: user["id"].as_u64().or(note["author_id"].as_u64())?,
         vouched: false,
-        id: None,
+        id: note["id"].as_u64(),
         thread,
         selected: hook::selected(&position["new_path"], first_line, &position["new_line"]),
     })

@@ -39,7 +39,7 @@ pub struct Comment {
     pub author_id: u64,
     /// Whether the event says that its author is a collaborator.
     pub vouched: bool,
-    /// Of one that was fetched, so that it is answered once.
+    /// Its answer names it, so that it is answered once.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<u64>,
     /// For a comment on some lines: its thread, and those lines.
@@ -70,6 +70,23 @@ pub fn is_self_hosted(payload: &Value) -> bool {
         .into_iter()
         .filter_map(|kind| kind.facts().public_site)
         .any(|site| page.starts_with(site))
+}
+
+/// Whose pull request a GitHub Actions job is about, if the job gets no secrets for that reason.
+pub fn stranger(event: &str, payload: &Value) -> Option<&'static str> {
+    if !event.starts_with("pull_request") || event == "pull_request_target" {
+        return None;
+    }
+    let pull = &payload["pull_request"];
+    if payload["sender"]["login"] == "dependabot[bot]" || pull["user"]["login"] == "dependabot[bot]"
+    {
+        return Some("Dependabot");
+    }
+    let [head, base] = ["head", "base"].map(|side| &pull[side]["repo"]["full_name"]);
+    if head != base {
+        return Some("a fork");
+    }
+    None
 }
 
 pub(super) fn selected(path: &Value, first: &Value, last: &Value) -> Option<Selected> {

@@ -5,15 +5,18 @@ mod api;
 mod client;
 mod config;
 pub mod delivery;
+mod errors;
 mod find;
 mod gitea;
 mod github;
 mod gitlab;
 pub mod hook;
 mod pull;
+mod rights;
 mod threads;
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -24,11 +27,14 @@ use crate::domain::review::Ticket;
 use crate::domain::review::conversation::{Stance, Thread};
 use crate::domain::review::diff::FileDiff;
 use crate::domain::text::{RepoPath, Text, clip};
+use crate::infra::wait;
 use api::{ForgeApi, ForgeFacts};
-use client::{Client, encode, found, status_of};
+use client::{Client, encode};
+use errors::{found, status_of};
 use pull::{Summary, string};
 
 pub use config::ForgeConfig;
+pub use errors::{Refused, Unavailable};
 pub use find::{Link, find};
 pub use pull::{Comment, CommitState, Draft, Inline, PullRequest};
 
@@ -37,6 +43,8 @@ pub const MAX_BODY: usize = 65_536;
 const MAX_TITLE: usize = 250;
 const MAX_LABEL: usize = 50;
 const MAX_STATUS: usize = 139;
+/// In seconds, between looks at a pull request whose diff is not ready.
+const PREPARING_PAUSES: [u64; 7] = [1, 2, 4, 8, 15, 15, 15];
 /// The name of our commit status.
 const STATUS_NAME: &str = "fixdeck/review";
 
@@ -86,7 +94,7 @@ impl Forge {
         Ok(())
     }
 
-    /// The token's user. An app's token has none to ask for, so it is known by its first comment.
+    /// The token's user, or the name that its app posts under.
     pub async fn me(&self) -> Result<&str> {
         if let Some(me) = self.me.get() {
             return Ok(me);
@@ -94,7 +102,17 @@ impl Forge {
         let user = match self.client.get("/user").await {
             Ok(user) => user,
             Err(error) if status_of(&error) == Some(403) => {
-                return self.facts().app_user.ok_or(error);
+                let Some(usual) = self.facts().app_user else {
+                    return Err(error);
+                };
+                match self.client.graphql("{ viewer { login } }").await {
+                    Ok(answer) if answer["data"]["viewer"].is_object() => {
+                        answer["data"]["viewer"].clone()
+                    }
+                    Err(error) if error.is::<Unavailable>() => return Err(error),
+                    // Its first comment will show whether this is right.
+                    _ => return Ok(usual),
+                }
             }
             Err(error) => return Err(error),
         };
@@ -175,6 +193,22 @@ impl Forge {
         self.read_pull(&self.client.get(&self.pull_route(number)).await?)
     }
 
+    /// Waits for a forge that works out the diff after a push, and until then lists no files.
+    pub async fn prepared_pull(&self, number: u64) -> Result<PullRequest> {
+        let mut pauses = PREPARING_PAUSES.into_iter();
+        loop {
+            let pull = self.pull(number).await?;
+            if !pull.is_preparing {
+                return Ok(pull);
+            }
+            let cause = format!("the forge has yet to prepare the diff of {}", pull.html_url);
+            match pauses.next() {
+                Some(pause) => wait::pause(cause, Duration::from_secs(pause)).await,
+                None => return Err(Unavailable::new(cause).into()),
+            }
+        }
+    }
+
     /// The newest first.
     pub async fn open_pulls(&self) -> Result<Vec<PullRequest>> {
         let facts = self.facts();
@@ -217,7 +251,7 @@ impl Forge {
         let title = &clip(&format!("{prefix}{}", draft.title), MAX_TITLE);
         let draft = Draft { title, ..*draft };
         let (route, body) = self.api.new_pull(&self.client, &draft).await?;
-        match self.client.send(Method::POST, &route, body).await {
+        match self.client.post(&route, &body).await {
             Ok(pull) => self.read_pull(&pull),
             Err(error) => self.find(draft.head).await.ok().flatten().ok_or(error),
         }
@@ -248,6 +282,10 @@ impl Forge {
             let url = &pull.html_url;
             anyhow!("{url}: {cause}; run fixdeck in a clone, where git gives the diff")
         })?;
+        if files.is_empty() && pull.files > Some(0) {
+            let cause = format!("the forge lists none of the files of {}", pull.html_url);
+            return Err(Unavailable::new(cause).into());
+        }
         let unlisted = pull.files.unwrap_or(0).saturating_sub(files.len());
         Ok((files, unlisted))
     }
@@ -319,7 +357,7 @@ impl Forge {
     pub async fn comment(&self, number: u64, body: &str) -> Result<Comment> {
         let route = self.api.conversation_route(number);
         let body = comment_body(body);
-        let made = self.client.send(Method::POST, &route, body).await?;
+        let made = self.client.post_once(&route, body, &route).await?;
         let made = Comment::read(&made).with_context(|| self.client.not_understood(&route))?;
         if !made.author.is_empty() {
             let _ = self.me.set(made.author.clone());
@@ -352,7 +390,8 @@ impl Forge {
     /// Answers in a thread on some lines.
     pub async fn reply(&self, pull: &PullRequest, thread: &str, body: &str) -> Result<()> {
         let (route, body) = self.api.new_reply(pull, thread, &clip(body, MAX_BODY));
-        self.client.send(Method::POST, &route, body).await?;
+        let listing = self.api.replies_route(pull.number);
+        self.client.post_once(&route, body, &listing).await?;
         Ok(())
     }
 

@@ -21,6 +21,8 @@ pub struct PullRequest {
     pub from_fork: bool,
     pub labels: Vec<String>,
     pub(super) state: PullState,
+    /// Whether the forge has yet to work out the diff of its latest commit.
+    pub(super) is_preparing: bool,
     /// How many files it changes, if the forge says.
     pub(super) files: Option<usize>,
     /// What the forge wants to be sent back with a comment on a line.

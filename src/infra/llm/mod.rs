@@ -5,6 +5,7 @@ mod command;
 pub mod ollama;
 mod openai;
 mod request;
+mod retry;
 pub mod templates;
 
 use std::{collections::HashMap, sync::OnceLock, time::Duration};
@@ -18,15 +19,11 @@ use crate::domain::llm::reply::Reply;
 use crate::domain::text::secret::Masker;
 use crate::infra::config::{self, ModelRef};
 use crate::infra::store::Store;
-use openai::{Quirks, RequestError};
-
 use request::Endpoint;
+use retry::Known;
 
 pub use budget::{Budget, estimate_tokens};
 pub use request::{Failure, Message, Request, Role};
-
-/// A server that asks for a longer pause than this is treated as down.
-const MAX_PAUSE: Duration = Duration::from_secs(120);
 
 pub struct Answer {
     pub reply: Reply,
@@ -43,8 +40,8 @@ pub struct Llm {
     masker: Masker,
     pub budget: Budget,
     slots: Semaphore,
-    quirks: Mutex<HashMap<Endpoint, Quirks>>,
-    fatal: OnceLock<String>,
+    known: Mutex<HashMap<Endpoint, Known>>,
+    refused_key: OnceLock<String>,
 }
 
 impl Llm {
@@ -63,8 +60,8 @@ impl Llm {
             http: http.context("cannot set up an HTTP client")?,
             budget: Budget::new(settings.max_total_tokens),
             slots: Semaphore::new(settings.concurrency.get().min(1024)),
-            quirks: Mutex::default(),
-            fatal: OnceLock::new(),
+            known: Mutex::default(),
+            refused_key: OnceLock::new(),
             masker: config.masker(),
             store: if settings.cache { store.into() } else { None },
             settings,
@@ -153,9 +150,9 @@ impl Llm {
                 request.messages,
                 request.attempt
             ]);
-            blake3::hash(all.to_string().as_bytes())
-                .to_hex()
-                .to_string()
+            let effort = self.settings.reasoning_effort.as_deref();
+            let all = format!("{all}{}", effort.unwrap_or_default());
+            blake3::hash(all.as_bytes()).to_hex().to_string()
         };
         let answer = |endpoint: &Endpoint, reply| Answer {
             reply,
@@ -179,7 +176,7 @@ impl Llm {
             }
         }
         let _slot = self.slots.acquire().await;
-        let mut causes = Vec::new();
+        let mut failures = Vec::new();
         for endpoint in &endpoints {
             match self.ask_endpoint(endpoint, request, watch).await {
                 Ok(reply) => {
@@ -190,88 +187,35 @@ impl Llm {
                     }
                     return Ok(answer(endpoint, reply));
                 }
-                Err(Failure::Failed(cause)) => causes.push(format!(
-                    "{}: {}",
-                    endpoint.model,
-                    self.masker.clone().mask(&cause)
-                )),
-                Err(stop) => return Err(stop),
+                Err(failure) if failure.stops_all() => return Err(failure),
+                Err(failure) => failures.push((endpoint, failure)),
             }
         }
-        Err(Failure::Failed(causes.join("; ")))
+        Err(self.joined(&failures, request))
     }
 
-    async fn ask_endpoint(
-        &self,
-        endpoint: &Endpoint,
-        request: &Request<'_>,
-        watch: &(dyn Fn(&Reply) + Sync),
-    ) -> Result<Reply, Failure> {
-        let prompt_tokens = request
-            .messages
-            .iter()
-            .map(|message| estimate_tokens(&message.content) + 4)
-            .sum();
-        let price = self.settings.prices.get(&endpoint.model).copied();
-        let mut failures = 0;
-        loop {
-            if let Some(message) = self.fatal.get() {
-                return Err(Failure::Fatal(message.clone()));
+    /// Each model's failure as one, of the kind that leaves the caller the most hope.
+    fn joined(&self, failures: &[(&Endpoint, Failure)], request: &Request) -> Failure {
+        let mut causes = Vec::new();
+        let mut largest_window = None;
+        let mut may_pass = false;
+        for (endpoint, failure) in failures {
+            causes.push(format!("{}: {failure}", endpoint.model));
+            if let Failure::TooLong { window, .. } = failure {
+                largest_window = largest_window.max(Some(*window));
             }
-            let mut claim = self
-                .budget
-                .claim(prompt_tokens, self.settings.max_output_tokens, price)
-                .await?;
-            if endpoint.is_program {
-                return command::stream(&self.settings, request, &mut claim, watch).await;
-            }
-            let mut quirks = self
-                .quirks
-                .lock()
-                .get(endpoint)
-                .copied()
-                .unwrap_or_default();
-            let call = openai::Call {
-                http: &self.http,
-                settings: &self.settings,
-                endpoint,
-                request,
-                quirks,
-            };
-            let fault = match call.stream(&mut claim, watch).await {
-                Ok(reply) => return Ok(reply),
-                Err(fault) => fault,
-            };
-            drop(claim);
-            match fault {
-                RequestError::Refused(cause) => {
-                    let variable = endpoint
-                        .key_variable
-                        .as_deref()
-                        .unwrap_or("api_key_env for this model");
-                    let cause = self.masker.clone().mask(&cause);
-                    let message = format!(
-                        "{} refused the API key ({cause}); check {variable}",
-                        endpoint.base_url
-                    );
-                    return Err(Failure::Fatal(self.fatal.get_or_init(|| message).clone()));
-                }
-                RequestError::BadRequest(cause) if quirks.learn(&cause) => {
-                    self.quirks.lock().insert(endpoint.clone(), quirks);
-                }
-                RequestError::Transient { cause, retry_after } => {
-                    let pause =
-                        retry_after.unwrap_or(Duration::from_millis(250 << failures.min(6)));
-                    failures += 1;
-                    if failures > self.settings.http_retries || pause > MAX_PAUSE {
-                        return Err(Failure::Failed(cause));
-                    }
-                    tokio::time::sleep(pause).await;
-                }
-                RequestError::BadRequest(cause) | RequestError::Lasting(cause) => {
-                    return Err(Failure::Failed(cause));
-                }
-            }
+            may_pass |= matches!(failure, Failure::Unavailable(_));
+        }
+        let cause = self.masker.clone().mask(&causes.join("; "));
+        let all = self.endpoints(request.role);
+        if let Some(window) = largest_window {
+            Failure::TooLong { cause, window }
+        } else if may_pass {
+            Failure::Unavailable(cause)
+        } else if all.iter().all(|endpoint| self.is_given_up(endpoint)) {
+            Failure::Fatal(cause)
+        } else {
+            Failure::Failed(cause)
         }
     }
 }

@@ -78,16 +78,45 @@ impl Endpoint {
 
 #[derive(Clone, Debug)]
 pub enum Failure {
+    KeyRefused(String),
     /// Every further request would fail the same way.
     Fatal(String),
     /// The token cap has been reached.
     Spent(String),
+    /// A fault of the server or the network, which may pass.
+    Unavailable(String),
+    /// The prompt does not fit. The model takes no more tokens than `window`.
+    TooLong {
+        cause: String,
+        window: u64,
+    },
     Failed(String),
 }
 
 impl Failure {
     pub fn message(&self) -> &str {
-        let (Failure::Fatal(message) | Failure::Spent(message) | Failure::Failed(message)) = self;
-        message
+        match self {
+            Self::KeyRefused(message)
+            | Self::Fatal(message)
+            | Self::Spent(message)
+            | Self::Unavailable(message)
+            | Self::TooLong { cause: message, .. }
+            | Self::Failed(message) => message,
+        }
+    }
+
+    pub fn is_fatal(&self) -> bool {
+        matches!(self, Self::KeyRefused(_) | Self::Fatal(_))
+    }
+
+    /// Whether no other request is worth sending.
+    pub fn stops_all(&self) -> bool {
+        self.is_fatal() || matches!(self, Self::Spent(_))
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.message())
     }
 }

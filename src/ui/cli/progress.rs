@@ -1,12 +1,13 @@
 //! Shows a workflow's events on stderr: a bar on a terminal, and warnings everywhere.
 
-use std::{collections::BTreeSet, io::Write, time::Duration};
+use std::{collections::BTreeSet, io::Write, sync::Arc, time::Duration};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
 use crate::app::events::{Event, Events, ToolState};
 use crate::domain::text::escape::visible;
+use crate::infra::wait;
 
 pub struct Progress {
     bar: ProgressBar,
@@ -19,6 +20,10 @@ impl Progress {
         let shared = bar.clone();
         let running = Mutex::new(BTreeSet::new());
         let events = Events::new(move |event| show(&shared, &mut running.lock(), event));
+        let listener = events.clone();
+        wait::listen(Some(Arc::new(move |wait| {
+            listener.send(Event::Notice(wait))
+        })));
         Self { bar, events }
     }
 
@@ -34,6 +39,7 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
+        wait::listen(None);
         self.bar.finish_and_clear();
     }
 }

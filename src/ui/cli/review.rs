@@ -9,13 +9,12 @@ use regex::regex;
 use super::common::{Common, Format};
 use super::progress::Progress;
 use super::{outcome, print_json, print_text, pulls};
-use crate::app::review::event_forge;
+use crate::app::review::ci_job;
 use crate::app::review::respond::Responder;
 use crate::app::review::{ReviewContext, Target};
 use crate::app::workspace::RunOptions;
 use crate::domain::review::command::{Pipeline, PipelineRequest, Selected};
 use crate::infra::config;
-use crate::infra::forge::hook;
 use crate::ui::{tui, webhook};
 
 #[derive(Subcommand)]
@@ -307,12 +306,9 @@ async fn action(responder: Responder) -> Result<ExitCode> {
         .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?));
     let payload = payload
         .with_context(|| format!("{file}: cannot read the event; check GITHUB_EVENT_PATH"))?;
-    let Some(trigger) = hook::read(&event, &payload) else {
-        return print_text(&format!("This {event} event asks nothing of fixdeck.\n"));
-    };
-    let forge = event_forge::for_ci_job(&responder.run_options, &trigger.repo)?;
-    responder
-        .respond(forge, &trigger, &Progress::without_bar().events)
-        .await?;
+    let progress = Progress::without_bar();
+    if let Some(reason) = ci_job::respond(&responder, &event, &payload, &progress.events).await? {
+        return print_text(&format!("{reason}\n"));
+    }
     Ok(ExitCode::SUCCESS)
 }

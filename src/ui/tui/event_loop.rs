@@ -23,6 +23,7 @@ use super::terminal::{self, Terminal};
 use crate::domain::backlog::Backlog;
 use crate::domain::text::count;
 use crate::infra::store::Lock;
+use crate::infra::wait;
 
 const TICK: Duration = Duration::from_millis(120);
 /// What the background reports is drawn at most this often. A key is drawn at once.
@@ -128,6 +129,7 @@ impl EventLoop {
             return Ok(());
         }
         let App { state, screens, .. } = &mut self.app;
+        state.wait = wait::current();
         terminal.0.draw(|frame| {
             // The terminal may have been resized before the event has come.
             state.size = frame.area();

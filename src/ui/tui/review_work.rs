@@ -24,6 +24,8 @@ pub enum Request {
     Submit(Box<Submission>),
     Question(PipelineRequest),
     ReadThreads,
+    ReadDrafts,
+    StopAsking,
 }
 
 pub enum Update {
@@ -54,7 +56,9 @@ pub fn save(session: &Session, save: Save) -> Result<Message> {
 pub async fn run(session: Arc<Session>, request: Request, outbox: Outbox) -> Result<Message> {
     match request {
         Request::Submit(submission) => {
-            let posted = session.submit(*submission).await;
+            let posted = session
+                .submit(*submission, &outbox.events(Message::Background))
+                .await;
             outbox.send(Message::Review(Update::Drafts(session.load_drafts()?)));
             if let Ok(threads) = session.conversation().await {
                 outbox.send(Message::Review(Update::Threads(threads)));
@@ -71,9 +75,14 @@ pub async fn run(session: Arc<Session>, request: Request, outbox: Outbox) -> Res
             };
             Ok(Message::Answer(answer.unwrap_or_default()))
         }
+        Request::StopAsking => {
+            session.stop_asking();
+            Ok(Message::Tick)
+        }
         Request::ReadThreads => Ok(Message::Review(Update::Threads(
             session.conversation().await?,
         ))),
+        Request::ReadDrafts => Ok(Message::Review(Update::Drafts(session.load_drafts()?))),
     }
 }
 

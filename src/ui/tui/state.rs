@@ -47,6 +47,8 @@ pub struct State {
     pub usage: Usage,
     /// Said in the footer until the next key.
     pub toast: Option<(Tone, String)>,
+    /// What a server keeps us waiting for.
+    pub wait: Option<String>,
     pub messages: Vec<String>,
     pub notices: Notices,
     /// What was last pushed or posted, in words.
@@ -216,6 +218,7 @@ impl State {
             work: Work::default(),
             usage: Usage::default(),
             toast: None,
+            wait: None,
             messages: Vec::new(),
             notices: Notices::default(),
             published: None,

@@ -2,7 +2,7 @@
 
 mod queue;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use axum::{
@@ -16,12 +16,12 @@ use tokio::sync::Notify;
 
 use crate::app::events::{Event, Events};
 use crate::app::plan::NO_MODEL;
-use crate::app::review::ReviewContext;
 use crate::app::review::event_forge::HomeForge;
-use crate::app::review::respond::Responder;
+use crate::app::review::respond::{Job, MAX_TRIES, Responder};
+use crate::app::review::{Attempt, ReviewContext};
 use crate::infra::config;
 use crate::infra::forge::{delivery, hook};
-use queue::{DeliveryQueue, QueuedEvent, Taken};
+use queue::{DeliveryQueue, Earlier, Next, QueuedEvent, Taken};
 
 /// GitHub sends no more.
 const MAX_PAYLOAD_BYTES: usize = 25 << 20;
@@ -30,6 +30,7 @@ struct Server {
     secret: String,
     queue: DeliveryQueue,
     arrived: Notify,
+    retry_pause: Duration,
     events: Events,
 }
 
@@ -62,6 +63,7 @@ pub async fn serve(context: ReviewContext, events: Events) -> Result<()> {
             context.config.serve.queue.get(),
         )?,
         arrived: Notify::new(),
+        retry_pause: Duration::from_secs(context.config.serve.retry_secs),
         events: events.clone(),
     });
     let paths = [
@@ -93,23 +95,59 @@ pub async fn serve(context: ReviewContext, events: Events) -> Result<()> {
     }
 }
 
-/// One job at a time, in order, so that two never write to one pull request at once.
+/// One job at a time, so that two never write to one pull request at once.
 async fn work(server: &Server, responder: &Responder, home: &HomeForge) -> Result<()> {
     loop {
-        let Some((file, event)) = server.queue.next(&server.events)? else {
-            server.arrived.notified().await;
+        let (file, mut event) = match server.queue.next(&server.events)? {
+            Next::Job(file, event) => (file, event),
+            Next::Idle(longest) => {
+                let _ = tokio::time::timeout(longest, server.arrived.notified()).await;
+                continue;
+            }
+        };
+        let mut job = Job::default();
+        if event.starts > 1 || event.earlier.is_some() {
+            job.attempt = Attempt::Repeat;
+        }
+        let earlier = event.earlier.take().unwrap_or_default();
+        let tries = earlier.tries + 1;
+        job.done = earlier.done;
+        job.has_tries_left = tries < MAX_TRIES;
+        let trigger = &event.trigger;
+        let outcome = match home.for_delivery(event.forge, event.self_hosted, &trigger.repo) {
+            Ok(forge) => {
+                responder
+                    .respond(forge, trigger, &mut job, &server.events)
+                    .await
+            }
+            Err(error) => Err(error.into()),
+        };
+        let Err(failed) = outcome else {
+            server.queue.finish(&file)?;
             continue;
         };
-        let respond = async {
-            let forge = home.for_delivery(event.forge, event.self_hosted, &event.trigger.repo)?;
-            responder
-                .respond(forge, &event.trigger, &server.events)
-                .await
-        };
-        if let Err(error) = respond.await {
-            server.events.warn(format!("{error:#}"));
+        let pause = job.pause_after(failed.fault, tries, server.retry_pause);
+        let name = format!("{}#{}", trigger.repo, trigger.number);
+        let seconds = pause.unwrap_or_default().as_secs();
+        event.starts = 0;
+        event.earlier = Some(Earlier {
+            tries,
+            not_before: jiff::Timestamp::now()
+                .as_second()
+                .saturating_add_unsigned(seconds),
+            done: job.done,
+        });
+        server.queue.write(&file, &event)?;
+        if pause.is_some() {
+            server
+                .events
+                .warn(format!("{name}: {failed}. Its next try is in {seconds} s"));
+        } else {
+            server.queue.give_up(&file)?;
+            server.events.warn(format!(
+                "{name}: {failed}. It is given up, unless it is delivered again"
+            ));
         }
-        server.queue.finish(&file)?;
     }
 }
 
@@ -140,6 +178,7 @@ async fn receive(
             self_hosted: hook::is_self_hosted(&payload),
             trigger,
             starts: 0,
+            earlier: None,
         },
     ) {
         Ok(Taken::Queued) => {

@@ -1,9 +1,10 @@
-//! The queue of deliveries, one file each, and the names of those that are done.
+//! The queue of deliveries, one file each, with those that are done and those that failed.
 
 use std::{
     fs::{self, File},
     io::Write,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, anyhow};
@@ -24,7 +25,27 @@ pub struct QueuedEvent {
     pub forge: ForgeKind,
     pub self_hosted: bool,
     pub trigger: Trigger,
+    /// How often its present try was begun.
     pub starts: u32,
+    /// What earlier tries have left.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<Earlier>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Earlier {
+    /// Since it was last delivered.
+    pub tries: u32,
+    /// In seconds since 1970.
+    pub not_before: i64,
+    /// The commands that are finished.
+    pub done: Vec<String>,
+}
+
+pub enum Next {
+    Job(PathBuf, Box<QueuedEvent>),
+    /// Until then, or until a delivery comes.
+    Idle(Duration),
 }
 
 pub enum Taken {
@@ -33,10 +54,11 @@ pub enum Taken {
     Full,
 }
 
-/// A file is named by its time of arrival and its delivery, and moves to `done` when it is.
+/// A file is named by its time of arrival and its delivery, and moves to `done` or `failed`.
 pub struct DeliveryQueue {
     waiting: PathBuf,
     done: PathBuf,
+    failed: PathBuf,
     most: usize,
     turn: Mutex<()>,
     _lock: File,
@@ -54,11 +76,17 @@ fn listed(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+fn read(file: &Path) -> Option<QueuedEvent> {
+    serde_json::from_slice(&fs::read(file).ok()?).ok()
+}
+
 impl DeliveryQueue {
     pub fn open(folder: &Path, most: usize) -> Result<Self> {
         let waiting = folder.join("waiting");
         let done = folder.join("done");
+        let failed = folder.join("failed");
         let lock = fs::create_dir_all(&waiting)
+            .and_then(|()| fs::create_dir_all(&failed))
             .and_then(|()| fs::create_dir_all(&done))
             .and_then(|()| File::create(folder.join("lock")));
         let lock = lock.with_context(|| {
@@ -77,26 +105,35 @@ impl DeliveryQueue {
         Ok(Self {
             waiting,
             done,
+            failed,
             most,
             turn: Mutex::default(),
             _lock: lock,
         })
     }
 
-    /// Returns once the job is on the disk.
-    pub fn add(&self, id: &str, job: QueuedEvent) -> Result<Taken> {
+    /// Returns once the job is on the disk. One that has failed goes on where it stopped.
+    pub fn add(&self, id: &str, mut job: QueuedEvent) -> Result<Taken> {
         let _turn = self.turn.lock();
         let waiting = listed(&self.waiting)?;
         let ending = format!("-{id}.json");
-        if waiting
-            .iter()
-            .chain(&listed(&self.done)?)
-            .any(|file| file.to_string_lossy().ends_with(&ending))
-        {
+        let is_it = |file: &PathBuf| file.to_string_lossy().ends_with(&ending);
+        if waiting.iter().chain(&listed(&self.done)?).any(is_it) {
             return Ok(Taken::Known);
         }
         if waiting.len() >= self.most {
             return Ok(Taken::Full);
+        }
+        let failed = listed(&self.failed)?.into_iter().find(is_it);
+        if let Some(file) = &failed {
+            let done = read(file)
+                .and_then(|old| old.earlier)
+                .unwrap_or_default()
+                .done;
+            job.earlier = Some(Earlier {
+                done,
+                ..Earlier::default()
+            });
         }
         self.write(
             &self.waiting.join(format!(
@@ -105,10 +142,13 @@ impl DeliveryQueue {
             )),
             &job,
         )?;
+        if let Some(file) = failed {
+            fs::remove_file(&file).with_context(|| format!("cannot remove {}", file.display()))?;
+        }
         Ok(Taken::Queued)
     }
 
-    fn write(&self, file: &Path, job: &QueuedEvent) -> Result<()> {
+    pub fn write(&self, file: &Path, job: &QueuedEvent) -> Result<()> {
         let write = || -> Result<()> {
             let mut draft = tempfile::NamedTempFile::new_in(&self.waiting)?;
             draft.write_all(&serde_json::to_vec(job)?)?;
@@ -124,19 +164,26 @@ impl DeliveryQueue {
         })
     }
 
-    /// The oldest job. It stays in the queue until it is finished.
-    pub fn next(&self, events: &Events) -> Result<Option<(PathBuf, QueuedEvent)>> {
+    /// The oldest job that is due. It stays in the queue until it is finished. While one waits for
+    /// its next try, so do the later ones on its pull request.
+    pub fn next(&self, events: &Events) -> Result<Next> {
+        let now = jiff::Timestamp::now().as_second();
+        let mut idle = Duration::MAX;
+        let mut held = Vec::new();
         for file in listed(&self.waiting)? {
-            let cause = match fs::read(&file)
-                .ok()
-                .and_then(|bytes| serde_json::from_slice::<QueuedEvent>(&bytes).ok())
-            {
-                Some(job) if job.starts < MAX_STARTS => {
-                    let job = QueuedEvent {
-                        starts: job.starts + 1,
-                        ..job
-                    };
-                    return self.write(&file, &job).map(|()| Some((file, job)));
+            let cause = match read(&file) {
+                Some(mut job) if job.starts < MAX_STARTS => {
+                    let pull = (job.trigger.repo.clone(), job.trigger.number);
+                    let due = job.earlier.as_ref().map_or(0, |it| it.not_before);
+                    if due > now {
+                        idle = idle.min(Duration::from_secs(due.abs_diff(now)));
+                        held.push(pull);
+                    } else if !held.contains(&pull) {
+                        job.starts += 1;
+                        self.write(&file, &job)?;
+                        return Ok(Next::Job(file, Box::new(job)));
+                    }
+                    continue;
                 }
                 Some(_) => "it was started three times and never finished",
                 None => "it cannot be read",
@@ -144,18 +191,27 @@ impl DeliveryQueue {
             events.warn(format!(
                 "{} is given up, and moves to {}: {cause}",
                 file.display(),
-                self.done.display()
+                self.failed.display()
             ));
-            self.finish(&file)?;
+            self.give_up(&file)?;
         }
-        Ok(None)
+        Ok(Next::Idle(idle))
     }
 
     pub fn finish(&self, file: &Path) -> Result<()> {
+        self.move_to(file, &self.done)
+    }
+
+    /// It is taken again if the forge delivers it again.
+    pub fn give_up(&self, file: &Path) -> Result<()> {
+        self.move_to(file, &self.failed)
+    }
+
+    fn move_to(&self, file: &Path, folder: &Path) -> Result<()> {
         let _turn = self.turn.lock();
-        fs::rename(file, self.done.join(file.file_name().unwrap_or_default()))
+        fs::rename(file, folder.join(file.file_name().unwrap_or_default()))
             .with_context(|| format!("cannot move {}", file.display()))?;
-        for old in listed(&self.done)?.iter().rev().skip(REMEMBERED) {
+        for old in listed(folder)?.iter().rev().skip(REMEMBERED) {
             fs::remove_file(old).with_context(|| format!("cannot remove {}", old.display()))?;
         }
         Ok(())

@@ -8,9 +8,11 @@ mod hub;
 mod local;
 mod openapi;
 mod replies;
+mod services;
 mod sitting;
 mod stepping;
 mod unattended;
+mod unreliable;
 
 use crate::support::{RUFF, Repo, http::Server, model::stream};
 use hub::{Hub, Kind};

@@ -62,7 +62,7 @@ impl<'a> Serving<'a> {
         );
     }
 
-    fn github(&self, event: &str, id: &str, payload: &Value) -> u16 {
+    pub fn github(&self, event: &str, id: &str, payload: &Value) -> u16 {
         self.repo.write("../payload", payload.to_string());
         let sign = "import hmac, sys; print(hmac.new(sys.argv[1].encode(), open(\"../payload\", \"rb\").read(), \"sha256\").hexdigest())";
         let signature = self
@@ -98,11 +98,11 @@ impl Drop for Serving<'_> {
     }
 }
 
-fn pull_event(action: &str, draft: bool) -> Value {
+pub fn pull_event(action: &str, draft: bool) -> Value {
     json!({"action": action, "pull_request": {"number": 1, "draft": draft}, "repository": {"full_name": "octo/sample"}})
 }
 
-fn comment(author: &str, body: &str) -> Value {
+pub fn comment(author: &str, body: &str) -> Value {
     json!({"action": "created", "issue": {"number": 1, "pull_request": {}}, "repository": {"full_name": "octo/sample"},
            "comment": {"id": 5, "body": body, "user": {"login": author}, "author_association": "CONTRIBUTOR"}})
 }

@@ -77,6 +77,9 @@ impl Site {
                 .as_str()
                 .is_some_and(|text| text.chars().count() > most)
         };
+        if route == "/api/v3/repos/octo/sample" {
+            return (200, json!({"permissions": {"pull": true, "push": true}}));
+        }
         let Some(route) = route.strip_prefix("/api/v3/repos/octo/sample/") else {
             return (404, json!({"message": "Not Found"}));
         };

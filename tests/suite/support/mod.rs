@@ -5,6 +5,7 @@ pub mod github;
 pub mod http;
 pub mod model;
 mod processes;
+pub mod proxy;
 pub mod terminal;
 mod tools;
 

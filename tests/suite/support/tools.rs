@@ -16,6 +16,7 @@ pub enum Tool {
     Shellcheck,
     PowerShell,
     SshKeygen,
+    Curl,
     /// Biome, oxlint, vitest and jest.
     Web,
     /// Go, staticcheck and golangci-lint.
@@ -36,6 +37,7 @@ pub fn lacks(tool: Tool) -> bool {
         Tool::Go => &*GO,
         Tool::Gitea => &*GITEA,
         Tool::MorePython => &*MORE_PYTHON,
+        Tool::Curl => &which::which("curl").map_err(|_| "it is not on the PATH".into()),
         Tool::SshKeygen => &which::which("ssh-keygen").map_err(|_| "it is not on the PATH".into()),
     };
     let Err(cause) = found else {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Unstreamed, key_for};
+use super::errors::Unstreamed;
+use super::key_for;
 use crate::domain::text::escape::one_line;
 use crate::domain::text::list_some;
 use crate::infra::llm::{Endpoint, Llm, Message, Request, Role};
@@ -48,8 +49,7 @@ impl Llm {
         Ok(names)
     }
 
-    /// For each model in the settings, that it is there or why not. One that its endpoint does not
-    /// list is asked for a word, since some servers list nothing and some take any name.
+    /// Asks each model in the settings for a word, since one that is listed may refuse every request.
     pub async fn probe(&self) -> Vec<Result<String, String>> {
         let mut endpoints = Vec::new();
         for endpoint in [Role::Main, Role::Weak, Role::Reasoning]
@@ -71,27 +71,23 @@ impl Llm {
         let Endpoint {
             model, base_url, ..
         } = endpoint;
-        let mut listed = Vec::new();
-        if !endpoint.is_program {
-            listed = self.listed_by(endpoint).await.unwrap_or_default();
-        }
-        if listed.contains(model) {
-            return Ok(format!("{model} is listed by {base_url}"));
-        }
         let messages = [Message {
             role: "user",
             content: "Reply with the one word OK.".into(),
         }];
         let request = Request::new(Role::Main, &messages, 0, false);
-        match self.ask_endpoint(endpoint, &request, &|_| {}).await {
-            Ok(_) if endpoint.is_program => Ok(format!("{model} answers as llm.command")),
-            Ok(_) => Ok(format!("{model} answers at {base_url}")),
-            Err(failure) if listed.is_empty() => Err(format!("{model}: {}", failure.message())),
-            Err(failure) => Err(format!(
-                "{model}: {}; the endpoint offers {}",
-                failure.message(),
-                list_some(listed, 12)
-            )),
+        let failure = match self.ask_endpoint(endpoint, &request, &|_| {}).await {
+            Ok(_) if endpoint.is_program => return Ok(format!("{model} answers as llm.command")),
+            Ok(_) => return Ok(format!("{model} answers at {base_url}")),
+            Err(failure) => failure,
+        };
+        let mut cause = format!("{model}: {failure}");
+        if !endpoint.is_program
+            && let Ok(listed) = self.listed_by(endpoint).await
+            && !listed.is_empty()
+        {
+            cause += &format!("; the endpoint offers {}", list_some(listed, 12));
         }
+        Err(cause)
     }
 }

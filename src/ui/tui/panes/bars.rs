@@ -171,7 +171,8 @@ pub fn footer(state: &State, hints: Vec<Hint>, with_help: bool, frame: &mut Fram
         if text.len() + 8 > width {
             text = format!("{text:width$}");
         }
-        return frame.render_widget(span(text, tone_colour(state, *tone)), area);
+        let text = span(text, tone_colour(state, *tone)).not_bold();
+        return frame.render_widget(text, area);
     }
     let mut line = Line::default();
     for [key, word] in hints.into_iter().map(spans) {
@@ -181,4 +182,18 @@ pub fn footer(state: &State, hints: Vec<Hint>, with_help: bool, frame: &mut Fram
         line.extend([key, word]);
     }
     frame.render_widget(line, main);
+}
+
+/// On the border above the footer, so that the keys stay in view.
+pub fn wait(state: &State, frame: &mut Frame, footer: Rect) {
+    let Some(wait) = &state.wait else { return };
+    let area = Rect {
+        x: footer.x + 1,
+        y: footer.y.saturating_sub(1),
+        width: footer.width.saturating_sub(2),
+        height: 1,
+    };
+    let room = usize::from(area.width).saturating_sub(2);
+    let words = format!(" {} ", head(&one_line(wait), room));
+    frame.render_widget(span(words, state.theme.colours.warning), area);
 }

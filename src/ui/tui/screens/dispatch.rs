@@ -173,6 +173,7 @@ impl Stack {
         banner::draw(state, frame, areas.banner);
         self.top(state).draw_footer(state, frame, areas.footer);
         self.top(state).draw(state, frame, areas.body);
+        bars::wait(state, frame, areas.footer);
     }
 
     /// The finding and the edit that a frame lets the user read.

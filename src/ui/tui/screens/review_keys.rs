@@ -10,8 +10,10 @@ use super::threads::ThreadsScreen;
 use crate::domain::review::NoteKind;
 use crate::domain::review::drafts::Subject;
 use crate::ui::tui::action::Action;
+use crate::ui::tui::effect::Effect;
 use crate::ui::tui::keymap::Hint;
 use crate::ui::tui::panes;
+use crate::ui::tui::review_work::Request;
 use crate::ui::tui::state::{State, Tone};
 use crate::ui::tui::state_changes::review;
 
@@ -45,6 +47,9 @@ pub fn act(state: &mut State, action: Action) -> Option<Next> {
         (NextOpen, _) if is_searching => review::find(state, 1),
         (PreviousMatch, _) => review::find(state, -1),
         (Cancel, _) if is_searching => review.search.clear(),
+        (Cancel, _) if review.outcome.is_none() => {
+            state.effects.push(Effect::Review(Request::StopAsking))
+        }
         (Files, _) => return Some(FilesScreen::open(state)),
         (Viewed, _) => review::finish_file(state),
         (Question, _) => {

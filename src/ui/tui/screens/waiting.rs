@@ -13,6 +13,7 @@ use crate::ui::tui::keymap::{Hint, fixed};
 use crate::ui::tui::message::Message;
 use crate::ui::tui::panes::dialog;
 use crate::ui::tui::panes::widgets::{phase, plain};
+use crate::ui::tui::review_work::Request;
 use crate::ui::tui::state::{State, Tone};
 use crate::ui::tui::state_changes::bulk;
 
@@ -52,11 +53,18 @@ impl Screen for WaitingScreen {
     }
 
     fn key(&mut self, state: &mut State, press: Press) -> Next {
-        if !self.can_cancel || !matches!(press.key, Key::Esc | Key::Char('q')) {
+        // A post that is on its way cannot be called back, but a wait between two can be ended.
+        let can_cancel = self.can_cancel || state.wait.is_some();
+        if !can_cancel || !matches!(press.key, Key::Esc | Key::Char('q')) {
             return Next::Stay;
         }
         state.effects.push(Effect::CancelForeground);
-        state.say(Tone::Plain, "Cancelled; nothing was decided");
+        if self.can_cancel {
+            state.say(Tone::Plain, "Cancelled; nothing was decided");
+        } else {
+            state.effects.push(Effect::Review(Request::ReadDrafts));
+            state.hint(Tone::Warning, "Stopped; {threads} shows what was posted");
+        }
         Next::Pop
     }
 

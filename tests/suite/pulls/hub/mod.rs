@@ -42,6 +42,17 @@ pub struct State {
     pub opened: Vec<Value>,
     /// Turns this many requests away with a rate limit.
     pub throttled: usize,
+    /// Answers 403 to a write whose route holds this.
+    pub forbidden: Option<&'static str>,
+    /// The origin to which a write under the repository's name is redirected, as after a rename.
+    pub moved_to: Option<String>,
+    /// How many more times GitLab gives the merge request before it has its diff.
+    pub preparing: usize,
+    /// The token's user. One that ends in `[bot]` is an app.
+    pub login: &'static str,
+    pub scopes: Option<&'static str>,
+    /// The repository's own entry.
+    pub repository: Value,
     next_id: u64,
 }
 
@@ -51,6 +62,9 @@ pub struct Hub {
 }
 
 type Answer = (u16, Value);
+
+const BY_NAME: &str = "/repos/octo/sample/";
+const BY_ID: &str = "/repositories/5/";
 
 impl Hub {
     /// Serves `octo/sample`, and makes it the repository's `origin`.
@@ -70,6 +84,12 @@ impl Hub {
             statuses: Vec::new(),
             opened: Vec::new(),
             throttled: 0,
+            forbidden: None,
+            moved_to: None,
+            preparing: 0,
+            login: "fixdeck-bot",
+            scopes: None,
+            repository: json!({}),
             next_id: 100,
         }));
         let shared = state.clone();
@@ -85,7 +105,23 @@ impl Hub {
                     json!({"message": "rate limit"}),
                 );
             }
-            let (route, query) = request.path.split_once('?').unwrap_or((&request.path, ""));
+            if let Some(origin) = &state.moved_to
+                && request.method != "GET"
+                && request.path.contains(BY_NAME)
+            {
+                let location = format!(
+                    "location: {origin}{}\r\n",
+                    request.path.replace(BY_NAME, BY_ID)
+                );
+                return respond(
+                    socket,
+                    307,
+                    &location,
+                    json!({"message": "Moved Permanently"}),
+                );
+            }
+            let path = request.path.replace(BY_ID, BY_NAME);
+            let (route, query) = path.split_once('?').unwrap_or((&path, ""));
             let query: HashMap<String, String> = url::form_urlencoded::parse(query.as_bytes())
                 .into_owned()
                 .collect();
@@ -96,6 +132,9 @@ impl Hub {
                 ""
             }
             .to_owned();
+            if let (Kind::GitHub, Some(scopes)) = (kind, state.scopes) {
+                headers += &format!("x-oauth-scopes: {scopes}\r\n");
+            }
             if let Some(all) = body.as_array()
                 && request.method == "GET"
             {
@@ -300,7 +339,7 @@ impl State {
         comment["id"] = json!(self.next_id);
         comment["html_url"] = json!(format!("{}#{}", self.link(), self.next_id));
         comment["updated_at"] = json!(format!("{:09}", self.next_id));
-        comment["user"] = json!({"login": "fixdeck-bot"});
+        comment["user"] = json!({"login": self.login});
         comment["author"] = json!({"username": "fixdeck-bot"});
         comment
     }
@@ -344,6 +383,13 @@ impl State {
             Kind::GitHub => ("/api/v3", "/repos/octo/sample/", 65_536),
             Kind::GitLab => ("/api/v4", "/projects/octo%2Fsample/", 1_000_000),
         };
+        let forbidden = (
+            403,
+            json!({"message": "Resource not accessible by integration"}),
+        );
+        if route == "/api/graphql" {
+            return (200, json!({"data": {"viewer": {"login": self.login}}}));
+        }
         let Some(route) = route.strip_prefix(api) else {
             return missing;
         };
@@ -353,6 +399,18 @@ impl State {
             .is_none_or(|given| given != "Bearer dummy-forge-token")
         {
             return (401, json!({"message": "401 Unauthorized"}));
+        }
+        if request.method != "GET" && self.forbidden.is_some_and(|part| route.contains(part)) {
+            return forbidden;
+        }
+        if route == project.trim_end_matches('/') {
+            return (200, self.repository.clone());
+        }
+        if let ("/personal_access_tokens/self", Some(scope)) = (route, self.scopes) {
+            return (200, json!({"scopes": [scope]}));
+        }
+        if route == "/user" && self.login.ends_with("[bot]") {
+            return forbidden;
         }
         if route == "/user" {
             return (
@@ -385,6 +443,18 @@ impl State {
         };
         let parts: Vec<&str> = route.split('/').collect();
         match (method, &parts[..]) {
+            ("GET", ["merge_requests", "1"]) if self.preparing > 0 => {
+                self.preparing -= 1;
+                let mut pull = self.pull();
+                pull["diff_refs"] = Value::Null;
+                pull["changes_count"] = Value::Null;
+                (200, pull)
+            }
+            ("GET", ["merge_requests", "1", "diffs"])
+                if query["per_page"].parse::<u32>().unwrap() > 30 =>
+            {
+                (500, json!({"message": "500 Internal Server Error"}))
+            }
             ("GET", ["pulls" | "merge_requests", "1"]) => (200, self.pull()),
             ("GET", ["pulls" | "merge_requests"])
                 if !query.contains_key("head") && !query.contains_key("source_branch") =>

@@ -1,5 +1,7 @@
 //! The model client, against a loopback server that misbehaves as real ones do.
 
+mod providers;
+
 use std::{
     io::Write,
     net::TcpStream,

@@ -258,7 +258,9 @@ impl Start<'_> {
         };
         Ok(match ended.login_failure {
             Some(message) if files == *self.files => {
-                Err(format!("it is not logged in (\"{message}\")"))
+                let advice = spec.how_to_log_in.as_ref().map(|how| format!("; {how}"));
+                let advice = advice.unwrap_or_default();
+                Err(format!("it is not logged in (\"{message}\"){advice}"))
             }
             _ => Ok(Work {
                 files,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::domain::escalation::Files;
 use crate::domain::text::{RepoPath, Text};
@@ -45,6 +45,11 @@ impl Clone {
         );
         job.command.arg(&repo.root).arg(&clone.root);
         git::output(job).await?;
+        // From a shallow repository git shares nothing, and uncommitted work is in no commit.
+        let alternates = clone.root.join(".git/objects/info/alternates");
+        let objects = repo.common_dir.join("objects");
+        std::fs::write(&alternates, format!("{}\n", objects.display()))
+            .with_context(|| format!("cannot write {}", alternates.display()))?;
         git::output(clone.ours(repo, &["read-tree", "--reset", "-u", &base.tree])).await?;
         for (path, text) in &files.texts {
             write_file(&clone.root, path, text)?;

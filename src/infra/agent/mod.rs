@@ -2,6 +2,7 @@
 //! judges it by the files.
 
 mod clone;
+mod login;
 
 use std::{path::Path, sync::Arc, time::Duration};
 
@@ -14,11 +15,13 @@ use crate::domain::text::{RepoPath, escape};
 use crate::infra::config::{AgentSpec, Config};
 use crate::infra::process::Process;
 
+use login::Login;
+
 pub use clone::Clone;
 
 const MAX_LOG_BYTES: usize = 4 << 20;
-/// A program that cannot log in says so first. Later, the same words may be about the code.
-const OPENING_BYTES: usize = 4096;
+/// How long one that has said it cannot log in may go on without saying anything else.
+const LOGIN_GRACE: Duration = Duration::from_secs(10);
 
 pub struct Task<'a> {
     pub spec: &'a AgentSpec,
@@ -98,20 +101,14 @@ pub async fn run(
     };
     job.timeout = Duration::from_secs(spec.timeout_secs);
 
-    let login_failure = regex::Regex::new(&spec.login_failure)
-        .context("an agent's login_failure is no regular expression")?;
+    let login = Arc::new(Mutex::new(Login::new(spec)?));
     let log = Arc::new(Mutex::new(Vec::new()));
-    let gave_up = Arc::new(tokio::sync::Notify::new());
-    let shared = log.clone();
-    let notify = gave_up.clone();
-    let early = login_failure.clone();
+    let shared_log = log.clone();
+    let shared_login = login.clone();
     job.watch = Some(Arc::new(move |chunk: &[u8]| {
-        let mut log = shared.lock();
-        let opening = log.len() < OPENING_BYTES;
+        shared_login.lock().take(chunk);
+        let mut log = shared_log.lock();
         log.extend(chunk);
-        if opening && early.is_match(&String::from_utf8_lossy(&log)) {
-            notify.notify_one();
-        }
         // The end holds the usage and the last words, so it is the start that goes.
         if log.len() > 2 * MAX_LOG_BYTES {
             log.drain(..MAX_LOG_BYTES);
@@ -123,8 +120,9 @@ pub async fn run(
     }));
     // Some would wait for a login in a browser, or retry for minutes.
     let stuck = async {
-        gave_up.notified().await;
-        tokio::time::sleep(Duration::from_secs(10)).await;
+        while !login.lock().has_failed_for(LOGIN_GRACE) {
+            tokio::time::sleep(Duration::from_millis(250)).await;
+        }
     };
     let exit_error = tokio::select! {
         ended = job.run() => ended.map_or_else(|error| Some(error.to_string()), |output| (!output.succeeded()).then(|| output.status())),
@@ -136,10 +134,10 @@ pub async fn run(
         &log,
         &std::fs::read_to_string(folder.join("usage.jsonl")).unwrap_or_default(),
     );
-    let login_failure = match login_failure.find(&log) {
-        Some(found) if usage.completion_tokens == 0 => Some(found.as_str().to_owned()),
-        _ => None,
-    };
+    let mut login_failure = None;
+    if usage.completion_tokens == 0 {
+        login_failure = login.lock().failure(exit_error.is_some());
+    }
     Ok(Ended {
         log,
         exit_error,

@@ -218,6 +218,28 @@ fn an_agent_that_is_not_logged_in_is_skipped_and_says_so() {
 }
 
 #[test]
+fn words_about_a_login_count_only_in_an_agents_own_error() {
+    let quote = json!({"type": "item.completed", "item": {"aggregated_output": "raise Denied('not logged in')"}});
+    let error = json!({"type": "error", "message": "unexpected status 401 Unauthorized"});
+    let repo = broken();
+    repo.write(
+        "../quote",
+        format!("{error}\n{quote}\nraise Denied('not logged in')\n"),
+    );
+    repo.write("../error", format!("{error}\n"));
+    let reader = format!("cat ~/quote; sleep 11; {FIX_FIRST}; {FIX_SECOND}");
+    let repo = repo.tiers(
+        &[("codex", "cat ~/error; sleep 500"), ("reader", &reader)],
+        "",
+    );
+    let run = repo
+        .run(RUN)
+        .exits(0)
+        .says("run `codex login`, or set CODEX_API_KEY");
+    assert_eq!(attempts(&run.json()), ["1 reader improved"]);
+}
+
+#[test]
 fn a_broken_checker_stops_the_run_and_spends_no_tier() {
     let repo = broken();
     let checker = repo.script(

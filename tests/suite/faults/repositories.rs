@@ -48,7 +48,10 @@ fn a_detached_head_publishes_against_the_default_branch() {
 
 #[test]
 fn a_shallow_clone_is_fixed_published_and_given_to_an_agent() {
-    let mut repo = faulty().tiers(&[("agent", "echo 'x = 1' > b.py")], "");
+    let mut repo = faulty().tiers(
+        &[("agent", "printf 'x = 1\\nuncommitted = 2\\n' > b.py")],
+        "",
+    );
     repo.write("b.py", "x = undefined\n");
     repo.commit();
     repo.git("push -q origin main");
@@ -61,6 +64,7 @@ fn a_shallow_clone_is_fixed_published_and_given_to_an_agent() {
     assert_eq!(repo.git("rev-parse --is-shallow-repository"), "true\n");
     repo.json(&format!("{FIX} --rule F401"));
     assert_eq!(repo.publishes("a.py"), FIXED);
+    repo.write("b.py", "x = undefined\nuncommitted = 2\n");
     assert_eq!(repo.json("run --tool ruff b.py")["state"], "S_SUCCESS");
 }
 

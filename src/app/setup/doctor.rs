@@ -1,10 +1,13 @@
 //! Checks all that fixdeck depends on, and says how to fix what is wrong. It pushes nothing,
 //! posts nothing and starts no agent.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde::Serialize;
 
 use super::tools;
+use crate::app::checker::Checker;
 use crate::app::publish::remote::PushTarget;
 use crate::app::workspace::{Project, RunOptions};
 use crate::domain::text::list_some;
@@ -12,11 +15,14 @@ use crate::infra::config::{self, Config};
 use crate::infra::forge::Forge;
 use crate::infra::git::Repo;
 use crate::infra::llm::Llm;
+use crate::infra::scratch::Overlay;
 use crate::infra::store::Store;
 use crate::infra::tools::{Programs, Role};
 
 /// A branch to ask about, whether or not it is there.
 const PROBE: &str = "fixdeck/doctor";
+/// How long one tool is given to show that it runs.
+const TRIAL_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -139,9 +145,10 @@ async fn repository(repo: &Repo, checks: &mut Checks) {
 
 async fn tools(project: &Project) -> Checks {
     let mut checks = Checks::about("tools");
-    let Some(survey) = checks.passes(tools::survey(project).await) else {
+    let Some(checker) = checks.passes(tools::open(project, None).await) else {
         return checks;
     };
+    let survey = tools::survey_with(project, &checker).await;
     if survey.tools.is_empty() {
         checks.add(
             Health::Note,
@@ -152,16 +159,18 @@ async fn tools(project: &Project) -> Checks {
     for tool in &survey.tools {
         let name = &tool.name;
         let details = tool.details();
-        let health = if tool.role == Role::Extra {
-            Health::Note
-        } else {
-            Health::Ok
-        };
         match tool.version.as_deref() {
-            Some("unknown") => {
-                checks.add(health, format!("{name}, which names no version{details}"))
+            Some(version) => {
+                let (mut health, trial) = try_out(&checker, name).await;
+                if tool.role == Role::Extra {
+                    health = Health::Note;
+                }
+                let version = match version {
+                    "unknown" => ", which names no version".to_owned(),
+                    version => format!(" {version}"),
+                };
+                checks.add(health, format!("{name}{version}{details}; {trial}"));
             }
-            Some(version) => checks.add(health, format!("{name} {version}{details}")),
             None => {
                 let is_missed = tool.asked_for || none_runs;
                 let health = if is_missed {
@@ -196,6 +205,39 @@ async fn tools(project: &Project) -> Checks {
         checks.add(Health::Note, tests.offer());
     }
     checks
+}
+
+/// Runs a tool as a scan would: on one file, if it can check one alone.
+async fn try_out(checker: &Checker, name: &str) -> (Health, String) {
+    let Some(tool) = checker.tool(name).filter(|tool| !tool.runs_tests()) else {
+        return (Health::Ok, "tests are not run here".to_owned());
+    };
+    let run = async {
+        let mut overlay = Overlay::new();
+        let mut files = checker.checkout.files.iter();
+        if let Some(file) = files.find(|file| tool.applies_to(file)) {
+            overlay.insert(file.clone(), checker.checkout.base(file)?);
+        }
+        if tool.checks_files_alone() {
+            return checker.check_one(tool, &overlay).await;
+        }
+        let whole = checker
+            .check_whole(&[tool], &Overlay::new(), &|_, _| {})
+            .await;
+        Ok(whole?.remove(0))
+    };
+    match tokio::time::timeout(TRIAL_LIMIT, run).await {
+        Ok(Ok(Ok(_))) => (Health::Ok, "it runs with our flags".to_owned()),
+        Ok(Ok(Err(error))) => (Health::Problem, format!("it {error}")),
+        Ok(Err(error)) => (Health::Problem, format!("{error:#}")),
+        Err(_) => {
+            let seconds = TRIAL_LIMIT.as_secs();
+            let words = format!(
+                "it had not ended after {seconds} s; `fixdeck scan` will show whether it works"
+            );
+            (Health::Note, words)
+        }
+    }
 }
 
 async fn model(config: &Config) -> Checks {
@@ -233,13 +275,8 @@ async fn forge(project: &Project) -> Checks {
     };
     match checks.passes(route.forge_config(repo, &project.config).await) {
         Some(Some(forge_config)) => {
-            let found = format!(
-                "{} at {} accepts the token",
-                forge_config.repo, forge_config.api_url
-            );
-            let asked = async { Forge::connect(forge_config)?.find(PROBE).await };
-            if checks.passes(asked.await).is_some() {
-                checks.add(Health::Ok, found);
+            if let Some(forge) = checks.passes(Forge::connect(forge_config)) {
+                token(&forge, &mut checks).await;
             }
         }
         Some(None) => checks.add(
@@ -260,6 +297,60 @@ async fn forge(project: &Project) -> Checks {
         checks.add(Health::Ok, reached);
     }
     checks
+}
+
+/// Nothing is written, so this is as far as a read shows.
+async fn token(forge: &Forge, checks: &mut Checks) {
+    let asked = async {
+        forge.find(PROBE).await?;
+        forge.rights().await
+    };
+    let Some(rights) = checks.passes(asked.await) else {
+        return;
+    };
+    let config = forge.config();
+    let repo = &config.repo;
+    let variable = config.token_variable();
+    let role = match rights.may_push {
+        Some(true) => "its user may push, comment and label",
+        Some(false) => "its user may not push",
+        None => "the forge does not say what it may write",
+    };
+    checks.add(
+        Health::Ok,
+        format!(
+            "{variable} reads the pull requests of {repo} at {}; {role}",
+            config.api_url
+        ),
+    );
+    if let Some(scope) = rights.missing_scope {
+        let words = format!(
+            "{variable} lacks the scope `{scope}`, so it can post nothing; make one that has it"
+        );
+        checks.add(Health::Problem, words);
+    }
+    if rights.is_archived {
+        let words = format!(
+            "{repo} is archived, so it takes no pull request; unarchive it, or set forge.repo"
+        );
+        checks.add(Health::Problem, words);
+    }
+    if rights.may_push == Some(false) && config.head_repo.is_none() {
+        let words = format!(
+            "that user cannot push a branch to {repo}; add your fork as a remote, and name it in git's remote.pushDefault"
+        );
+        checks.add(Health::Problem, words);
+    }
+    if rights.may_label == Some(false) {
+        checks.add(
+            Health::Note,
+            "that user may not set labels, so they will be left off; triage rights would allow it",
+        );
+    }
+    if let Some(name) = rights.renamed_to {
+        let words = format!("{repo} is now called {name}; point the remote, or forge.repo, there");
+        checks.add(Health::Note, words);
+    }
 }
 
 fn agents(config: &Config, programs: &Programs) -> Checks {

@@ -89,7 +89,10 @@ pub async fn open(project: &Project, tools_disabled: Option<&'static str>) -> Re
 }
 
 pub async fn survey(project: &Project) -> Result<Survey> {
-    let checker = open(project, None).await?;
+    Ok(survey_with(project, &open(project, None).await?).await)
+}
+
+pub async fn survey_with(project: &Project, checker: &Checker) -> Survey {
     let shown = &checker.finder.project;
     let describe = async |tool: &Tool| {
         let mut sources: Vec<RepoPath> = Vec::new();
@@ -117,10 +120,10 @@ pub async fn survey(project: &Project) -> Result<Survey> {
             how_to_install: tool.how_to_install(),
         }
     };
-    Ok(Survey {
+    Survey {
         tools: join_all(checker.tools.iter().map(describe)).await,
         not_built_in: shown.not_built_in(),
         test_command: checker.finder.test_command_to_offer().cloned(),
         warnings: checker.finder.warnings(&checker.tools),
-    })
+    }
 }

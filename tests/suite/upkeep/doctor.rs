@@ -27,7 +27,7 @@ fn check(repo: &Repo, args: &str, expected: &[(&str, &str, &str)]) {
 }
 
 #[test]
-fn a_whole_set_up_passes_with_nothing_spent_pushed_or_started() {
+fn a_whole_set_up_passes_with_nothing_pushed_or_started() {
     let endpoint = endpoint();
     let mut repo = repo().using(&endpoint).with("FIXDECK_MODEL", "small");
     let github = GitHub::behind(&mut repo);
@@ -38,13 +38,16 @@ fn a_whole_set_up_passes_with_nothing_spent_pushed_or_started() {
         &[
             ("ok", "repository", "on main"),
             ("ok", "tools", "ruff 0."),
-            ("ok", "model", "small is listed"),
+            ("ok", "tools", "it runs with our flags"),
+            ("ok", "model", "small answers"),
+            ("ok", "forge", "may push, comment and label"),
             ("ok", "forge", "octo/sample"),
             ("ok", "forge", "git reaches the remote `origin`"),
             ("ok", "agents", "mine"),
         ],
     );
-    let requests = [endpoint.requests(), github.server.requests()].concat();
+    assert_eq!(endpoint.requests().len(), 1);
+    let requests = github.server.requests();
     assert!(requests.iter().all(|request| request.method == "GET"));
     assert!(repo.pushed_branches().is_empty() && !repo.root.join("../ran").exists());
 }
@@ -120,4 +123,39 @@ fn it_goes_on_outside_a_repository_and_names_a_bad_setting() {
         "--set llm.modle=x",
         &[("problem", "settings", "`llm.model`")],
     );
+}
+
+#[test]
+fn a_model_that_is_only_listed_and_a_tool_that_only_names_its_version_are_problems() {
+    let endpoint = endpoint();
+    let repo = repo().using(&endpoint).with("FIXDECK_MODEL", "large");
+    let old = "case $* in *--version*) echo ruff 0.9.0 ;; *) echo 'unexpected argument' >&2; exit 2 ;; esac";
+    let ruff = repo.script("../ruff", old);
+    repo.configure(&format!("tools.ruff.command = ['{ruff}', 'check']"));
+    check(
+        &repo,
+        "--tool ruff",
+        &[
+            ("problem", "model", "no such model"),
+            ("problem", "tools", "unexpected argument"),
+        ],
+    );
+}
+
+#[test]
+fn a_git_that_is_too_old_is_named() {
+    let repo = repo();
+    repo.script(
+        "../old/git",
+        "echo --path-format=absolute; pwd; echo .git; echo .git; echo",
+    );
+    let path = format!(
+        "{}:{}",
+        repo.root.with_file_name("old").display(),
+        repo.env["PATH"]
+    );
+    repo.with("PATH", &path)
+        .run("scan")
+        .exits(2)
+        .says("version 2.31 or later");
 }

@@ -12,7 +12,7 @@ use crate::support::{
     model::stream,
 };
 
-/// Lists `small` and `large`, and also answers for `unlisted`.
+/// Lists `small` and `large`, and answers for `small` and `unlisted`.
 fn endpoint() -> Server {
     Server::start(|request, socket| {
         let error = |words: &str| json!({"error": {"message": words}});
@@ -23,7 +23,9 @@ fn endpoint() -> Server {
         let models = json!({"data": [{"id": "small"}, {"id": "large"}]});
         match request.path.as_str() {
             "/v1/models" => respond(socket, 200, "", models),
-            _ if request.body["model"] == "unlisted" => stream(socket, "OK"),
+            _ if request.body["model"] == "unlisted" || request.body["model"] == "small" => {
+                stream(socket, "OK")
+            }
             _ => respond(socket, 404, "", error("no such model")),
         }
     })

@@ -1,7 +1,7 @@
 //! Runs a child in a process group of its own, with a timeout and capped output.
 
-#[cfg(unix)]
 mod cause;
+#[cfg(unix)]
 mod watchdog;
 
 use std::{

@@ -7,9 +7,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use regex::regex;
-
-use crate::domain::id::digest;
 use crate::domain::text::RepoPath;
 use crate::infra::process::Process;
 use crate::infra::scratch::Checkout;
@@ -26,6 +23,10 @@ pub fn interpreter(programs: &Path) -> Option<PathBuf> {
 #[cfg(unix)]
 pub fn shadow_environment(programs: &Path, cache: &Path) -> std::io::Result<PathBuf> {
     use std::{fs, os::unix::fs::symlink};
+
+    use regex::regex;
+
+    use crate::domain::id::digest;
 
     let home = programs.parent().unwrap_or(programs);
     if !home.join("pyvenv.cfg").is_file() {

@@ -40,6 +40,8 @@ struct Words {
     defined: HashSet<String>,
     /// The words of the imports that it adds or changes.
     imported: HashSet<String>,
+    /// The whole file, but for its comments.
+    code: String,
 }
 
 /// `original` gives the text of a file that one side has not changed.
@@ -167,7 +169,7 @@ impl Change {
         let ours = self.words();
         let theirs = kept.words();
         let knows =
-            |one: &Change, other: &Change| mentions(&whole(&one.after), module_name(&other.path));
+            |one: &Change, other: &Change| mentions(&one.words().code, module_name(&other.path));
         let mut shared = ours.touched.intersection(&theirs.touched);
         // Two files that each define a `main` have nothing to do with each other.
         let in_one = |name: &String| ours.defined.contains(name) != theirs.defined.contains(name);
@@ -217,6 +219,7 @@ impl Change {
 impl Words {
     fn read(&mut self, path: &RepoPath, text: &Text, changed: &[Range<usize>]) {
         let Some(syntax) = Syntax::parse(path, text) else {
+            self.code += &whole(text);
             for line in changed.iter().flat_map(|lines| text.lines(lines.clone())) {
                 self.touched.extend(words_in(&line));
             }
@@ -237,6 +240,8 @@ impl Words {
             if node.child_count() > 0 || syntax::is_comment(node) {
                 continue;
             }
+            self.code += &syntax.source(node);
+            self.code.push('\n');
             if is_name(node) && is_offered(&syntax, node) {
                 self.defined.insert(syntax.source(node));
             }

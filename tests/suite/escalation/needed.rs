@@ -91,7 +91,7 @@ fn a_module_that_shadows_another_may_go_and_one_may_move() {
     assert_eq!(status(&repo), " D colorsys.py\n");
 
     let repo = Repo::new(&[("clac.py", "def add(a, b):\n    return a + b\n"), SUM[1]])
-        .tiers(&[("one", "mv clac.py calc.py")], "");
+        .tiers(&[("one", "cp clac.py calc.py; rm clac.py")], "");
     repo.json("run --tool pytest --apply");
     assert_eq!(status(&repo), " D clac.py\n?? calc.py\n");
 }
@@ -115,8 +115,8 @@ fn a_mode_that_a_finding_asks_for_is_delivered() {
 #[test]
 fn a_later_tier_does_not_inherit_litter() {
     let first = format!("{FIX_FIRST}; echo x > notes.md");
-    let second = format!("ls > ~/given; {FIX_SECOND}");
+    let second = format!("echo * > ~/given; {FIX_SECOND}");
     let repo = super::broken().tiers(&[("one", &first), ("two", &second)], "");
     assert_eq!(list(&repo.run(RUN).exits(0).json()["edits"]).len(), 1);
-    assert_eq!(repo.read("../given"), "a.py\nruff.toml\n");
+    assert_eq!(repo.read("../given"), "a.py ruff.toml\n");
 }

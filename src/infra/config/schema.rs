@@ -187,8 +187,9 @@ pub struct Forge {
     pub kind: Option<ForgeKind>,
     pub api_url: Option<String>,
     pub repo: Option<String>,
-    /// For one request.
-    pub timeout_secs: u64,
+    /// For one request. 60 unless it is set.
+    #[serde(default)]
+    pub timeout_secs: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

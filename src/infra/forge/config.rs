@@ -9,6 +9,8 @@ use regex::regex;
 use crate::infra::config::{self, ForgeKind, variable_value};
 use crate::infra::git::remote::Address;
 
+const TIMEOUT_SECS: u64 = 60;
+
 #[derive(Clone)]
 pub struct ForgeConfig {
     pub kind: ForgeKind,
@@ -45,7 +47,7 @@ impl ForgeConfig {
             repo: repo.to_owned(),
             head_repo: None,
             token,
-            timeout: Duration::from_secs(settings.timeout_secs),
+            timeout: Duration::from_secs(settings.timeout_secs.unwrap_or(TIMEOUT_SECS)),
         })
     }
 

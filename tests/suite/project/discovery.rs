@@ -94,7 +94,7 @@ fn doctor_shows_what_each_kind_of_file_says_and_where() {
             "1 file"
         };
         let line = format!(
-            "ruff {}; found in {}; pinned to 0.1.2; with `--select=T201`; {excluded} excluded\n",
+            "ruff {}; found in {}; pinned to 0.1.2; with `--select=T201`; {excluded} excluded; it runs with our flags\n",
             installed_ruff(&repo),
             source.0
         );

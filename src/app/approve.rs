@@ -38,6 +38,8 @@ pub enum Policy {
 impl Policy {
     pub fn takes(self, edit: &FileEdit, evidence: &Evidence) -> bool {
         match self {
+            // Which rules a project checks is for a person to say.
+            _ if edit.plan.setting.is_some() => false,
             Policy::Verified => evidence.verdict == Verdict::Verified,
             Policy::Unwarned => evidence.verdict == Verdict::Verified && !evidence.warns_of(edit),
             Policy::Proven => evidence.proves(edit),
@@ -55,7 +57,7 @@ pub struct BulkApproval {
     /// The approvals that it takes back.
     withdrawn: Vec<Arc<FileEdit>>,
     evidence: Vec<(EditId, Evidence)>,
-    rechecks: Vec<Arc<Recheck>>,
+    pub(super) rechecks: Vec<Arc<Recheck>>,
 }
 
 impl BulkApproval {

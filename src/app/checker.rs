@@ -9,6 +9,7 @@ use anyhow::{Result, anyhow};
 use futures::future::join_all;
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::domain::edit::Setting;
 use crate::domain::id::digest;
 use crate::domain::names::Sources;
 use crate::domain::report::Format;
@@ -105,6 +106,27 @@ impl Checker {
         })
     }
 
+    /// Has the selected tools check these rules too. `all_tools` stay as the project has them.
+    pub fn adopt(&mut self, settings: &[Setting]) {
+        if settings.is_empty() {
+            return;
+        }
+        for tool in &mut self.tools {
+            *tool = tool.adopting(settings);
+        }
+        let identities = self.tools.iter().map(Tool::identity);
+        self.context = format!("{}:{:016x}", self.checkout.tree, digest(identities));
+    }
+
+    /// A tool with the rules of the project's config, and no others.
+    pub async fn as_configured(&self, name: &str) -> Result<Option<&Tool>> {
+        Ok(self
+            .all_tools()
+            .await?
+            .iter()
+            .find(|tool| tool.name == name))
+    }
+
     pub fn tool(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.name == name)
     }
@@ -146,11 +168,7 @@ impl Checker {
         if self.tools_disabled.is_some() || self.tool(name).is_some() {
             return Ok(self.tool(name));
         }
-        Ok(self
-            .all_tools()
-            .await?
-            .iter()
-            .find(|tool| tool.name == name))
+        self.as_configured(name).await
     }
 
     /// The selected tools, and those of these names.

@@ -1,7 +1,11 @@
 //! What the commands do. A workflow reports through `Events`, and dropping it cancels it.
 
+pub mod adopt;
+mod adoptions;
 pub mod approve;
 pub mod assistant;
+pub mod audit;
+pub mod baseline;
 pub mod carry;
 pub mod checker;
 pub mod escalation;
@@ -13,5 +17,6 @@ pub mod publish;
 pub mod review;
 pub mod scan;
 pub mod setup;
+pub mod suppress;
 pub mod verify;
 pub mod workspace;

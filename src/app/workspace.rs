@@ -10,13 +10,14 @@ use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+use crate::app::adoptions;
 use crate::app::checker::Checker;
 use crate::app::events::Events;
 use crate::domain::backlog::Backlog;
-use crate::domain::edit::{Candidate, FileEdit, Source};
+use crate::domain::edit::{Candidate, FileEdit, Setting, Source};
 use crate::domain::id::EditId;
 use crate::domain::text::{RepoPath, count, list_some};
-use crate::domain::triage::{Extras, Selection};
+use crate::domain::triage::{Adoptions, Extras, Selection};
 use crate::domain::verdict::Evidence;
 use crate::infra::config::{self, Config, Overrides};
 use crate::infra::git::{Base, Repo};
@@ -77,6 +78,8 @@ pub struct Workspace {
     pub store: Store,
     pub base: Base,
     pub checker: Checker,
+    /// The rules that the selected tools check before their configs say so.
+    pub adopting: Vec<Setting>,
     pub waiting: VerifyQueue,
     /// What a scan should have checked and could not, so that an empty queue proves nothing.
     pub gaps: Vec<String>,
@@ -156,6 +159,7 @@ impl Project {
     /// Opens on the base that the edits were decided on, for as long as `HEAD` has not moved.
     pub async fn reopen(mut self, events: &Events) -> Result<Workspace> {
         self.run_options.selection.extras = Extras::OnRequest;
+        self.run_options.selection.adoptions = Adoptions::Approved;
         let head = self.repo.head().await?;
         let last: Option<Base> = Store::open(&self.repo.common_dir)?.meta(&base_key(&self.repo))?;
         let base = match last.filter(|last| last.head == head.head && !last.uncommitted.is_empty())
@@ -207,7 +211,7 @@ impl Project {
         if let Some(warning) = store.take_warning()? {
             events.warn(warning);
         }
-        let checker = Checker::open(
+        let mut checker = Checker::open(
             &repo,
             &base.tree,
             &config,
@@ -216,6 +220,9 @@ impl Project {
             tools_disabled,
         )
         .await?;
+        let adopting =
+            adoptions::under_way(&store, &checker.checkout, run_options.selection.adoptions)?;
+        checker.adopt(&adopting);
         if tools_disabled.is_none() {
             for warning in checker.finder.warnings(&checker.tools) {
                 events.warn(warning);
@@ -230,6 +237,7 @@ impl Project {
             store,
             base,
             checker,
+            adopting,
             waiting: VerifyQueue::default(),
             gaps: Vec::new(),
             unchecked: Default::default(),

@@ -117,6 +117,12 @@ struct Issue {
     number: u64,
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct Audited {
+    /// A branch or a range such as main..HEAD. By default, this branch with its uncommitted work.
+    target: Option<String>,
+}
+
 type Answer = Result<String, String>;
 
 pub async fn serve(project: Project, attempt: Option<Attempt>, events: Events) -> Result<()> {
@@ -204,6 +210,18 @@ impl Server {
     )]
     async fn lint_ps_scripts(&self, Parameters(Paths { paths }): Parameters<Paths>) -> Answer {
         self.check(&paths, &["ps1", "psm1", "psd1"]).await
+    }
+
+    #[tool(
+        description = "Check a change before you call it done: which findings it fixed, which are \
+                       new, what it hid with comments, config or stubs, and which tests it \
+                       weakened.",
+        annotations(read_only_hint = true)
+    )]
+    async fn audit(&self, Parameters(Audited { target }): Parameters<Audited>) -> Answer {
+        let assistant = self.ready().await?;
+        let audit = assistant.audit(target.as_deref()).await;
+        audit.map(pretty).map_err(error_text)
     }
 
     #[tool(description = "List the findings in queue order, with their ids.")]

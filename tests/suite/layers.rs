@@ -11,8 +11,8 @@ use crate::support::files_in;
 const ORDER: [(&str, &str); 4] = [
     (
         "domain",
-        "id text language names rules signal edit report llm verdict backlog triage review \
-         escalation",
+        "id text language names rules signal edit report baseline llm verdict backlog triage \
+         adopt escalation split audit review",
     ),
     (
         "infra",
@@ -20,8 +20,8 @@ const ORDER: [(&str, &str); 4] = [
     ),
     (
         "app",
-        "events checker workspace explain verify carry scan plan approve fix publish review \
-         escalation setup assistant",
+        "events checker adoptions workspace explain baseline verify carry scan plan approve \
+         suppress fix adopt publish audit review escalation setup assistant",
     ),
     ("ui", "tui mcp webhook cli"),
 ];

@@ -1,6 +1,7 @@
 //! What an outside assistant may do: look, check and propose. It can write only in a run's clone,
 //! and it can never approve.
 
+mod audit;
 mod forge;
 mod history;
 pub mod proposals;

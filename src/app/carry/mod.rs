@@ -77,7 +77,7 @@ pub async fn carry(
                 .is_some_and(|old| old.verdict.is_failure());
             let now = &evidence[&new.id];
             backlog.evidence.insert(new.id, now.clone());
-            if now.verdict.is_failure() && !had_failed && !new.is_suppression() {
+            if now.verdict.is_failure() && !had_failed && !new.silences() {
                 let reason = format!(
                     "it merges, but is now {}: {}",
                     now.verdict.label(),

@@ -7,9 +7,11 @@ use anyhow::{Context, Result, anyhow, bail};
 use globset::{Glob, GlobSet};
 
 use super::targets::{Old, Targets};
+use crate::app::baseline::held_by;
 use crate::app::events::{Event, Events, ToolState};
 use crate::app::scan::{self, since};
 use crate::app::workspace::Workspace;
+use crate::domain::baseline::{self, Baseline};
 use crate::domain::escalation::names::Category;
 use crate::domain::escalation::report::{self, Issue, IssueReport};
 use crate::domain::escalation::violations::is_test_file;
@@ -79,6 +81,10 @@ impl<'a> RunChecker<'a> {
         events: &Events,
     ) -> Result<Self> {
         let checker = &workspace.checker;
+        let file = checker.checkout.base(&baseline::path())?;
+        if file.exists() {
+            Baseline::parse(&baseline::content(&file))?;
+        }
         let concerned = |tool: &&Tool| {
             takes_part(&tool.name)
                 && checker
@@ -132,7 +138,8 @@ impl<'a> RunChecker<'a> {
             .escalate
             .protected
             .iter()
-            .map(|glob| glob.trim_end_matches('/'));
+            .map(|glob| glob.trim_end_matches('/'))
+            .chain([baseline::FILE_NAME]);
         let globs = patterns.flat_map(|glob| {
             [
                 glob.to_owned(),
@@ -305,6 +312,9 @@ impl<'a> RunChecker<'a> {
         findings: &[Arc<Findings>],
         files: &Files,
     ) -> Result<Vec<Found>> {
+        let checker = &self.workspace.checker;
+        // As it was when the run began, so that no agent can add to it.
+        let baseline = checker.checkout.base(&baseline::path())?;
         let mut masker = self.workspace.config.masker();
         let mut all = Vec::new();
         let mut add = |mut issue: Issue, signal: Option<&Arc<Signal>>, is_old: bool| {
@@ -319,9 +329,11 @@ impl<'a> RunChecker<'a> {
         for ((tool, on_base), found) in self.tools.iter().zip(on_base).zip(findings) {
             let mut old = Old::default();
             if let Some(inherited) = self.targets.inherited.get() {
-                let tree = (&self.workspace.checker.checkout, &files.texts);
+                let tree = (&checker.checkout, &files.texts);
                 old = Old::among(inherited, &tool.name, (on_base, found), tree)?;
             }
+            let tree = (checker, &files.texts);
+            old.signals.extend(held_by(&baseline, found, tree)?);
             // A test is made of assertions, and taking them out would be the violation.
             let is_test_assert = |s: &Signal| {
                 s.kind == Kind::Security && s.has(Tag::Assertion) && is_test_file(&s.path)

@@ -1,6 +1,7 @@
 //! Writes the approved edits to the working tree: the one place where the user's files change.
 
 use std::{
+    collections::HashSet,
     fs,
     io::{ErrorKind, Write},
     path::{Path, PathBuf},
@@ -11,6 +12,8 @@ use tempfile::TempPath;
 
 use super::Checked;
 use crate::app::workspace::Workspace;
+use crate::domain::backlog::Backlog;
+use crate::domain::id::EditId;
 use crate::domain::text::{ContentId, RepoPath, Text, list_some};
 use crate::infra::fs::{inherit, is_executable, read_file, set_executable};
 
@@ -22,6 +25,27 @@ struct Rewrite<'a> {
     on_disk: ContentId,
     wanted: Text,
     executable: Option<bool>,
+}
+
+const APPLIED: &str = "applied edits";
+
+/// The approved edits that the last apply wrote, and that are not committed or undone. To apply
+/// some others must not take them out again.
+pub(super) fn in_the_working_tree(
+    workspace: &Workspace,
+    backlog: &Backlog,
+) -> Result<HashSet<EditId>> {
+    let applied: HashSet<EditId> = workspace.store.meta(APPLIED)?.unwrap_or_default();
+    let mut there = HashSet::new();
+    for edit in backlog
+        .approved_edits()
+        .filter(|edit| applied.contains(&edit.id))
+    {
+        if read_file(&workspace.repo.root, &edit.path)?.id() != edit.base {
+            there.insert(edit.id);
+        }
+    }
+    Ok(there)
 }
 
 /// Writes every file or none. Returns those that it changed.
@@ -83,6 +107,7 @@ pub fn apply(workspace: &Workspace, checked: &Checked, force: bool) -> Result<Ve
         })
     };
     let ready = rewrites.iter().map(prepare).collect::<Result<Vec<_>>>()?;
+    store.set_meta(APPLIED, &preview.edit_ids())?;
     store.set_metas(rewrites.iter().flat_map(Rewrite::records))?;
     for (rewrite, new) in rewrites.iter().zip(ready) {
         rewrite.place(new).with_context(|| {

@@ -10,6 +10,8 @@ use anyhow::Result;
 use super::describe::{self, rule_in_words};
 use super::final_text::Finished;
 use super::summary::ChangeSummary;
+use crate::app::baseline::shrink::Shrunk;
+use crate::domain::baseline;
 use crate::domain::edit::{ChangeKind, EditedFile, FileEdit};
 use crate::domain::signal::Kind;
 use crate::domain::text::markdown::sanitize_line;
@@ -87,6 +89,7 @@ fn by_rule(edited_files: &[EditedFile], all: &[Arc<FileEdit>]) -> Result<Vec<Com
     rules.sort_by_key(|edits| {
         let follow_ups = edits.iter().filter(|edit| !edit.basis.is_empty()).count();
         (
+            edits[0].plan.setting.is_some(),
             follow_ups * 4 / edits.len(),
             edits[0].first_target().kind,
             edits[0].first_target().severity,
@@ -168,6 +171,7 @@ fn subject(edits: &[Arc<FileEdit>]) -> String {
         .all(|target| target.rule == lead.rule);
     let rule = rule_in_words(lead, str::to_owned);
     match ChangeKind::of(&edits[0], lead) {
+        ChangeKind::Setting => describe::settings(edits).join("; "),
         ChangeKind::Change => format!("Change {place}"),
         ChangeKind::Suppression if one_rule => format!("Suppress {rule} in {place}"),
         ChangeKind::Fix if one_rule && lead.kind == Kind::Format => {
@@ -186,5 +190,22 @@ fn message(subject: &str, edits: &[Arc<FileEdit>]) -> String {
         let line = sanitize_line(&format!("{rule}: {findings}, by {}", row.credit));
         message += &format!("- {}\n", clip(&line, 200));
     }
-    message
+    message.trim_end().to_owned() + "\n"
+}
+
+/// The baseline comes last, since it follows from all the other commits.
+pub fn add_baseline(commits: &mut Vec<Commit>, by: Commits, file: &Text, shrunk: &Shrunk) {
+    let files = Overlay::from([(baseline::path(), file.clone())]);
+    let own = commits
+        .iter_mut()
+        .rfind(|commit| commit.files.contains_key(&baseline::path()));
+    if let Some(commit) = own {
+        commit.files.extend(files);
+    } else if let (Commits::Single, Some(only)) = (by, commits.last_mut()) {
+        only.files.extend(files);
+    } else {
+        let entries = count(shrunk.removed, "entry");
+        let message = format!("Remove {entries} from the baseline\n");
+        commits.push(Commit { message, files });
+    }
 }

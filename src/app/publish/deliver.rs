@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 
 use super::gate::{self, Options, Passed, Target};
-use super::{Checked, apply::apply, approved};
+use super::{Checked, Share, apply, approved};
 use crate::app::events::Events;
 use crate::app::workspace::Workspace;
 use crate::domain::edit::Candidate;
@@ -14,12 +14,21 @@ use crate::domain::text::{RepoPath, list_some};
 /// Takes the approved edits through the gate, ready to be pushed.
 pub async fn check_approved(
     workspace: &Workspace,
+    share: &Share,
     options: Options,
     events: &Events,
 ) -> Result<Passed> {
     let (mut backlog, carried) = approved(workspace, events).await?;
     carried.warn(&backlog, events);
-    let passed = gate::pass(workspace, &mut backlog, Target::Commit, options, events).await?;
+    let passed = gate::pass(
+        workspace,
+        &mut backlog,
+        share,
+        Target::Commit,
+        options,
+        events,
+    )
+    .await?;
     warn_of_force(&passed.checked, events);
     Ok(passed)
 }
@@ -28,6 +37,7 @@ pub async fn check_approved(
 /// nothing is approved.
 pub async fn apply_approved(
     workspace: &Workspace,
+    mut share: Share,
     options: Options,
     events: &Events,
 ) -> Result<Option<(Passed, Vec<RepoPath>)>> {
@@ -45,15 +55,19 @@ pub async fn apply_approved(
     if backlog.approved_edits().next().is_none() {
         return Ok(None);
     }
+    if let Share::Only(only) = &mut share {
+        only.also = apply::in_the_working_tree(workspace, &backlog)?;
+    }
     let passed = gate::pass(
         workspace,
         &mut backlog,
+        &share,
         Target::WorkingTree,
         options,
         events,
     )
     .await?;
-    let written = apply(workspace, &passed.checked, options.force)?;
+    let written = apply::apply(workspace, &passed.checked, options.force)?;
     warn_of_force(&passed.checked, events);
     Ok(Some((passed, written)))
 }
@@ -71,7 +85,7 @@ pub async fn apply_edits(
         .collect();
     let checked =
         gate::pass_unapproved(workspace, &files, Target::WorkingTree, options, events).await?;
-    let written = apply(workspace, &checked, options.force)?;
+    let written = apply::apply(workspace, &checked, options.force)?;
     warn_of_force(&checked, events);
     Ok(written)
 }

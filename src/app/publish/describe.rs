@@ -7,11 +7,13 @@ use std::{
     sync::Arc,
 };
 
+use itertools::Itertools;
 use regex::regex;
 
 use super::summary::ChangeSummary;
+use crate::app::baseline::shrink::Shrunk;
 use crate::app::verify::final_check::FinalCheck;
-use crate::domain::edit::{ChangeKind, FileEdit, Source};
+use crate::domain::edit::{ChangeKind, FileEdit, SettingAction, Source};
 use crate::domain::id::EditId;
 use crate::domain::signal::{Kind, Signal};
 use crate::domain::text::markdown::{self, code_span, plain_words, sanitize_line};
@@ -45,7 +47,7 @@ pub struct Row {
 pub fn tally(edits: &[Arc<FileEdit>], evidence: &HashMap<EditId, Evidence>) -> Vec<Row> {
     let mut rows = BTreeMap::new();
     let mut seen = HashSet::new();
-    for edit in edits {
+    for edit in edits.iter().filter(|edit| edit.plan.setting.is_none()) {
         for target in edit.targets.iter().filter(|target| seen.insert(target.id)) {
             let key = (target.tool.clone(), target.rule.clone(), edit.plan.credit());
             let row = rows.entry(key).or_insert_with(|| Row {
@@ -92,7 +94,26 @@ pub fn rule_in_words(signal: &Signal, quote: impl FnOnce(&str) -> String) -> Str
     }
 }
 
+/// What the config edits among these do, each once, with the baseline last.
+pub fn settings(edits: &[Arc<FileEdit>]) -> Vec<String> {
+    let mut all: Vec<_> = edits
+        .iter()
+        .filter_map(|edit| edit.plan.setting.as_ref())
+        .collect();
+    all.sort_by_key(|setting| setting.action == SettingAction::Baseline);
+    all.iter()
+        .map(|setting| setting.describe())
+        .unique()
+        .collect()
+}
+
 pub fn title(edits: &[Arc<FileEdit>], files: usize) -> String {
+    if let Some(setting) = settings(edits).first() {
+        let mut others = edits.to_vec();
+        others.retain(|edit| edit.plan.setting.is_none());
+        let rest = ChangeSummary::of(&others).as_order().to_lowercase();
+        return sanitize_line(format!("{setting}; {rest}").trim_end_matches([';', ' ']));
+    }
     let targets = || edits.iter().flat_map(|edit| &edit.targets);
     let tools: BTreeSet<&str> = targets().map(|target| &*target.tool).collect();
     let mut about = list_some(tools.iter().map(|tool| clip(tool, 30)), 3);
@@ -118,6 +139,9 @@ pub struct Facts<'a> {
     pub files: usize,
     pub check: Option<&'a FinalCheck>,
     pub notes: &'a [String],
+    pub baseline: &'a Shrunk,
+    /// What sets it apart, if it is one of several pull requests.
+    pub part: Option<&'a str>,
 }
 
 pub fn body(facts: &Facts, masker: &mut Masker) -> String {
@@ -142,6 +166,7 @@ pub fn body(facts: &Facts, masker: &mut Masker) -> String {
         let note = body.quote(note);
         body.text += &format!("\n**Note:** {note}\n");
     }
+    body.scope(facts);
     body.rules(facts);
     body.final_check(facts.check);
     body.doubts(facts);
@@ -166,6 +191,33 @@ impl Body<'_> {
             ..signal.clone()
         };
         rule_in_words(&masked, |code| self.quote(code))
+    }
+
+    /// What it changes besides code, and how it stands to other pull requests.
+    fn scope(&mut self, facts: &Facts) {
+        let mut lines = Vec::new();
+        if let Some(part) = facts.part {
+            let part = self.quote(part);
+            lines.push(format!(
+                "- This is the part for {part} of a series, which merges in any order."
+            ));
+        }
+        for setting in settings(facts.edits) {
+            lines.push(self.item(&setting));
+        }
+        let Shrunk { removed, added, .. } = *facts.baseline;
+        if removed > 0 {
+            lines.push(format!("- The baseline loses {}.", count(removed, "entry")));
+        }
+        if added > 0 {
+            let entries = count(added, "entry");
+            lines.push(format!(
+                "- The baseline gains {entries}, which only `fixdeck scan --check` lets through."
+            ));
+        }
+        if !lines.is_empty() {
+            self.text += &format!("\n{}\n", lines.join("\n"));
+        }
     }
 
     fn rules(&mut self, facts: &Facts) {
@@ -202,7 +254,9 @@ impl Body<'_> {
             ));
         }
         let folded = rows.split_off(rows.len().min(OPEN_ROWS));
-        self.text += &format!("\n{TABLE}{}\n", rows.join("\n"));
+        if !rows.is_empty() {
+            self.text += &format!("\n{TABLE}{}\n", rows.join("\n"));
+        }
         self.fold(&count(folded.len(), "more row"), TABLE, &folded);
 
         let rules: BTreeSet<String> = facts
@@ -251,7 +305,11 @@ impl Body<'_> {
 
     fn doubts(&mut self, facts: &Facts) {
         let mut lines = Vec::new();
-        for edit in facts.edits.iter().filter(|edit| !edit.is_suppression()) {
+        for edit in facts
+            .edits
+            .iter()
+            .filter(|edit| !edit.is_suppression() && edit.plan.setting.is_none())
+        {
             let Some(evidence) = facts.evidence.get(&edit.id) else {
                 continue;
             };

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::{Result, bail};
 
-use super::{Preview, blame};
+use super::{Preview, Share, blame};
 use crate::app::approve;
 use crate::app::checker::Checker;
 use crate::app::events::Events;
@@ -38,7 +38,7 @@ pub struct Culprit {
 }
 
 impl Checked {
-    fn warn_of_notes(&self, events: &Events) {
+    pub(super) fn warn_of_notes(&self, events: &Events) {
         if self.target == Target::Commit {
             for note in &self.preview.notes {
                 events.warn(note);
@@ -74,7 +74,7 @@ impl Checked {
         Ok(&self.preview)
     }
 
-    fn refusal(&self, culprits: &[Culprit]) -> String {
+    pub(super) fn refusal(&self, culprits: &[Culprit]) -> String {
         let (done, verb) = match self.target {
             Target::Commit => ("pushed", "pushes"),
             Target::WorkingTree => ("written", "writes"),
@@ -245,6 +245,7 @@ pub struct Passed {
 pub async fn pass(
     workspace: &Workspace,
     backlog: &mut Backlog,
+    share: &Share,
     target: Target,
     options: Options,
     events: &Events,
@@ -253,7 +254,8 @@ pub async fn pass(
     loop {
         let checked = check_files(
             workspace,
-            &backlog.approved_files(),
+            &share.files(backlog)?,
+            share,
             target,
             options,
             events,
@@ -277,29 +279,37 @@ pub async fn pass(
         if !options.drop_failing || culprits.is_empty() || is_stuck && !options.force {
             bail!(checked.refusal(&culprits));
         }
-        let withdrawal = approve::withdraw(
-            workspace,
-            backlog.clone(),
-            &culprit_reasons(&culprits),
-            events,
-        )
-        .await?;
-        if let Some(record) = withdrawal.apply(backlog)
-            && !options.dry_run
-        {
-            let _lock = workspace
-                .store
-                .lock("decide", "leaving out failing edits")?;
-            workspace.store.append(&record)?;
-        }
-        for (edit, reason) in withdrawal.held_back {
-            events.warn(format!(
-                "left out, and open again: {}: {reason}",
-                edit.label()
-            ));
-            dropped.push(Culprit { edit, reason });
-        }
+        dropped.extend(withdraw(workspace, backlog, &culprits, options, events).await?);
     }
+}
+
+/// Takes back these approvals, and returns all that is no longer approved.
+pub(super) async fn withdraw(
+    workspace: &Workspace,
+    backlog: &mut Backlog,
+    culprits: &[Culprit],
+    options: Options,
+    events: &Events,
+) -> Result<Vec<Culprit>> {
+    let reasons = culprit_reasons(culprits);
+    let withdrawal = approve::withdraw(workspace, backlog.clone(), &reasons, events).await?;
+    if let Some(record) = withdrawal.apply(backlog)
+        && !options.dry_run
+    {
+        let _lock = workspace
+            .store
+            .lock("decide", "leaving out failing edits")?;
+        workspace.store.append(&record)?;
+    }
+    let mut dropped = Vec::new();
+    for (edit, reason) in withdrawal.held_back {
+        events.warn(format!(
+            "left out, and open again: {}: {reason}",
+            edit.label()
+        ));
+        dropped.push(Culprit { edit, reason });
+    }
+    Ok(dropped)
 }
 
 pub fn culprit_reasons(culprits: &[Culprit]) -> Vec<(Arc<FileEdit>, String)> {
@@ -315,7 +325,15 @@ pub async fn pass_unapproved(
     options: Options,
     events: &Events,
 ) -> Result<Checked> {
-    let checked = check_files(workspace, edited_files, target, options, events).await?;
+    let checked = check_files(
+        workspace,
+        edited_files,
+        &Share::All,
+        target,
+        options,
+        events,
+    )
+    .await?;
     if !checked.passes() && !options.force {
         let culprits = culprits(workspace, &checked, events).await?;
         let at_fault = list_some(culprits.iter().map(|culprit| culprit.edit.label()), 20);
@@ -334,12 +352,13 @@ pub async fn pass_unapproved(
 async fn check_files(
     workspace: &Workspace,
     edited_files: &[EditedFile],
+    share: &Share,
     target: Target,
     options: Options,
     events: &Events,
 ) -> Result<Checked> {
     events.phase("Composing", None);
-    let preview = super::preview(workspace, edited_files).await?;
+    let preview = super::preview(workspace, edited_files, share).await?;
     if target == Target::Commit && !preview.uncommitted.is_empty() && !options.worktree {
         bail!(
             "the edits build on uncommitted work in {}; commit it first, or pass --worktree to \

@@ -10,6 +10,8 @@ pub mod gate;
 mod publication;
 pub mod push;
 pub mod remote;
+mod share;
+pub mod split;
 mod summary;
 
 use std::{
@@ -17,14 +19,16 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 
+use crate::app::baseline::shrink::{Shrunk, shrink};
 use crate::app::carry::{self, Carried};
 use crate::app::events::Events;
 use crate::app::verify;
 use crate::app::verify::final_check::FinalCheck;
 use crate::app::workspace::Workspace;
 use crate::domain::backlog::Backlog;
+use crate::domain::baseline;
 use crate::domain::edit::{Candidate, EditedFile, FileEdit};
 use crate::domain::id::EditId;
 use crate::domain::signal::Signal;
@@ -38,6 +42,7 @@ use crate::infra::tools::Role;
 use commits::Commit;
 
 pub use gate::Checked;
+pub use share::Share;
 
 /// All that would be pushed.
 #[derive(Clone, Debug)]
@@ -57,6 +62,8 @@ pub struct Preview {
     /// The tools that edits come from, and that the project does not use.
     pub extras: Vec<String>,
     pub clean_ups: Vec<Arc<Signal>>,
+    share: Share,
+    baseline: Shrunk,
     modes: BTreeMap<RepoPath, bool>,
     /// By file, and each after its basis.
     edits: Vec<Arc<FileEdit>>,
@@ -89,8 +96,13 @@ pub async fn approved(workspace: &Workspace, events: &Events) -> Result<(Backlog
 }
 
 /// The approved edits as a patch for `git apply`.
-pub async fn patch(workspace: &Workspace, edited_files: &[EditedFile]) -> Result<Vec<u8>> {
-    let finished = final_text::finish(workspace, edited_files).await?;
+pub async fn patch(
+    workspace: &Workspace,
+    edited_files: &[EditedFile],
+    share: &Share,
+) -> Result<Vec<u8>> {
+    let mut finished = final_text::finish(workspace, edited_files).await?;
+    shrink(workspace, &mut finished.files, share.gaps()).await?;
     let tree = TreeBuilder::from(&workspace.repo, &workspace.base.tree, modes(edited_files))
         .await?
         .add(&finished.files)
@@ -105,13 +117,26 @@ fn modes(edited_files: &[EditedFile]) -> BTreeMap<RepoPath, bool> {
         .collect()
 }
 
-pub async fn preview(workspace: &Workspace, edited_files: &[EditedFile]) -> Result<Preview> {
+pub async fn preview(
+    workspace: &Workspace,
+    edited_files: &[EditedFile],
+    share: &Share,
+) -> Result<Preview> {
+    preview_if_any(workspace, edited_files, share).await?.context(
+        "no approved edit changes anything; approve some in the workbench, or with `fixdeck fix \
+         --approve verified`",
+    )
+}
+
+/// `None` if the edits change nothing.
+async fn preview_if_any(
+    workspace: &Workspace,
+    edited_files: &[EditedFile],
+    share: &Share,
+) -> Result<Option<Preview>> {
     let finished = final_text::finish(workspace, edited_files).await?;
     if finished.files.is_empty() {
-        bail!(
-            "no approved edit changes anything; approve some in the workbench, or with `fixdeck \
-             fix --approve verified`"
-        );
+        return Ok(None);
     }
     let mut edits: Vec<_> = edited_files
         .iter()
@@ -132,16 +157,22 @@ pub async fn preview(workspace: &Workspace, edited_files: &[EditedFile]) -> Resu
         .as_deref()
         .map(one_line)
         .unwrap_or_else(|| describe::title(&edits, finished.files.len()));
-    let mut commits =
-        commits::divide(workspace.config.pr.commits, edited_files, &finished, &title)?;
-    let changed = edited_files.iter().filter_map(|edited| {
-        Some((
-            edited.path.clone(),
-            edited.base.clone(),
-            finished.files.get(&edited.path)?.clone(),
-        ))
-    });
-    let files: Vec<_> = changed.collect();
+    let title = share.title(title);
+    let by = workspace.config.pr.commits;
+    let mut commits = commits::divide(by, edited_files, &finished, &title)?;
+    let mut texts = finished.files;
+    let shrunk = shrink(workspace, &mut texts, share.gaps()).await?;
+    if let Some(file) = texts.get(&baseline::path()) {
+        commits::add_baseline(&mut commits, by, file, &shrunk);
+    }
+    let mut files = Vec::new();
+    for (path, text) in &texts {
+        files.push((
+            path.clone(),
+            workspace.checker.checkout.base(path)?,
+            text.clone(),
+        ));
+    }
     let dirty: Overlay = files
         .iter()
         .filter(|(path, ..)| workspace.base.uncommitted.contains(path))
@@ -163,9 +194,7 @@ pub async fn preview(workspace: &Workspace, edited_files: &[EditedFile]) -> Resu
         );
     }
     for commit in commits.iter_mut() {
-        commit
-            .files
-            .retain(|path, _| finished.files.contains_key(path));
+        commit.files.retain(|path, _| texts.contains_key(path));
     }
     for commit in &mut commits {
         commit.message = masker.mask(&commit.message);
@@ -189,13 +218,15 @@ pub async fn preview(workspace: &Workspace, edited_files: &[EditedFile]) -> Resu
         leaving: None,
         extras,
         clean_ups: finished.clean_ups,
+        share: share.clone(),
+        baseline: shrunk,
         modes: modes(edited_files),
         edits,
         evidence,
     };
     preview.leaving = publication::leaving_here(workspace, &preview).await?;
     preview.body = preview.describe(workspace, None);
-    Ok(preview)
+    Ok(Some(preview))
 }
 
 /// The extras whose findings these edits are about.
@@ -227,9 +258,11 @@ impl Preview {
                 edits: &self.edits,
                 evidence: &self.evidence,
                 clean_ups: &self.clean_ups,
-                files: self.files.len(),
+                files: self.files.len() - usize::from(self.baseline.removed > 0),
                 check,
                 notes: &self.notes,
+                baseline: &self.baseline,
+                part: self.share.part(),
             },
             &mut masker,
         )

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::Preview;
 use super::remote::PushTarget;
+use super::{Preview, Share};
 use crate::app::workspace::Workspace;
 use crate::domain::edit::FileEdit;
 use crate::domain::id::EditId;
@@ -35,7 +35,7 @@ pub struct Publication {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pushed {
-    edit: EditId,
+    pub edit: EditId,
     signal: SignalId,
     label: String,
 }
@@ -50,9 +50,14 @@ impl Pushed {
     }
 }
 
-pub async fn key(repo: &Repo, remote: &Remote) -> String {
+pub async fn key(repo: &Repo, remote: &Remote, share: &Share) -> String {
     let branch = repo.branch().await.unwrap_or_default();
-    format!("publication:{}:{branch}", remote.name)
+    let key = format!("publication:{}:{branch}", remote.name);
+    match share {
+        Share::All => key,
+        Share::Only(only) => format!("{key}:{}", only.name),
+        Share::Part(part) => format!("{key}:{}", part.slug),
+    }
 }
 
 /// The publication to go on with: none, once its pull request is closed or its commits are in `HEAD`.
@@ -149,7 +154,7 @@ pub async fn leaving_here(workspace: &Workspace, preview: &Preview) -> Result<Op
     };
     let stored = workspace
         .store
-        .meta(&key(&workspace.repo, &route.push).await)?;
+        .meta(&key(&workspace.repo, &route.push, &preview.share).await)?;
     let known = still_open(workspace, stored, None).await?;
     Ok(describe_leaving(
         &known,

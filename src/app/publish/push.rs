@@ -58,34 +58,99 @@ impl Published {
     }
 }
 
-pub async fn publish(
-    workspace: &Workspace,
-    checked: &Checked,
-    options: Options,
-    events: &Events,
-) -> Result<Published> {
-    let repo = &workspace.repo;
-    let store = &workspace.store;
-    let preview = checked.permit(options.force)?;
+/// The remotes, and the forge unless we are to stop after the push.
+pub(super) struct Route {
+    pub target: PushTarget,
+    pub forge: Option<Forge>,
+}
+
+impl Route {
+    pub async fn find(workspace: &Workspace, with_forge: bool, attended: bool) -> Result<Self> {
+        let mut target = PushTarget::find(&workspace.repo, &workspace.config).await?;
+        target.base.attended = attended;
+        target.push.attended = attended;
+        let mut forge = None;
+        if with_forge {
+            let config = target
+                .forge_config(&workspace.repo, &workspace.config)
+                .await?;
+            forge = config.map(Forge::connect).transpose()?;
+        }
+        Ok(Self { target, forge })
+    }
+
+    /// The branch to merge into. Only a pull request needs one.
+    pub async fn base(&self, workspace: &Workspace, events: &Events) -> Result<Option<String>> {
+        let base = self.target.base_branch(workspace, events).await?;
+        if base.is_none() && self.forge.is_some() {
+            bail!(
+                "{} has no branch {} to open a pull request against; push it first, or set pr.base",
+                self.target.base.name,
+                workspace.config.pr.base.as_deref().unwrap_or("of yours")
+            );
+        }
+        Ok(base)
+    }
+}
+
+pub(super) async fn refuse_moved_head(workspace: &Workspace) -> Result<()> {
     if workspace.head_has_moved().await {
         bail!(
             "HEAD has moved since these edits were checked, so nothing was pushed; scan again, \
              which carries the approvals across"
         );
     }
-    let _lock = store.lock("publish", "publishing")?;
-    let mut route = PushTarget::find(repo, &workspace.config).await?;
-    route.base.attended = options.attended;
-    route.push.attended = options.attended;
-    let forge_config = if options.no_forge || options.dry_run {
-        None
-    } else {
-        route.forge_config(repo, &workspace.config).await?
-    };
-    let forge = forge_config.map(Forge::connect).transpose()?;
-    let remote = &route.push;
-    let key = publication::key(repo, remote).await;
-    let mut known = publication::still_open(workspace, store.meta(&key)?, forge.as_ref()).await?;
+    Ok(())
+}
+
+pub async fn publish(
+    workspace: &Workspace,
+    checked: &Checked,
+    options: Options,
+    events: &Events,
+) -> Result<Published> {
+    let preview = checked.permit(options.force)?;
+    refuse_moved_head(workspace).await?;
+    let _lock = workspace.store.lock("publish", "publishing")?;
+    let with_forge = !options.no_forge && !options.dry_run;
+    let route = Route::find(workspace, with_forge, options.attended).await?;
+    let key = publication::key(&workspace.repo, &route.target.push, &preview.share).await;
+    let stored = workspace.store.meta(&key)?;
+    let known = publication::still_open(workspace, stored, route.forge.as_ref()).await?;
+    let mut base = None;
+    if !options.dry_run {
+        base = route.base(workspace, events).await?;
+    }
+    let branch = Branch { key, known, base };
+    send(workspace, &route, branch, preview, options, events).await
+}
+
+/// A branch of ours.
+pub(super) struct Branch {
+    /// Where `known` is stored.
+    pub key: String,
+    pub known: Publication,
+    /// What its pull request is opened against.
+    pub base: Option<String>,
+}
+
+/// Commits, pushes, and opens or updates the pull request. The caller holds the lock on publishing.
+pub(super) async fn send(
+    workspace: &Workspace,
+    route: &Route,
+    branch: Branch,
+    preview: &Preview,
+    options: Options,
+    events: &Events,
+) -> Result<Published> {
+    let repo = &workspace.repo;
+    let store = &workspace.store;
+    let remote = &route.target.push;
+    let Branch {
+        key,
+        mut known,
+        base,
+    } = branch;
     let removed = publication::leaving(workspace, &known, preview).await?;
     if let Some(warning) = publication::describe_leaving(&known, &removed, 50) {
         events.warn(warning);
@@ -110,21 +175,13 @@ pub async fn publish(
     if options.dry_run {
         return Ok(published);
     }
-    let base = route.base_branch(workspace, events).await?;
-    if base.is_none() && forge.is_some() {
-        bail!(
-            "{} has no branch {} to open a pull request against; push it first, or set pr.base",
-            route.base.name,
-            workspace.config.pr.base.as_deref().unwrap_or("of yours")
-        );
-    }
     store.set_meta(&key, &known)?;
     events.phase(format!("Pushing {}", known.branch), None);
     push(repo, remote, &known, &published.commit).await?;
     known.edits = preview.edits.iter().map(|edit| Pushed::new(edit)).collect();
     store.set_meta(&key, &known)?;
     store.mark_delivered(preview.edits.iter().map(|edit| edit.id))?;
-    let Some((forge, base)) = forge.zip(base) else {
+    let Some((forge, base)) = route.forge.as_ref().zip(base) else {
         return Ok(published);
     };
     events.phase("Opening the pull request", None);
@@ -135,7 +192,7 @@ pub async fn publish(
         body: &preview.body,
         draft: options.draft || workspace.config.pr.draft,
     };
-    let (pull, updated) = open_or_update(&forge, &draft, &known.title)
+    let (pull, updated) = open_or_update(forge, &draft, &known.title)
         .await
         .with_context(|| {
             format!(
@@ -268,12 +325,30 @@ async fn commit(
     {
         return Ok(tip.clone());
     }
+    let is_part = preview.share.part().is_some();
+    // Another machine may have pushed the same part.
+    if let Some(tip) = known.tips.last()
+        && is_part
+        && repo.tree_of(tip).await.is_ok_and(|tree| tree == last)
+        && repo.fork_point(tip, head).await.as_ref() == Some(head)
+    {
+        return Ok(tip.clone());
+    }
     let mut tip = head.clone();
     for (tree, message) in steps {
-        tip = repo.commit(&tree, &tip, message, attended).await?;
+        let mut message = message.clone();
+        if is_part && tree == last {
+            message += &format!("\n{}\n", trailer(&tree));
+        }
+        tip = repo.commit(&tree, &tip, &message, attended).await?;
     }
     known.content = content;
     known.base = head.clone();
     known.tips.push(tip.clone());
     Ok(tip)
+}
+
+/// Ends the last commit of a part, so that a job with no state knows a branch that is still ours.
+pub(super) fn trailer(tree: &str) -> String {
+    format!("Fixdeck-Tree: {}", tree.get(..12).unwrap_or(tree))
 }

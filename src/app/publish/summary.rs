@@ -14,6 +14,7 @@ impl ChangeKind {
             ChangeKind::Fix | ChangeKind::Suppression => "finding",
             ChangeKind::Suggestion => "suggestion",
             ChangeKind::Change => "change",
+            ChangeKind::Setting => "setting",
         }
     }
 
@@ -24,6 +25,7 @@ impl ChangeKind {
             ChangeKind::Suppression => ("suppress", "suppresses"),
             ChangeKind::Suggestion => ("apply", "applies"),
             ChangeKind::Change => ("make", "makes"),
+            ChangeKind::Setting => ("change", "changes"),
         }
     }
 }

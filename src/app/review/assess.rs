@@ -59,8 +59,8 @@ impl Session {
         }
         let quiet = events.without_progress();
         let asking = self.ask_chunks(&question, outcome, events);
-        let (replies, (findings, failed_tools)) =
-            tokio::try_join!(asking, self.new_findings(&quiet))?;
+        let checking = async { Ok((self.new_findings(&quiet).await?, self.audit(&quiet).await?)) };
+        let (replies, ((findings, failed_tools), audit)) = tokio::try_join!(asking, checking)?;
         let mut review = Review::default();
         let mut issues = Vec::new();
         for (_, parsed) in &replies {
@@ -86,6 +86,7 @@ impl Session {
             )
         }));
         outcome.notes.extend(findings);
+        self.add_audit(outcome, &audit);
         outcome.failed_tools = failed_tools;
         let review = Review {
             effort: if wanted.effort { review.effort } else { None },

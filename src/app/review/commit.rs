@@ -27,6 +27,7 @@ impl Session {
                 repo,
                 to,
                 remote: Some(remote),
+                ..
             },
             Some((forge, pull)),
         ) = (&self.origin, &self.pull)

@@ -28,6 +28,7 @@ pub enum Origin {
     /// `remote` is where a pull request's commits came from.
     Git {
         repo: Repo,
+        from: String,
         to: Base,
         remote: Option<Box<Remote>>,
     },
@@ -73,6 +74,7 @@ pub async fn gather(context: &ReviewContext, target: Target, events: &Events) ->
         earlier: None,
         base_commit: None,
         rules: skip::Rules::default(),
+        paths: context.run_options.selection.paths.clone(),
         date: jiff::ZonedDateTime::now().date().to_string(),
         window: context.config.pull.context_tokens.into(),
         stop: Default::default(),
@@ -140,6 +142,7 @@ impl Session {
         self.checked_out = repo.commit_of("HEAD").await.as_ref() == Some(&to.head);
         self.origin = Origin::Git {
             repo,
+            from: from.to_owned(),
             to,
             remote: remote.map(Box::new),
         };

@@ -2,6 +2,7 @@
 
 mod ask;
 mod assess;
+mod audit;
 mod background;
 pub mod backlog;
 mod check;
@@ -37,6 +38,7 @@ use crate::domain::review::conversation::Thread;
 use crate::domain::review::outcome::PipelineResult;
 use crate::domain::review::{Change, ChangedFile, Note, skip};
 use crate::domain::text::secret::Masker;
+use crate::domain::triage::{Extras, Paths};
 use crate::infra::config::Config;
 use crate::infra::forge::{Forge, PullRequest};
 use crate::infra::git::Repo;
@@ -86,6 +88,8 @@ pub struct Session {
     /// Where the files from before the change are read. `None` for a diff file.
     base_commit: Option<String>,
     rules: skip::Rules,
+    /// What `--path` admits.
+    paths: Paths,
     date: String,
     /// The model's, in tokens. It shrinks when the model shows a smaller one than the settings.
     window: std::sync::atomic::AtomicU64,
@@ -119,6 +123,25 @@ impl ReviewContext {
         })
     }
 
+    /// As `open`, for an audit. It reads nothing that only a model would need, and runs no extra.
+    pub async fn open_for_audit(
+        mut self,
+        target: Target,
+        deciding: bool,
+        events: &Events,
+    ) -> Result<Session> {
+        self.run_options.selection.extras = Extras::OnRequest;
+        events.phase("Reading the change", None);
+        let mut session = load::gather(&self, target, events).await?;
+        if deciding {
+            session.read_conversation(events).await;
+        }
+        if deciding || session.tools_disabled.is_none() {
+            checkout::check_out(&self, &mut session, events).await?;
+        }
+        Ok(session)
+    }
+
     /// `deciding` says that the user will step through the results.
     pub async fn open(
         self,
@@ -127,6 +150,9 @@ impl ReviewContext {
         deciding: bool,
         events: &Events,
     ) -> Result<Session> {
+        if request.only_audit {
+            return self.open_for_audit(target, deciding, events).await;
+        }
         let has_model = self.config.llm.name().is_some();
         if !(has_model || deciding && request.pipeline == Pipeline::Review) {
             bail!("{NO_MODEL}");

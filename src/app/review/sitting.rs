@@ -14,6 +14,9 @@ impl Session {
         request: &PipelineRequest,
         events: &Events,
     ) -> Result<PipelineResult> {
+        if request.only_audit {
+            return self.audit_alone(events).await;
+        }
         if request.pipeline != Pipeline::Review {
             return self.run(request, events).await;
         }
@@ -55,6 +58,7 @@ impl Session {
         events.phase("Running the linters", None);
         let mut outcome = self.blank_outcome(Pipeline::Review);
         (outcome.notes, outcome.failed_tools) = self.new_findings(events).await?;
+        self.add_audit(&mut outcome, &self.audit(events).await?);
         Ok(outcome)
     }
 

@@ -1,6 +1,7 @@
 //! Fills a backlog: from a run of the repository's tools, or from saved reports.
 
 mod confirm;
+mod old;
 mod saved;
 pub mod since;
 mod unchecked;
@@ -21,12 +22,22 @@ use crate::domain::triage::names_rule;
 use crate::infra::scratch::Overlay;
 use crate::infra::tools::Tool;
 
+pub use old::Tolerated;
 pub use saved::{Saved, read_reports};
 
 pub struct Scanned {
     pub workspace: Workspace,
     pub backlog: Backlog,
     pub carried: Carried,
+    /// Set if a baseline has left findings out.
+    pub tolerated: Option<Tolerated>,
+}
+
+/// What a queue is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Work,
+    Check,
 }
 
 impl Scanned {
@@ -50,6 +61,20 @@ struct Found {
 
 /// With no reports, runs the tools.
 pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Result<Scanned> {
+    fill(project, reports, Purpose::Work, events).await
+}
+
+/// As `scan`, without the findings that the baseline holds.
+pub async fn check(project: Project, reports: Vec<Saved>, events: &Events) -> Result<Scanned> {
+    fill(project, reports, Purpose::Check, events).await
+}
+
+async fn fill(
+    project: Project,
+    reports: Vec<Saved>,
+    purpose: Purpose,
+    events: &Events,
+) -> Result<Scanned> {
     let from_reports = !reports.is_empty();
     let since = match &project.run_options.since {
         Some(revision) => Some(since::tree_of(&project.repo, revision).await?),
@@ -84,6 +109,10 @@ pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Res
             workspace.gaps.push(gap);
         }
     }
+    let mut tolerated = None;
+    if purpose == Purpose::Check {
+        tolerated = old::leave_out(&workspace, &mut found)?;
+    }
     if let Some(tree) = &since {
         since::keep_new(&workspace, tree, &mut found, events).await?;
     }
@@ -110,8 +139,8 @@ pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Res
     let displaced = workspace.restore(&mut backlog, &tools_run)?;
     let carried = carry::carry(&workspace, &mut backlog, displaced, events).await?;
     // Edits that wait from an earlier session bring their signals along, unless reports or a
-    // revision say what to work on.
-    if !from_reports && since.is_none() {
+    // revision say what to work on, or only the tools are asked.
+    if !from_reports && since.is_none() && purpose == Purpose::Work {
         queued.extend(backlog.signals.restored().cloned());
     }
     let size = workspace.config.plan.group_size.get();
@@ -120,6 +149,7 @@ pub async fn scan(project: Project, reports: Vec<Saved>, events: &Events) -> Res
         workspace,
         backlog,
         carried,
+        tolerated,
     })
 }
 

@@ -4,8 +4,10 @@ use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Result;
 
+use crate::app::baseline::held_by;
 use crate::app::checker::{Checker, Coverage, ToolResult};
 use crate::app::events::Events;
+use crate::domain::baseline;
 use crate::domain::edit::Composed;
 use crate::domain::language::syntax::Syntax;
 use crate::domain::signal::{Findings, Severity, Signal};
@@ -323,6 +325,13 @@ impl Checking<'_> {
         for follow_up in judgement.follow_ups {
             new.push(follow_up.signal);
         }
+        if let Some(file) = self.overlay.get(&baseline::path())
+            && self.everywhere
+        {
+            // A rule that is switched on may bring its findings along in the baseline.
+            let held = held_by(file, after, (self.checker, self.overlay))?;
+            new.retain(|signal| !held.contains(&signal.id));
+        }
 
         let failing = self.lowest_failing_severity(tool, &new).await?;
         let result = &mut self.result;
@@ -397,6 +406,10 @@ impl Checking<'_> {
     ) -> Result<Option<Severity>> {
         if new.is_empty() || tool.role == Role::Extra {
             return Ok(None);
+        }
+        // With a baseline, the project's check passes now and would fail on any new finding.
+        if self.checker.checkout.files.contains(&baseline::path()) {
+            return Ok(Some(Severity::Low));
         }
         let whole = async |overlay: &Overlay| -> Result<ToolResult> {
             Ok(self

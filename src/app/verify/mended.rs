@@ -25,6 +25,7 @@ pub async fn mended(
     for edited in edited_files {
         overlay.insert(edited.path.clone(), edited.plain().compose()?.text);
     }
+    add_turned_off(checker, edited_files, queue, &mut mended).await?;
     for tool in checker
         .tools
         .iter()
@@ -78,6 +79,50 @@ pub async fn mended(
         }
     }
     Ok(mended)
+}
+
+/// A finding whose rule an approved edit turns off needs no decision.
+async fn add_turned_off(
+    checker: &Checker,
+    edited_files: &[EditedFile],
+    queue: &[SignalGroup],
+    mended: &mut Mended,
+) -> Result<()> {
+    let mut configs = Overlay::new();
+    let mut settings = Vec::new();
+    for file in edited_files {
+        let own = file
+            .edits
+            .iter()
+            .filter_map(|edit| edit.plan.setting.as_deref());
+        for setting in own.filter(|setting| !setting.adopts()) {
+            configs.insert(file.path.clone(), file.plain().compose()?.text);
+            settings.push(setting);
+        }
+    }
+    for setting in settings {
+        let Some(tool) = checker.as_configured(&setting.tool).await? else {
+            continue;
+        };
+        let Ok(left) = checker
+            .check_whole(&[tool], &configs, &|_, _| {})
+            .await?
+            .remove(0)
+        else {
+            continue;
+        };
+        for signal in queue.iter().flat_map(|group| &group.signals) {
+            let is_reported = || {
+                left.in_file(&signal.path)
+                    .iter()
+                    .any(|other| other.rule == signal.rule)
+            };
+            if setting.is_about(signal) && !is_reported() {
+                mended.add(signal);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// A test that is skipped or gone has not passed. A module that failed to load has no outcome of

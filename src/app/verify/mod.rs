@@ -12,6 +12,7 @@ pub mod mended;
 mod queue;
 pub mod recheck;
 mod removed_names;
+mod settings;
 mod study;
 mod trial;
 
@@ -42,6 +43,10 @@ pub async fn verify(
         return Ok(Vec::new());
     }
     let checker = &workspace.checker;
+    let (configs, candidates): (Vec<_>, Vec<_>) = candidates
+        .into_iter()
+        .partition(|candidate| candidate.edit.plan.setting.is_some());
+    let of_configs = settings::verify(checker, &configs).await?;
     let studies = study::start(candidates.clone(), checker.sources().clone());
     let mut cases = cases_of(candidates)?;
     // An edit from an earlier command may be about a tool that is not selected now.
@@ -80,6 +85,7 @@ pub async fn verify(
                 case.conclude(checker.tools_disabled),
             )
         })
+        .chain(of_configs)
         .collect();
     workspace.store.save_evidence(
         &checker.context,

@@ -16,6 +16,7 @@ pub struct Decisions {
     pub(super) log: DecisionLog,
     approved: BTreeMap<RepoPath, BTreeSet<EditId>>,
     approvals: Approvals,
+    config_edits: usize,
 }
 
 impl Decisions {
@@ -72,6 +73,10 @@ impl Decisions {
         self.approved.get(path).into_iter().flatten()
     }
 
+    pub fn changes_a_config(&self) -> bool {
+        self.config_edits > 0
+    }
+
     pub fn approvals(&self) -> Approvals {
         self.approvals
     }
@@ -85,6 +90,7 @@ impl Decisions {
         let approved = self.approved.entry(edit.path.clone()).or_default();
         if approved.insert(edit.id) {
             self.tally.add(edit);
+            self.config_edits += usize::from(edit.plan.setting.is_some());
             self.approvals.toggle(edit.id);
         }
     }
@@ -95,6 +101,7 @@ impl Decisions {
         };
         if approved.remove(&edit.id) {
             self.tally.remove(edit);
+            self.config_edits -= usize::from(edit.plan.setting.is_some());
             self.approvals.toggle(edit.id);
         }
         if approved.is_empty() {

@@ -9,12 +9,14 @@ pub enum ChangeKind {
     Suppression,
     Suggestion,
     Change,
+    Setting,
 }
 
 impl ChangeKind {
     pub fn of(edit: &FileEdit, target: &Signal) -> Self {
         match &*target.tool {
             _ if edit.is_suppression() => ChangeKind::Suppression,
+            _ if edit.plan.setting.is_some() => ChangeKind::Setting,
             _ if target.is_finding() => ChangeKind::Fix,
             REVIEW => ChangeKind::Suggestion,
             _ => ChangeKind::Change,

@@ -6,6 +6,7 @@ mod compose;
 pub mod hunks;
 mod kind;
 mod merge;
+mod setting;
 pub mod suppress;
 pub mod tool_fix;
 
@@ -22,6 +23,7 @@ pub use claimed::ClaimedRanges;
 pub use compose::{Composed, Conflict};
 pub use kind::ChangeKind;
 pub use merge::Drift;
+pub use setting::{Setting, SettingAction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -49,6 +51,9 @@ pub struct FixPlan {
     pub warnings: Vec<String>,
     /// Exactly what the model was sent.
     pub prompt: Option<String>,
+    /// What it does to a tool's config, if that is what it is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setting: Option<Box<Setting>>,
 }
 
 impl FixPlan {
@@ -61,6 +66,7 @@ impl FixPlan {
             reasoning: String::new(),
             warnings: Vec::new(),
             prompt: None,
+            setting: None,
         }
     }
 
@@ -72,6 +78,7 @@ impl FixPlan {
             (Source::Model, _) => format!("model {}", self.author),
             (Source::Agent, _) => format!("agent {}", self.author),
             (Source::User, _) if self.author == SUPPRESSION => SUPPRESSION.to_owned(),
+            (Source::User, _) if self.setting.is_some() => "config edit".to_owned(),
             (Source::User, _) => "hand edit".to_owned(),
         }
     }
@@ -180,6 +187,12 @@ impl FileEdit {
 
     pub fn is_suppression(&self) -> bool {
         self.plan.source == Source::User && self.plan.author == SUPPRESSION
+    }
+
+    /// Whether it is meant to silence findings, by a comment or in a config.
+    pub fn silences(&self) -> bool {
+        let is_off = |setting: &Setting| setting.action != SettingAction::SwitchOn;
+        self.is_suppression() || self.plan.setting.as_deref().is_some_and(is_off)
     }
 
     /// "F401 at a.py:3".

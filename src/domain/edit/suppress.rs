@@ -65,7 +65,9 @@ pub fn edit(
         Placement::LineEnd | Placement::FirstComment => {
             after(text, syntax.as_ref(), line, signal, &comment, suppression)
         }
-        Placement::AboveLine | Placement::AboveStatement => above(text, line, &comment),
+        Placement::AboveLine | Placement::AboveStatement => {
+            above(text, line, signal, &comment, suppression)
+        }
     };
     let summary = format!("Suppress {} on purpose", signal.short_rule());
     let plan = FixPlan::new(Source::User, SUPPRESSION, &summary);
@@ -99,7 +101,27 @@ fn only_words(reason: &str) -> String {
 }
 
 /// Where a line of its own goes, and what it is.
-fn above(text: &Text, mut line: usize, comment: &str) -> (usize, String) {
+fn above(
+    text: &Text,
+    mut line: usize,
+    signal: &Signal,
+    comment: &str,
+    suppression: &Suppression,
+) -> (usize, String) {
+    // A comment for the next line would no longer reach it, with another between them.
+    if let Some(previous) = line.checked_sub(1).map(|above| text.content(above))
+        && let Some(end) = end_of_list(suppression, &text.bytes()[previous.clone()])
+    {
+        let separator = suppression.separator.as_deref().unwrap_or(", ");
+        let is_by_linter = suppression.comment.contains("{linter}");
+        let name = signal
+            .rule
+            .split('/')
+            .next()
+            .filter(|_| is_by_linter)
+            .unwrap_or(&signal.rule);
+        return (previous.start + end, format!("{separator}{name}"));
+    }
     // Nothing may come before a script's first line.
     if line == 0 && text.line(0).starts_with("#!/") {
         line = 1;

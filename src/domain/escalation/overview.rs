@@ -2,7 +2,7 @@
 
 use super::report::{self, Delta};
 use super::{Run, Stage};
-use crate::domain::text::{count, list_some};
+use crate::domain::text::{count, list_some, non_empty};
 
 /// More would push what was tried out of sight. The stage's own list has all.
 const MAX_ISSUES: usize = 8;
@@ -43,7 +43,7 @@ pub fn not_counted(run: &Run) -> Option<String> {
     if findings == 0 {
         return None;
     }
-    let flags = run.metadata.narrowing.flags();
+    let flags = non_empty(run.metadata.narrowing.flags()).unwrap_or("the baseline".to_owned());
     Some(format!(
         "Not counted, by {flags}: {}",
         count(findings, "finding")

@@ -24,7 +24,7 @@ pub struct IssueReport {
     pub tool_seconds: BTreeMap<String, f64>,
     /// One for each start of the tool's program. Null where it did not end by itself.
     pub tool_exit_codes: BTreeMap<String, Vec<Option<i32>>>,
-    /// How many findings in the targets `--since`, `--rule` or `--min-severity` left aside.
+    /// How many findings in the targets the baseline, `--since`, `--rule` or `--min-severity` left aside.
     pub not_counted: usize,
     pub files: BTreeMap<String, Vec<Issue>>,
     pub summary: Summary,

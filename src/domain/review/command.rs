@@ -89,6 +89,8 @@ pub struct PipelineRequest {
     pub incremental: bool,
     /// Whether a review sets a commit status.
     pub check: bool,
+    /// Whether a review is only its audit, with no model.
+    pub only_audit: bool,
     /// Whether a question is about fixdeck, and not about the repository.
     pub own_docs: bool,
     /// Each as `key=value`.
@@ -96,6 +98,13 @@ pub struct PipelineRequest {
 }
 
 impl PipelineRequest {
+    pub fn audit() -> Self {
+        Self {
+            only_audit: true,
+            ..Self::new(Pipeline::Review)
+        }
+    }
+
     pub fn new(pipeline: Pipeline) -> Self {
         Self {
             pipeline,
@@ -103,6 +112,7 @@ impl PipelineRequest {
             selected: None,
             incremental: false,
             check: false,
+            only_audit: false,
             own_docs: false,
             overrides: Vec::new(),
         }

@@ -47,7 +47,7 @@ impl Concern {
     pub fn of(note: &Note, change: &Change) -> Option<Self> {
         let title = match note.kind {
             NoteKind::Issue => format!("{}: {}", note.title(), note.body),
-            NoteKind::Finding => note.title().to_owned(),
+            NoteKind::Finding | NoteKind::Audit => note.title().to_owned(),
             NoteKind::Summary | NoteKind::Suggestion => return None,
         };
         let mut lines = Vec::new();

@@ -21,6 +21,8 @@ pub enum NoteKind {
     Summary,
     Issue,
     Finding,
+    /// Something that the change hides, or a test that it weakens.
+    Audit,
     Suggestion,
 }
 

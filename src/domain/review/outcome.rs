@@ -9,6 +9,7 @@ use super::describe::Description;
 use super::doc_search::Section;
 use super::labels::Labelling;
 use super::{Change, LeftOut, Note, NoteKind, render};
+use crate::domain::audit::Audit;
 use crate::domain::text::markdown::{code_span, fitted, folded, inline, paragraphs, sanitize};
 use crate::domain::text::{clip, count, non_empty};
 
@@ -19,6 +20,8 @@ pub struct PipelineResult {
     pub review: Option<Review>,
     pub description: Option<Description>,
     pub labels: Option<Labelling>,
+    /// Set where the audit is all that was asked for.
+    pub audit: Option<Audit>,
     pub answer: Option<Answer>,
     /// Why there was nothing to do, if there was not.
     pub idle: Option<String>,
@@ -53,6 +56,7 @@ impl PipelineResult {
             review: None,
             description: None,
             labels: None,
+            audit: None,
             answer: None,
             idle: None,
             left_out: Vec::new(),
@@ -113,6 +117,7 @@ impl PipelineResult {
             ),
             (notes(NoteKind::Issue), "key issue"),
             (notes(NoteKind::Finding), "new finding"),
+            (notes(NoteKind::Audit), "weakened check"),
             (
                 self.earlier
                     .as_ref()
@@ -147,6 +152,7 @@ impl PipelineResult {
 
     pub fn title(&self) -> String {
         let name = match self.pipeline {
+            Pipeline::Review if self.audit.is_some() => "Audit",
             Pipeline::Review => "Review",
             Pipeline::Describe => "Description",
             Pipeline::Improve => "Suggestions",
@@ -196,6 +202,9 @@ impl PipelineResult {
             self.earlier.as_ref().map(Earlier::markdown),
             self.review.as_ref().map(Review::markdown),
             self.description.as_ref().map(Description::markdown),
+            self.audit
+                .as_ref()
+                .map(|audit| paragraphs(audit.summary().iter().map(|line| inline(line)))),
             answer,
             labels,
         ];
@@ -280,6 +289,7 @@ impl PipelineResult {
             self.summary(),
             section("Key issues", NoteKind::Issue, 20_000),
             section("New findings of the linters", NoteKind::Finding, 8_000),
+            section("Hidden findings and weakened tests", NoteKind::Audit, 8_000),
             suggestions,
             render::left_out(&self.left_out),
             render::context_left_out(&self.context_left_out),

@@ -62,7 +62,9 @@ impl Note {
                 inline(&self.signal.tool),
                 code_span(self.signal.short_rule())
             ),
-            super::NoteKind::Suggestion => format!(" ({})", inline(&self.signal.rule)),
+            super::NoteKind::Suggestion | super::NoteKind::Audit => {
+                format!(" ({})", inline(&self.signal.rule))
+            }
             _ => String::new(),
         };
         let why = self

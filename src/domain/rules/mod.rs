@@ -150,6 +150,9 @@ pub struct Doubt {
 pub struct Directives {
     pub in_comments: String,
     pub in_code: String,
+    pub skips_tests: String,
+    pub silences: String,
+    pub whole_file: String,
 }
 
 #[derive(Default, Deserialize)]

@@ -252,6 +252,11 @@ pub fn indent_of(line: &str) -> &str {
 
 /// "1 file", "2 files", "2 fixes".
 pub fn count(n: usize, noun: &str) -> String {
+    if let Some(stem) = noun.strip_suffix("ry")
+        && n != 1
+    {
+        return format!("{n} {stem}ries");
+    }
     let plural = if noun.ends_with('x') { "es" } else { "s" };
     format!("{n} {noun}{}", if n == 1 { "" } else { plural })
 }

@@ -8,7 +8,7 @@ mod pattern;
 
 use std::sync::Arc;
 
-use globset::GlobSet;
+use globset::{Glob, GlobSet};
 
 use crate::domain::signal::Signal;
 use crate::domain::signal::group::{SignalGroup, prioritize};
@@ -18,10 +18,56 @@ use crate::domain::signal::group::{SignalGroup, prioritize};
 pub struct Selection {
     pub tools: Vec<String>,
     pub rules: Vec<String>,
-    pub paths: GlobSet,
+    pub paths: Paths,
     /// The most groups.
     pub limit: Option<usize>,
     pub extras: Extras,
+    pub adoptions: Adoptions,
+}
+
+/// Which of the rules that are on their way into a tool's config are checked already.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Adoptions {
+    #[default]
+    None,
+    Approved,
+    AlsoUndecided,
+}
+
+/// Globs, each of which may also name a folder.
+#[derive(Clone, Debug, Default)]
+pub struct Paths {
+    pub written: Vec<String>,
+    globs: GlobSet,
+}
+
+impl Paths {
+    pub fn new(patterns: &[String]) -> Result<Self, globset::Error> {
+        let mut written = Vec::new();
+        let mut globs = GlobSet::builder();
+        for pattern in patterns {
+            let path = pattern.trim_start_matches("./").trim_end_matches('/');
+            globs.add(Glob::new(path)?);
+            if matches!(path, "" | ".") {
+                globs.add(Glob::new("**")?);
+            } else {
+                globs.add(Glob::new(&format!("{path}/**"))?);
+            }
+            written.push(path.to_owned());
+        }
+        Ok(Self {
+            written,
+            globs: globs.build()?,
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.written.is_empty()
+    }
+
+    pub fn is_match(&self, path: &str) -> bool {
+        self.globs.is_match(path)
+    }
 }
 
 /// When installed tools that the project does not use are run. `scan.extras` overrides the first two.
@@ -44,10 +90,12 @@ impl Selection {
     }
 
     pub fn admits(&self, signal: &Signal) -> bool {
-        self.admits_tool(&signal.tool)
-            && (self.rules.is_empty()
-                || self.rules.iter().any(|rule| names_rule(rule, &signal.rule)))
-            && (self.paths.is_empty() || self.paths.is_match(signal.path.as_str()))
+        self.admits_tool(&signal.tool) && self.admits_place(&signal.rule, signal.path.as_str())
+    }
+
+    pub fn admits_place(&self, rule: &str, path: &str) -> bool {
+        (self.rules.is_empty() || self.rules.iter().any(|own| names_rule(own, rule)))
+            && (self.paths.is_empty() || self.paths.is_match(path))
     }
 
     pub fn queue(

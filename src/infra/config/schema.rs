@@ -170,6 +170,8 @@ pub struct Pr {
     pub title: Option<String>,
     pub base: Option<String>,
     pub remote: Option<String>,
+    pub max_files: Option<std::num::NonZeroUsize>,
+    pub max_open: std::num::NonZeroUsize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -132,7 +132,10 @@ fn is_allowed(key: &[&str], value: &Value, old: &Config) -> bool {
         ["scan", "extras"]
         | ["verify", "test_timeout_secs" | "coverage"]
         | ["forge", "kind" | "repo" | "timeout_secs"] => true,
-        ["pr", "commits" | "labels" | "draft" | "title" | "base"] => true,
+        [
+            "pr",
+            "commits" | "labels" | "draft" | "title" | "base" | "max_files" | "max_open",
+        ] => true,
         ["serve", "queue" | "on_open" | "on_push" | "drafts"] => true,
         ["escalate", key] => matches!(
             *key,

@@ -104,6 +104,13 @@ pub trait ForgeApi: Sync {
     fn read_pull(&self, pull: &Value) -> Option<PullRequest>;
     /// The open pull request from one of our branches.
     async fn find_pull(&self, forge: &Forge, branch: &str) -> Result<Option<PullRequest>>;
+    /// The newest one from that branch into `base`, also if it is closed and the branch is gone.
+    async fn find_any_pull(
+        &self,
+        forge: &Forge,
+        branch: &str,
+        base: &str,
+    ) -> Result<Option<PullRequest>>;
     /// The route and the body of the request that opens a pull request.
     async fn new_pull(&self, client: &Client, draft: &Draft<'_>) -> Result<(String, Value)>;
     /// The inner error is why the forge's diff cannot be read.

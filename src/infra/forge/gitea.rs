@@ -142,6 +142,21 @@ impl ForgeApi for Gitea {
         Ok(open.into_iter().find(|pull| forge.is_from(pull, branch)))
     }
 
+    async fn find_any_pull(
+        &self,
+        forge: &Forge,
+        branch: &str,
+        base: &str,
+    ) -> Result<Option<PullRequest>> {
+        let head = match &forge.config().head_repo {
+            Some(fork) => format!("{fork}:{branch}"),
+            None => branch.to_owned(),
+        };
+        let route = format!("pulls/{}/{}", encode(base), encode(&head));
+        let pull = found(forge.client.get(&route).await)?;
+        pull.map(|pull| forge.read_pull(&pull)).transpose()
+    }
+
     async fn new_pull(&self, client: &Client, draft: &Draft<'_>) -> Result<(String, Value)> {
         GitHub.new_pull(client, draft).await
     }

@@ -182,6 +182,20 @@ impl ForgeApi for GitHub {
         Ok(open.into_iter().find(|pull| pull.head.branch == branch))
     }
 
+    async fn find_any_pull(
+        &self,
+        forge: &Forge,
+        branch: &str,
+        _base: &str,
+    ) -> Result<Option<PullRequest>> {
+        let head = encode(&format!("{}:{branch}", forge.config().head_owner()));
+        let mut all = forge
+            .list_pulls(&format!("pulls?state=all&head={head}"))
+            .await?;
+        all.retain(|pull| pull.head.branch == branch);
+        Ok(all.into_iter().max_by_key(|pull| pull.number))
+    }
+
     async fn new_pull(&self, client: &Client, draft: &Draft<'_>) -> Result<(String, Value)> {
         let head = match client.config.head_repo {
             Some(_) => format!("{}:{}", client.config.head_owner(), draft.head),

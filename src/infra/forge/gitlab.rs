@@ -170,6 +170,18 @@ impl ForgeApi for GitLab {
         Ok(open.into_iter().find(|pull| forge.is_from(pull, branch)))
     }
 
+    async fn find_any_pull(
+        &self,
+        forge: &Forge,
+        branch: &str,
+        _base: &str,
+    ) -> Result<Option<PullRequest>> {
+        let route = format!("merge_requests?state=all&source_branch={}", encode(branch));
+        let mut all = forge.list_pulls(&route).await?;
+        all.retain(|pull| forge.is_from(pull, branch));
+        Ok(all.into_iter().max_by_key(|pull| pull.number))
+    }
+
     async fn new_pull(&self, client: &Client, draft: &Draft<'_>) -> Result<(String, Value)> {
         let mut body = json!({
             "source_branch": draft.head,

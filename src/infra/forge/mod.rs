@@ -241,6 +241,11 @@ impl Forge {
         self.api.find_pull(self, branch).await
     }
 
+    /// As `find`, whether it is open, closed or merged.
+    pub async fn find_any(&self, branch: &str, base: &str) -> Result<Option<PullRequest>> {
+        self.api.find_any_pull(self, branch, base).await
+    }
+
     /// Opens a pull request. After a failure it looks whether one was made all the same.
     pub async fn create(&self, draft: &Draft<'_>) -> Result<PullRequest> {
         let prefix = if draft.draft {

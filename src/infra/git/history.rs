@@ -163,8 +163,57 @@ impl Repo {
             .collect())
     }
 
+    /// The name and the text of each changed text file, before and after. Renames are found.
+    pub async fn changed_texts(&self, from: &str, to: &str) -> Result<Vec<[(RepoPath, Text); 2]>> {
+        let listing = output(self.git(&["diff-tree", "-r", "-z", "-M", "-l0", from, to])).await?;
+        let mut fields = listing.split(|&byte| byte == 0);
+        let mut changed = Vec::new();
+        while let Some(header) = fields.next().and_then(|field| field.strip_prefix(b":")) {
+            let words: Vec<&[u8]> = header.split(|&byte| byte == b' ').collect();
+            let old = fields.next().unwrap_or_default();
+            let is_renamed = words.last().is_some_and(|status| status.starts_with(b"R"));
+            let new = if is_renamed {
+                fields.next().unwrap_or_default()
+            } else {
+                old
+            };
+            let is_file = |mode: &&[u8]| mode.starts_with(b"100") || mode.starts_with(b"000");
+            if words.iter().take(2).all(is_file) {
+                changed.extend(paths(old).zip(paths(new)));
+            }
+        }
+        let (old, new): (Vec<&RepoPath>, Vec<&RepoPath>) =
+            changed.iter().map(|(old, new)| (old, new)).unzip();
+        let (before, after) = tokio::try_join!(
+            self.blobs_up_to(usize::MAX, from, &old),
+            self.blobs_up_to(usize::MAX, to, &new)
+        )?;
+        let mut files = Vec::new();
+        for ((old, new), (before, after)) in changed.into_iter().zip(before.into_iter().zip(after))
+        {
+            let texts = [before, after].map(|text| text.unwrap_or_else(Text::absent));
+            if texts
+                .iter()
+                .all(|text| memchr::memchr(0, text.bytes()).is_none())
+            {
+                let [before, after] = texts;
+                files.push([(old, before), (new, after)]);
+            }
+        }
+        Ok(files)
+    }
+
     /// These files as they are stored in a commit or a tree.
     pub async fn blobs(&self, at: &str, paths: &[&RepoPath]) -> Result<Vec<Option<Text>>> {
+        self.blobs_up_to(MAX_BYTES, at, paths).await
+    }
+
+    async fn blobs_up_to(
+        &self,
+        max_bytes: usize,
+        at: &str,
+        paths: &[&RepoPath],
+    ) -> Result<Vec<Option<Text>>> {
         let mut job = self.git(&["cat-file", "--batch"]);
         // A name with a line break in it cannot be asked for.
         let asked = paths
@@ -180,7 +229,7 @@ impl Repo {
             let size: usize = header.rsplit(' ').next()?.parse().ok()?;
             let bytes = rest.get(..size)?;
             rest = rest.get(size + 1..)?;
-            if !header.contains(" blob ") || size > MAX_BYTES {
+            if !header.contains(" blob ") || size > max_bytes {
                 return None;
             }
             Some(Text::new(bytes))

@@ -153,6 +153,15 @@ impl Repo {
 
     /// Where a branch stands, now, at the address that a push goes to.
     pub async fn remote_tip(&self, remote: &Remote, branch: &str) -> Result<Option<String>> {
+        Ok(self.remote_tips(remote, branch).await?.remove(branch))
+    }
+
+    /// The same of every branch that a glob matches.
+    pub async fn remote_tips(
+        &self,
+        remote: &Remote,
+        glob: &str,
+    ) -> Result<HashMap<String, String>> {
         let name = remote.name.as_str();
         let for_fetch = self.ask(&["remote", "get-url", "--", name]).await;
         let for_push = self.ask(&["remote", "get-url", "--push", "--", name]).await;
@@ -166,8 +175,8 @@ impl Repo {
                 job
             }
         };
-        let heads = listed(job, &[branch.to_owned()]).await;
-        Ok(heads.with_context(|| advice(remote))?.tips.remove(branch))
+        let heads = listed(job, &[glob.to_owned()]).await;
+        Ok(heads.with_context(|| advice(remote))?.tips)
     }
 
     /// Pushes a commit, if the remote's branch still stands at `expected`.

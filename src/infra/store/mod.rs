@@ -242,6 +242,13 @@ impl Store {
         Ok(rows.into_iter().map(|(_, edit)| edit).collect())
     }
 
+    /// The edits of the tools' configs, oldest first.
+    pub fn config_edits(&self) -> Result<Vec<Arc<FileEdit>>> {
+        let sql = r#"SELECT id, body FROM edits WHERE instr(body, '"setting":{') ORDER BY seq"#;
+        let rows = self.rows(sql, [])?;
+        Ok(rows.into_iter().map(|(_, edit)| edit).collect())
+    }
+
     pub fn save_edits(&self, edits: &[Arc<FileEdit>]) -> Result<()> {
         self.write(|db| insert_edits(db, edits))
     }

@@ -127,6 +127,7 @@ impl Tool {
             }
             args.extend(self.spec.compiler_args.iter().cloned());
         }
+        args.extend(self.switches.iter().cloned());
         (args, whole)
     }
 

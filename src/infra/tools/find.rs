@@ -287,6 +287,7 @@ impl Finder {
             evidence_only: false,
             writes,
             extra_rules,
+            switches: Vec::new(),
             notes: Vec::new(),
             transcript: Default::default(),
             test_run: Default::default(),

@@ -31,6 +31,8 @@ use globset::{Glob, GlobSet};
 use regex::regex;
 use serde::Serialize;
 
+use crate::domain::adopt;
+use crate::domain::edit::Setting;
 use crate::domain::id::digest;
 use crate::domain::report::Format;
 use crate::domain::report::formats::pattern::Pattern;
@@ -81,6 +83,8 @@ pub struct Tool {
     writes: bool,
     /// The rules of imported reports, which the project's own config may not switch on.
     pub extra_rules: BTreeSet<String>,
+    /// The flags for rules that are being adopted.
+    switches: Vec<String>,
     pub notes: Vec<VersionNote>,
     /// After a run that gave no findings, it still holds what that run printed.
     pub transcript: Transcript,
@@ -224,6 +228,24 @@ impl Tool {
         self.run_as(TestRun::Measured(report))
     }
 
+    /// The same tool, checking these rules too.
+    pub fn adopting(&self, settings: &[Setting]) -> Tool {
+        let mut tool = self.clone();
+        let mut own = settings.iter().filter(|setting| setting.tool == self.name);
+        let Some(mut all) = own.next().cloned() else {
+            return tool;
+        };
+        for setting in own {
+            all.rules.extend(setting.rules.iter().cloned());
+            all.codes.extend(setting.codes.iter().cloned());
+        }
+        tool.switches = adopt::arguments(&all);
+        if !tool.switches.is_empty() {
+            tool.key = digest([format!("{} {:?}", self.key, tool.switches)]);
+        }
+        tool
+    }
+
     pub fn can_pick_tests(&self) -> bool {
         self.name == "pytest"
     }
@@ -312,8 +334,12 @@ impl Tool {
             .map(|root| (&root.args, &root.feature_sets));
         let args: Vec<_> = args.collect();
         format!(
-            "{} {:?} {:?} {built:?} {:?} {args:?}",
-            self.name, self.spec, self.program, self.extra_rules
+            "{} {:?} {:?} {built:?} {:?} {args:?}{}",
+            self.name,
+            self.spec,
+            self.program,
+            self.extra_rules,
+            self.switches.join(" ")
         )
     }
 }

@@ -1,10 +1,12 @@
 //! The command line.
 
-use std::path::PathBuf;
+use std::{num::NonZeroUsize, path::PathBuf};
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::common::Common;
+use crate::app::approve::Policy;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,7 +55,7 @@ pub enum Command {
         /// Saved reports to read (- is stdin); with none, the repository's tools are run
         #[arg(value_name = "REPORT")]
         reports: Vec<PathBuf>,
-        /// Exit with status 1 if there are any findings
+        /// Exit with status 1 if there are any findings that the baseline does not hold
         #[arg(long)]
         check: bool,
     },
@@ -88,25 +90,28 @@ pub enum Command {
         #[arg(long)]
         drop_failing: bool,
     },
-    /// Push the approved edits as one branch, and open or update one pull request
-    #[command(after_help = "Examples:\n  fixdeck pr --dry-run\n  fixdeck pr --draft")]
-    Pr {
-        /// Run the final check and show what would be pushed
+    /// Push the approved edits as one pull request, or as several small ones
+    #[command(
+        after_help = "Examples:\n  fixdeck pr --dry-run\n  fixdeck pr --rule F401\n  fixdeck pr --split rule --max-files 30 --max-open 3"
+    )]
+    Pr(PrArgs),
+    /// Write today's findings to fixdeck.baseline, so that a check counts only new ones
+    #[command(after_help = "Example:\n  fixdeck baseline && git add fixdeck.baseline")]
+    Baseline {
+        /// Only remove the entries that have been fixed
         #[arg(long)]
-        dry_run: bool,
-        /// Open the pull request as a draft
-        #[arg(long)]
-        draft: bool,
-        /// Stop after the push
-        #[arg(long)]
-        no_forge: bool,
-        /// Push even if the final check fails; the body says so
-        #[arg(long)]
-        force: bool,
-        /// Withdraw the approvals that the final check fails with, and push the rest
-        #[arg(long)]
-        drop_failing: bool,
+        prune: bool,
     },
+    /// Switch rules on in a tool's config, and fix what they find
+    #[command(
+        after_help = "Examples:\n  fixdeck adopt UP032,B --dry-run\n  fixdeck adopt clippy::unwrap_used --suppress-rest --approve verified"
+    )]
+    Adopt(AdoptArgs),
+    /// Judge a change with no model: what it fixed, what is new, what it hid, which tests it weakened
+    #[command(
+        after_help = "Examples:\n  fixdeck audit                  this branch against its base\n  fixdeck audit HEAD             the uncommitted work\n  fixdeck audit 12 --run-tools   pull request 12"
+    )]
+    Audit(AuditArgs),
     /// Check, fix and escalate through agents, unattended; quarantine what is left
     #[command(
         after_help = "Examples:\n  fixdeck run src --pr\n  fixdeck run --since origin/main --min-severity high\n  fixdeck run --shard 1/3 --output out"
@@ -125,7 +130,7 @@ pub enum Command {
         #[arg(long)]
         approve: bool,
     },
-    /// Report on the runs so far
+    /// Report on the baseline's burn-down, and on the runs so far
     Stats,
     /// Serve the checks and the queue to an MCP client, on stdio
     Mcp {
@@ -142,6 +147,79 @@ pub enum Command {
     Pull(super::review::Command),
     #[command(flatten)]
     Setup(super::setup::Command),
+}
+
+#[derive(Args)]
+pub struct PrArgs {
+    /// Run the final check and show what would be pushed
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Open the pull request as a draft
+    #[arg(long)]
+    pub draft: bool,
+    /// Stop after the push
+    #[arg(long)]
+    pub no_forge: bool,
+    /// Push even if the final check fails; the body says so
+    #[arg(long)]
+    pub force: bool,
+    /// Withdraw the approvals that the final check fails with, and push the rest
+    #[arg(long)]
+    pub drop_failing: bool,
+    /// Open a pull request for each; run it again to update them and open the next
+    #[arg(long, value_enum, value_name = "BY")]
+    pub split: Option<Split>,
+    /// The most files in one of them
+    #[arg(long, value_name = "N", requires = "split")]
+    pub max_files: Option<NonZeroUsize>,
+    /// The most that may be open at once [default: 10]
+    #[arg(long, value_name = "N", requires = "split")]
+    pub max_open: Option<NonZeroUsize>,
+    /// Send the edits of closed pull requests again
+    #[arg(long, requires = "split")]
+    pub reopen: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Split {
+    Rule,
+    Folder,
+    /// As CODEOWNERS has them
+    Owner,
+}
+
+#[derive(Args)]
+pub struct AdoptArgs {
+    /// Rules, or families of them, as their tool names them
+    #[arg(value_name = "RULE,...", required = true, value_delimiter = ',', value_parser = NonEmptyStringValueParser::new())]
+    pub rules: Vec<String>,
+    /// Only show what they would find, and how much of it is fixable
+    #[arg(long, conflicts_with_all = ["suppress_rest", "baseline_rest", "approve"])]
+    pub dry_run: bool,
+    /// Add the tool's own comment to what gets no fix
+    #[arg(long, conflicts_with = "baseline_rest")]
+    pub suppress_rest: bool,
+    /// Put what gets no fix in the baseline
+    #[arg(long)]
+    pub baseline_rest: bool,
+    /// Use the tools' own fixes only
+    #[arg(long)]
+    pub no_llm: bool,
+    /// What to approve; anything but none approves the config edit and the rest too
+    #[arg(long, value_enum, default_value_t = Approve::None)]
+    pub approve: Approve,
+}
+
+#[derive(Args)]
+pub struct AuditArgs {
+    /// A pull request's URL or number, a branch, a git range, or - for a diff on stdin [default: this branch against its base]
+    pub target: Option<String>,
+    /// Read the change from a unified diff (- is stdin)
+    #[arg(long, value_name = "FILE", conflicts_with = "target")]
+    pub diff_file: Option<PathBuf>,
+    /// Run the tools on a pull request or a diff, though that runs its code
+    #[arg(long)]
+    pub run_tools: bool,
 }
 
 #[derive(Args)]
@@ -162,7 +240,7 @@ pub struct RunArgs {
     #[arg(long, value_name = "K/N")]
     pub shard: Option<crate::domain::escalation::Shard>,
     /// Carry on with a run that was stopped
-    #[arg(long, value_name = "RUN", value_parser = clap::builder::NonEmptyStringValueParser::new(), conflicts_with_all = ["paths", "workstream", "strict", "shard", "min_severity"])]
+    #[arg(long, value_name = "RUN", value_parser = NonEmptyStringValueParser::new(), conflicts_with_all = ["paths", "workstream", "strict", "shard", "min_severity"])]
     pub resume: Option<String>,
     /// On success, write the changes to the working tree
     #[arg(long, conflicts_with = "pr")]
@@ -210,4 +288,15 @@ pub enum Approve {
     Proven,
     /// The tools' own safe fixes, round after round, unless a file stops parsing
     Safe,
+}
+
+impl Approve {
+    pub fn policy(self) -> Option<Policy> {
+        match self {
+            Approve::None => None,
+            Approve::Verified => Some(Policy::Verified),
+            Approve::Proven => Some(Policy::Proven),
+            Approve::Safe => Some(Policy::Safe),
+        }
+    }
 }

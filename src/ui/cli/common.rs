@@ -4,10 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
-use globset::{Glob, GlobSet};
 
 use crate::app::workspace::RunOptions;
-use crate::domain::triage::{Extras, Selection};
+use crate::domain::triage::{Extras, Paths, Selection};
 use crate::infra::config::Overrides;
 
 #[derive(Args)]
@@ -54,8 +53,10 @@ pub enum Format {
     Json,
     /// For scan
     Sarif,
-    /// For the pull request commands
+    /// For audit and the pull request commands
     Markdown,
+    /// For audit: annotations in a GitHub Actions job
+    Github,
 }
 
 impl Common {
@@ -71,6 +72,9 @@ impl Common {
             Some(Format::Sarif) => {
                 bail!("--format sarif is for `fixdeck scan` only; use text or json here")
             }
+            Some(Format::Github) => {
+                bail!("--format github is for `fixdeck audit` only; use text or json here")
+            }
             Some(Format::Markdown) => bail!(
                 "--format markdown is for the pull request commands only; use text or json here"
             ),
@@ -79,25 +83,7 @@ impl Common {
 
     pub fn run_options(&self) -> Result<RunOptions> {
         let folder = self.folder.clone().unwrap_or_else(|| ".".into());
-        let patterns = self
-            .path
-            .iter()
-            .map(|path| path.trim_start_matches("./").trim_end_matches('/'));
-        let globs = patterns.flat_map(|path| {
-            [
-                path.to_owned(),
-                if matches!(path, "" | ".") {
-                    "**".into()
-                } else {
-                    format!("{path}/**")
-                },
-            ]
-        });
-        let paths = globs
-            .map(|glob| Glob::new(&glob))
-            .collect::<Result<Vec<_>, _>>()
-            .and_then(GlobSet::new)
-            .context("--path")?;
+        let paths = Paths::new(&self.path).context("--path")?;
         let names = |list: &[String]| {
             list.iter()
                 .map(|name| name.trim().to_owned())
@@ -120,6 +106,7 @@ impl Common {
                 paths,
                 limit: self.limit.map(usize::from),
                 extras: Extras::ByDefault,
+                ..Selection::default()
             },
             since: self.since.clone(),
             worktree: self.worktree,

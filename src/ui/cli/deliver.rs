@@ -2,35 +2,47 @@
 
 use std::{fmt::Write, io::IsTerminal, process::ExitCode};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
+use super::args::PrArgs;
 use super::progress::Progress;
-use super::{print, print_json, print_text};
+use super::{print, print_json, print_text, split};
 use crate::app::events::Events;
 use crate::app::publish::gate::{self, Culprit, Passed};
-use crate::app::publish::{self, deliver, push};
+use crate::app::publish::{self, Checked, Share, deliver, push};
 use crate::app::workspace::{Project, RunOptions, Workspace};
 use crate::domain::text::diff::unified;
 use crate::domain::text::{count, list_some};
 use crate::infra::store::LeftBehind;
 
-async fn reopen(run_options: RunOptions, events: &Events) -> Result<Workspace> {
-    run_options
-        .refuse_narrowing("every approved edit is delivered, so give them to `fixdeck fix`")?;
-    Project::find(run_options).await?.reopen(events).await
+/// The workspace, and the share of the approved edits that `--rule` and `--path` name.
+async fn reopen(mut run_options: RunOptions, events: &Events) -> Result<(Workspace, Share)> {
+    let selection = &mut run_options.selection;
+    ensure!(
+        selection.limit.is_none() && run_options.since.is_none(),
+        "--limit and --since do not apply here: give them to `fixdeck fix`, or choose among the \
+         approved edits with --rule and --path"
+    );
+    let share = Share::of(selection);
+    selection.rules.clear();
+    selection.paths = Default::default();
+    Ok((
+        Project::find(run_options).await?.reopen(events).await?,
+        share,
+    ))
 }
 
 pub async fn diff(run_options: RunOptions, left_behind: bool, json: bool) -> Result<ExitCode> {
     let progress = Progress::start();
-    let workspace = reopen(run_options, &progress.events).await?;
+    let (workspace, share) = reopen(run_options, &progress.events).await?;
     let (backlog, carried) = publish::approved(&workspace, &progress.events).await?;
     if left_behind {
         drop(progress);
         return print_left_behind(&carried.stranded(&backlog), json);
     }
     carried.warn(&backlog, &progress.events);
-    let patch = publish::patch(&workspace, &backlog.approved_files()).await?;
+    let patch = publish::patch(&workspace, &share.files(&backlog)?, &share).await?;
     drop(progress);
     if patch.is_empty() {
         eprintln!("No approved edits.");
@@ -67,7 +79,7 @@ fn print_left_behind(all: &[LeftBehind], json: bool) -> Result<ExitCode> {
     print_text(&text)
 }
 
-fn dropped_json(dropped: &[Culprit]) -> Value {
+pub fn dropped_json(dropped: &[Culprit]) -> Value {
     let entry = |Culprit { edit, reason }: &Culprit| {
         json!({
             "id": edit.id,
@@ -86,8 +98,8 @@ pub async fn apply(
 ) -> Result<ExitCode> {
     let progress = Progress::start();
     let events = &progress.events;
-    let workspace = reopen(run_options, events).await?;
-    let written = deliver::apply_approved(&workspace, options, events).await?;
+    let (workspace, share) = reopen(run_options, events).await?;
+    let written = deliver::apply_approved(&workspace, share, options, events).await?;
     drop(progress);
     let Some((Passed { checked, dropped }, written)) = written else {
         if json {
@@ -112,11 +124,12 @@ pub async fn apply(
 /// Checks and pushes the approved edits.
 pub async fn push(
     workspace: &Workspace,
+    share: &Share,
     checks: gate::Options,
     options: push::Options,
 ) -> Result<(Passed, push::Published)> {
     let progress = Progress::start();
-    let passed = deliver::check_approved(workspace, checks, &progress.events).await?;
+    let passed = deliver::check_approved(workspace, share, checks, &progress.events).await?;
     drop(progress);
     let progress = if options.attended {
         Progress::without_bar()
@@ -127,29 +140,29 @@ pub async fn push(
     Ok((passed, published))
 }
 
-pub async fn pr(
-    run_options: RunOptions,
-    options: push::Options,
-    drop_failing: bool,
-    json: bool,
-) -> Result<ExitCode> {
+pub async fn pr(run_options: RunOptions, args: PrArgs, json: bool) -> Result<ExitCode> {
+    let options = push::Options {
+        dry_run: args.dry_run,
+        draft: args.draft,
+        no_forge: args.no_forge,
+        force: args.force,
+        attended: std::io::stdin().is_terminal(),
+    };
     let checks = gate::Options {
-        force: options.force,
-        drop_failing,
-        dry_run: options.dry_run,
+        force: args.force,
+        drop_failing: args.drop_failing,
+        dry_run: args.dry_run,
         worktree: run_options.worktree,
     };
-    let workspace = reopen(run_options, &Progress::start().events).await?;
-    let (passed, published) = push(&workspace, checks, options).await?;
+    let (workspace, share) = reopen(run_options, &Progress::start().events).await?;
+    if let Some(request) = split::request(&args, &share, options) {
+        return split::run(&workspace, &request, checks, json).await;
+    }
+    let (passed, published) = push(&workspace, &share, checks, options).await?;
     let preview = passed.checked.preview();
     let check = passed.checked.check().summary();
     if json {
-        let mut all = serde_json::to_value(&published)?;
-        all["title"] = json!(preview.title);
-        all["body"] = json!(preview.body);
-        all["check"] = json!(check);
-        all["dry_run"] = json!(options.dry_run);
-        all["extras"] = json!(preview.extras);
+        let mut all = published_json(&published, &passed.checked, options.dry_run);
         all["dropped"] = dropped_json(&passed.dropped);
         return print_json(&all);
     }
@@ -165,4 +178,15 @@ pub async fn pr(
         ));
     }
     print_text(&format!("Final check: {check}\n{}\n", published.summary()))
+}
+
+pub fn published_json(published: &push::Published, checked: &Checked, dry_run: bool) -> Value {
+    let preview = checked.preview();
+    let mut all = json!(published);
+    all["title"] = json!(preview.title);
+    all["body"] = json!(preview.body);
+    all["check"] = json!(checked.check().summary());
+    all["dry_run"] = json!(dry_run);
+    all["extras"] = json!(preview.extras);
+    all
 }

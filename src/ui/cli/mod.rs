@@ -1,9 +1,13 @@
 //! The commands. Results go to stdout, and progress and warnings to stderr.
 
+mod adopt;
 mod args;
+mod audit;
 mod backlog;
+mod baseline;
 mod common;
 mod deliver;
+mod fix;
 mod outcome;
 mod progress;
 mod pulls;
@@ -11,6 +15,7 @@ mod quarantine;
 mod review;
 mod runs;
 mod setup;
+mod split;
 
 use std::{
     io::{IsTerminal, Write},
@@ -26,7 +31,7 @@ use crate::app::setup::demo;
 use crate::app::workspace::{Project, RunOptions};
 use crate::app::{publish, scan};
 use crate::domain::text::escape::visible;
-use crate::domain::triage::Extras;
+use crate::domain::triage::{Adoptions, Extras};
 use crate::infra::log;
 use crate::ui::{mcp, tui};
 use args::{Cli, Command};
@@ -96,6 +101,7 @@ async fn run(cli: Cli) -> Result<ExitCode> {
     common.accept(match command {
         None | Some(Command::Scan { .. } | Command::Demo { .. }) => &[Format::Sarif],
         Some(Command::Pull(_)) => &[Format::Markdown],
+        Some(Command::Audit(_)) => &[Format::Markdown, Format::Github],
         Some(_) => &[],
     })?;
     let run_options = common.run_options()?;
@@ -109,7 +115,7 @@ async fn run(cli: Cli) -> Result<ExitCode> {
             reports,
             no_llm,
             approve,
-        }) => backlog::fix(run_options, &reports, approve, !no_llm, common.json()).await,
+        }) => fix::run(run_options, &reports, approve, !no_llm, common.json()).await,
         Some(Command::Diff { left_behind }) => {
             deliver::diff(run_options, left_behind, common.json()).await
         }
@@ -124,28 +130,12 @@ async fn run(cli: Cli) -> Result<ExitCode> {
             };
             deliver::apply(run_options, options, common.json()).await
         }
-        Some(Command::Pr {
-            dry_run,
-            draft,
-            no_forge,
-            force,
-            drop_failing,
-        }) => {
-            let attended = std::io::stdin().is_terminal();
-            deliver::pr(
-                run_options,
-                publish::push::Options {
-                    dry_run,
-                    draft,
-                    no_forge,
-                    force,
-                    attended,
-                },
-                drop_failing,
-                common.json(),
-            )
-            .await
+        Some(Command::Pr(args)) => deliver::pr(run_options, args, common.json()).await,
+        Some(Command::Baseline { prune }) => {
+            baseline::write(run_options, prune, common.json()).await
         }
+        Some(Command::Adopt(args)) => adopt::run(run_options, args, common.json()).await,
+        Some(Command::Audit(args)) => audit::run(run_options, args, common.format).await,
         Some(Command::Run(args)) => runs::run(run_options, args, common.json()).await,
         Some(Command::Quarantine(command)) => quarantine::run(run_options, command, &common).await,
         Some(Command::Import { folders, approve }) => {
@@ -200,6 +190,7 @@ async fn workbench(
     }
     let saved = scan::read_reports(&run_options.folder, reports)?;
     run_options.selection.extras = Extras::OnRequest;
+    run_options.selection.adoptions = Adoptions::AlsoUndecided;
     let project = Project::find(run_options).await?;
     let config = project.config.clone();
     let quarantine = project.config.quarantine_dir(&project.repo);

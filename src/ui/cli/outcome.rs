@@ -78,6 +78,7 @@ pub fn json(session: &Session, outcome: &PipelineResult, published: bool) -> Val
                 .map(|it| json!({"title": session.masked(&it.title), "path": it.path}))
                 .collect();
             all["findings"] = of_sort(NoteKind::Finding).map(remark).collect();
+            all["audit"] = of_sort(NoteKind::Audit).map(remark).collect();
         }
         Pipeline::Describe => all["description"] = json!(outcome.description),
         Pipeline::Improve | Pipeline::AddDocs | Pipeline::Changelog => {
@@ -113,6 +114,7 @@ pub fn text(session: &Session, outcome: &PipelineResult, published: bool) -> Str
     for note in &outcome.notes {
         let label = match note.kind {
             NoteKind::Finding => format!("{} {}: ", note.signal.tool, note.signal.short_rule()),
+            NoteKind::Audit => format!("{}: ", note.signal.rule),
             _ => String::new(),
         };
         let mut text = format!("{}  {label}{}", note.place(), note.title());

@@ -219,6 +219,25 @@ pub async fn run(command: Command, run_options: RunOptions, common: &Common) -> 
     pipeline(request, change, run_options, common.format).await
 }
 
+pub async fn target(
+    context: &ReviewContext,
+    diff_file: Option<PathBuf>,
+    name: Option<String>,
+) -> Result<Target> {
+    let folder = &context.run_options.folder;
+    match (diff_file, name) {
+        (Some(file), _) => Target::read_diff(folder, &file),
+        (_, Some(name))
+            if name == "-"
+                || regex!(r"\.(diff|patch)$").is_match(&name) && !name.contains("://") =>
+        {
+            Target::read_diff(folder, name.as_ref())
+        }
+        (_, Some(name)) => Target::named(context, &name).await,
+        (None, None) => Ok(Target::Local(None)),
+    }
+}
+
 async fn pipeline(
     request: PipelineRequest,
     change: Option<ChangeArgs>,
@@ -238,17 +257,9 @@ async fn pipeline(
         &progress.events,
     )
     .await?;
-    let mut target = match change.map(|change| (change.diff_file, change.target)) {
+    let mut target = match change {
         None => Target::Nothing,
-        Some((Some(file), _)) => Target::read_diff(&context.run_options.folder, &file)?,
-        Some((_, Some(name)))
-            if name == "-"
-                || regex!(r"\.(diff|patch)$").is_match(&name) && !name.contains("://") =>
-        {
-            Target::read_diff(&context.run_options.folder, name.as_ref())?
-        }
-        Some((_, Some(name))) => Target::named(&context, &name).await?,
-        Some((None, None)) => Target::Local(None),
+        Some(change) => target(&context, change.diff_file, change.target).await?,
     };
     if stepping {
         drop(progress);

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::args::{Level, RunArgs};
 use super::progress::Progress;
 use super::{deliver, print_json, print_text};
+use crate::app::baseline::history;
 use crate::app::escalation::begin::{self, Request};
 use crate::app::escalation::{self, finish};
 use crate::app::publish::{self, gate};
@@ -140,7 +141,8 @@ pub async fn run(run_options: RunOptions, args: RunArgs, json: bool) -> Result<E
             ..Default::default()
         };
         drop(progress);
-        let (_, published) = deliver::push(&workspace, checks, options).await?;
+        let (_, published) =
+            deliver::push(&workspace, &publish::Share::All, checks, options).await?;
         let _ = writeln!(text, "{}", published.summary());
         all["pr"] = json!(published);
     } else if !edits.is_empty() {
@@ -230,16 +232,20 @@ pub async fn import(
 }
 
 pub async fn stats(run_options: RunOptions, json: bool) -> Result<ExitCode> {
-    let store = Store::open(&Project::find(run_options).await?.repo.common_dir)?;
+    let repo = Project::find(run_options).await?.repo;
+    let store = Store::open(&repo.common_dir)?;
     if let Some(warning) = store.take_warning()? {
         Progress::start().events.warn(warning);
     }
     let stats = store.stats()?;
+    let burn_down = history::burn_down(&repo).await?;
     if json {
-        print_json(&stats)
-    } else {
-        print_text(&stats_text(&stats))
+        let mut all = serde_json::to_value(&stats)?;
+        all["baseline"] = json!(burn_down);
+        return print_json(&all);
     }
+    let baseline = burn_down.as_ref().map(super::baseline::burn_down_text);
+    print_text(&(baseline.unwrap_or_default() + &stats_text(&stats)))
 }
 
 fn stats_text(stats: &Stats) -> String {

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use super::campaign_work;
 use super::diff_view::DiffView;
 use super::queue::Queue;
 use super::review_work::{self, Picked};
 use super::reviewing::Destination;
 use crate::app::approve::Policy;
 use crate::app::plan::PlanRequest;
-use crate::app::publish::Checked;
 use crate::app::publish::gate::Culprit;
+use crate::app::publish::{Checked, Share};
 use crate::domain::backlog::{Backlog, Draft, Record};
 use crate::domain::edit::{Candidate, EditedFile, FileEdit};
 use crate::domain::signal::group::SignalGroup;
@@ -34,7 +35,8 @@ pub enum Effect {
     CancelPlan(JobId),
     Estimate(Vec<PlanRequest>),
     BulkApprove(Box<Backlog>, Vec<SignalId>),
-    Preview(Vec<EditedFile>),
+    Preview(Vec<EditedFile>, Share),
+    Campaign(campaign_work::Request),
     Withdraw(Box<Backlog>, Vec<Culprit>),
     TryCommands,
     Push {
@@ -50,8 +52,8 @@ pub enum Effect {
     SaveReview(review_work::Save),
     Review(review_work::Request),
     ListPulls,
-    /// Leaves this workbench for one on that pull request.
-    OpenPull(Box<Picked>),
+    /// Leaves this workbench for one on that change.
+    Open(Picked),
     Explain(Arc<Signal>),
     ReadLog,
     Copy(String),
@@ -75,4 +77,5 @@ pub enum Rescan {
     Extras(bool),
     TestCommand(String),
     Model(LocalModel),
+    Adopt(Vec<String>),
 }

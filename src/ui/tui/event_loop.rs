@@ -66,8 +66,8 @@ pub async fn run(mut app: App, source: Option<Source>) -> Result<(String, Option
         for effect in event_loop.update(message) {
             match effect {
                 Effect::Quit => event_loop.quitting = true,
-                Effect::OpenPull(pull) => {
-                    picked = Some(*pull);
+                Effect::Open(change) => {
+                    picked = Some(change);
                     event_loop.quitting = true;
                 }
                 Effect::Copy(text) => terminal.copy(&text)?,

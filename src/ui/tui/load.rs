@@ -10,9 +10,11 @@ use super::queue::{Grouping, Queue};
 use super::reviewing::Reviewing;
 use super::runner::Outbox;
 use super::state::Notices;
+use crate::app::adopt::{self, Adoption};
 use crate::app::review::{ReviewContext, Session, Target};
 use crate::app::scan::{self, Saved};
 use crate::app::workspace::{Project, RunOptions, Workspace};
+use crate::domain::adopt::CONFIG_RULE;
 use crate::domain::review::command::PipelineRequest;
 use crate::domain::triage::Extras;
 use crate::infra::config::{self, CommandLine};
@@ -101,6 +103,7 @@ fn notices(workspace: &Workspace) -> Notices {
         },
         runs_extras: checker.left_out.is_empty(),
         unchecked: workspace.unchecked.keys().copied().collect(),
+        is_adopting: !workspace.adopting.is_empty(),
         ..Notices::default()
     }
 }
@@ -108,7 +111,7 @@ fn notices(workspace: &Workspace) -> Notices {
 /// Changes where a new scan starts from.
 pub fn adjust(run_options: &mut RunOptions, change: &Rescan) {
     match change {
-        Rescan::Same => {}
+        Rescan::Same | Rescan::Adopt(_) => {}
         Rescan::Extras(true) => run_options.selection.extras = Extras::Asked,
         Rescan::Extras(false) => {
             run_options.selection.extras = Extras::OnRequest;
@@ -177,6 +180,14 @@ pub async fn again(
         let saved = format!("the model is saved in {}", file.display());
         project.warnings.push(saved);
     }
+    if let Rescan::Adopt(rules) = &change {
+        let events = outbox.events(Message::Foreground);
+        // A misspelt rule must not cost the user the queue.
+        match adopt::propose(project.clone(), rules, true, &events).await {
+            Ok(adoptions) => outbox.send(adopting(&adoptions)),
+            Err(error) => project.warnings.push(format!("{error:#}")),
+        }
+    }
     if let Rescan::TestCommand(line) = change {
         let file = config::save_personal(&project.repo.root, "verify.test_command", line.into())?;
         project
@@ -189,4 +200,15 @@ pub async fn again(
         outbox,
     )
     .await
+}
+
+fn adopting(adoptions: &[Adoption]) -> Message {
+    let mut rules = vec![CONFIG_RULE.to_owned()];
+    let mut said = Vec::new();
+    for adoption in adoptions {
+        rules.extend(adoption.codes());
+        said.push(adoption.summary());
+        said.extend(adoption.by_hand.clone());
+    }
+    Message::Adopting(format!("rule:{}", rules.join(",")), said.join("\n\n"))
 }

@@ -5,6 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use crossterm::event::{KeyEvent, MouseEvent};
 use ratatui::layout::Rect;
 
+use super::campaign_work;
 use super::diff_view::DiffView;
 use super::effect::JobId;
 use super::highlight::Colours;
@@ -46,6 +47,9 @@ pub enum Message {
     Reviewing(Box<Reviewing>),
     Reviewed(Box<(PipelineResult, Vec<Note>)>),
     Review(Update),
+    Campaign(campaign_work::Update),
+    /// The filter for the rules that a rescan adopts, and what they find.
+    Adopting(String, String),
     Pulls(Result<Box<OpenPulls>, String>),
     Log(String),
     Explanation(String),

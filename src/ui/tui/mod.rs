@@ -2,6 +2,7 @@
 //! state and effects, and the runner carries the effects out.
 
 mod action;
+mod campaign_work;
 mod capabilities;
 mod diff_view;
 mod effect;
@@ -31,12 +32,14 @@ use crate::app::review::{ReviewContext, Target};
 use crate::app::scan::Saved;
 use crate::app::workspace::{Project, RunOptions};
 use crate::domain::review::command::{Pipeline, PipelineRequest};
+use crate::domain::triage::Adoptions;
 use crate::infra::bundle::Bundle;
 use crate::infra::config::Config;
 use crate::infra::forge::Forge;
 use crate::infra::git::Repo;
 use keymap::Keymap;
 use load::Source;
+use review_work::Picked;
 use screens::Stack;
 use state::{DiffOptions, Load, Settings, State};
 use theme::Theme;
@@ -121,7 +124,7 @@ impl App {
         Ok(app)
     }
 
-    /// Runs the workbench, and then one on each pull request that the user picks.
+    /// Runs the workbench, and then one on each change that the user picks.
     async fn run(mut self, mut source: Option<Source>, run_tools: bool) -> Result<String> {
         let mut said = String::new();
         loop {
@@ -132,15 +135,18 @@ impl App {
                 return Ok(said);
             };
             run_options.since = None;
-            run_options.worktree = false;
+            run_options.worktree &= matches!(picked, Picked::Audit);
+            run_options.selection.adoptions = Adoptions::None;
             let context = ReviewContext::find(run_options, run_tools, &Events::new(|_| {})).await?;
-            let target = Target::Pull(Box::new(Forge::open(picked.forge)?), picked.number);
+            let (target, request) = match picked {
+                Picked::Pull { forge, number } => (
+                    Target::Pull(Box::new(Forge::open(*forge)?), number),
+                    PipelineRequest::new(Pipeline::Review),
+                ),
+                Picked::Audit => (Target::Local(None), PipelineRequest::audit()),
+            };
             self = Self::for_review(&context).await?;
-            source = Some(Source::Review(Box::new((
-                context,
-                target,
-                PipelineRequest::new(Pipeline::Review),
-            ))));
+            source = Some(Source::Review(Box::new((context, target, request))));
         }
     }
 }

@@ -39,10 +39,14 @@ pub struct OpenPulls {
     pub pulls: Vec<PullRequest>,
 }
 
-/// The pull request to review next.
-pub struct Picked {
-    pub forge: ForgeConfig,
-    pub number: u64,
+/// The change to look at next.
+pub enum Picked {
+    Pull {
+        forge: Box<ForgeConfig>,
+        number: u64,
+    },
+    /// Of this branch.
+    Audit,
 }
 
 pub fn save(session: &Session, save: Save) -> Result<Message> {

@@ -9,6 +9,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use tokio::{sync::mpsc::UnboundedSender, task::AbortHandle};
 
+use super::campaign_work;
 use super::diff_view::DiffView;
 use super::effect::{Effect, JobId};
 use super::highlight;
@@ -58,6 +59,7 @@ enum Slot {
     Foreground,
     Bulk,
     Reading,
+    BurnDown,
     Commands,
     Plan(JobId),
 }
@@ -330,9 +332,18 @@ impl Runner {
                 .await?;
                 Ok(Message::BulkApproved(signals, approval))
             }),
-            Effect::Preview(edited_files) => self.start(Slot::Foreground, async move {
-                preview(&workspace, &edited_files, &outbox).await
+            Effect::Preview(edited_files, share) => self.start(Slot::Foreground, async move {
+                preview(&workspace, &edited_files, &share, &outbox).await
             }),
+            Effect::Campaign(request) => {
+                let slot = match request {
+                    campaign_work::Request::ReadBurnDown => Slot::BurnDown,
+                    _ => Slot::Foreground,
+                };
+                self.start(slot, async move {
+                    campaign_work::run(&workspace, request, &foreground).await
+                })
+            }
             Effect::Withdraw(backlog, culprits) => self.start(Slot::Foreground, async move {
                 let edits = gate::culprit_reasons(&culprits);
                 let approval = approve::withdraw(&workspace, *backlog, &edits, &foreground).await?;
@@ -389,13 +400,14 @@ async fn plan(
 async fn preview(
     workspace: &Workspace,
     edited_files: &[EditedFile],
+    share: &publish::Share,
     outbox: &Outbox,
 ) -> Result<Message> {
     if workspace.head_has_moved().await {
         return Ok(Message::HeadMoved);
     }
     let events = outbox.events(Message::Foreground);
-    let preview = publish::preview(workspace, edited_files).await?;
+    let preview = publish::preview(workspace, edited_files, share).await?;
     let view = Arc::new(DiffView::combined(preview.files.clone(), 3));
     outbox.send(Message::Previewed(Box::new(preview.clone()), view));
     let checked = Arc::new(gate::check(workspace, preview, Target::Commit, &events).await?);

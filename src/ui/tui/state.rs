@@ -15,6 +15,7 @@ use super::reviewing::Reviewing;
 use super::theme::Theme;
 use crate::app::approve::Policy;
 use crate::app::events::{Stage, ToolState};
+use crate::app::publish::Share;
 use crate::domain::backlog::Backlog;
 use crate::domain::edit::{FileEdit, Source};
 use crate::domain::id::EditId;
@@ -51,6 +52,8 @@ pub struct State {
     pub wait: Option<String>,
     pub messages: Vec<String>,
     pub notices: Notices,
+    /// Which of the approved edits the preview is of.
+    pub share: Share,
     /// What was last pushed or posted, in words.
     pub published: Option<String>,
     /// Counts ticks, for the spinner.
@@ -72,6 +75,8 @@ pub enum Load {
 pub struct AfterLoad {
     pub cursor: Option<SignalId>,
     pub opens_preview: bool,
+    /// What the rules that are being adopted find.
+    pub adopting: Option<String>,
 }
 
 /// What stands under the header for as long as it holds.
@@ -88,6 +93,8 @@ pub struct Notices {
     pub left_behind: Vec<LeftBehind>,
     /// The languages that no linter has checked.
     pub unchecked: Vec<&'static str>,
+    /// Whether some rules are checked before their config says so.
+    pub is_adopting: bool,
 }
 
 pub struct Settings {
@@ -221,6 +228,7 @@ impl State {
             wait: None,
             messages: Vec::new(),
             notices: Notices::default(),
+            share: Share::All,
             published: None,
             frame: 0,
             effects: Vec::new(),

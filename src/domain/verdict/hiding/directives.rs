@@ -24,13 +24,13 @@ fn pattern(flags: &str, kinds: &str, codes: &str) -> Regex {
 }
 
 /// One thing that one directive silences.
-struct Directive {
-    line: usize,
+pub struct Directive {
+    pub line: usize,
     /// The directive's name, without blanks or capitals.
-    kind: String,
+    pub kind: String,
     /// Empty when it silences everything.
-    code: String,
-    source: String,
+    pub code: String,
+    pub source: String,
 }
 
 /// Describes a directive that the edit adds, widens or moves onto its target.
@@ -114,7 +114,7 @@ pub fn added(comparison: &Comparison) -> Option<String> {
     None
 }
 
-fn directives(text: &Text, syntax: Option<&Syntax>) -> Vec<Directive> {
+pub fn directives(text: &Text, syntax: Option<&Syntax>) -> Vec<Directive> {
     let source = text.bytes();
     // Comments are searched for one kind and code for the other. Strings are neither.
     let mut comments = source.to_vec();

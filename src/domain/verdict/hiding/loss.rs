@@ -305,7 +305,7 @@ fn lost_definition(before: &Syntax, after: &Syntax, targets: &[&Signal]) -> Opti
 }
 
 /// Code that stays but never runs, or that a type checker no longer looks at.
-fn switched_off(before: &Syntax, after: &Syntax) -> Option<String> {
+pub fn switched_off(before: &Syntax, after: &Syntax) -> Option<String> {
     let never = regex!(
         r"(?ix)^(if|while|elif)\ (\(\ )?(false|0|none|null|\$false|not\ true|!\ true|(not\ )?(typing\ \.\ )?type_checking|cfg\ !\ \(\ any\ \(\ \)\ \))\ (\)|:|;|and|&&|$|else)
         | \ (and|&&)\ false\b"

@@ -60,6 +60,11 @@ impl<'a> Comparison<'a> {
             .or_else(|| loss::lost(self, limit))
     }
 
+    /// How the edit has the code itself tell a checker to look away, if it does.
+    pub fn looks_away(&self) -> Option<String> {
+        casts::added(self).or_else(|| discards::added(self))
+    }
+
     pub fn stops_parsing(&self) -> bool {
         self.syntax
             .as_ref()

@@ -3,6 +3,7 @@
 
 pub mod banner;
 pub mod bars;
+pub mod burn_down;
 pub mod dialog;
 pub mod diff;
 pub mod finding;

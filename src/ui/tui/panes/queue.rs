@@ -252,7 +252,7 @@ fn status_cells(state: &State, entry: &IndexEntry) -> (&'static str, Color, &'st
         entry.status,
         edit.map(|edit| backlog.evidence.get(&edit.id)),
     ) {
-        (Status::Approved, _) if edit.is_some_and(|edit| edit.is_suppression()) => {
+        (Status::Approved, _) if edit.is_some_and(|edit| edit.silences()) => {
             ("⊘", colours.warning, "suppressed")
         }
         (Status::Approved, _) => ("✓", colours.good, "approved"),
@@ -262,7 +262,7 @@ fn status_cells(state: &State, entry: &IndexEntry) -> (&'static str, Color, &'st
             (spinner(state), colours.accent, "model")
         }
         _ if entry.skipped => ("»", colours.muted, "skipped"),
-        _ if edit.is_some_and(|edit| edit.is_suppression()) => {
+        _ if edit.is_some_and(|edit| edit.silences()) => {
             ("⊘", colours.warning, "suppression")
         }
         (_, Some(Some(evidence))) => {

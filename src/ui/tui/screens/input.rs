@@ -23,6 +23,7 @@ pub enum InputKind {
     Filter(Option<String>),
     Instruction,
     TestCommand,
+    Adopt,
     Reason(Vec<SignalId>),
     Question(Option<Selected>),
     /// In the diff of a review.
@@ -80,6 +81,11 @@ impl InputScreen {
             InputKind::Search => review::find(state, 0),
             InputKind::Instruction => schedule::ask_again(state, &text),
             InputKind::TestCommand => browse::rescan(state, Rescan::TestCommand(text)),
+            InputKind::Adopt if text.is_empty() => {}
+            InputKind::Adopt => {
+                let rules = text.split([',', ' ']).filter(|rule| !rule.is_empty());
+                browse::rescan(state, Rescan::Adopt(rules.map(str::to_owned).collect()))
+            }
             InputKind::Reason(signals) => decide::reject(state, signals, &text),
             InputKind::Question(_) if text.is_empty() => {}
             InputKind::Question(lines) => {
@@ -95,6 +101,7 @@ impl InputScreen {
             InputKind::Search => "Search the diff".to_owned(),
             InputKind::Instruction => "Instruction (optional; Enter asks)".to_owned(),
             InputKind::TestCommand => "Test command".to_owned(),
+            InputKind::Adopt => "Rules to adopt".to_owned(),
             InputKind::Reason(signals) => {
                 format!("Reject {} because", count(signals.len(), "finding"))
             }
@@ -151,6 +158,7 @@ impl Screen for InputScreen {
                 "Enter runs it with each check; empty for none ",
                 colours.muted,
             ),
+            InputKind::Adopt => span("such as UP032, B or clippy::unwrap_used ", colours.muted),
             _ => span("", colours.muted),
         };
         bars::input(state, &self.label(), &self.input, aside, frame, area);

@@ -13,6 +13,7 @@ mod files;
 mod hunks;
 mod input;
 mod loading;
+mod menu;
 mod models;
 mod overview;
 mod page;
@@ -23,6 +24,7 @@ mod pulls;
 mod quarantine;
 mod queue;
 mod review_keys;
+mod round;
 mod threads;
 mod waiting;
 

@@ -8,11 +8,16 @@ use ratatui::{
     widgets::Paragraph,
 };
 
-use super::{Next, Press, Screen, WHEEL_LINES};
+use super::{Next, Press, Received, Screen, WHEEL_LINES};
+use crate::domain::baseline::BurnDown;
 use crate::domain::triage::overview::{self, Bar, TITLES};
 use crate::ui::tui::action::Action;
+use crate::ui::tui::campaign_work::{Request, Update};
+use crate::ui::tui::effect::Effect;
 use crate::ui::tui::key::Key;
 use crate::ui::tui::keymap::{Hint, fixed};
+use crate::ui::tui::message::Message;
+use crate::ui::tui::panes::burn_down;
 use crate::ui::tui::panes::widgets::{head, list_row, padded, pane, span, tail};
 use crate::ui::tui::state::State;
 use crate::ui::tui::state_changes::browse;
@@ -24,15 +29,19 @@ pub struct OverviewScreen {
     /// The table under the cursor, and the row in it.
     table: usize,
     row: usize,
+    /// The error says what is wrong with the baseline.
+    burn_down: Result<Option<BurnDown>, String>,
 }
 
 impl OverviewScreen {
-    pub fn open(state: &State) -> Next {
+    pub fn open(state: &mut State) -> Next {
+        state.effects.push(Effect::Campaign(Request::ReadBurnDown));
         let tables = overview::tables(&state.queue.all, &state.backlog, &state.queue.follow_ups);
         Next::push(Self {
             tables,
             table: 1,
             row: 0,
+            burn_down: Ok(None),
         })
     }
 
@@ -55,6 +64,7 @@ impl Screen for OverviewScreen {
     fn draw(&self, state: &State, frame: &mut Frame, area: Rect) {
         use Constraint::{Fill, Length};
         let tables = &self.tables;
+        let area = burn_down::draw_above(state, &self.burn_down, frame, area);
         let [top, rest] = Layout::vertical([
             Length((tables[0].len() as u16 + 3).min(area.height / 3 + 1)),
             Fill(1),
@@ -105,6 +115,14 @@ impl Screen for OverviewScreen {
             None => {}
         }
         Next::Stay
+    }
+
+    fn receive(&mut self, _state: &mut State, message: Message) -> Received {
+        let Message::Campaign(Update::BurnDown(burn_down)) = message else {
+            return Received::Passed(message);
+        };
+        self.burn_down = burn_down;
+        Received::Taken(Next::Stay)
     }
 
     fn wheel(&mut self, state: &mut State, turn: Action, _at: Position) {

@@ -10,7 +10,7 @@ use ratatui::{
 use super::waiting::WaitingScreen;
 use super::{Next, Press, Received, Screen, WHEEL_LINES, preview_view};
 use crate::app::publish::gate::Culprit;
-use crate::app::publish::{Checked, Preview};
+use crate::app::publish::{Checked, Preview, Share};
 use crate::domain::backlog::Status;
 use crate::ui::tui::action::Action;
 use crate::ui::tui::diff_view::DiffView;
@@ -50,7 +50,17 @@ pub enum Push {
 
 impl PreviewScreen {
     pub fn open(state: &mut State, destination: Destination) -> Next {
-        let files = state.backlog.approved_files();
+        Self::open_share(state, destination, Share::All)
+    }
+
+    pub fn open_share(state: &mut State, destination: Destination, share: Share) -> Next {
+        let files = match share.files(&state.backlog) {
+            Ok(files) => files,
+            Err(_) => {
+                state.say(Tone::Plain, "None of those edits is approved");
+                return Next::Stay;
+            }
+        };
         if files.is_empty() {
             state.hint(
                 Tone::Plain,
@@ -58,7 +68,8 @@ impl PreviewScreen {
             );
             return Next::Stay;
         }
-        state.effects.push(Effect::Preview(files));
+        state.effects.push(Effect::Preview(files, share.clone()));
+        state.share = share;
         state.begin_phase("Composing");
         Next::push(Self {
             destination,
@@ -66,10 +77,10 @@ impl PreviewScreen {
         })
     }
 
-    /// With the destination that was last chosen.
+    /// With the destination and the share that were last chosen.
     pub fn reopen(state: &mut State) -> Next {
         let destination = state.review.as_ref().map(|review| review.destination);
-        Self::open(state, destination.unwrap_or_default())
+        Self::open_share(state, destination.unwrap_or_default(), state.share.clone())
     }
 
     /// Whether the final check, or the search for the edits at fault, is still running.
@@ -156,6 +167,9 @@ impl Screen for PreviewScreen {
             _ if has_failed => vec![fixed("!", "push anyway")],
             _ => vec![fixed("y", "push")],
         };
+        if self.push == Push::NotAsked && state.review.is_none() {
+            hints.push(fixed("s", "smaller"));
+        }
         hints.extend([
             fixed("Esc", "back"),
             state.keys.hint_as(Action::Down, "scroll"),
@@ -179,6 +193,10 @@ impl Screen for PreviewScreen {
                 return self.drop_culprits(state);
             }
             (Key::Char('f'), Push::NotAsked) => return approve_follow_ups(state),
+            (Key::Char('s'), Push::NotAsked) if state.review.is_none() => {
+                state.effects.push(Effect::CancelForeground);
+                return Next::PopAndAct(Action::Split);
+            }
             (Key::Tab, _) => self.in_body = !self.in_body,
             _ => {
                 return press

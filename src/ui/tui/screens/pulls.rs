@@ -123,11 +123,11 @@ impl Screen for PullsScreen {
             (Some(Action::Rescan), _) => *self = Self::new(state),
             (Some(Action::Open), Some(Ok(found))) => {
                 if let Some(pull) = found.pulls.get(self.cursor) {
-                    let picked = Picked {
-                        forge: found.forge.clone(),
+                    let picked = Picked::Pull {
+                        forge: Box::new(found.forge.clone()),
                         number: pull.number,
                     };
-                    state.effects.push(Effect::OpenPull(Box::new(picked)));
+                    state.effects.push(Effect::Open(picked));
                 }
             }
             (Some(action), _) => {

@@ -9,6 +9,7 @@ use super::confirm::ConfirmScreen;
 use super::editor::EditorScreen;
 use super::hunks::HunksScreen;
 use super::input::{InputKind, InputScreen};
+use super::menu::MenuScreen;
 use super::models::ModelsScreen;
 use super::overview::OverviewScreen;
 use super::page::{Page, PageScreen};
@@ -24,6 +25,7 @@ use crate::ui::tui::action::Action;
 use crate::ui::tui::effect::{self, Effect};
 use crate::ui::tui::keymap::Hint;
 use crate::ui::tui::panes;
+use crate::ui::tui::review_work::Picked;
 use crate::ui::tui::reviewing::Destination;
 use crate::ui::tui::state::{State, Tone};
 use crate::ui::tui::state_changes::{browse, bulk, decide, diff_pane, review};
@@ -87,10 +89,13 @@ impl Screen for QueueScreen {
     }
 
     fn load_ended(&mut self, state: &mut State) -> Next {
+        if let Some(said) = state.after_load.adopting.take() {
+            return MenuScreen::adopting(state, said);
+        }
         if !std::mem::take(&mut state.after_load.opens_preview) {
             return Next::Stay;
         }
-        PreviewScreen::open(state, Destination::PullRequest)
+        PreviewScreen::reopen(state)
     }
 
     fn offers_help(&self, _state: &State) -> bool {
@@ -104,12 +109,28 @@ impl Screen for QueueScreen {
 
 const ON_A_HEADING: &str = "This is a heading: {approve_all} approves all under it, {reject_all} \
                             rejects all, and {next} goes to a finding";
+const NOT_IN_REVIEWS: &str = "That is for a backlog: run `fixdeck` by itself";
 const ONLY_IN_REVIEWS: &str = "That is for a review: try `fixdeck review` or `fixdeck improve`";
 
 fn act(state: &mut State, action: Action) -> Next {
     use Action::*;
     let on_finding = state.queue.signal().is_some();
+    let is_many = !on_finding || state.queue.marked > 0;
     match action {
+        Split | TurnOff | Adopt | Baseline if state.review.is_some() => {
+            state.say(Tone::Plain, NOT_IN_REVIEWS)
+        }
+        Split | Suppress | TurnOff | Baseline | Audit
+            if state.work.bulk.is_some() && (action != Suppress || is_many) =>
+        {
+            state.hint(Tone::Plain, bulk::STILL_RUNNING)
+        }
+        Suppress if is_many && state.review.is_none() => return MenuScreen::suppress_all(state),
+        Split => return MenuScreen::split(state),
+        TurnOff => return MenuScreen::turn_off(state),
+        Baseline => return MenuScreen::baseline(state),
+        Adopt => return InputScreen::open(InputKind::Adopt, ""),
+        Audit => state.effects.push(Effect::Open(Picked::Audit)),
         Approve | Reject | Suppress | Hunks if !on_finding => state.hint(Tone::Plain, ON_A_HEADING),
         Approve => {
             if let Some(edit) = decide::approve(state) {

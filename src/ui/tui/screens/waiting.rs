@@ -3,10 +3,12 @@
 use ratatui::{Frame, layout::Rect};
 
 use super::confirm::ConfirmScreen;
+use super::menu::MenuScreen;
 use super::preview::PreviewScreen;
 use super::{Next, Press, Received, Screen};
 use crate::app::approve::Policy;
 use crate::domain::text::count;
+use crate::ui::tui::campaign_work::Update;
 use crate::ui::tui::effect::Effect;
 use crate::ui::tui::key::Key;
 use crate::ui::tui::keymap::{Hint, fixed};
@@ -15,7 +17,7 @@ use crate::ui::tui::panes::dialog;
 use crate::ui::tui::panes::widgets::{phase, plain};
 use crate::ui::tui::review_work::Request;
 use crate::ui::tui::state::{State, Tone};
-use crate::ui::tui::state_changes::bulk;
+use crate::ui::tui::state_changes::{bulk, decide};
 
 pub struct WaitingScreen {
     can_cancel: bool,
@@ -87,6 +89,14 @@ impl Screen for WaitingScreen {
                 let rest = "now open again; {log} lists them, and {undo} in the queue undoes";
                 state.hint(Tone::Warning, &format!("Left out {edits}, {rest}"));
             }
+            Message::Campaign(Update::Suppressed(suppressed)) => {
+                bulk::suppressed(state, &suppressed)
+            }
+            Message::Campaign(Update::Offered(edits)) => decide::offer(state, edits),
+            Message::Campaign(Update::ByHand(text)) => {
+                next = MenuScreen::notice("Change it by hand", text)
+            }
+            Message::Campaign(Update::Done(text)) => next = MenuScreen::notice("Baseline", text),
             Message::Delivered(summary) => {
                 state.say(Tone::Good, &summary);
                 state.published = Some(summary);

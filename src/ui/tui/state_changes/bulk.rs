@@ -4,6 +4,7 @@ use super::{commit, decide};
 use crate::app::approve::{BulkApproval, Policy};
 use crate::app::fix;
 use crate::app::plan::PlanRequest;
+use crate::app::suppress::Suppressed;
 use crate::domain::backlog::Status;
 use crate::domain::signal::SignalId;
 use crate::domain::text::count;
@@ -159,4 +160,31 @@ pub fn withdrawn(state: &mut State, approval: &BulkApproval) {
             .messages
             .push(format!("{edit} was left out, and is open again: {reason}"));
     }
+}
+
+pub fn suppressed(state: &mut State, suppressed: &Suppressed) {
+    if let Some(record) = suppressed.approval.apply(&mut state.backlog) {
+        commit(state, record);
+    }
+    state.queue.unmark();
+    for (signal, cause) in suppressed.left.iter().take(200) {
+        let finding = format!("{} at {}", signal.rule, signal.place());
+        state
+            .messages
+            .push(format!("{finding} was left open: {cause}"));
+    }
+    let mut summary = format!(
+        "Suppressed {}",
+        count(suppressed.approval.approved.len(), "finding")
+    );
+    if suppressed.left.is_empty() {
+        state.say(Tone::Good, summary);
+    } else {
+        summary += &format!(
+            "; {} left open, and {{log}} says why",
+            suppressed.left.len()
+        );
+        state.hint(Tone::Warning, &summary);
+    }
+    decide::move_on_if_decided(state);
 }

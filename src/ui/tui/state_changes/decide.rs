@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{bulk, commit, schedule};
+use super::{browse, bulk, commit, schedule};
 use crate::domain::backlog::{Draft, Record, Refusal, Status};
-use crate::domain::edit::FileEdit;
+use crate::domain::edit::{Candidate, FileEdit};
 use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::{Text, count};
 use crate::ui::tui::effect::Effect;
@@ -94,8 +94,7 @@ fn approved(state: &mut State, edit: &Arc<FileEdit>, record: Record) {
         .evidence
         .get(&edit.id)
         .map(|evidence| evidence.verdict);
-    if let Some(verdict) = verdict.filter(|verdict| verdict.is_failure() && !edit.is_suppression())
-    {
+    if let Some(verdict) = verdict.filter(|verdict| verdict.is_failure() && !edit.silences()) {
         state.hint(
             Tone::Warning,
             &format!(
@@ -161,6 +160,30 @@ pub fn revise(state: &mut State, edit: Arc<FileEdit>) {
         commit(state, record);
     }
     state.diff_pane.chosen = Some(edit.id);
+}
+
+/// Puts config edits in the queue, and shows the first.
+pub fn offer(state: &mut State, edits: Vec<Candidate>) {
+    state.backlog.enqueue(&edits, state.settings.group_size);
+    state.queue.take_in(&state.backlog);
+    for candidate in edits.iter().rev() {
+        revise(state, candidate.edit.clone());
+    }
+    let Some(first) = edits
+        .first()
+        .map(|candidate| candidate.edit.first_target().id)
+    else {
+        return;
+    };
+    state.queue.go_to(first);
+    if state.queue.signal().is_none_or(|signal| signal.id != first) {
+        browse::clear_filter(state);
+        state.queue.go_to(first);
+    }
+    state.hint(
+        Tone::Plain,
+        "{approve} approves this config edit, and {reject} drops it",
+    );
 }
 
 pub fn suppress(state: &mut State) {

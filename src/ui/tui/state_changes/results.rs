@@ -33,6 +33,11 @@ pub fn receive(state: &mut State, message: Message) {
             state.load = Load::Failed(cause);
             state.after_load.opens_preview = false;
         }
+        Message::Adopting(filter, said) => {
+            state.queue.filter = filter;
+            state.after_load.cursor = None;
+            state.after_load.adopting = Some(said);
+        }
         Message::Notices(notices) => state.notices = notices,
         Message::CommandsTried(problems) => {
             if let Some(first) = problems.first() {

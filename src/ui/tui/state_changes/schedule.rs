@@ -38,7 +38,9 @@ pub fn recheck(state: &mut State) {
                 .collect()
         };
         state.effects.push(Effect::Recheck(edited_files, paths));
-    } else if state.settings.project_tools && state.backlog.is_mended_outdated() {
+    } else if (state.settings.project_tools || state.backlog.decisions.changes_a_config())
+        && state.backlog.is_mended_outdated()
+    {
         state.work.finding_mended = true;
         let edited_files = state.backlog.approved_files();
         state.effects.push(Effect::FindMended(

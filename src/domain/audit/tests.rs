@@ -1,0 +1,1 @@
+//! Each case is a change, and the words of what an audit with no tool says of it.

@@ -23,7 +23,7 @@ jobs:
       - run: |
           git config user.name "github-actions[bot]"
           git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
-          fixdeck trust --yes
+          fixdeck trust
           fixdeck fix --no-llm --no-extras --approve verified
       - run: fixdeck pr --split rule --max-files 30 --max-open 3
         env:

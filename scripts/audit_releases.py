@@ -1,7 +1,6 @@
 """Audit the change between two consecutive releases of real packages, and print every entry."""
 
 import argparse
-import io
 import json
 import shutil
 import subprocess
@@ -9,7 +8,6 @@ import tarfile
 import tempfile
 import urllib.parse
 import urllib.request
-import zipfile
 from pathlib import Path
 
 from packages import commit
@@ -30,8 +28,6 @@ def address(registry: str, name: str, version: str) -> str:
     """Give the address of a release's source archive."""
     if registry == "crates":
         return f"https://static.crates.io/crates/{name}/{name}-{version}.crate"
-    if registry == "go":
-        return f"https://proxy.golang.org/{name}/@v/{version}.zip"
     if registry == "npm":
         return f"https://registry.npmjs.org/{name}/-/{name}-{version}.tgz"
     index = f"https://pypi.org/simple/{name}/"
@@ -42,7 +38,7 @@ def address(registry: str, name: str, version: str) -> str:
 
 def unpack(registry: str, name: str, version: str, folder: Path) -> None:
     """Replace the files of a folder with those of a release."""
-    saved = DOWNLOADS / f"{registry}-{name.replace('/', '-')}-{version}"
+    saved = DOWNLOADS / f"{registry}-{name}-{version}"
     if not saved.exists():
         DOWNLOADS.mkdir(parents=True, exist_ok=True)
         saved.write_bytes(fetch(address(registry, name, version)))
@@ -50,13 +46,9 @@ def unpack(registry: str, name: str, version: str, folder: Path) -> None:
         if old.name != ".git":
             shutil.rmtree(old) if old.is_dir() else old.unlink()
     with tempfile.TemporaryDirectory() as temporary:
-        if registry == "go":
-            zipfile.ZipFile(io.BytesIO(saved.read_bytes())).extractall(temporary)
-            top = Path(temporary, f"{name}@{version}")
-        else:
-            with tarfile.open(saved) as archive:
-                archive.extractall(temporary, filter="data")
-            top = next(Path(temporary).iterdir())
+        with tarfile.open(saved) as archive:
+            archive.extractall(temporary, filter="data")
+        top = next(Path(temporary).iterdir())
         shutil.copytree(top, folder, dirs_exist_ok=True)
 
 
@@ -69,7 +61,7 @@ def main() -> None:
     options = parser.parse_args()
     for line in options.releases.read_text().splitlines():
         registry, name, old, new = line.split()
-        folder = options.work / f"{name.replace('/', '-')}-{new}"
+        folder = options.work / f"{name}-{new}"
         if not folder.exists():
             for version in (old, new):
                 unpack(registry, name, version, folder)

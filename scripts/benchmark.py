@@ -115,6 +115,43 @@ def fix(binary: Path, work: Path) -> list[Row]:
     return [(f"Cold fix, django, {edits:,} edits", "8x ruff --fix", beside(ours, theirs))]
 
 
+def baseline(binary: Path, work: Path) -> list[Row]:
+    """Time the gate with a large baseline, against the same scan without one."""
+    plain = repository("django==5.2.20", work / "plain", ruff_config("ALL"))
+    held = repository("django==5.2.20", work / "held", ruff_config("ALL"))
+    run(held, binary, "baseline", "--tool=ruff")
+    commit(held, {})
+    lines = (held / "fixdeck.baseline").read_text().splitlines()
+    entries = sum(1 for line in lines if line and not line.startswith("#"))
+    run(plain, binary, *SCAN)
+    run(held, binary, *SCAN, "--check")
+    os.sync()
+    theirs, ours = in_turn(
+        lambda: run(plain, binary, *SCAN),
+        lambda: run(held, binary, *SCAN, "--check"),
+    )
+    return [(f"`scan --check`, django, {entries:,} entries", "1.2x a scan", beside(ours, theirs))]
+
+
+def audit(binary: Path, work: Path) -> list[Row]:
+    """Time the audit of a commit that changes ten files."""
+    folder = repository("django==5.2.20", work / "django", ruff_config(FIX_RULES))
+    changed = sorted((folder / "django/db/models").glob("[a-z]*.py"))[:10]
+    for file in changed:
+        file.write_text(f"{file.read_text()}import os  # noqa: E402\n")
+    commit(folder, {})
+    command = ["audit", "HEAD~1..HEAD", "--tool=ruff", "--format=json"]
+    run(folder, binary, *command)
+    if len(json.loads(printed(folder))["hidden"]) != len(changed):
+        raise SystemExit("the audit missed a suppression")
+    os.sync()
+    theirs, ours = in_turn(
+        lambda: run(folder, "ruff", "check", "--no-cache"),
+        lambda: run(folder, binary, *command),
+    )
+    return [("`audit` of ten files, django", "3x ruff", beside(ours, theirs))]
+
+
 def growth(binary: Path, work: Path) -> list[Row]:
     """Scan and fix ten times the findings: in ten times the files, and in one file."""
 
@@ -189,6 +226,8 @@ def load(binary: Path, work: Path) -> list[Row]:
 GROUPS: dict[str, Callable[[Path, Path], list[Row]]] = {
     "scan": scan,
     "fix": fix,
+    "baseline": baseline,
+    "audit": audit,
     "growth": growth,
     "model": model,
     "load": load,

@@ -112,9 +112,15 @@ fn sides(changes: &[FileChange]) -> [Overlay; 3] {
         after.insert(file.path.clone(), file.after.clone());
     }
     let mut with_old_config = after.clone();
-    for file in whole.filter(|file| file.changes_config()) {
-        for path in [&file.path, &file.old_path] {
-            with_old_config.insert(path.clone(), before[path].clone());
+    for file in whole {
+        match file.with_old_config() {
+            Some(_) if file.path != file.old_path => {
+                for path in [&file.path, &file.old_path] {
+                    with_old_config.insert(path.clone(), before[path].clone());
+                }
+            }
+            Some(text) => drop(with_old_config.insert(file.path.clone(), text)),
+            None => {}
         }
     }
     [before, after, with_old_config]

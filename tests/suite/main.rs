@@ -5,6 +5,8 @@ mod agents;
 #[cfg(unix)]
 mod bundles;
 #[cfg(unix)]
+mod campaign;
+#[cfg(unix)]
 mod delivery;
 #[cfg(unix)]
 mod edits;

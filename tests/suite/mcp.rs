@@ -85,6 +85,7 @@ fn on_a_repository_a_client_can_propose_but_never_approve_or_write() {
         got[0],
         json!([
             "fixdeck",
+            "audit",
             "get_issue",
             "get_pull_request",
             "git_blame",
@@ -312,4 +313,20 @@ fn a_proposal_reaches_a_workbench_that_is_open() {
     terminal
         .sees("proposed an edit to a.py: Print the argument")
         .sees("+     print(a)");
+}
+
+#[test]
+fn a_client_audits_the_work_on_disk() {
+    let repo = Repo::new(&[crate::support::RUFF, ("a.py", "import os\n")]);
+    repo.write("a.py", "import os  # noqa\n");
+    let answers = ask(
+        &repo,
+        &json!([["audit", {}], ["audit", {"target": "no-such-branch"}]]),
+    );
+    assert_eq!(answers[1]["passed"], false);
+    assert_eq!(
+        answers[1]["hidden"][0]["reason"],
+        "adds `noqa`, which hides ruff F401"
+    );
+    assert!(text(&answers[2]).starts_with("error: no-such-branch is no branch"));
 }

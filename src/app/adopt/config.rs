@@ -13,7 +13,7 @@ use crate::domain::edit::{
     Candidate, EditedFile, FileEdit, FixPlan, Proposal, Setting, SettingAction, Source,
 };
 use crate::domain::report::locate;
-use crate::domain::signal::{Kind, Signal};
+use crate::domain::signal::{Kind, Severity, Signal};
 use crate::domain::text::{Replacement, RepoPath, Text};
 use crate::infra::scratch::Overlay;
 
@@ -83,6 +83,8 @@ pub fn edit(
     let summary = setting.describe();
     let signal = Signal {
         rule: CONFIG_RULE.into(),
+        // So that it stands above the findings that it is about.
+        severity: Severity::High,
         ..Signal::clone(&locate::signal_for_change(
             path,
             &on.text,

@@ -241,7 +241,10 @@ impl Rebasing<'_> {
         }
         let Some(replacements) = parts.filter(|parts| !parts.is_empty() || edit.changes.is_empty())
         else {
-            return Ok(Rebased::Stuck("the same lines were changed".to_owned()));
+            return Ok(match same_fix(edit, &before, &now, &targets) {
+                Some(edit) => Rebased::Merged(Candidate { under, edit }),
+                None => Rebased::Stuck("the same lines were changed".to_owned()),
+            });
         };
         let proposal = Proposal {
             replacements,
@@ -300,6 +303,32 @@ impl Rebasing<'_> {
         }
         outcome
     }
+}
+
+/// The tool's fix of today for findings whose own lines are as they were. It differs from the old
+/// one only elsewhere, as in the imports.
+fn same_fix(
+    old: &FileEdit,
+    before: &Composed,
+    now: &Composed,
+    targets: &[Arc<Signal>],
+) -> Option<Arc<FileEdit>> {
+    let flagged = |text: &Text, signal: &Signal| text.lines(text.lines_of(&signal.span));
+    let mut pairs = old.targets.iter().zip(targets);
+    if !pairs.all(|(was, is)| flagged(&before.text, was) == flagged(&now.text, is)) {
+        return None;
+    }
+    let [fresh] = &tool_fix::edits(now, targets)[..] else {
+        return None;
+    };
+    let words = |edit: &FileEdit| {
+        (
+            edit.plan.source,
+            edit.plan.safety,
+            edit.plan.summary.clone(),
+        )
+    };
+    (words(fresh) == words(old)).then(|| fresh.clone())
 }
 
 fn moved_to(target: &Signal, drift: &Drift, now: &Composed) -> Signal {

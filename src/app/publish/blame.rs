@@ -26,15 +26,19 @@ struct Search {
     kept: Edits,
     untried: VecDeque<Edits>,
     on_trial: Edits,
+    left_out: HashSet<EditId>,
 }
 
 impl Search {
     /// The edits to check next. A follow-up of an edit that was left out is left out too.
     fn next(&mut self) -> Option<Edits> {
         while let Some(mut group) = self.untried.pop_front() {
-            let mut present: HashSet<EditId> = self.kept.iter().map(|edit| edit.id).collect();
             group.retain(|edit| {
-                edit.basis.iter().all(|id| present.contains(id)) && present.insert(edit.id)
+                let stands = edit.basis.iter().all(|id| !self.left_out.contains(id));
+                if !stands {
+                    self.left_out.insert(edit.id);
+                }
+                stands
             });
             if !group.is_empty() {
                 self.on_trial = group;
@@ -49,10 +53,13 @@ impl Search {
         match (fault, &group[..]) {
             (_, []) => {}
             (None, _) => self.kept.append(&mut group),
-            (Some(fault), [only]) => culprits.push(Culprit {
-                edit: only.clone(),
-                reason: fault.message.clone(),
-            }),
+            (Some(fault), [only]) => {
+                self.left_out.insert(only.id);
+                culprits.push(Culprit {
+                    edit: only.clone(),
+                    reason: fault.message.clone(),
+                })
+            }
             (Some(_), _) => {
                 let later = group.split_off(group.len() / 2);
                 self.untried.push_front(later);
@@ -122,7 +129,10 @@ pub async fn find(
     if !global.is_empty() {
         let mut rest = preview.edits.clone();
         rest.retain(|edit| culprits.iter().all(|culprit| culprit.edit.id != edit.id));
-        let mut search = Search::default();
+        let mut search = Search {
+            left_out: culprits.iter().map(|culprit| culprit.edit.id).collect(),
+            ..Search::default()
+        };
         // Those whose verdict says so go last, so that one run can clear the others.
         let (failed, rest): (Edits, Edits) = rest.into_iter().partition(|edit| {
             let evidence = preview.evidence.get(&edit.id);

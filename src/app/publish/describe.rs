@@ -107,7 +107,8 @@ pub fn settings(edits: &[Arc<FileEdit>]) -> Vec<String> {
         .collect()
 }
 
-pub fn title(edits: &[Arc<FileEdit>], files: usize) -> String {
+/// `rule` is the one that a part of a split is for.
+pub fn title(edits: &[Arc<FileEdit>], files: usize, rule: Option<&Signal>) -> String {
     if let Some(setting) = settings(edits).first() {
         let mut others = edits.to_vec();
         others.retain(|edit| edit.plan.setting.is_none());
@@ -123,6 +124,12 @@ pub fn title(edits: &[Arc<FileEdit>], files: usize) -> String {
         && targets().all(|target| (&target.tool, &target.rule) == (&first.tool, &first.rule))
     {
         about = format!("{about}: {}", plain_words(&first.rule_name()));
+    } else if let Some(lead) = rule.filter(|lead| lead.is_finding() && lead.kind != Kind::Format) {
+        about = format!(
+            "{}: {}, with follow-ups",
+            lead.tool,
+            plain_words(&lead.rule_name())
+        );
     }
     let about = about.trim_end_matches([':', ' ']);
     sanitize_line(&format!(

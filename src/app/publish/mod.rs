@@ -156,7 +156,7 @@ async fn preview_if_any(
         .title
         .as_deref()
         .map(one_line)
-        .unwrap_or_else(|| describe::title(&edits, finished.files.len()));
+        .unwrap_or_else(|| describe::title(&edits, finished.files.len(), share.lead(&edits)));
     let title = share.title(title);
     let by = workspace.config.pr.commits;
     let mut commits = commits::divide(by, edited_files, &finished, &title)?;

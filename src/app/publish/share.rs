@@ -1,14 +1,15 @@
 //! Which of the approved edits a delivery holds.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use anyhow::{Result, bail};
 
 use crate::domain::backlog::Backlog;
 use crate::domain::baseline::Gaps;
-use crate::domain::edit::EditedFile;
+use crate::domain::edit::{EditedFile, FileEdit};
 use crate::domain::id::EditId;
-use crate::domain::split::{Key, units};
+use crate::domain::signal::Signal;
+use crate::domain::split::{Divider, Key, units};
 use crate::domain::text::markdown::sanitize_line;
 use crate::domain::triage::{Paths, Selection};
 
@@ -97,13 +98,20 @@ impl Share {
         }
     }
 
+    /// A finding of the rule that a part is for.
+    pub(super) fn lead<'a>(&self, edits: &'a [Arc<FileEdit>]) -> Option<&'a Signal> {
+        let Self::Part(key) = self else { return None };
+        let lead = edits.iter().find(|edit| Divider::Rule.key(edit) == *key)?;
+        Some(lead.first_target())
+    }
+
     /// A rule is in the title already, but a folder or an owner is not.
     pub(super) fn title(&self, title: String) -> String {
         match self {
             Self::Part(key)
                 if key.slug.starts_with("folder-") || key.slug.starts_with("owner-") =>
             {
-                sanitize_line(&format!("{}: {title}", key.label))
+                sanitize_line(&format!("{}: {title}", key.label.replace('@', "")))
             }
             _ => title,
         }

@@ -137,7 +137,10 @@ async fn fill(
         backlog.add_scanned(&path, &workspace.checker.checkout.base(&path)?, &signals);
     }
     let displaced = workspace.restore(&mut backlog, &tools_run)?;
-    let carried = carry::carry(&workspace, &mut backlog, displaced, events).await?;
+    let mut carried = Carried::default();
+    if purpose == Purpose::Work {
+        carried = carry::carry(&workspace, &mut backlog, displaced, events).await?;
+    }
     // Edits that wait from an earlier session bring their signals along, unless reports or a
     // revision say what to work on, or only the tools are asked.
     if !from_reports && since.is_none() && purpose == Purpose::Work {

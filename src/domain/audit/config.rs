@@ -7,9 +7,9 @@ use regex::regex;
 use super::settings::{self, Item};
 use super::{FileChange, Parsed, Remark};
 use crate::domain::signal::Signal;
-use crate::domain::text::{RepoPath, clip, list_some};
+use crate::domain::text::{RepoPath, Text, clip, list_some};
 use crate::domain::triage::names_rule;
-use crate::domain::verdict::hiding::Comparison;
+use crate::domain::verdict::hiding::is_tool_config;
 
 #[derive(Default)]
 pub(super) struct Loosened {
@@ -21,17 +21,41 @@ pub(super) struct Loosened {
 type Side<'a> = BTreeMap<Item, &'a FileChange>;
 
 impl FileChange {
-    /// Whether the change may make a tool look at less, by what it says in this file.
-    pub fn changes_config(&self) -> bool {
-        let comparison = Comparison {
-            path: &self.path,
-            before: &self.before,
-            after: &self.after,
-            syntax: None,
-            targets: Vec::new(),
+    /// The file as it is now, but with the tools' settings that it had. `None` if it is no config,
+    /// or if the change leaves those alone.
+    pub fn with_old_config(&self) -> Option<Text> {
+        if !is_tool_config(&self.path) || self.path.extension() == "py" {
+            return None;
+        }
+        let tables: &[&[&str]] = match self.path.file_name() {
+            "pyproject.toml" => &[&["tool"]],
+            "Cargo.toml" => &[&["lints"], &["workspace", "lints"]],
+            _ => return Some(self.before.clone()),
         };
-        self.path.extension() != "py" && comparison.changes_config().is_some()
+        // The rest of a manifest, such as the language's version, is the project's to change.
+        let read = |text: &Text| text.all_lines().join("\n").parse::<toml::Table>().ok();
+        let (mut old, now) = read(&self.before).zip(read(&self.after))?;
+        let mut mixed = now.clone();
+        for keys in tables {
+            let (last, above) = keys.split_last()?;
+            let earlier = table_at(&mut old, above).and_then(|table| table.remove(*last));
+            if let Some(table) = table_at(&mut mixed, above) {
+                table.remove(*last);
+                table.extend(earlier.map(|value| ((*last).to_owned(), value)));
+            }
+        }
+        if mixed == now {
+            return None;
+        }
+        Some(Text::new(toml::to_string(&mixed).ok()?))
     }
+}
+
+fn table_at<'a>(mut table: &'a mut toml::Table, keys: &[&str]) -> Option<&'a mut toml::Table> {
+    for key in keys {
+        table = table.get_mut(*key)?.as_table_mut()?;
+    }
+    Some(table)
 }
 
 /// `ran` are the tools that have shown what their config hides. The first config of one of those is
@@ -90,7 +114,10 @@ pub(super) fn loosened(files: &[Parsed], ran: &[String]) -> Loosened {
                 .keys()
                 .any(|old| old.value == item.value && is_exception(old) && is_exception(item))
         };
-        if !(is_first && (ran.contains(&item.tool) || is_elsewhere())) {
+        // These check nothing until they have a config.
+        let begins =
+            file.path.folder().is_empty() && matches!(&*item.tool, "eslint" | "tsc" | "pre-commit");
+        if !(is_first && (begins || ran.contains(&item.tool) || is_elsewhere())) {
             note(*file, item, gained(item, &before, &after));
         }
     }
@@ -274,7 +301,7 @@ pub(super) fn place_of(files: &[Parsed], lost: &Signal) -> Option<(RepoPath, usi
     let configs = files
         .iter()
         .map(|parsed| parsed.file)
-        .filter(|file| file.changes_config());
+        .filter(|file| file.with_old_config().is_some());
     let is_its_own = |file: &&FileChange| {
         settings::read(&file.path, &file.after)
             .iter()

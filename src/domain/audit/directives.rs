@@ -51,6 +51,8 @@ pub(super) struct Placed {
     hunk: Option<usize>,
     /// Whether the change has it once more than before, or for more rules.
     pub is_added: bool,
+    /// The codes that a longer list has gained.
+    gained: Vec<String>,
 }
 
 impl Placed {
@@ -69,6 +71,9 @@ impl Placed {
             kind if kind == "nosec" => tool == "bandit",
             kind if kind == "type:ignore" => {
                 matches!(tool, "mypy" | "pyright" | "basedpyright" | "ty")
+            }
+            kind if regex!("fmt|yapf|autopep8|isort|prettier").is_match(kind) => {
+                signal.layout().is_some()
             }
             _ => true,
         };
@@ -99,14 +104,23 @@ fn read(
 ) -> Vec<Placed> {
     let mut all: Vec<Placed> = Vec::new();
     for directive in directives(text, syntax) {
-        if !SILENCES.is_match(&squeezed(&directive.source)) {
+        let is_quoted = || {
+            text.line(directive.line)
+                .contains(&format!("`{}", directive.source))
+        };
+        if !SILENCES.is_match(&squeezed(&directive.source)) || is_quoted() {
             continue;
         }
         // What follows is a remark.
         let listed = regex!(r"(?i)\s(--?\s|reason\s*=).*|(ts-[\w-]+)\W.*")
             .replace(&directive.source, "$2")
             .to_lowercase();
-        let code = Some(directive.code).filter(|code| !code.is_empty() && listed.contains(code));
+        let code = Some(directive.code).filter(|code| {
+            !code.is_empty()
+                && listed
+                    .split(|c: char| c.is_whitespace() || ",[]()".contains(c))
+                    .any(|word| word.ends_with(code.as_str()))
+        });
         if let Some(last) = all.last_mut()
             && (last.line, &last.kind) == (directive.line, &directive.kind)
         {
@@ -131,6 +145,7 @@ fn read(
             symbol: around.collect(),
             hunk: hunks.iter().position(|lines| lines.contains(&line)),
             is_added: true,
+            gained: Vec::new(),
         });
     }
     all
@@ -190,6 +205,27 @@ pub(super) fn placed(files: &[Parsed]) -> Vec<Placed> {
             now.is_added = !take(&|old| now.is_within(old) && stays(old, now));
         }
     }
+    for now in new.iter_mut().filter(|now| now.is_added) {
+        let is_shorter = |old: &&Placed| {
+            (&old.path, &old.kind) == (&now.path, &now.kind)
+                && old.codes.len() > 1
+                && old
+                    .codes
+                    .iter()
+                    .filter(|code| now.codes.contains(code))
+                    .count()
+                    * 2
+                    > old.codes.len()
+        };
+        if let Some(old) = old.iter().find(is_shorter) {
+            now.gained = now
+                .codes
+                .iter()
+                .filter(|code| !old.codes.contains(code))
+                .cloned()
+                .collect();
+        }
+    }
     new
 }
 
@@ -199,6 +235,13 @@ pub(super) fn describe(directive: &Placed) -> String {
         if source.matches(open).count() > source.matches(close).count() {
             source.push(close);
         }
+    }
+    if source.contains('…') && !directive.gained.is_empty() {
+        let name = directive.kind.trim_matches(['#', '!', '[', '(']);
+        return format!(
+            "adds `{}` to the list of `{name}`",
+            clip(&directive.gained.join(", "), 70)
+        );
     }
     format!("adds `{source}`")
 }

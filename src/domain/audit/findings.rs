@@ -143,6 +143,7 @@ impl Inspection<'_> {
                     .any(|old| old.rule == signal.rule)
             };
             signal.kind != Kind::Format
+                && !signal.blocker
                 && !runs.blocked_after.contains(&signal.path)
                 && renamed.is_none_or(was_reported)
         });

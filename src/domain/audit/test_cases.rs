@@ -232,7 +232,7 @@ impl TestCase {
 fn asserts(code: &str) -> bool {
     let forms = regex!(
         r"(?x) ^assert\b | ^raise\ AssertionError | \b\w*(?i:assert)\w*\ (!\ )?\( | \b_?(check|verify)\w*\ (!\ )?\( | (^|[^.]\ )expect(TypeOf)?\ [(<]
-        | \b(raises|warns|deprecated_call|fail)\ \( | \b(assert|require|should)\ \. | \bShould\b
+        | \b(raises|RaisesGroup|RaisesExc|warns|deprecated_call|fail)\ \( | \b(assert|require|should)\ \. | \bShould\b
         | \b(t|tb)\ \.\ (Error|Fatal|Fail|is|not|ok|true|false|equal|same|deepEqual|strictEqual|throws|match|regex|snapshot)\w*\ \("
     );
     !regex!(r"^(async )?(def|fn|func|function|class) |^@").is_match(code) && forms.is_match(code)

@@ -1,6 +1,9 @@
 //! The tests that a change removes, skips, or leaves checking less.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    ops::Range,
+};
 
 use rayon::prelude::*;
 use regex::regex;
@@ -60,33 +63,33 @@ pub(super) fn find(files: &[Parsed]) -> Vec<Remark> {
         );
         remarks.push(Remark::new(path, 0, reason));
     }
-    for (file, suite) in new.iter().enumerate() {
-        for (line, source, reach) in &suite.skips {
-            let times = |suites: &[Suite]| {
-                suites
-                    .iter()
-                    .flat_map(|suite| &suite.skips)
-                    .filter(|(_, other, _)| other == source)
-                    .count()
-            };
-            let is_reached = |(_, (at, test)): &&(Located, Located)| {
-                *at == file && reach.contains(&test.lines.start) && test.skips.is_empty()
-            };
-            let tests = paired
-                .kept
-                .iter()
-                .filter(is_reached)
-                .filter(|((_, was), _)| was.skips.is_empty())
-                .count();
-            if tests > 0 && suite.skips.len() > old[file].skips.len() && times(&new) > times(&old) {
-                let reason = format!(
-                    "adds `{}` around {}",
-                    whole_call(source),
-                    count(tests, "test")
-                );
-                remarks.push(Remark::new(&files[file].file.path, *line, reason));
-            }
+    let skips_around = |suites: &[Suite], (file, test): Located| {
+        let around = suites[file]
+            .skips
+            .iter()
+            .filter(|(.., reach)| reach.contains(&test.lines.start));
+        around.count() + test.skips.len()
+    };
+    let mut skipped: BTreeMap<(usize, usize, &str), usize> = BTreeMap::new();
+    for &(was, (file, is)) in paired
+        .kept
+        .iter()
+        .filter(|(_, (_, is))| is.skips.is_empty())
+    {
+        let is_around = |(_, _, reach): &&(_, _, Range<usize>)| reach.contains(&is.lines.start);
+        if skips_around(&new, (file, is)) > skips_around(&old, was)
+            && let Some((line, source, _)) = new[file].skips.iter().rfind(is_around)
+        {
+            *skipped.entry((file, *line, source)).or_default() += 1;
         }
+    }
+    for ((file, line, source), tests) in skipped {
+        let reason = format!(
+            "adds `{}` around {}",
+            whole_call(source),
+            count(tests, "test")
+        );
+        remarks.push(Remark::new(&files[file].file.path, line, reason));
     }
     remarks
 }
@@ -140,7 +143,7 @@ struct Excuses<'a> {
     tables: Vec<&'a TestCase>,
     /// The functions that assert for the tests that call them.
     helpers: HashSet<&'a str>,
-    /// The functions, classes and modules that the change removes from the code under test.
+    /// The functions, classes and fields that the change removes from the code under test.
     removed_names: HashSet<String>,
 }
 
@@ -183,9 +186,19 @@ impl<'a> Excuses<'a> {
         }
 
         let names = |syntax: &Option<Syntax>| -> Vec<String> {
-            let all = syntax.iter().flat_map(outline::definitions);
-            all.filter_map(|definition| definition.name.rsplit('.').next().map(str::to_owned))
-                .collect()
+            let mut names = Vec::new();
+            let Some(syntax) = syntax else { return names };
+            for definition in outline::definitions(syntax) {
+                names.extend(definition.name.rsplit('.').next().map(str::to_owned));
+            }
+            let fields = regex!(r"\b(?:self|this)\.(\w{4,})\s*(?::|=[^=])");
+            let source = syntax.source(syntax.root());
+            names.extend(
+                fields
+                    .captures_iter(&source)
+                    .map(|field| field[1].to_owned()),
+            );
+            names
         };
         let mut removed_names = HashSet::new();
         for parsed in files
@@ -230,7 +243,8 @@ impl<'a> Excuses<'a> {
             .filter(|lost| self.has_moved(lost))
             .count();
         let is_a_case_of = |table: &&TestCase| {
-            test.words.intersection(&table.words).count() * 10 >= test.words.len() * 7
+            table.words.contains(test.name.trim_start_matches("test_"))
+                || test.words.intersection(&table.words).count() * 10 >= test.words.len() * 7
         };
         test.words
             .iter()
@@ -299,8 +313,18 @@ fn weakening(was: &TestCase, is: &TestCase, excuses: &Excuses) -> Option<(usize,
         .words
         .difference(&was.words)
         .any(|word| excuses.helpers.contains(word.as_str()));
+    // One assertion may say what several did, as `RaisesGroup` does.
+    let says_it_all = |old: &&Assertion| {
+        let mut names = old
+            .code
+            .split(' ')
+            .filter(|word| word.len() > 3 && word.starts_with(char::is_uppercase));
+        names.any(|name| gained.iter().any(|new| new.code.contains(name)))
+    };
     let is_folded = !gained.is_empty()
-        && (is.repeats > was.repeats || is.body.len() * 10 >= was.body.len() * 8);
+        && (is.repeats > was.repeats
+            || is.body.len() * 10 >= was.body.len() * 8
+            || lost.iter().any(says_it_all));
     if calls_a_helper || is_folded {
         return None;
     }

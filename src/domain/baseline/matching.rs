@@ -5,6 +5,8 @@ use std::{
     hash::Hash,
 };
 
+use itertools::Itertools;
+
 use super::entry::flagged_code;
 use super::{Baseline, Entry};
 use crate::domain::signal::Signal;
@@ -121,22 +123,33 @@ impl<'a> Pairing<'a> {
             return;
         }
         let listed: HashSet<&str> = self.entries.iter().map(|entry| &*entry.path).collect();
+        // Its line may have been edited as well, or its definition renamed.
+        let keys = |e: &'a Entry| {
+            [
+                (&e.rule, Some(e.code), None),
+                (&e.rule, None, Some((&e.symbol, &e.message))),
+            ]
+        };
         let mut homes: HashMap<_, Vec<&str>> = HashMap::new();
         for (finding, entry) in self.findings.iter().zip(&self.entry_of) {
             if entry.is_none() && !listed.contains(&*finding.path) {
-                let key = (&finding.rule, &finding.symbol, finding.code);
-                let paths = homes.entry(key).or_default();
-                if paths.last() != Some(&&*finding.path) {
-                    paths.push(&finding.path);
+                for key in keys(finding) {
+                    let paths = homes.entry(key).or_default();
+                    if paths.last() != Some(&&*finding.path) {
+                        paths.push(&finding.path);
+                    }
                 }
             }
         }
         let mut votes: HashMap<(&str, &str), usize> = HashMap::new();
         for entry in self.free.iter().map(|index| &self.entries[*index]) {
-            if let Some(paths) = homes.get(&(&entry.rule, &entry.symbol, entry.code))
-                && !text_of(entry, tree).exists()
-            {
-                for path in paths {
+            let mut paths = keys(entry)
+                .into_iter()
+                .filter_map(|key| homes.get(&key))
+                .flatten()
+                .peekable();
+            if paths.peek().is_some() && !text_of(entry, tree).exists() {
+                for path in paths.unique() {
                     *votes.entry((&entry.path, path)).or_default() += 1;
                 }
             }

@@ -1,5 +1,6 @@
 //! Divides the approved edits into pull requests that can be merged apart.
 
+mod basis;
 mod folders;
 pub mod overlap;
 mod owners;

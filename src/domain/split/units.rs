@@ -1,6 +1,7 @@
 //! Which approved edits have to travel together.
 
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     convert::Infallible,
     sync::Arc,
@@ -8,6 +9,7 @@ use std::{
 
 use itertools::Itertools;
 
+use super::basis::Places;
 use super::{Divider, Key};
 use crate::domain::edit::{EditedFile, FileEdit, Source};
 use crate::domain::escalation::{Files, changes};
@@ -29,41 +31,57 @@ impl Unit {
     }
 }
 
-/// The units, and the clean-ups that were made on top of several parts. Each part brings its own
-/// clean-up, so those can wait.
+/// The units, and the edits that tidy up after those of several parts. Each part brings its own
+/// clean-up, so these can wait. A sorter or a formatter that went first would take the lines of the
+/// others from under them.
 pub fn divide(files: &[EditedFile], divider: &Divider) -> (Vec<Unit>, Vec<Arc<FileEdit>>) {
     let edits: Vec<&Arc<FileEdit>> = files.iter().flat_map(|file| &file.edits).collect();
-    let mut sets = Sets::default();
-    for (one, other) in needs(files) {
-        sets.join(one, other);
-    }
     let keys: HashMap<EditId, Key> = edits
         .iter()
         .map(|edit| (edit.id, divider.key(edit)))
         .collect();
-    let is_clean_up = |edit: &FileEdit| {
-        edit.plan.source == Source::Tool
-            && (edit.runs_last || edit.first_target().has(Tag::CleanUp))
-    };
-    let mut waiting = Vec::new();
-    for edit in &edits {
-        let spans_parts = !edit.basis.iter().map(|id| keys.get(id)).all_equal();
-        if is_clean_up(edit) && spans_parts {
-            waiting.push(Arc::clone(edit));
-            continue;
-        }
-        for &under in edit.basis.iter() {
-            sets.join(edit.id, under);
+    let mut sets = Sets::default();
+    for (one, other) in needs(files) {
+        sets.join(one, other);
+    }
+    let mut tidying = Vec::new();
+    for file in files {
+        let places = Places::of(file);
+        for edit in &file.edits {
+            let mut under = places.real_basis(edit);
+            if edit.runs_last {
+                let others = file.edits.iter().filter(|other| !other.runs_last);
+                under.extend(
+                    others
+                        .map(|other| other.id)
+                        .filter(|other| places.touch(edit.id, *other)),
+                );
+            }
+            let tidies = edit.runs_last || edit.first_target().has(Tag::CleanUp);
+            if edit.plan.source == Source::Tool
+                && tidies
+                && !under.iter().map(|id| keys.get(id)).all_equal()
+            {
+                tidying.push((edit, under));
+                continue;
+            }
+            for under in under {
+                sets.join(edit.id, under);
+            }
         }
     }
-    for edit in std::mem::take(&mut waiting) {
-        let is_with_its_basis = edit.basis.iter().map(|id| sets.root(*id)).all_equal();
-        if is_with_its_basis || sets.is_joined(edit.id) {
-            for &under in edit.basis.iter() {
+    let mut waiting = Vec::new();
+    // The last made first, since one that goes along needs those under it.
+    for (edit, under) in tidying
+        .into_iter()
+        .sorted_by_key(|(edit, _)| Reverse(edit.basis.len()))
+    {
+        if sets.is_joined(edit.id) || under.iter().map(|id| sets.root(*id)).all_equal() {
+            for under in under {
                 sets.join(edit.id, under);
             }
         } else {
-            waiting.push(edit);
+            waiting.push(edit.clone());
         }
     }
 
@@ -81,12 +99,14 @@ pub fn divide(files: &[EditedFile], divider: &Divider) -> (Vec<Unit>, Vec<Arc<Fi
     let mut units = Vec::new();
     for edits in members.into_values() {
         let first_made = edits.iter().filter(|edit| edit.basis.is_empty());
-        let votes = first_made.map(|edit| &keys[&edit.id]).counts();
+        let votes = first_made
+            .map(|edit| (!edit.runs_last, &keys[&edit.id]))
+            .counts();
         let commonest = votes
             .into_iter()
-            .max_by_key(|(key, number)| (*number, *key));
+            .max_by_key(|((is_plain, key), number)| (*is_plain, *number, *key));
         let mut key = commonest
-            .map_or(&keys[&edits[0].id], |(key, _)| key)
+            .map_or(&keys[&edits[0].id], |((_, key), _)| key)
             .clone();
         let mut settings = edits.iter().filter_map(|edit| edit.plan.setting.as_ref());
         if let Some(setting) = settings.find(|setting| setting.adopts()) {
@@ -121,9 +141,18 @@ pub fn select(
     for (one, other) in needs(files) {
         needed.entry(one).or_default().push(other);
     }
+    let mut bases = HashMap::new();
+    for file in files {
+        let places = Places::of(file);
+        bases.extend(
+            file.edits
+                .iter()
+                .map(|edit| (edit.id, places.real_basis(edit))),
+        );
+    }
     let mut unvisited = Vec::new();
     for edit in &edits {
-        needed.entry(edit.id).or_default().extend(edit.basis.iter());
+        needed.entry(edit.id).or_default().extend(&bases[&edit.id]);
         if is_named(edit) || also.contains(&edit.id) {
             unvisited.push(edit.id);
         }
@@ -135,7 +164,7 @@ pub fn select(
         }
     }
     for edit in edits.iter().sorted_by_key(|edit| edit.basis.len()) {
-        if !edit.basis.is_empty() && edit.basis.iter().all(|id| chosen.contains(id)) {
+        if !edit.basis.is_empty() && bases[&edit.id].iter().all(|id| chosen.contains(id)) {
             chosen.insert(edit.id);
         }
     }

@@ -58,6 +58,9 @@ pub async fn run(run_options: RunOptions, args: AdoptArgs, json: bool) -> Result
             count(open, "finding")
         ));
     }
+    if rest == Rest::Suppress && adoptions.iter().any(|adoption| adoption.by_hand.is_some()) {
+        events.warn("commit the config first: until then the tool may object to comments for a rule that is off");
+    }
     drop(progress);
     if json {
         print_json(&with_adoptions(

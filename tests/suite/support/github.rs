@@ -112,7 +112,8 @@ impl Site {
                         .filter(|_| k == "head")
                         .map(String::from)
                 });
-                let matching = self.pulls.iter().filter(open).filter(|pull| {
+                let is_listed = |pull: &&Value| open(pull) || query.contains("state=all");
+                let matching = self.pulls.iter().filter(is_listed).filter(|pull| {
                     head.as_ref()
                         .is_none_or(|head| pull["head"]["ref"] == **head)
                 });

@@ -262,9 +262,7 @@ fn status_cells(state: &State, entry: &IndexEntry) -> (&'static str, Color, &'st
             (spinner(state), colours.accent, "model")
         }
         _ if entry.skipped => ("»", colours.muted, "skipped"),
-        _ if edit.is_some_and(|edit| edit.silences()) => {
-            ("⊘", colours.warning, "suppression")
-        }
+        _ if edit.is_some_and(|edit| edit.silences()) => ("⊘", colours.warning, "suppression"),
         (_, Some(Some(evidence))) => {
             let (sign, colour) = verdict_style(state, evidence.verdict);
             match evidence.proof {

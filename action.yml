@@ -37,7 +37,7 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        hash=$(find Cargo.toml Cargo.lock README.md src prompts themes docs -type f -print0 | sort -z | xargs -0 cat | git hash-object --stdin)
+        hash=$(find Cargo.toml Cargo.lock README.md src prompts themes docs fixtures/demo* -type f -print0 | sort -z | xargs -0 cat | git hash-object --stdin)
         echo "hash=$hash" >> "$GITHUB_OUTPUT"
     - id: cache
       if: steps.release.outputs.missing == 'true'

@@ -6,6 +6,7 @@ fn main() {
         "prompts",
         "themes",
         "fixtures/demo",
+        "fixtures/demo-branch",
         "fixtures/demo-quarantine",
         "fixtures/demo-reports",
     ] {

@@ -101,7 +101,7 @@ def scan(binary: Path, work: Path) -> list[Row]:
         lambda: run(folder, "ruff", "check", "--no-cache", "--output-format=json"),
         lambda: run(folder, binary, *SCAN),
     )
-    return [(f"Warm scan, django, {findings(folder):,} findings", "2x ruff", beside(ours, theirs))]
+    return [(f"Warm scan, django, {findings(folder):,} findings", "1.3x ruff", beside(ours, theirs))]
 
 
 def fix(binary: Path, work: Path) -> list[Row]:
@@ -112,7 +112,7 @@ def fix(binary: Path, work: Path) -> list[Row]:
         lambda: run(cold(folder), binary, *FIX),
     )
     edits = int(printed(folder).splitlines()[-2].split()[0])
-    return [(f"Cold fix, django, {edits:,} edits", "8x ruff --fix", beside(ours, theirs))]
+    return [(f"Cold fix, django, {edits:,} edits", "4x ruff --fix", beside(ours, theirs))]
 
 
 def baseline(binary: Path, work: Path) -> list[Row]:
@@ -153,13 +153,16 @@ def audit(binary: Path, work: Path) -> list[Row]:
 
 
 def growth(binary: Path, work: Path) -> list[Row]:
-    """Scan and fix ten times the findings: in ten times the files, and in one file."""
+    """Scan and fix ten times the findings: in ten times the files, in one file, and on one line."""
 
-    def copies(count: int) -> Path:
-        folder = repository("rich==15.0.0", work / f"copies{count}", ruff_config("ALL"))
-        for nth in range(1, count):
-            shutil.copytree(folder / "rich", folder / f"copy{nth}/rich")
-        return commit(folder, {})
+    def files(count: int) -> Path:
+        names = (f"p{nth // 100}/m{nth}.py" for nth in range(5000 * count))
+        sources = dict.fromkeys(names, "import os\n\nX = 1\n")
+        return commit(work / f"files{count}", sources | ruff_config("F"))
+
+    def one_line(count: int) -> Path:
+        line = "é = f'é'; " * (2000 * count)
+        return commit(work / f"line{count}", {"a.py": f"{line}\n", **ruff_config("F")})
 
     def one_file(count: int) -> Path:
         lines = "".join(f"x{nth} = f'{nth}'\n" for nth in range(2000 * count))
@@ -174,7 +177,11 @@ def growth(binary: Path, work: Path) -> list[Row]:
         time_, memory = ten.seconds / one.seconds, ten.megabytes / one.megabytes
         return f"Ten times the findings: {what}", "12x", f"{time_:.1f}x time, {memory:.1f}x memory"
 
-    shapes = {"rich and 10 copies": copies, "2,000 and 20,000 in one file": one_file}
+    shapes = {
+        "5,000 and 50,000 files": files,
+        "2,000 and 20,000 in one file": one_file,
+        "2,000 and 20,000 on one non-ASCII line": one_line,
+    }
     pairs = {shape: (make(1), make(10)) for shape, make in shapes.items()}
     return [
         row(f"{command[0]}, {shape}", command, *pair)
@@ -232,6 +239,7 @@ GROUPS: dict[str, Callable[[Path, Path], list[Row]]] = {
     "model": model,
     "load": load,
     "screen": benchmark_screen.rows,
+    "opening": benchmark_screen.opening,
     "review": benchmark_review.rows,
 }
 

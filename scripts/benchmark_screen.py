@@ -132,6 +132,10 @@ def large(binary: Path, work: Path) -> list[Row]:
         terminal.press("\x1b")
     terminal.press("/fix:safe\r")
     deciding = paint(terminal, ["a", "a", "r", "j", "a", "u", "\x1b[6~", "n"] * 26)
+    for _ in range(1000):
+        os.write(terminal.master, b"a")
+        terminal.read(0.02)
+    terminal.read(3)
     status = Path(f"/proc/{terminal.process.pid}/status").read_text()
     peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
     terminal.close()
@@ -145,10 +149,10 @@ def large(binary: Path, work: Path) -> list[Row]:
     slowest = max(took or float("inf") for took in filters)
     return [
         ("Key to paint, sympy: moving", "16 ms at p99", moving),
-        ("Key to paint, sympy: deciding, until it is on disk", "16 ms at p99", deciding),
+        ("Key to paint, sympy: deciding", "16 ms at p99", deciding),
         ("Key to paint, sympy: moving while a model streams", "16 ms at p99", streaming),
         (f"A filter, sympy: the slowest of {len(FILTERS)}", "100 ms", f"{slowest:.0f} ms"),
-        ("The workbench's peak memory, sympy", "400 MB", f"{peak:.0f} MB"),
+        ("Peak memory after 1,000 decisions, sympy", "250 MB", f"{peak:.0f} MB"),
         ("First frame, sympy", "50 ms", f"{frame:.0f} ms"),
         ("CPU in three idle seconds", "none", f"{idle} ticks"),
     ]
@@ -182,6 +186,48 @@ def whole_pass(binary: Path, work: Path) -> list[Row]:
     return [("Decide all that ruff can fix in rich, and push", "100 keys", measured)]
 
 
+def patterns(binary: Path, work: Path) -> list[Row]:
+    """Count the edits of rich that its 40 largest patterns cover."""
+    folder = repository("rich==15.0.0", work / "patterns", ruff_config("ALL"))
+    command = [str(binary), "-C", str(folder), "--tool=ruff", "--set=ui.verify_on_open=0"]
+    terminal = Terminal(command, (200, 400), {"PATH": os.environ["PATH"], "HOME": str(work)})
+    terminal.wait_for("Queue")
+    terminal.press("/fix:tool\r", "t")
+    terminal.wait_for("by rule")
+    rows = re.findall(r"▸ .*? (\d+) ┃", "\n".join(terminal.screen.display))
+    terminal.close()
+    sizes = sorted(map(int, rows), reverse=True)
+    measured = f"{sum(sizes[:40]) / sum(sizes):.1%} of {sum(sizes):,}; {len(sizes)} patterns in all"
+    return [("Edits that 40 patterns cover, rich", "at least 90%", measured)]
+
+
+def opening(binary: Path, work: Path) -> list[Row]:
+    """Open django with ruff and mypy, and then again."""
+    config = ruff_config("E,F,I,UP,B,SIM") | {"mypy.ini": "[mypy]\nfiles = django\n"}
+    folder = repository("django==5.2.20", work / "django", config)
+
+    def sitting(log: Path) -> tuple[float, float, int]:
+        command = [str(binary), "-C", str(folder), "--tool=ruff,mypy", f"--log-file={log}"]
+        began = time.perf_counter()
+        terminal = Terminal(command, SIZE, {"PATH": os.environ["PATH"], "HOME": str(work)})
+        terminal.wait_for("Queue")
+        first = time.perf_counter() - began
+        terminal.wait_for(r"(?s)\A(?!.*mypy running)")
+        full = time.perf_counter() - began
+        runs = len(re.findall(r"/(?:ruff|mypy) (?!--version)", log.read_text()))
+        terminal.read(1)
+        terminal.close()
+        return first, full, runs
+
+    first, full, _ = sitting(work / "first.log")
+    _, again, runs = sitting(work / "again.log")
+    measured = f"1/{full / again:.0f} ({again:.2f} s against {full:.1f} s), {runs} runs"
+    return [
+        ("First findings, django with mypy", "", f"{first:.1f} s; all of them in {full:.1f} s"),
+        ("Opening it again, to a full queue", "1/10, and no tool run", measured),
+    ]
+
+
 def rows(binary: Path, work: Path) -> list[Row]:
     """Measure all of it."""
-    return whole_pass(binary, work) + large(binary, work)
+    return patterns(binary, work) + whole_pass(binary, work) + large(binary, work)

@@ -28,6 +28,7 @@ def commit(folder: Path, files: Mapping[str, str]) -> Path:
     """Add these files to a folder, and commit all that it holds."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text)
     for step in [
         ["-c", "init.defaultBranch=main", "init", "-q"],

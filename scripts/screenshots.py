@@ -1,33 +1,20 @@
 """Remake the pictures in screenshots/ from the real binary, on sample repositories.
 
 Needs fixdeck and the linters of tests/requirements.txt on the PATH, and the DejaVu fonts.
-The pictures that show a model's work are remade only if FIXDECK_MODEL names a real one.
+The pictures that show a model's work are of the demo's recording.
 """
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from packages import commit, repository, ruff_config
+from packages import repository, ruff_config
 from terminal import Terminal, save_picture
 
 PICTURES = Path(__file__).resolve().parent.parent / "screenshots"
 WIDE = (124, 32)
-CART = """def total(prices: list[float]) -> float:
-    return sum(prices)
-"""
-MEAN = """
-
-def mean(prices: list[float]) -> float:
-    return total(prices) / len(prices)
-
-
-def discounted(price: float, formula: str) -> float:
-    return eval(formula.replace("PRICE", str(price)))
-"""
 
 
 @contextmanager
@@ -35,11 +22,10 @@ def workbench(
     args: Callable[[Path], list[str]],
     size: tuple[int, int] = WIDE,
     theme: str = "dark",
-    model: str = "",
 ) -> Iterator[Terminal]:
     """Open the workbench with the arguments that `args` gives for a new folder."""
     with tempfile.TemporaryDirectory() as home:
-        env = {"XDG_CACHE_HOME": home, "XDG_CONFIG_HOME": home, "FIXDECK_MODEL": model}
+        env = {"XDG_CACHE_HOME": home, "XDG_CONFIG_HOME": home, "FIXDECK_MODEL": ""}
         settings = [f"ui.theme={theme}", "ui.colours=truecolor", "ui.ascii=false", "plan.ahead=0"]
         command = ["fixdeck", *args(Path(home)), *(f"--set={setting}" for setting in settings)]
         terminal = Terminal(command, size, os.environ | env)
@@ -61,13 +47,6 @@ def rich(home: Path) -> list[str]:
     return ["-C", str(folder), "--tool=ruff"]
 
 
-def review(home: Path) -> list[str]:
-    """Give the arguments for a review of a small branch."""
-    folder = commit(home / "shop", {"cart.py": CART, **ruff_config("F,S")})
-    subprocess.run(["git", "checkout", "-qb", "discounts"], cwd=folder, check=True)
-    return ["-C", str(commit(folder, {"cart.py": CART + MEAN})), "--tool=ruff", "review"]
-
-
 def save(terminal: Terminal, name: str, pattern: str, settle: float = 1.5) -> None:
     """Save the screen once it shows the pattern."""
     terminal.wait_for(pattern)
@@ -78,7 +57,9 @@ def save(terminal: Terminal, name: str, pattern: str, settle: float = 1.5) -> No
 def main() -> None:
     """Walk through the demo."""
     with workbench(demo) as terminal:
-        terminal.press("n", "n", "n", "a", "a", "n", "n")
+        save(terminal, "streaming", r"\+ +return", settle=0)
+        save(terminal, "model-fix", r"score \d+/10")
+        terminal.press("a", "a", "a")
         save(terminal, "queue", "target gone")
         terminal.press("e")
         save(terminal, "editor", "Editing")
@@ -88,6 +69,9 @@ def main() -> None:
         save(terminal, "preview", "Final check:")
         terminal.press("\x1b", "B", "\r")
         save(terminal, "bundle", "baseline")
+    with workbench(demo) as terminal:
+        terminal.press("U")
+        save(terminal, "review", "edits its words")
     with workbench(demo, (80, 24), "light") as terminal:
         terminal.press("/SIM118\r")
         save(terminal, "light-80x24", "target gone")
@@ -96,14 +80,6 @@ def main() -> None:
         save(terminal, "overview", "By folder")
         terminal.press("o", "/fix:tool\r", "t")
         save(terminal, "patterns", "Examples")
-    if model := os.environ.get("FIXDECK_MODEL"):
-        with workbench(demo, model=model) as terminal:
-            save(terminal, "streaming", r"\+ +return ast", settle=0)
-            save(terminal, "model-fix", r"score \d+/10|unscored")
-        with workbench(review, model=model) as terminal:
-            terminal.wait_for("edits its words")
-            terminal.press("a")
-            save(terminal, "review", "approved")
 
 
 if __name__ == "__main__":

@@ -85,7 +85,7 @@ def colour(name: str, default: str) -> str:
     return f"#{name}" if re.fullmatch("[0-9a-f]{6}", name) else name.removeprefix("bright")
 
 
-def save_picture(screen: pyte.Screen, path: Path) -> None:
+def picture_of(screen: pyte.Screen) -> Image.Image:
     """Draw every cell of the screen."""
     fonts = {kind: ImageFont.truetype(name, FONT_SIZE) for kind, name in FONTS.items()}
     width, height = CELL
@@ -107,4 +107,9 @@ def save_picture(screen: pyte.Screen, path: Path) -> None:
         draw.text((x, y), cell.data, font=fonts[kind], fill=ink)
         if cell.underscore:
             draw.line((x, y + height - 2, x + width, y + height - 2), fill=ink)
-    picture.save(path, optimize=True)
+    return picture
+
+
+def save_picture(screen: pyte.Screen, path: Path) -> None:
+    """Save the screen as a PNG file."""
+    picture_of(screen).save(path, optimize=True)

@@ -1,4 +1,5 @@
-# A tag such as v0.1.0 builds the binaries and drafts a release. A manual run only builds them.
+# A tag such as v0.1.0 builds the archives, the wheels and the crate, and drafts a release that holds
+# them. A manual run only builds them. Nothing goes to PyPI or crates.io.
 name: release
 
 on:
@@ -43,11 +44,18 @@ jobs:
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
         run: grep -qxF "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
-      - run: cargo build --release --locked --target "$TARGET"
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Build the binary and its wheel
+        run: |
+          python -m pip install 'maturin>=1.9,<2'
+          maturin build --release --target "$TARGET" --out dist
       - name: Take the demo through to a pushed branch
         if: ${{ !matrix.cross }}
         run: |
-          "$BINARY" demo --dir "$RUNNER_TEMP/demo" --format text
+          python -m pip install --no-index --find-links dist fixdeck
+          fixdeck demo --dir "$RUNNER_TEMP/demo" --format text
           "$BINARY" -C "$RUNNER_TEMP/demo" fix --no-llm --approve verified
           "$BINARY" -C "$RUNNER_TEMP/demo" pr
       - name: Pack
@@ -66,11 +74,29 @@ jobs:
           path: |
             dist/*.tar.gz
             dist/*.zip
+            dist/*.whl
+          if-no-files-found: error
+
+  crate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: Pack the crate, with the address at which cargo binstall looks for the archives
+        run: |
+          grep -q '^repository = ' Cargo.toml ||
+            sed -i "/^readme = /a repository = \"$GITHUB_SERVER_URL/$GITHUB_REPOSITORY\"" Cargo.toml
+          cargo package --locked --allow-dirty --no-verify
+      - uses: actions/upload-artifact@v5
+        with:
+          name: crate
+          path: target/package/*.crate
           if-no-files-found: error
 
   release:
     if: github.ref_type == 'tag'
-    needs: build
+    needs: [build, crate]
     runs-on: ubuntu-latest
     permissions:
       contents: write

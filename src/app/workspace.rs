@@ -36,6 +36,16 @@ pub struct RunOptions {
     pub worktree: bool,
     /// What the user should know of this whole sitting.
     pub notice: Option<&'static str>,
+    pub tour: Option<Tour>,
+}
+
+/// What the demo adds to the workbench.
+#[derive(Clone, Copy, Debug)]
+pub struct Tour {
+    /// The range of the branch that waits for a review.
+    pub review: Option<&'static str>,
+    /// Whether the model's replies are played back.
+    pub is_recording: bool,
 }
 
 impl RunOptions {
@@ -81,10 +91,6 @@ pub struct Workspace {
     /// The rules that the selected tools check before their configs say so.
     pub adopting: Vec<Setting>,
     pub waiting: VerifyQueue,
-    /// What a scan should have checked and could not, so that an empty queue proves nothing.
-    pub gaps: Vec<String>,
-    /// The languages that no linter checked, with their numbers of files.
-    pub unchecked: std::collections::BTreeMap<&'static str, usize>,
     /// The number of the newest stored edit when it was opened.
     pub last_edit_at_start: i64,
     /// Whether the base was taken from `HEAD`, and so must still be on it when it is pushed.
@@ -239,8 +245,6 @@ impl Project {
             checker,
             adopting,
             waiting: VerifyQueue::default(),
-            gaps: Vec::new(),
-            unchecked: Default::default(),
             follows_head: false,
             model: OnceLock::new(),
         })

@@ -380,3 +380,24 @@ fn a_reply_at_column_0_that_wraps_its_window_is_indented_as_a_whole() {
         "def f(a):\n    if a:\n        try:\n            print(a)\n        except OSError:\n            print(0)\n"
     );
 }
+
+#[test]
+fn json_refuses_a_patch_that_it_cannot_hold() {
+    let source = b"# coding: latin-1\nimport os\nA = 'caf\xe9'\n";
+    let repo = Repo::new(&[("a.py", source)]);
+    let patch = "--- a/a.py\n+++ b/a.py\n@@ -2 +2 @@\n-import os\n+import  os\n";
+    repo.write("../blanks.diff", patch);
+    repo.run("fix ../blanks.diff --no-llm --approve safe")
+        .exits(0);
+    repo.run("diff --format json").exits(2).says("is not UTF-8");
+}
+
+#[test]
+fn a_line_break_in_a_name_keeps_no_file_from_the_formatter() {
+    let repo = Repo::new(&[("a\nb.py", "x=1\n"), ("plain.py", "x=1\n")]);
+    repo.fix_and_apply("--tool ruff-format --approve safe");
+    assert_eq!(
+        repo.read("a\nb.py") + &repo.read("plain.py"),
+        "x = 1\nx = 1\n"
+    );
+}

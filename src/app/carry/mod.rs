@@ -33,6 +33,22 @@ pub struct Carried {
     has_changed: bool,
 }
 
+/// Whether `carry` would have to merge anything.
+pub fn has_work(workspace: &Workspace, displaced: &Displaced) -> Result<bool> {
+    let left_behind = workspace.store.left_behind()?;
+    let tried: HashMap<_, _> = left_behind
+        .iter()
+        .map(|it| (it.edit, it.tried_on))
+        .collect();
+    for edit in &displaced.approved {
+        let content = workspace.checker.checkout.base(&edit.path)?.id();
+        if tried.get(&edit.id) != Some(&content) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// Merges each displaced edit with its file's changes, verifies it again, and approves it in the backlog.
 pub async fn carry(
     workspace: &Workspace,

@@ -21,6 +21,8 @@ use crate::domain::text::{Replacement, RepoPath, Text};
 use crate::domain::verdict::matching;
 use crate::infra::scratch::Overlay;
 
+const NEAR_LINES: usize = 20;
+
 pub struct Moved {
     pub old: Arc<FileEdit>,
     /// What it did, for a person to read.
@@ -234,7 +236,7 @@ impl Rebasing<'_> {
         let parts = drift.carry(&exact).or_else(|| drift.carry(&smallest));
         if let Some(reported) = reported
             && (edit.plan.source == Source::Tool || parts.is_none())
-            && is_gone(old, &drift, &now, reported, parts.is_some())
+            && is_gone(old, &drift, (&before, &now), reported, parts.is_some())
             && was_reported(checker, old, &before.text).await?
         {
             return Ok(Rebased::NotNeeded);
@@ -351,14 +353,24 @@ fn moved_to(target: &Signal, drift: &Drift, now: &Composed) -> Signal {
 fn is_gone(
     old: &Candidate,
     drift: &Drift,
-    now: &Composed,
+    (before, now): (&Composed, &Composed),
     reported: &[Arc<Signal>],
     merges: bool,
 ) -> bool {
     let is_there = |target: &Arc<Signal>| {
         let region = drift.region(target.span.start);
+        // Where a run of lines has changed, another finding may stand among them as it did before.
+        let is_a_neighbour = |signal: &Signal| {
+            let flagged = now.text.line(now.text.line_of(signal.span.start));
+            let own = before.text.line_of(target.span.start);
+            let mut around =
+                own.saturating_sub(NEAR_LINES)..before.text.line_count().min(own + NEAR_LINES);
+            !merges
+                && flagged != before.text.line(own)
+                && around.any(|line| before.text.line(line) == flagged)
+        };
         reported.iter().any(|signal| {
-            let is_near = region.contains(&signal.span.start)
+            let is_near = region.contains(&signal.span.start) && !is_a_neighbour(signal)
                 || signal.kind == Kind::Format
                 || signal.cell.is_some();
             signal.rule == target.rule && (is_near || !merges && signal.id == target.id)

@@ -1,7 +1,9 @@
 //! Fills a backlog: from a run of the repository's tools, or from saved reports.
 
 mod confirm;
+mod live;
 mod old;
+mod results;
 mod saved;
 pub mod since;
 mod unchecked;
@@ -12,16 +14,16 @@ use anyhow::{Result, bail};
 
 use crate::app::carry::{self, Carried};
 use crate::app::checker::Checker;
-use crate::app::events::{Event, Events, ToolState};
+use crate::app::events::Events;
 use crate::app::workspace::{ExtraRules, Project, Workspace};
 use crate::domain::backlog::Backlog;
 use crate::domain::report::dedup;
-use crate::domain::signal::{Findings, Signal};
-use crate::domain::text::{RepoPath, count, list_some};
-use crate::domain::triage::names_rule;
-use crate::infra::scratch::Overlay;
-use crate::infra::tools::Tool;
+use crate::domain::signal::Signal;
+use crate::domain::text::RepoPath;
+use crate::domain::triage::{Selection, names_rule};
+use results::Results;
 
+pub use live::{Arrival, LiveScan, Reuse, open};
 pub use old::Tolerated;
 pub use saved::{Saved, read_reports};
 
@@ -31,6 +33,10 @@ pub struct Scanned {
     pub carried: Carried,
     /// Set if a baseline has left findings out.
     pub tolerated: Option<Tolerated>,
+    /// What should have been checked and could not be, so that an empty queue proves nothing.
+    pub gaps: Vec<String>,
+    /// The languages that no linter checked, with their numbers of files.
+    pub unchecked: BTreeMap<&'static str, usize>,
 }
 
 /// What a queue is for.
@@ -44,8 +50,8 @@ impl Scanned {
     /// An empty queue proves nothing if something was not checked, so that is an error.
     pub fn is_clean(&self) -> Result<bool> {
         let is_empty = self.backlog.groups.is_empty();
-        if is_empty && !self.workspace.gaps.is_empty() {
-            let gaps = self.workspace.gaps.join("; ");
+        if is_empty && !self.gaps.is_empty() {
+            let gaps = self.gaps.join("; ");
             bail!("--check cannot pass, since not all was checked: {gaps}");
         }
         Ok(is_empty)
@@ -53,6 +59,7 @@ impl Scanned {
 }
 
 /// One tool's signals, in file order, from one run or one report.
+#[derive(Clone)]
 struct Found {
     tool: Arc<str>,
     signals: Vec<Arc<Signal>>,
@@ -88,27 +95,15 @@ async fn fill(
     for (tool, rules) in imported.iter().flat_map(|import| import.reading.rules()) {
         extra_rules.entry(tool).or_default().extend(rules);
     }
-    let mut workspace = project.open(&extra_rules, events).await?;
-    let mut found = if from_reports {
+    let workspace = project.open(&extra_rules, events).await?;
+    let mut results = Results::default();
+    if from_reports {
         events.phase("Reading reports", None);
-        saved::locate(&mut workspace, imported, events).await?
+        results.found = saved::locate(&workspace, imported, &mut results.gaps, events).await?;
     } else {
-        run_tools(&mut workspace, events).await?
-    };
-    if !from_reports {
-        let tools: Vec<&str> = found.iter().map(|found| &*found.tool).collect();
-        let signals: Vec<&Signal> = if workspace.selection.rules.is_empty() {
-            Vec::new()
-        } else {
-            let signals = found.iter().flat_map(|found| &found.signals);
-            signals.map(|signal| &**signal).collect()
-        };
-        let rules = &workspace.selection.rules;
-        for gap in unchecked_rules(&workspace.checker, rules, &tools, &signals, events).await {
-            events.warn(&gap);
-            workspace.gaps.push(gap);
-        }
+        results.run_tools(&workspace, events).await?;
     }
+    let mut found = results.found;
     let mut tolerated = None;
     if purpose == Purpose::Check {
         tolerated = old::leave_out(&workspace, &mut found)?;
@@ -118,24 +113,7 @@ async fn fill(
     }
     let ran = found.iter().filter(|found| found.ran);
     let tools_run: Vec<String> = ran.map(|found| found.tool.to_string()).collect();
-    let mut backlog = workspace.empty_backlog()?;
-    let mut queued = Vec::new();
-    for (path, lists) in by_file(found) {
-        // What the user asked for is merged apart, so that it is never lost in what they did not.
-        let mut asked = Vec::new();
-        let mut others = Vec::new();
-        for list in lists {
-            let (own, rest) = list
-                .into_iter()
-                .partition(|signal| workspace.selection.admits(signal));
-            asked.push(own);
-            others.push(rest);
-        }
-        let mut signals = dedup::merge(asked);
-        queued.extend(signals.iter().cloned());
-        signals.extend(dedup::merge(others));
-        backlog.add_scanned(&path, &workspace.checker.checkout.base(&path)?, &signals);
-    }
+    let (mut backlog, mut queued) = backlog_of(&workspace, found)?;
     let displaced = workspace.restore(&mut backlog, &tools_run)?;
     let mut carried = Carried::default();
     if purpose == Purpose::Work {
@@ -153,7 +131,40 @@ async fn fill(
         backlog,
         carried,
         tolerated,
+        gaps: results.gaps,
+        unchecked: results.unchecked,
     })
+}
+
+/// A backlog that has no queue yet, and the signals that the user asked for.
+fn backlog_of(workspace: &Workspace, found: Vec<Found>) -> Result<(Backlog, Vec<Arc<Signal>>)> {
+    let mut backlog = workspace.empty_backlog()?;
+    let mut queued = Vec::new();
+    for (path, lists) in by_file(found) {
+        let (mut signals, others) = merged(&workspace.selection, lists);
+        queued.extend(signals.iter().cloned());
+        signals.extend(others);
+        backlog.add_scanned(&path, &workspace.checker.checkout.base(&path)?, &signals);
+    }
+    Ok((backlog, queued))
+}
+
+/// One file's signals: those that the user asked for, and the others. They are merged apart, so
+/// that one of the first is never lost in one of the second.
+fn merged(
+    selection: &Selection,
+    lists: Vec<Vec<Arc<Signal>>>,
+) -> (Vec<Arc<Signal>>, Vec<Arc<Signal>>) {
+    let mut asked = Vec::new();
+    let mut others = Vec::new();
+    for list in lists {
+        let (own, rest) = list
+            .into_iter()
+            .partition(|signal| selection.admits(signal));
+        asked.push(own);
+        others.push(rest);
+    }
+    (dedup::merge(asked), dedup::merge(others))
 }
 
 /// Says of each `--rule` that is not switched on that nothing was checked for it. Where the tools
@@ -210,138 +221,4 @@ fn by_file(found: Vec<Found>) -> BTreeMap<RepoPath, Vec<Vec<Arc<Signal>>>> {
         }
     }
     files
-}
-
-async fn run_tools(workspace: &mut Workspace, events: &Events) -> Result<Vec<Found>> {
-    let fitting = workspace
-        .checker
-        .tools
-        .iter()
-        .filter(|tool| !tool.evidence_only);
-    let (tools, missing): (Vec<&Tool>, Vec<&Tool>) =
-        fitting.partition(|tool| tool.program.is_some());
-    let names = |tools: &[&Tool]| list_some(tools.iter().map(|tool| &tool.name), 9);
-    if tools.is_empty() && missing.is_empty() {
-        bail!(
-            "no enabled tool has files to check in {}; fixdeck knows Python, Rust, Go, JavaScript, \
-             TypeScript, shell and PowerShell, runs any other tool that fixdeck.toml names, and \
-             takes saved reports as arguments",
-            workspace.repo.root.display()
-        );
-    }
-    if tools.is_empty() {
-        bail!(
-            "none of the tools that fit is installed ({}); install one in .venv, in node_modules \
-             or on the PATH, or pass a saved report",
-            names(&missing)
-        );
-    }
-    if !missing.is_empty() {
-        events.warn(format!("not installed, so not run: {}", names(&missing)));
-    }
-    events.phase("Running tools", Some(tools.len()));
-    for tool in tools.iter() {
-        events.send(Event::Tool(tool.name.clone(), ToolState::Running));
-    }
-    for tool in missing.iter() {
-        events.send(Event::Tool(tool.name.clone(), ToolState::Missing));
-    }
-    let done = |tool: &Tool, outcome: &crate::app::checker::ToolResult| {
-        let state = outcome.as_ref().map_or(ToolState::Failed, |findings| {
-            ToolState::Found(findings.signals().count())
-        });
-        events.send(Event::Tool(tool.name.clone(), state));
-        events.send(Event::Advance(1));
-    };
-    let outcomes = workspace
-        .checker
-        .check_whole(&tools, &Overlay::new(), &done)
-        .await?;
-    let mut found = Vec::new();
-    let mut failures = Vec::new();
-    let asked_for =
-        |tool: &&&Tool| tool.spec.enabled == Some(true) || !workspace.selection.tools.is_empty();
-    let absent = missing.iter().filter(asked_for);
-    let mut gaps: Vec<String> = absent
-        .map(|tool| format!("{} is not installed", tool.name))
-        .collect();
-    for (tool, outcome) in tools.iter().zip(outcomes) {
-        match outcome {
-            Ok(findings) => {
-                gaps.extend(warn_of_gaps(&tool.name, &findings, events));
-                let blocker = if !tool.checks_files_alone() {
-                    findings.signals().find(|signal| signal.blocker)
-                } else {
-                    None
-                };
-                if let Some(b) = blocker {
-                    events.warn(format!(
-                        "{} stops at an error in {}, and may have more to say once that is fixed",
-                        tool.name,
-                        b.place()
-                    ));
-                }
-                found.push(Found {
-                    tool: tool.name.as_str().into(),
-                    signals: findings.signals().cloned().collect(),
-                    ran: true,
-                });
-            }
-            Err(cause) => failures.push(format!("{} {cause}", tool.name)),
-        }
-    }
-    if found.is_empty() {
-        bail!(
-            "{}; mend that, or choose other tools with --tool",
-            failures.join("; ")
-        );
-    }
-    for failure in failures.iter() {
-        events.warn(failure);
-    }
-    if workspace.selection.tools.is_empty() {
-        let ran = |tool: &&Tool| found.iter().any(|found| *found.tool == *tool.name);
-        let ran: Vec<&Tool> = tools.iter().copied().filter(ran).collect();
-        let files = &workspace.checker.checkout.files;
-        workspace.unchecked = unchecked::languages(files, &ran);
-        if let Some(warning) = unchecked::warning(&workspace.unchecked, files, &missing) {
-            events.warn(warning);
-        }
-    }
-    workspace.gaps = [failures, gaps].concat();
-    Ok(found)
-}
-
-/// Warns of all that is missing from the findings, and returns what keeps them from being all.
-fn warn_of_gaps(source: &str, findings: &Findings, events: &Events) -> Vec<String> {
-    let mut gaps = Vec::new();
-    for note in &findings.notes {
-        events.warn(format!("{source}: {note}"));
-    }
-    if findings.left_out > 0 {
-        gaps.push(format!(
-            "{source}: {} left out",
-            count(findings.left_out, "finding")
-        ));
-    }
-    if let Some(cause) = &findings.failure {
-        let gap = format!("{source}: {cause}");
-        events.warn(&gap);
-        gaps.push(gap);
-    }
-    let mut causes: BTreeMap<&str, Vec<&RepoPath>> = BTreeMap::new();
-    for (path, file) in &findings.files {
-        if let Some(cause) = &file.unread {
-            causes.entry(cause).or_default().push(path);
-        }
-    }
-    let unread = causes
-        .iter()
-        .map(|(cause, paths)| format!("{} ({cause})", list_some(paths, 3)));
-    if !causes.is_empty() {
-        let gap = format!("{source}: could not read {}", list_some(unread, 3));
-        events.warn(&gap);
-        gaps.push(gap);
-    }
-    gaps
 }

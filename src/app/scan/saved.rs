@@ -9,8 +9,9 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail};
 
+use super::Found;
 use super::confirm::{self, ByFile, List};
-use super::{Found, warn_of_gaps};
+use super::results::warn_of_gaps;
 use crate::app::events::Events;
 use crate::app::workspace::Workspace;
 use crate::domain::report::archive::{Member, Unpacker};
@@ -175,8 +176,9 @@ pub fn open(reports: Vec<Saved>, events: &Events) -> Result<Vec<Imported>> {
 
 /// Each report's signals, by tool.
 pub async fn locate(
-    workspace: &mut Workspace,
+    workspace: &Workspace,
     imported: Vec<Imported>,
+    gaps: &mut Vec<String>,
     events: &Events,
 ) -> Result<Vec<Found>> {
     let checkout = &workspace.checker.checkout;
@@ -218,9 +220,7 @@ pub async fn locate(
             }
             lost = Some(error);
         }
-        workspace
-            .gaps
-            .extend(warn_of_gaps(&name, &findings, events));
+        gaps.extend(warn_of_gaps(&name, &findings, events));
         let mut by_tool: BTreeMap<Arc<str>, ByFile> = BTreeMap::new();
         for signal in findings.signals() {
             let files = by_tool.entry(signal.tool.clone()).or_default();

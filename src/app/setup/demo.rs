@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use include_dir::{Dir, include_dir};
 
+use super::recording;
 use crate::app::checker::Checker;
-use crate::app::workspace::{Project, RunOptions};
+use crate::app::workspace::{Project, RunOptions, Tour};
 use crate::infra::git;
 
 static SAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo");
@@ -16,6 +17,11 @@ static BUNDLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo-quarantine"
 
 /// What clippy and ruff report on the sample.
 static REPORTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo-reports");
+
+/// The files that the branch for review adds.
+static BRANCH: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/demo-branch");
+const BRANCH_NAME: &str = "portions";
+const BRANCH_RANGE: &str = "main..portions";
 
 /// Inside `.git`, so that the demo is one folder and its status is clean.
 const REMOTE: &str = ".git/demo-remote.git";
@@ -67,11 +73,38 @@ pub async fn create(folder: Option<&Path>) -> Result<PathBuf> {
     for step in steps {
         git::output(git::job(&root, step)).await?;
     }
+    git::output(git::job(&root, &["switch", "-qc", BRANCH_NAME])).await?;
+    BRANCH
+        .extract(&root)
+        .with_context(|| format!("cannot write the demo to {}", root.display()))?;
+    let steps: &[&[&str]] = &[
+        &["add", "--force", "."],
+        &["commit", "-qm", "Divide an amount among the guests"],
+        &["switch", "-q", "main"],
+    ];
+    for step in steps {
+        git::output(git::job(&root, step)).await?;
+    }
     let quarantine = root.join(".git/fixdeck/Quarantine");
     std::fs::create_dir_all(&quarantine)
         .and_then(|()| BUNDLE.extract(&quarantine))
         .with_context(|| format!("cannot write {}", quarantine.display()))?;
     Ok(root)
+}
+
+/// Offers the branch for review. Where no model is set, the recording plays one.
+pub async fn add_tour(run_options: &mut RunOptions) -> Result<()> {
+    let Project { repo, config, .. } = Project::find(run_options.clone()).await?;
+    let is_recording = config.llm.name().is_none();
+    if is_recording {
+        run_options.overrides.set.extend(recording::settings()?);
+    }
+    let branch = repo.commit_of(BRANCH_NAME).await;
+    run_options.tour = Some(Tour {
+        review: branch.map(|_| BRANCH_RANGE),
+        is_recording,
+    });
+    Ok(())
 }
 
 /// The built-in reports, if no tool that fits the sample is installed. Otherwise none.

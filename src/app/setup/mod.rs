@@ -4,6 +4,7 @@
 pub mod demo;
 pub mod doctor;
 pub mod init;
+pub mod recording;
 mod tools;
 pub mod trust;
 

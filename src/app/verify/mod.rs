@@ -25,8 +25,10 @@ use anyhow::Result;
 
 use crate::app::events::{Event, Events};
 use crate::app::workspace::Workspace;
+use crate::domain::backlog::Backlog;
 use crate::domain::edit::Candidate;
 use crate::domain::id::EditId;
+use crate::domain::signal::SignalId;
 use crate::domain::verdict::{Evidence, Verdict};
 use crate::infra::tools::{Role, Tool};
 use case::Case;
@@ -116,6 +118,30 @@ pub async fn verify_unknown(
     });
     known.extend(verify(workspace, candidates, events).await?);
     Ok(known)
+}
+
+/// Gives the edits of these signals their verdicts, a batch at a time, so that other work gets its
+/// turn between two. Those that are known already come first.
+pub async fn survey(
+    workspace: &Workspace,
+    backlog: &Backlog,
+    signals: &[SignalId],
+    events: &Events,
+) -> Result<()> {
+    const BATCH: usize = 1_000;
+    let mut known = Vec::new();
+    let mut candidates = Vec::new();
+    for edit in backlog.current_edits(signals.iter().copied()) {
+        match backlog.evidence.get(&edit.id) {
+            Some(evidence) => known.push((edit.id, evidence.clone())),
+            None => candidates.extend(backlog.candidate(&edit)),
+        }
+    }
+    events.send(Event::Evidence(known));
+    for batch in candidates.chunks(BATCH) {
+        verify(workspace, batch.to_vec(), &events.without_progress()).await?;
+    }
+    Ok(())
 }
 
 /// The verdict where no tool may be run, for this reason.

@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
 use crate::domain::edit::{Composed, EditedFile, FileEdit, tool_fix};
 use crate::domain::id::EditId;
@@ -15,9 +15,16 @@ use crate::domain::text::RepoPath;
 
 #[derive(Clone, Default)]
 pub struct LazyFixes {
-    offers: Arc<HashMap<RepoPath, Arc<Offer>>>,
-    /// The offered edits that have been made, by file and index among its fixes.
-    made_in: Arc<Mutex<HashMap<EditId, (RepoPath, usize)>>>,
+    /// A file has one more for each tool that ended late.
+    offers: Arc<HashMap<RepoPath, Vec<Arc<Offer>>>>,
+    /// The offered edits that have been made.
+    made_in: Arc<Mutex<HashMap<EditId, (RepoPath, Place)>>>,
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    offer: u32,
+    fix: u32,
 }
 
 /// One file's signals that have a tool's fix.
@@ -41,6 +48,10 @@ struct Shared {
 }
 
 impl Offer {
+    fn sorted(&self) -> Option<&Sorted> {
+        self.sorted.get_or_init(|| self.sort()).as_ref()
+    }
+
     fn sort(&self) -> Option<Sorted> {
         let mut fixes = Vec::new();
         let mut indices = Vec::new();
@@ -70,61 +81,61 @@ impl LazyFixes {
                 signals,
                 sorted,
             };
-            Arc::make_mut(&mut self.offers).insert(path, Arc::new(offer));
+            let offers = Arc::make_mut(&mut self.offers).entry(path).or_default();
+            offers.push(Arc::new(offer));
         }
     }
 
     /// An id does not tell its fix, so this may make all the edits of the file.
     pub fn offered(&self, path: &RepoPath, id: EditId) -> Option<&Arc<FileEdit>> {
-        self.already_made(id).or_else(|| {
-            let mut found = None;
-            for index in 0..self.sorted(path)?.fixes.len() {
-                let edit = self.made(path, index);
-                found = found.or(edit.filter(|edit| edit.id == id));
+        if let Some(edit) = self.already_made(id) {
+            return Some(edit);
+        }
+        for (offer, sorted) in self.sorted(path) {
+            for fix in 0..sorted.fixes.len() as u32 {
+                self.made(path, Place { offer, fix });
             }
-            found
-        })
+        }
+        self.already_made(id)
     }
 
     /// The edit that is a scanned signal's own fix.
     pub fn offered_for(&self, signal: &Signal) -> Option<EditId> {
         signal.fix.as_ref()?;
-        let indices = &self.sorted(&signal.path)?.indices;
-        let at = indices
-            .binary_search_by_key(&signal.id, |(id, _)| *id)
-            .ok()?;
-        Some(self.made(&signal.path, indices[at].1)?.id)
+        for (offer, Sorted { indices, .. }) in self.sorted(&signal.path) {
+            if let Ok(at) = indices.binary_search_by_key(&signal.id, |(id, _)| *id) {
+                let fix = indices[at].1 as u32;
+                return Some(self.made(&signal.path, Place { offer, fix })?.id);
+            }
+        }
+        None
     }
 
     /// How many fixes must be sorted before any edit of a file can be made.
     pub fn unmade(&self, path: &RepoPath) -> usize {
-        let offer = self
-            .offers
-            .get(path)
-            .filter(|offer| offer.sorted.get().is_none());
-        offer.map_or(0, |offer| offer.signals.len())
-    }
-
-    fn made_in(&self) -> MutexGuard<'_, HashMap<EditId, (RepoPath, usize)>> {
-        self.made_in.lock()
+        let offers = self.offers.get(path).into_iter().flatten();
+        let unsorted = offers.filter(|offer| offer.sorted.get().is_none());
+        unsorted.map(|offer| offer.signals.len()).sum()
     }
 
     pub fn already_made(&self, id: EditId) -> Option<&Arc<FileEdit>> {
-        let (path, index) = self.made_in().get(&id)?.clone();
-        self.made(&path, index).filter(|edit| edit.id == id)
+        let (path, place) = self.made_in.lock().get(&id)?.clone();
+        self.made(&path, place).filter(|edit| edit.id == id)
     }
 
-    fn sorted(&self, path: &RepoPath) -> Option<&Sorted> {
-        let offer = self.offers.get(path)?;
-        offer.sorted.get_or_init(|| offer.sort()).as_ref()
+    fn sorted(&self, path: &RepoPath) -> impl Iterator<Item = (u32, &Sorted)> + use<'_> {
+        let offers = self.offers.get(path).into_iter().flatten();
+        (0..)
+            .zip(offers)
+            .filter_map(|(index, offer)| Some((index, offer.sorted()?)))
     }
 
-    fn made(&self, path: &RepoPath, index: usize) -> Option<&Arc<FileEdit>> {
-        let sorted = self.sorted(path)?;
-        let shared = sorted.fixes.get(index)?;
+    fn made(&self, path: &RepoPath, place: Place) -> Option<&Arc<FileEdit>> {
+        let sorted = self.offers.get(path)?.get(place.offer as usize)?.sorted()?;
+        let shared = sorted.fixes.get(place.fix as usize)?;
         let make = || {
             let edit = tool_fix::edits(&sorted.on, &shared.signals).pop()?;
-            self.made_in().insert(edit.id, (path.clone(), index));
+            self.made_in.lock().insert(edit.id, (path.clone(), place));
             Some(edit)
         };
         shared.edit.get_or_init(make).as_ref()

@@ -49,6 +49,15 @@ pub enum Status {
     FixedByOtherEdit,
 }
 
+/// What a tool found that ended after the queue was made.
+#[derive(Default)]
+pub struct LateFindings {
+    /// Each file's base, and its new signals.
+    pub files: Vec<(RepoPath, Text, Vec<Arc<Signal>>)>,
+    /// Those that belong in the queue.
+    pub queued: Vec<Arc<Signal>>,
+}
+
 #[derive(Clone, Default)]
 pub struct Backlog {
     /// The queue, in order.
@@ -101,6 +110,17 @@ impl Backlog {
         self.edits
             .scanned
             .offer(EditedFile::bare(path, base), offered.cloned().collect());
+    }
+
+    pub fn add_late(&mut self, late: LateFindings, group_size: usize) {
+        for (path, base, signals) in &late.files {
+            self.add_scanned(path, base, signals);
+        }
+        // A stored edit may have brought one of them already.
+        let ids: HashSet<SignalId> = late.queued.iter().map(|signal| signal.id).collect();
+        let earlier = self.queued().filter(|signal| !ids.contains(&signal.id));
+        let all = earlier.cloned().chain(late.queued).collect();
+        self.groups = prioritize(all, group_size).into();
     }
 
     /// Whether a stored edit is in the backlog already, as a fix that came with the scan may be.

@@ -22,6 +22,10 @@ impl Signals {
         self.added.values().filter(|signal| signal.basis.is_empty())
     }
 
+    pub fn scanned_ids(&self) -> impl Iterator<Item = SignalId> {
+        self.scanned.keys().copied()
+    }
+
     pub(super) fn uncovered(&self) -> impl Iterator<Item = &Arc<Signal>> {
         self.uncovered.iter().filter_map(|id| self.get(*id))
     }

@@ -6,7 +6,7 @@ use regex::regex;
 use tree_sitter::Node;
 
 use super::imports::{Import, imports_in, is_for_checkers};
-use super::sources::{Sources, has_word};
+use super::sources::Sources;
 use crate::domain::language::syntax::{self, Syntax};
 use crate::domain::text::RepoPath;
 
@@ -93,7 +93,7 @@ fn effect_of(module: &RepoPath, sources: &Sources) -> Option<String> {
     );
     let finds_subclasses = || {
         let hooks = ["__subclasses__", "__init_subclass__"];
-        (sources.files.values()).any(|text| hooks.iter().any(|hook| has_word(text, hook)))
+        (hooks.iter()).any(|hook| sources.mentioning(hook).next().is_some())
     };
     let acts = |node: Node| match node.kind() {
         "decorated_definition" => {

@@ -8,6 +8,7 @@ mod other_languages;
 mod parameters;
 mod sources;
 mod uses;
+mod word_index;
 
 use itertools::Itertools;
 

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
+    sync::atomic::{AtomicUsize, Ordering},
     sync::{Arc, OnceLock},
 };
 
@@ -10,12 +11,15 @@ use parking_lot::Mutex;
 use regex::bytes::regex;
 
 use super::imports::{Import, imports_in, module_of};
+use super::word_index::{WordIndex, is_in_word};
 use crate::domain::language::Language;
 use crate::domain::language::syntax::Syntax;
 use crate::domain::text::{RepoPath, Text};
 
 /// A tree takes many times the memory of its text.
 const MAX_PARSED_BYTES: usize = 3 << 20;
+/// Making the index takes about as long as this many searches.
+const SEARCHES_BEFORE_INDEX: usize = 100;
 
 pub struct Sources {
     pub files: BTreeMap<RepoPath, Text>,
@@ -26,10 +30,12 @@ pub struct Sources {
     parsed: Mutex<(HashMap<RepoPath, Arc<Syntax>>, usize)>,
     loads: Mutex<HashMap<RepoPath, Arc<[RepoPath]>>>,
     annotation_readers: OnceLock<Vec<Text>>,
+    searches: AtomicUsize,
+    index: OnceLock<(Vec<RepoPath>, WordIndex)>,
 }
 
 pub fn word_offsets(bytes: &[u8], word: &str) -> impl Iterator<Item = usize> {
-    let in_word = |byte: Option<&u8>| byte.is_some_and(|b| b.is_ascii_alphanumeric() || *b == b'_');
+    let in_word = |byte: Option<&u8>| byte.is_some_and(|byte| is_in_word(*byte));
     memchr::memmem::find_iter(bytes, word)
         .filter(move |at| !in_word(bytes[..*at].last()) && !in_word(bytes.get(at + word.len())))
 }
@@ -73,6 +79,8 @@ impl Sources {
             parsed: Mutex::default(),
             loads: Mutex::default(),
             annotation_readers: OnceLock::new(),
+            searches: AtomicUsize::new(0),
+            index: OnceLock::new(),
         }
     }
 
@@ -86,11 +94,34 @@ impl Sources {
         Language::of(path).is_some() || is_settings
     }
 
-    pub fn mentioning<'a>(
-        &'a self,
-        word: &'a str,
-    ) -> impl Iterator<Item = (&'a RepoPath, &'a Text)> {
-        self.files.iter().filter(|(_, text)| has_word(text, word))
+    pub fn mentioning(&self, word: &str) -> impl Iterator<Item = (&RepoPath, &Text)> + use<'_> {
+        self.mentioning_all(&[word]).into_iter()
+    }
+
+    /// The files that hold each of these as whole words, in order.
+    pub fn mentioning_all(&self, words: &[&str]) -> Vec<(&RepoPath, &Text)> {
+        let holds = |text: &Text| words.iter().all(|word| has_word(text, word));
+        let mut found = Vec::new();
+        if let Some((paths, index)) = self.index()
+            && let Some(numbers) = index.candidates(words)
+        {
+            found.extend(numbers.filter_map(|number| self.files.get_key_value(&paths[number])));
+            found.dedup_by_key(|(path, _)| *path);
+            found.retain(|(_, text)| holds(text));
+        } else {
+            found.extend(self.files.iter().filter(|(_, text)| holds(text)));
+        }
+        found
+    }
+
+    /// `None` until there have been enough searches to pay for it, and while it is being made.
+    fn index(&self) -> Option<&(Vec<RepoPath>, WordIndex)> {
+        if self.searches.fetch_add(1, Ordering::Relaxed) == SEARCHES_BEFORE_INDEX {
+            let texts: Vec<&Text> = self.files.values().collect();
+            let paths = self.files.keys().cloned().collect();
+            let _ = self.index.set((paths, WordIndex::new(&texts)));
+        }
+        self.index.get()
     }
 
     pub fn annotation_readers(&self) -> &[Text] {

@@ -115,10 +115,9 @@ impl Search<'_> {
         if let Some(found) = look(self.after) {
             return Some(found);
         }
-        for (path, text) in self.sources.mentioning(words[0]) {
+        for (path, _) in self.sources.mentioning_all(words) {
             if *path != self.after.path
                 && path.extension() == "py"
-                && words[1..].iter().all(|word| has_word(text, word))
                 && let Some(syntax) = self.sources.parse(path)
                 && let Some(found) = look(&syntax)
             {
@@ -214,9 +213,9 @@ impl Search<'_> {
         if name.starts_with('_') || lists_its_names(module) {
             return None;
         }
-        for (path, text) in sources.mentioning("import *") {
-            let may_import_it = words[1..].iter().all(|word| has_word(text, word));
-            if seen.contains(path) || !may_import_it {
+        words[0] = "import *";
+        for (path, text) in sources.mentioning_all(&words) {
+            if seen.contains(path) {
                 continue;
             }
             let Some(file) = sources.parse(path) else {

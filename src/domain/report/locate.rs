@@ -14,7 +14,7 @@ use crate::domain::text::{Column, Replacement, RepoPath, Text};
 pub struct Names(HashSet<Arc<str>>);
 
 impl Names {
-    fn get(&mut self, name: &str) -> Arc<str> {
+    pub fn get(&mut self, name: &str) -> Arc<str> {
         self.0.get(name).cloned().unwrap_or_else(|| {
             let name: Arc<str> = name.into();
             self.0.insert(name.clone());

@@ -9,7 +9,7 @@ use regex::Regex;
 use regex::bytes::{RegexSet, RegexSetBuilder};
 use serde::Deserialize;
 
-pub use name::name;
+pub use name::{is_a_code, name};
 pub use priority::{Kind, Severity};
 
 #[derive(Clone, Copy, Deserialize)]

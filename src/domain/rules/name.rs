@@ -9,8 +9,7 @@ const MAX_CHARS: usize = 48;
 
 /// "unused import" for F401, from its code, the address of its page, or else a finding's message.
 pub fn name(rule: &str, url: &str, message: &str) -> String {
-    let is_a_code = regex!(r"^[A-Za-z]{0,6}\d+$").is_match(rule);
-    if !is_a_code {
+    if !is_a_code(rule) {
         let name = rule.rsplit(['/', ':', '.']).next().unwrap_or_default();
         return clip(&words(name), MAX_CHARS);
     }
@@ -21,6 +20,10 @@ pub fn name(rule: &str, url: &str, message: &str) -> String {
         Some(found) => clip(&words(&found[1]), MAX_CHARS),
         None => from_message(message),
     }
+}
+
+pub fn is_a_code(rule: &str) -> bool {
+    regex!(r"^[A-Za-z]{0,6}\d+$").is_match(rule)
 }
 
 fn words(name: &str) -> String {

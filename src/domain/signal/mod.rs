@@ -95,7 +95,7 @@ pub struct Signal {
 }
 
 /// What few signals have.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SignalDetails {
     pub help: Option<Arc<str>>,
     pub also: Vec<Arc<str>>,
@@ -160,6 +160,22 @@ impl Signal {
             self.url.as_deref().unwrap_or_default(),
             &self.message,
         )
+    }
+
+    /// Its name, unless the code is one already, as `needless_return` is.
+    pub fn name_of_code(&self) -> Option<String> {
+        if !rules::is_a_code(&self.rule) {
+            return None;
+        }
+        Some(self.rule_name()).filter(|name| !name.is_empty())
+    }
+
+    /// "F401 unused import".
+    pub fn named_rule(&self) -> String {
+        match self.name_of_code() {
+            Some(name) => format!("{} {name}", self.short_rule()),
+            None => self.short_rule().to_owned(),
+        }
     }
 
     /// What its fix lays out anew, if it comes from a formatter or an import sorter.

@@ -10,6 +10,7 @@ use crate::domain::edit::FileEdit;
 use crate::domain::id::digest;
 use crate::domain::text::clip;
 
+pub use basis::Places;
 pub use folders::Folders;
 pub use owners::Owners;
 

@@ -1,6 +1,6 @@
 //! The units that tools count columns in, and the byte offsets that they come to.
 
-use std::sync::OnceLock;
+use std::{ops::Range, sync::OnceLock};
 
 use super::{BOM, Text};
 
@@ -51,6 +51,19 @@ pub(super) struct Tables {
     script_starts: OnceLock<Vec<usize>>,
     /// Where each line starts, in characters and in UTF-16 units.
     wide_starts: OnceLock<Vec<[usize; 2]>>,
+    /// The characters and the UTF-16 units before every `STRIDE` bytes, for very long lines.
+    marks: OnceLock<Vec<[usize; 2]>>,
+}
+
+const STRIDE: usize = 256;
+/// In a range of more bytes than this, a place is found by the marks.
+const LONG: usize = 4 * STRIDE;
+
+/// The characters that begin in these bytes of UTF-8, and their UTF-16 units.
+fn widths(bytes: &[u8]) -> [usize; 2] {
+    let chars = bytes.iter().filter(|byte| *byte & 0xc0 != 0x80).count();
+    let pairs = bytes.iter().filter(|byte| **byte >= 0xf0).count();
+    [chars, chars + pairs]
 }
 
 impl Text {
@@ -89,16 +102,21 @@ impl Text {
     }
 
     /// The offset that lies `column` into a range.
-    fn walk(&self, range: std::ops::Range<usize>, column: Column) -> Option<usize> {
+    fn walk(&self, range: Range<usize>, column: Column) -> Option<usize> {
         let wanted = column.number()?;
-        if self.0.ascii && !matches!(column, Column::Tabbed(_)) {
-            return if wanted <= range.len() {
+        let is_a_byte_each = match column {
+            Column::Tabbed(_) => false,
+            Column::Utf8(_) => self.0.utf8,
+            _ => self.0.ascii || !self.0.utf8,
+        };
+        if is_a_byte_each {
+            return if wanted <= range.len() && self.is_boundary(range.start + wanted) {
                 Some(range.start + wanted)
             } else {
                 None
             };
         }
-        let mut at = 0;
+        let (mut at, range) = self.narrow(range, column, wanted);
         let mut offset = range.start;
         for c in self.slice(range).chars() {
             if at >= wanted {
@@ -111,6 +129,45 @@ impl Text {
             return None;
         }
         Some(offset)
+    }
+
+    fn marks(&self) -> &[[usize; 2]] {
+        self.0.tables.marks.get_or_init(|| {
+            let mut marks = vec![[0, 0]];
+            let mut total = [0, 0];
+            for [chars, units] in self.0.bytes.chunks(STRIDE).map(widths) {
+                total = [total[0] + chars, total[1] + units];
+                marks.push(total);
+            }
+            marks
+        })
+    }
+
+    /// The characters and the UTF-16 units before an offset.
+    fn widths_before(&self, offset: usize) -> [usize; 2] {
+        let offset = offset.min(self.0.bytes.len());
+        let mark = self.marks()[offset / STRIDE];
+        let rest = widths(&self.0.bytes[offset / STRIDE * STRIDE..offset]);
+        [mark[0] + rest[0], mark[1] + rest[1]]
+    }
+
+    /// The part of a long range in which a column lies, and the column at which that part starts.
+    fn narrow(&self, range: Range<usize>, column: Column, wanted: usize) -> (usize, Range<usize>) {
+        if range.len() <= LONG || !self.0.utf8 || matches!(column, Column::Tabbed(_)) {
+            return (0, range);
+        }
+        let unit = usize::from(matches!(column, Column::Utf16(_)));
+        let first = self.widths_before(range.start)[unit];
+        let target = first.saturating_add(wanted);
+        let mark = self.marks().partition_point(|mark| mark[unit] <= target) - 1;
+        let boundary = |offset: usize| {
+            let offset = offset.clamp(range.start, range.end);
+            let boundary = (offset..range.end).find(|at| self.is_boundary(*at));
+            boundary.unwrap_or(range.end)
+        };
+        let start = boundary(mark * STRIDE);
+        let at = self.widths_before(start)[unit] - first;
+        (at, start..boundary(start + 2 * STRIDE))
     }
 
     /// As `offset`, with lines counted as JavaScript does: U+2028 and U+2029 end them too.
@@ -173,8 +230,10 @@ impl Text {
         let is_there = (self.line_start(line)..self.line_start(line + 1)).contains(&offset);
         let line = if is_there { line } else { self.line_of(offset) };
         let before = self.line_start(line)..offset;
-        let chars = if self.0.ascii {
+        let chars = if self.0.ascii || !self.0.utf8 {
             before.len()
+        } else if before.len() > LONG {
+            self.widths_before(before.end)[0] - self.widths_before(before.start)[0]
         } else {
             self.slice(before).chars().count()
         };
@@ -187,5 +246,33 @@ impl Text {
             Some(byte) => !self.0.utf8 || byte & 0xc0 != 0x80,
             None => offset == self.0.bytes.len(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_place_on_a_long_line_is_found_in_every_unit() {
+        let line = "é = '𝄞€'; ".repeat(400);
+        let text = Text::new(format!("ü\n{line}\nx\n"));
+        let mut units = 0;
+        for (chars, (at, c)) in line.char_indices().chain([(line.len(), ' ')]).enumerate() {
+            for column in [Column::Chars(chars), Column::Utf16(units), Column::Utf8(at)] {
+                assert_eq!(text.offset(1, column), Some(3 + at), "{column:?}");
+            }
+            assert_eq!(text.position(3 + at), (2, chars + 1));
+            if c.len_utf16() == 2 {
+                assert_eq!(text.offset(1, Column::Utf16(units + 1)), None);
+                assert_eq!(text.offset(1, Column::Utf8(at + 1)), None);
+            }
+            units += c.len_utf16();
+        }
+        assert_eq!(text.offset(1, Column::Chars(4001)), None);
+        assert_eq!(
+            text.offset(1, Column::Near(usize::MAX)),
+            Some(3 + line.len())
+        );
     }
 }

@@ -9,7 +9,7 @@ use nucleo_matcher::{
 use rayon::prelude::*;
 use regex::regex;
 
-use super::index::{IndexEntry, Rule, SignalIndex};
+use super::index::{IndexEntry, Need, Rule, SignalIndex};
 use super::names_rule;
 use crate::domain::backlog::{Backlog, Status};
 use crate::domain::edit::{FileEdit, Source};
@@ -274,14 +274,19 @@ fn field<'a>(
             })),
             wanted => Box::new(move |entry| entry.has_fix() == (wanted == "any")),
         },
-        _ => match one_of("open, approved, rejected, skipped, marked")? {
-            "open" => Box::new(|entry| entry.status == Status::Open),
-            "approved" => Box::new(|entry| {
-                matches!(entry.status, Status::Approved | Status::FixedByOtherEdit)
-            }),
-            "rejected" => Box::new(|entry| entry.status == Status::Rejected),
-            "skipped" => Box::new(|entry| entry.skipped && entry.status == Status::Open),
-            _ => Box::new(|entry| entry.marked),
-        },
+        _ => {
+            match one_of("open, approved, rejected, skipped, marked, proven, unproven, unfixed")? {
+                "proven" => Box::new(|entry| entry.need() == Some(Need::Approval)),
+                "unproven" => Box::new(|entry| entry.need() == Some(Need::Reading)),
+                "unfixed" => Box::new(|entry| entry.need() == Some(Need::Fix)),
+                "open" => Box::new(|entry| entry.status == Status::Open),
+                "approved" => Box::new(|entry| {
+                    matches!(entry.status, Status::Approved | Status::FixedByOtherEdit)
+                }),
+                "rejected" => Box::new(|entry| entry.status == Status::Rejected),
+                "skipped" => Box::new(|entry| entry.skipped && entry.status == Status::Open),
+                _ => Box::new(|entry| entry.marked),
+            }
+        }
     })
 }

@@ -3,11 +3,12 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use super::pattern;
+use super::pattern::{self, Wording};
 use crate::domain::backlog::{Backlog, Status};
 use crate::domain::edit::Source;
+use crate::domain::id::EditId;
 use crate::domain::signal::{Kind, Safety, Severity, Signal, SignalId};
-use crate::domain::text::{Replacement, RepoPath, Text};
+use crate::domain::text::{Replacement, RepoPath};
 
 /// An index into one of the index's lists.
 pub type Number = u32;
@@ -24,11 +25,48 @@ pub struct IndexEntry {
     pub status: Status,
     pub skipped: bool,
     pub marked: bool,
+    /// Whether its current edit is known to be proven.
+    pub proven: bool,
+    pub is_follow_up: bool,
+}
+
+/// What an open finding waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// Its fix is proven.
+    Approval,
+    Reading,
+    Fix,
+}
+
+impl Need {
+    pub const ALL: [Need; 3] = [Need::Approval, Need::Reading, Need::Fix];
+
+    /// The filter that shows such findings.
+    pub fn filter(self) -> &'static str {
+        match self {
+            Need::Approval => "is:proven",
+            Need::Reading => "is:unproven",
+            Need::Fix => "is:unfixed",
+        }
+    }
 }
 
 impl IndexEntry {
     pub fn has_fix(&self) -> bool {
         self.safety.is_some() || self.pattern.is_some()
+    }
+
+    pub fn need(&self) -> Option<Need> {
+        if self.status != Status::Open {
+            None
+        } else if self.proven {
+            Some(Need::Approval)
+        } else if self.has_fix() {
+            Some(Need::Reading)
+        } else {
+            Some(Need::Fix)
+        }
     }
 }
 
@@ -42,17 +80,19 @@ pub struct Rule {
 
 /// One change that edits of one rule make in several places.
 pub struct Pattern {
-    pub label: String,
+    pub wording: Wording,
     pub rule: Number,
     pub count: usize,
 }
 
 #[derive(Default)]
 pub struct SignalIndex {
-    /// In queue order, and then the follow-ups as they came.
+    /// In the order that they came, so that a number never changes.
     pub entries: Vec<IndexEntry>,
-    /// How many of them the scan found.
-    pub scanned: usize,
+    /// All but the follow-ups, in queue order.
+    pub ranked: Vec<Number>,
+    /// How many of those have each need.
+    needs: [usize; 3],
     pub rules: Vec<Rule>,
     /// Each path, with its entries.
     pub paths: Vec<(RepoPath, Vec<Number>)>,
@@ -74,34 +114,84 @@ impl SignalIndex {
         let mut all = Self::default();
         let total = backlog.groups.iter().map(|group| group.signals.len()).sum();
         all.entries.reserve_exact(total + total / 16);
+        all.ranked.reserve_exact(total);
         all.by_id.reserve(total);
+        all.take_in(backlog);
+        all
+    }
+
+    /// Adds the signals that have joined the queue, and ranks all anew.
+    pub fn take_in(&mut self, backlog: &Backlog) {
+        self.ranked.clear();
         let mut messages: HashMap<&str, Number> = HashMap::new();
         for (group, signals) in (0..).zip(backlog.groups.iter()) {
             for signal in &signals.signals {
-                let message = *messages
-                    .entry(&signal.message)
-                    .or_insert(next(&all.messages));
-                all.push(backlog, signal, group, message);
+                let number = self.number(signal.id).unwrap_or_else(|| {
+                    let message = messages.entry(&signal.message);
+                    let message = *message.or_insert(next(&self.messages));
+                    self.push(backlog, signal, message)
+                });
+                self.change(number, |entry| {
+                    entry.group = group;
+                    entry.is_follow_up = false;
+                });
+                self.ranked.push(number);
             }
         }
-        all.scanned = all.entries.len();
-        all
+        self.note_evidence(backlog, backlog.evidence.keys().copied());
     }
 
     /// The number of a follow-up, which is added if it is new.
     pub fn follow_up(&mut self, backlog: &Backlog, signal: &Arc<Signal>) -> Number {
         self.number(signal.id).unwrap_or_else(|| {
-            self.push(backlog, signal, next(&self.entries), next(&self.messages))
+            let number = self.push(backlog, signal, next(&self.messages));
+            self.note_proof(backlog, signal.id);
+            number
         })
     }
 
-    fn push(
-        &mut self,
-        backlog: &Backlog,
-        signal: &Arc<Signal>,
-        group: Number,
-        message: Number,
-    ) -> Number {
+    /// How many findings have this need, without the follow-ups.
+    pub fn count(&self, need: Need) -> usize {
+        self.needs[need as usize]
+    }
+
+    /// Changes an entry, and keeps the counts right.
+    pub fn change(&mut self, number: Number, change: impl FnOnce(&mut IndexEntry)) {
+        let entry = &mut self.entries[number as usize];
+        if let Some(need) = entry.need()
+            && !entry.is_follow_up
+        {
+            self.needs[need as usize] -= 1;
+        }
+        change(entry);
+        if let Some(need) = entry.need()
+            && !entry.is_follow_up
+        {
+            self.needs[need as usize] += 1;
+        }
+    }
+
+    /// Takes in the verdicts of these edits.
+    pub fn note_evidence(&mut self, backlog: &Backlog, edits: impl Iterator<Item = EditId>) {
+        for edit in edits.filter_map(|id| backlog.edit(id)) {
+            for target in &edit.targets {
+                self.note_proof(backlog, target.id);
+            }
+        }
+    }
+
+    fn note_proof(&mut self, backlog: &Backlog, signal: SignalId) {
+        let proven = backlog.current(signal).is_some_and(|edit| {
+            let evidence = backlog.evidence.get(&edit.id);
+            evidence.is_some_and(|evidence| evidence.proves(edit))
+        });
+        if let Some(number) = self.number(signal) {
+            self.change(number, |entry| entry.proven = proven);
+        }
+    }
+
+    /// It joins as a follow-up, in a group of its own.
+    fn push(&mut self, backlog: &Backlog, signal: &Arc<Signal>, message: Number) -> Number {
         let number = next(&self.entries);
         let key = (
             signal.kind,
@@ -131,7 +221,7 @@ impl SignalIndex {
         self.by_id.insert(signal.id, number);
         self.entries.push(IndexEntry {
             signal: signal.clone(),
-            group,
+            group: number,
             rule,
             path,
             message,
@@ -145,6 +235,8 @@ impl SignalIndex {
             status: backlog.status(signal.id),
             skipped: backlog.decisions.is_skipped(signal.id),
             marked: false,
+            proven: false,
+            is_follow_up: true,
         });
         let revised = backlog.edits.has_more_attempts(signal.id)
             && backlog
@@ -153,7 +245,7 @@ impl SignalIndex {
         match signal.fix.as_ref().zip(backlog.base(&signal.path)) {
             _ if revised => self.learn_pattern(backlog, signal.id),
             Some((fix, base)) if signal.basis.is_empty() && backlog.offers_fix(signal) => {
-                self.set_pattern(number, base, &fix.replacements)
+                self.set_pattern(number, pattern::of_fix(signal, fix, base))
             }
             _ => {}
         }
@@ -162,33 +254,38 @@ impl SignalIndex {
 
     /// Files a signal under the pattern of its current edit.
     pub fn learn_pattern(&mut self, backlog: &Backlog, signal: SignalId) {
-        let texts = backlog
-            .current(signal)
-            .and_then(|edit| backlog.candidate(edit)?.texts().ok());
-        if let Some((number, (before, after))) = self.number(signal).zip(texts) {
-            self.set_pattern(number, &before, &Replacement::between(&before, &after));
-        }
+        self.note_proof(backlog, signal);
+        let Some((number, edit)) = self.number(signal).zip(backlog.current(signal)) else {
+            return;
+        };
+        let Some((before, after)) = backlog.candidate(edit).and_then(|it| it.texts().ok()) else {
+            return;
+        };
+        let signal = &self.entry(number).signal;
+        let wording = match &signal.fix {
+            Some(fix) if edit.plan.safety.is_some() => pattern::of_fix(signal, fix, &before),
+            _ => pattern::of_change(signal, &before, &Replacement::between(&before, &after)),
+        };
+        self.set_pattern(number, wording);
     }
 
-    fn set_pattern(&mut self, number: Number, text: &Text, parts: &[Replacement]) {
-        let entry = &mut self.entries[number as usize];
-        let rule = entry.rule;
-        let label = pattern::label(&entry.signal, text, parts);
-        let pattern = *self
-            .by_label
-            .entry((rule, label))
-            .or_insert_with_key(|(_, label)| {
-                self.patterns.push(Pattern {
-                    label: label.clone(),
-                    rule,
-                    count: 0,
-                });
-                next(&self.patterns) - 1
-            });
-        match entry.pattern.replace(pattern) {
+    fn set_pattern(&mut self, number: Number, wording: Wording) {
+        let rule = self.entry(number).rule;
+        let key = (rule, wording.template.clone());
+        let pattern = *self.by_label.entry(key).or_insert(next(&self.patterns));
+        match self.patterns.get_mut(pattern as usize) {
+            Some(known) => known.wording.join(wording),
+            None => self.patterns.push(Pattern {
+                wording,
+                rule,
+                count: 0,
+            }),
+        }
+        match self.entry(number).pattern {
             Some(old) => self.patterns[old as usize].count -= 1,
             None => self.rules[rule as usize].edits += 1,
         }
+        self.change(number, |entry| entry.pattern = Some(pattern));
         let pattern = &mut self.patterns[pattern as usize];
         let rule = &mut self.rules[rule as usize];
         pattern.count += 1;

@@ -50,7 +50,12 @@ pub fn tables(all: &SignalIndex, backlog: &Backlog, listed: &[u32]) -> [Vec<Bar>
     }
     let mut rules = vec![Figures::default(); all.rules.len()];
     let mut paths = vec![Figures::default(); all.paths.len()];
-    for number in (0..all.scanned).chain(listed.iter().map(|number| *number as usize)) {
+    for number in all
+        .ranked
+        .iter()
+        .chain(listed)
+        .map(|number| *number as usize)
+    {
         let entry = &all.entries[number];
         let one = Figures {
             total: 1,
@@ -71,7 +76,7 @@ pub fn tables(all: &SignalIndex, backlog: &Backlog, listed: &[u32]) -> [Vec<Bar>
             .or_default() += figures;
         *tables[1]
             .entry((
-                format!("{} {}", first.short_rule(), first.tool),
+                format!("{} · {}", first.named_rule(), first.tool),
                 format!("tool:{} rule:{}", first.tool, first.rule),
             ))
             .or_default() += figures;

@@ -70,6 +70,9 @@ pub struct Llm {
     /// 600 unless it is set.
     #[serde(default)]
     pub command_timeout_secs: Option<u64>,
+    /// What the screen and a pull request call the command. Its program's name, unless it is set.
+    #[serde(default)]
+    pub command_name: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -84,6 +87,9 @@ pub enum Api {
 impl Llm {
     /// What the main model is called, if there is one.
     pub fn name(&self) -> Option<String> {
+        if !self.command.is_empty() && self.command_name.is_some() {
+            return self.command_name.clone();
+        }
         let mut words = self.command.iter();
         let program = words.find(|word| *word != "env" && !word.contains('='));
         match program.or(self.command.first()) {
@@ -221,6 +227,10 @@ pub struct Ui {
     pub mouse: bool,
     pub side_by_side: bool,
     pub wrap: bool,
+    /// How long the first screen waits for the other tools, once one has findings.
+    pub wait_for_tools_ms: u32,
+    /// The most findings whose fixes are verified unasked, on opening.
+    pub verify_on_open: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -9,12 +9,13 @@ use std::{
     collections::HashMap,
     path::{Path, PathBuf},
     sync::Arc,
-    time::Duration,
+    sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, anyhow, bail};
 use parking_lot::Mutex;
-use rusqlite::{Connection, Params, Transaction, TransactionBehavior, params};
+use rusqlite::{Connection, ErrorCode, Params, Transaction, TransactionBehavior, params};
 use rusqlite_migration::{M, Migrations};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -24,6 +25,7 @@ use crate::domain::id::EditId;
 use crate::domain::llm::reply::{Reply, Score};
 use crate::domain::text::escape::one_line;
 use crate::domain::verdict::Evidence;
+use crate::infra::wait::Wait;
 
 pub use left_behind::LeftBehind;
 pub use lock::Lock;
@@ -35,11 +37,20 @@ const MIGRATIONS: &[M] = &[M::up(include_str!("v1.sql"))];
 const FILE_NAME: &str = "state.db";
 /// The key of what the user has yet to be told.
 const WARNING_KEY: &str = "news";
+const LOCKED: &str = "another program has locked the database";
+const PATIENCE: Duration = Duration::from_secs(30);
+const ONE_TRY: Duration = Duration::from_millis(50);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{LOCKED}")]
+struct Locked;
 
 #[derive(Clone)]
 pub struct Store {
     connection: Arc<Mutex<Connection>>,
     folder: PathBuf,
+    /// Whether a write waits for a lock however long that is held.
+    is_patient: Arc<AtomicBool>,
 }
 
 impl Store {
@@ -89,7 +100,13 @@ impl Store {
         Self {
             connection: Arc::new(Mutex::new(connection)),
             folder: folder.to_owned(),
+            is_patient: Arc::default(),
         }
+    }
+
+    /// For where a person sees the wait, and can end it.
+    pub fn wait_without_limit(&self) {
+        self.is_patient.store(true, Ordering::Relaxed);
     }
 
     /// What befell the database, for a warning. It is given once.
@@ -110,19 +127,55 @@ impl Store {
     }
 
     fn write(&self, work: impl FnOnce(&Transaction) -> Result<()>) -> Result<()> {
-        let mut connection = self.connection.lock();
         let all = || -> Result<()> {
-            let transaction =
-                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            work(&transaction)?;
-            Ok(transaction.commit()?)
+            let mut work = Some(work);
+            if self.try_write(&mut work)? {
+                return Ok(());
+            }
+            let _wait = Wait::begin(LOCKED.to_owned());
+            let began = Instant::now();
+            tokio::task::block_in_place(|| {
+                while self.is_patient.load(Ordering::Relaxed) || began.elapsed() < PATIENCE {
+                    // Reads go on meanwhile.
+                    std::thread::sleep(ONE_TRY);
+                    if self.try_write(&mut work)? {
+                        return Ok(());
+                    }
+                }
+                Err(Locked.into())
+            })
         };
-        all().with_context(|| {
-            format!(
-                "cannot save to {}; check the disk's free space",
-                self.folder.join(FILE_NAME).display()
-            )
+        all().map_err(|error| {
+            let next = if error.is::<Locked>() {
+                "close the program that holds it"
+            } else {
+                "check the disk's free space"
+            };
+            let file = self.folder.join(FILE_NAME);
+            error.context(format!("cannot save to {}; {next}", file.display()))
         })
+    }
+
+    /// False if another connection is writing. The work is then still there.
+    fn try_write(
+        &self,
+        work: &mut Option<impl FnOnce(&Transaction) -> Result<()>>,
+    ) -> Result<bool> {
+        let connection = self.connection.lock();
+        connection.busy_timeout(ONE_TRY * 4)?;
+        let begun = Transaction::new_unchecked(&connection, TransactionBehavior::Immediate);
+        connection.busy_timeout(PATIENCE)?;
+        let transaction = match begun {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
+                return Ok(false);
+            }
+            begun => begun?,
+        };
+        if let Some(work) = work.take() {
+            work(&transaction)?;
+        }
+        transaction.commit()?;
+        Ok(true)
     }
 
     /// Rows of a key and a JSON body.
@@ -327,7 +380,7 @@ impl Store {
 
 fn connect(path: &Path) -> Result<Connection> {
     let connection = Connection::open(path)?;
-    connection.busy_timeout(Duration::from_secs(30))?;
+    connection.busy_timeout(PATIENCE)?;
     // A newer format may hold what our SQLite would take for damage, so this comes first.
     if let Some(format) = format_of(&connection)
         .ok()

@@ -11,6 +11,7 @@ mod find;
 mod generated;
 mod go_library;
 mod install;
+mod last_scan;
 pub mod parallel;
 mod place;
 mod programs;
@@ -45,6 +46,7 @@ use roots::Root;
 use transcript::Transcript;
 
 pub use find::{Finder, Selected};
+pub use last_scan::LastScan;
 pub use place::Locator;
 pub use programs::Programs;
 pub use run::RunScope;

@@ -46,6 +46,9 @@ pub enum Command {
         /// Where to make it [default: a new temporary folder]
         #[arg(long)]
         dir: Option<PathBuf>,
+        /// Act as the demo's model: print the recorded reply to the prompt on stdin
+        #[arg(long, hide = true)]
+        play_back: bool,
     },
     /// Print the prioritized queue
     #[command(

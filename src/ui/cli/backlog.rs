@@ -172,7 +172,7 @@ fn queue_json(scanned: &Scanned) -> QueueJson<'_> {
     QueueJson {
         groups: (backlog, &workspace.checker),
         help,
-        unchecked_languages: &workspace.unchecked,
+        unchecked_languages: &scanned.unchecked,
         baseline: scanned.tolerated,
     }
 }
@@ -189,7 +189,7 @@ fn queue_text(backlog: &Backlog, checker: &Checker, tolerated: Option<Tolerated>
             "{} · {} {} · {} · {}{}",
             first.kind.label(),
             first.tool,
-            first.short_rule(),
+            first.named_rule(),
             first.severity.label(),
             count(run.len(), "finding"),
             if checker.is_extra(&first.tool) {

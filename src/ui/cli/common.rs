@@ -111,6 +111,7 @@ impl Common {
             since: self.since.clone(),
             worktree: self.worktree,
             notice: None,
+            tour: None,
             folder,
         })
     }

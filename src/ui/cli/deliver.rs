@@ -2,7 +2,7 @@
 
 use std::{fmt::Write, io::IsTerminal, process::ExitCode};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::args::PrArgs;
@@ -48,7 +48,11 @@ pub async fn diff(run_options: RunOptions, left_behind: bool, json: bool) -> Res
         eprintln!("No approved edits.");
     }
     if json {
-        print_json(&json!({"diff": String::from_utf8_lossy(&patch)}))
+        let patch = String::from_utf8(patch).context(
+            "an edited file is not UTF-8, so JSON cannot hold its patch; run `fixdeck diff` \
+             without --format, and send its output to a file",
+        )?;
+        print_json(&json!({"diff": patch}))
     } else if std::io::stdout().is_terminal() {
         print_text(&String::from_utf8_lossy(&patch))
     } else {

@@ -27,7 +27,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 
 use crate::app::assistant::Attempt;
-use crate::app::setup::demo;
+use crate::app::setup::{demo, recording};
 use crate::app::workspace::{Project, RunOptions};
 use crate::app::{publish, scan};
 use crate::domain::text::escape::visible;
@@ -107,7 +107,14 @@ async fn run(cli: Cli) -> Result<ExitCode> {
     let run_options = common.run_options()?;
     match command {
         None => workbench(run_options, &reports, &common).await,
-        Some(Command::Demo { dir }) => open_demo(run_options, dir, &common).await,
+        Some(Command::Demo {
+            play_back: true, ..
+        }) => {
+            let prompt = std::io::read_to_string(std::io::stdin())?;
+            recording::play(&prompt, &mut std::io::stdout())?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Some(Command::Demo { dir, .. }) => open_demo(run_options, dir, &common).await,
         Some(Command::Scan { reports, check }) => {
             backlog::scan(run_options, &reports, check, common.format).await
         }
@@ -172,6 +179,7 @@ async fn open_demo(
     run_options.folder =
         demo::create(dir.map(|dir| run_options.folder.join(dir)).as_deref()).await?;
     let reports = demo::reports_in_place_of_tools(&mut run_options).await?;
+    demo::add_tour(&mut run_options).await?;
     let folder = run_options.folder.display().to_string();
     let outcome = workbench(run_options, &reports, common).await;
     eprintln!(

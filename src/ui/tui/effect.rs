@@ -47,6 +47,8 @@ pub enum Effect {
     /// In the background: verifies these signals' edits, and approves by the policy if there is one.
     StartBulk(Box<Backlog>, Vec<SignalId>, Option<Policy>),
     CancelBulk,
+    Survey(Box<Backlog>, Vec<SignalId>),
+    CancelSurvey,
     AcceptDoubts(Vec<String>),
     FindLocalModels,
     SaveReview(review_work::Save),

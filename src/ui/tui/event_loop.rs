@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use crossterm::event::{Event, EventStream, KeyEventKind, MouseEventKind};
+use crossterm::event::{Event, EventStream, KeyEvent, KeyEventKind, MouseEventKind};
 use futures::{StreamExt, future::OptionFuture};
 use ratatui::layout::Rect;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
@@ -13,12 +13,13 @@ use tokio::time::{Instant, sleep_until};
 use super::App;
 use super::capabilities::Capabilities;
 use super::effect::{Effect, Rescan};
-use super::load::{self, Loaded, Source};
+use super::key::Key;
+use super::load::{self, Loaded, Next, Source, Turn};
 use super::message::Message;
 use super::queue::Queue;
 use super::review_work::Picked;
 use super::runner::{Outbox, Runner};
-use super::state::State;
+use super::state::{State, Tone};
 use super::terminal::{self, Terminal};
 use crate::domain::backlog::Backlog;
 use crate::domain::text::count;
@@ -28,6 +29,9 @@ use crate::infra::wait;
 const TICK: Duration = Duration::from_millis(120);
 /// What the background reports is drawn at most this often. A key is drawn at once.
 const FRAME: Duration = Duration::from_millis(25);
+/// How long a frame waits for its decisions to reach the disk, before it is drawn with "saving".
+const SAVE_AFTER_KEY: Duration = Duration::from_millis(8);
+const SAVE_AFTER_RESULT: Duration = Duration::from_secs(1);
 
 struct EventLoop {
     app: App,
@@ -40,6 +44,8 @@ struct EventLoop {
     lock: Option<Lock>,
     /// `None` while the screen is up to date.
     draw_at: Option<Instant>,
+    /// Set while the next frame waits for a save. A key ends that at once.
+    held_until: Option<Instant>,
     tick_at: Instant,
     quitting: bool,
 }
@@ -57,18 +63,28 @@ pub async fn run(mut app: App, source: Option<Source>) -> Result<(String, Option
     for effect in std::mem::take(&mut event_loop.app.state.effects) {
         event_loop.runner.run(effect);
     }
-    // A decision is shown only once it is on disk, and is on disk before we leave.
+    // Every decision is on disk before we leave.
     while !event_loop.quitting || !event_loop.is_saved() {
         event_loop.draw_if_due(&mut terminal)?;
         let Some(message) = event_loop.next_message(&mut input).await? else {
             continue;
         };
+        if let Message::Key(key) = &message {
+            if event_loop.quitting {
+                event_loop.give_up_on(*key)?;
+                continue;
+            }
+            // No key acts on an edit that has not been drawn.
+            if event_loop.held_until.take().is_some() {
+                event_loop.draw_if_due(&mut terminal)?;
+            }
+        }
         for effect in event_loop.update(message) {
             match effect {
-                Effect::Quit => event_loop.quitting = true,
+                Effect::Quit => event_loop.quit(),
                 Effect::Open(change) => {
                     picked = Some(change);
-                    event_loop.quitting = true;
+                    event_loop.quit();
                 }
                 Effect::Copy(text) => terminal.copy(&text)?,
                 Effect::Rescan(old, change) => event_loop.rescan(old, change),
@@ -87,7 +103,9 @@ pub async fn run(mut app: App, source: Option<Source>) -> Result<(String, Option
             }
         }
     }
-    if picked.is_none() {
+    let goes_back =
+        event_loop.app.state.review.is_some() && event_loop.app.state.settings.tour.is_some();
+    if picked.is_none() && !goes_back {
         return Ok((event_loop.finish(), None));
     }
     let freed = event_loop.runner.shut_down();
@@ -107,7 +125,8 @@ impl EventLoop {
         );
         runner.run_options = app.run_options.clone();
         Self {
-            loading: source.map(|source| tokio::spawn(load::load(source, false, outbox.clone()))),
+            loading: source
+                .map(|source| tokio::spawn(load::load(source, Turn::First, outbox.clone()))),
             runner,
             app,
             capabilities,
@@ -115,6 +134,7 @@ impl EventLoop {
             inbox,
             lock: None,
             draw_at: Some(Instant::now()),
+            held_until: None,
             tick_at: Instant::now(),
             quitting: false,
         }
@@ -124,10 +144,36 @@ impl EventLoop {
         self.app.state.work.unsaved == 0
     }
 
+    fn quit(&mut self) {
+        self.quitting = true;
+        if !self.is_saved() {
+            let words =
+                "Quitting once the database takes your decisions; Ctrl+C quits without them";
+            self.app.state.say(Tone::Warning, words);
+        }
+    }
+
+    fn give_up_on(&self, key: KeyEvent) -> Result<()> {
+        if Key::of(key) == Key::Ctrl('C') && wait::current().is_some() {
+            bail!(
+                "your last decisions were not saved, since another program has locked the \
+                 database; close that program, and make them again"
+            );
+        }
+        Ok(())
+    }
+
+    /// `None` while the screen is up to date.
+    fn next_frame(&self) -> Option<Instant> {
+        let due = self.draw_at?;
+        Some(self.held_until.map_or(due, |held| held.max(due)))
+    }
+
     fn draw_if_due(&mut self, terminal: &mut Terminal) -> Result<()> {
-        if !self.is_saved() || self.draw_at.is_none_or(|at| at > Instant::now()) {
+        if self.next_frame().is_none_or(|at| at > Instant::now()) {
             return Ok(());
         }
+        self.held_until = None;
         let App { state, screens, .. } = &mut self.app;
         state.wait = wait::current();
         terminal.0.draw(|frame| {
@@ -144,20 +190,18 @@ impl EventLoop {
 
     /// `None` when it is time to draw, or the terminal's event means nothing to us.
     async fn next_message(&mut self, input: &mut EventStream) -> Result<Option<Message>> {
-        // Keys wait too, so that none acts on an edit that has not been drawn.
-        let takes_keys = !self.quitting && self.is_saved();
-        let awaits_draw = self.draw_at.is_some() && self.is_saved();
+        let next_frame = self.next_frame();
         let is_busy = self.app.screens.is_busy(&self.app.state);
         let loading = OptionFuture::from(self.loading.as_mut());
         tokio::select! {
             biased;
-            event = input.next(), if takes_keys => match event {
+            event = input.next() => match event {
                 Some(event) => Ok(message_of(event?)),
                 None => bail!("the terminal has closed"),
             },
             Some(message) = self.inbox.recv() => message.map(Some),
             Some(loaded) = loading => self.take_loaded(loaded?).map(Some),
-            () = sleep_until(self.draw_at.unwrap_or(self.tick_at)), if awaits_draw => Ok(None),
+            () = sleep_until(next_frame.unwrap_or(self.tick_at)), if next_frame.is_some() => Ok(None),
             () = sleep_until(self.tick_at), if is_busy => {
                 self.tick_at = Instant::now() + TICK;
                 Ok(Some(Message::Tick))
@@ -179,12 +223,19 @@ impl EventLoop {
         let tools = &loaded.workspace.checker.tools;
         self.app.state.settings.project_tools = tools.iter().any(|tool| !tool.checks_files_alone());
         self.app.state.settings.model = loaded.workspace.config.llm.name();
-        self.runner.workspace = Some(loaded.workspace);
+        loaded.workspace.store.wait_without_limit();
+        self.runner.workspace = Some(loaded.workspace.clone());
         self.runner.session = loaded.session.clone();
-        if let Some((session, request)) = loaded.session.zip(loaded.request) {
-            let review = load::review(session, request, self.outbox.clone());
-            self.loading = Some(tokio::spawn(review));
-        }
+        let outbox = self.outbox.clone();
+        self.loading = match (loaded.next, loaded.session) {
+            (Some(Next::Review(request)), Some(session)) => {
+                Some(tokio::spawn(load::review(session, request, outbox)))
+            }
+            (Some(Next::Tools(scan)), _) => {
+                Some(tokio::spawn(load::more(loaded.workspace, scan, outbox)))
+            }
+            _ => None,
+        };
         Ok(loaded.message)
     }
 
@@ -197,7 +248,18 @@ impl EventLoop {
             due += FRAME;
         }
         self.draw_at = Some(self.draw_at.map_or(due, |at| at.min(due)));
-        self.app.screens.update(&mut self.app.state, message)
+        let patience = match message {
+            Message::Key(_) => SAVE_AFTER_KEY,
+            _ => SAVE_AFTER_RESULT,
+        };
+        let was_saved = self.is_saved();
+        let effects = self.app.screens.update(&mut self.app.state, message);
+        if self.is_saved() {
+            self.held_until = None;
+        } else if was_saved {
+            self.held_until = Some(Instant::now() + patience);
+        }
+        effects
     }
 
     fn rescan(&mut self, old: Box<(Backlog, Queue)>, change: Rescan) {
@@ -205,6 +267,9 @@ impl EventLoop {
             return;
         };
         load::adjust(run_options, &change);
+        if let Some(task) = self.loading.take() {
+            task.abort();
+        }
         let freed = self.runner.shut_down();
         let scan = load::again(
             run_options.clone(),

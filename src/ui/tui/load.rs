@@ -12,7 +12,7 @@ use super::runner::Outbox;
 use super::state::Notices;
 use crate::app::adopt::{self, Adoption};
 use crate::app::review::{ReviewContext, Session, Target};
-use crate::app::scan::{self, Saved};
+use crate::app::scan::{self, LiveScan, Reuse, Saved};
 use crate::app::workspace::{Project, RunOptions, Workspace};
 use crate::domain::adopt::CONFIG_RULE;
 use crate::domain::review::command::PipelineRequest;
@@ -34,13 +34,25 @@ pub struct Loaded {
     pub session: Option<Arc<Session>>,
     pub message: Message,
     /// What is still to be done.
-    pub request: Option<PipelineRequest>,
+    pub next: Option<Next>,
 }
 
-pub async fn load(source: Source, locked: bool, outbox: Outbox) -> Result<Loaded> {
+pub enum Next {
+    Review(PipelineRequest),
+    Tools(Box<LiveScan>),
+}
+
+/// Whether the workbench has had a queue before, and so holds the lock.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Turn {
+    First,
+    Again,
+}
+
+pub async fn load(source: Source, turn: Turn, outbox: Outbox) -> Result<Loaded> {
     let events = outbox.events(Message::Foreground);
     let lock = |store: &Store| {
-        if locked {
+        if turn == Turn::Again {
             return Ok(None);
         }
         store.lock("decide", "the workbench").map(Some)
@@ -51,25 +63,35 @@ pub async fn load(source: Source, locked: bool, outbox: Outbox) -> Result<Loaded
                 project.context("this needs the repository: open the bundle from inside it")?;
             let lock = lock(&Store::open(&project.repo.common_dir)?)?;
             let notice = project.run_options.notice;
-            let mut scanned = scan::scan(*project, reports, &events).await?;
-            let left_behind = scanned.carried.stranded(&scanned.backlog);
-            scanned
+            let reuse = match turn {
+                Turn::First => Reuse::LastScan,
+                Turn::Again => Reuse::Nothing,
+            };
+            let mut opened = scan::open(*project, reports, reuse, &events).await?;
+            let left_behind = opened.carried.stranded(&opened.backlog);
+            opened
                 .carried
-                .begin_deciding(&scanned.workspace, &scanned.backlog, &events)?;
+                .begin_deciding(&opened.workspace, &opened.backlog, &events)?;
             outbox.send(Message::Notices(Notices {
                 problem: notice.map(String::from),
                 left_behind,
-                ..notices(&scanned.workspace)
+                unchecked: opened.unchecked,
+                ..notices(&opened.workspace)
             }));
+            if opened.is_reused {
+                outbox.send(Message::Reused);
+            }
+            if let Some(rest) = &opened.rest {
+                outbox.send(Message::Running(rest.running()));
+            }
             events.phase("Sorting the queue", None);
-            let queue = Queue::new(&scanned.backlog, Grouping::Priority);
-            let message = Message::Loaded(Box::new((scanned.backlog, queue)));
+            let queue = Queue::new(&opened.backlog, Grouping::Priority);
             Ok(Loaded {
                 lock,
-                workspace: Arc::new(scanned.workspace),
+                workspace: opened.workspace,
                 session: None,
-                message,
-                request: None,
+                message: Message::Loaded(Box::new((opened.backlog, queue))),
+                next: opened.rest.map(|rest| Next::Tools(Box::new(rest))),
             })
         }
         Source::Review(review) => {
@@ -82,7 +104,7 @@ pub async fn load(source: Source, locked: bool, outbox: Outbox) -> Result<Loaded
                 workspace,
                 session: Some(session),
                 message,
-                request: Some(request),
+                next: Some(Next::Review(request)),
             })
         }
     }
@@ -102,7 +124,6 @@ fn notices(workspace: &Workspace) -> Notices {
             checker.left_out.clone()
         },
         runs_extras: checker.left_out.is_empty(),
-        unchecked: workspace.unchecked.keys().copied().collect(),
         is_adopting: !workspace.adopting.is_empty(),
         ..Notices::default()
     }
@@ -141,6 +162,31 @@ fn model_settings(model: &LocalModel) -> [(&'static str, toml::Value); 3] {
     ]
 }
 
+/// Waits for the next tool of a scan whose queue is on screen already.
+pub async fn more(
+    workspace: Arc<Workspace>,
+    mut scan: Box<LiveScan>,
+    outbox: Outbox,
+) -> Result<Loaded> {
+    let mut next = None;
+    let message = match scan.next(&outbox.events(Message::Background)).await {
+        Ok(arrival) => {
+            if !arrival.running.is_empty() {
+                next = Some(Next::Tools(scan));
+            }
+            Message::Arrived(Box::new(arrival))
+        }
+        Err(error) => Message::ScanFailed(format!("{error:#}")),
+    };
+    Ok(Loaded {
+        lock: None,
+        workspace,
+        session: None,
+        message,
+        next,
+    })
+}
+
 /// Runs a pipeline on a change that is on screen already.
 pub async fn review(
     session: Arc<Session>,
@@ -159,7 +205,7 @@ pub async fn review(
         workspace: session.checkout()?.clone(),
         session: Some(session),
         message,
-        request: None,
+        next: None,
     })
 }
 
@@ -196,7 +242,7 @@ pub async fn again(
     }
     load(
         Source::Backlog(Some(Box::new(project)), saved),
-        true,
+        Turn::Again,
         outbox,
     )
     .await

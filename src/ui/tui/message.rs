@@ -20,6 +20,7 @@ use crate::app::events::Event;
 use crate::app::plan::PlanRequest;
 use crate::app::publish::gate::Culprit;
 use crate::app::publish::{Checked, Preview};
+use crate::app::scan::Arrival;
 use crate::domain::backlog::{Backlog, Draft, Mended, Recheck};
 use crate::domain::edit::Candidate;
 use crate::domain::escalation::stats::Stats;
@@ -43,6 +44,15 @@ pub enum Message {
     /// From the work that the user is waiting for.
     Foreground(Event),
     Loaded(Box<(Backlog, Queue)>),
+    /// The tools that have not ended by the time that the queue comes.
+    Running(Vec<String>),
+    Arrived(Box<Arrival>),
+    /// The rest of the scan has failed, and the queue stays as it is.
+    ScanFailed(String),
+    /// The queue has findings that were kept from the last scan.
+    Reused,
+    /// With the cause, if the tools could not be run.
+    Surveyed(Option<String>),
     /// A pull request has been read, and the model is yet to speak.
     Reviewing(Box<Reviewing>),
     Reviewed(Box<(PipelineResult, Vec<Note>)>),

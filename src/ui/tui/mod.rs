@@ -29,7 +29,7 @@ use anyhow::Result;
 
 use crate::app::events::Events;
 use crate::app::review::{ReviewContext, Target};
-use crate::app::scan::Saved;
+use crate::app::scan::{self, Saved};
 use crate::app::workspace::{Project, RunOptions};
 use crate::domain::review::command::{Pipeline, PipelineRequest};
 use crate::domain::triage::Adoptions;
@@ -85,6 +85,8 @@ impl App {
             ahead: config.plan.ahead,
             group_size: config.plan.group_size.get(),
             token_cap: config.llm.max_total_tokens,
+            verify_on_open: config.ui.verify_on_open,
+            tour: repo.and_then(|(_, run_options)| run_options.tour),
             project_tools: false,
             no_rescan: Some("There is no scan to run again here"),
         };
@@ -124,13 +126,42 @@ impl App {
         Ok(app)
     }
 
+    async fn back_on_backlog(
+        run_options: RunOptions,
+        reports: Vec<PathBuf>,
+    ) -> Result<(Self, Source)> {
+        let saved = scan::read_reports(&run_options.folder, &reports)?;
+        let project = Project::find(run_options.clone()).await?;
+        let quarantine = project.config.quarantine_dir(&project.repo);
+        let place = Some((&project.repo, &run_options));
+        let mut app = Self::new(project.config.clone(), place, quarantine).await?;
+        app.state.settings.no_rescan = None;
+        app.again = Some((run_options, reports));
+        Ok((app, Source::Backlog(Some(Box::new(project)), saved)))
+    }
+
     /// Runs the workbench, and then one on each change that the user picks.
     async fn run(mut self, mut source: Option<Source>, run_tools: bool) -> Result<String> {
         let mut said = String::new();
+        // The demo's review goes back to the demo's backlog.
+        let mut backlog = None;
         loop {
+            let again = self.again.clone();
             let run_options = self.run_options.clone();
             let (message, picked) = event_loop::run(self, source).await?;
-            said += &message;
+            if picked.is_none()
+                && let Some((run_options, reports)) = backlog.take()
+            {
+                let (app, queue) = Self::back_on_backlog(run_options, reports).await?;
+                self = app;
+                source = Some(queue);
+                continue;
+            }
+            if matches!(picked, Some(Picked::Branch(_))) {
+                backlog = again;
+            } else {
+                said += &message;
+            }
             let Some((picked, mut run_options)) = picked.zip(run_options) else {
                 return Ok(said);
             };
@@ -141,6 +172,10 @@ impl App {
             let (target, request) = match picked {
                 Picked::Pull { forge, number } => (
                     Target::Pull(Box::new(Forge::open(*forge)?), number),
+                    PipelineRequest::new(Pipeline::Review),
+                ),
+                Picked::Branch(range) => (
+                    Target::Local(Some(range.to_owned())),
                     PipelineRequest::new(Pipeline::Review),
                 ),
                 Picked::Audit => (Target::Local(None), PipelineRequest::audit()),

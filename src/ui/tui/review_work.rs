@@ -45,6 +45,8 @@ pub enum Picked {
         forge: Box<ForgeConfig>,
         number: u64,
     },
+    /// The demo's, as a range.
+    Branch(&'static str),
     /// Of this branch.
     Audit,
 }

@@ -58,6 +58,7 @@ enum Slot {
     BundleRecheck(std::path::PathBuf),
     Foreground,
     Bulk,
+    Survey,
     Reading,
     BurnDown,
     Commands,
@@ -82,6 +83,18 @@ pub struct Runner {
 
 fn error_text(error: anyhow::Error) -> String {
     format!("{error:#}")
+}
+
+/// After a signal too, a decision that is on its way to the disk gets a moment to arrive.
+impl Drop for Runner {
+    fn drop(&mut self) {
+        let (sender, saved) = mpsc::channel();
+        self.in_order(move || {
+            let _ = sender.send(());
+            Ok(Message::Tick)
+        });
+        let _ = saved.recv_timeout(std::time::Duration::from_secs(2));
+    }
 }
 
 impl Runner {
@@ -248,6 +261,11 @@ impl Runner {
                 Ok(Message::BulkEnded(outcome.map_err(error_text)))
             }),
             Effect::CancelBulk => self.stop(&Slot::Bulk),
+            Effect::Survey(backlog, signals) => self.start(Slot::Survey, async move {
+                let outcome = verify::survey(&workspace, &backlog, &signals, &background).await;
+                Ok(Message::Surveyed(outcome.err().map(error_text)))
+            }),
+            Effect::CancelSurvey => self.stop(&Slot::Survey),
             Effect::AcceptDoubts(doubts) => {
                 self.in_order(move || workspace.accept_doubts(doubts).map(|()| Message::Saved))
             }

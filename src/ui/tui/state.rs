@@ -16,6 +16,7 @@ use super::theme::Theme;
 use crate::app::approve::Policy;
 use crate::app::events::{Stage, ToolState};
 use crate::app::publish::Share;
+use crate::app::workspace::Tour;
 use crate::domain::backlog::Backlog;
 use crate::domain::edit::{FileEdit, Source};
 use crate::domain::id::EditId;
@@ -34,6 +35,8 @@ pub struct State {
     pub backlog: Backlog,
     pub queue: Queue,
     pub load: Load,
+    /// The tools that still run, though the queue is shown.
+    pub running_tools: Vec<String>,
     pub after_load: AfterLoad,
     /// Whether the open screen needs the rows of the banner.
     pub hides_banner: bool,
@@ -46,7 +49,7 @@ pub struct State {
     pub review: Option<Reviewing>,
     pub work: Work,
     pub usage: Usage,
-    /// Said in the footer until the next key.
+    /// Said above the footer until the next key.
     pub toast: Option<(Tone, String)>,
     /// What a server keeps us waiting for.
     pub wait: Option<String>,
@@ -104,6 +107,8 @@ pub struct Settings {
     pub ahead: usize,
     pub group_size: usize,
     pub token_cap: u64,
+    pub verify_on_open: usize,
+    pub tour: Option<Tour>,
     /// Whether a tool looks at the whole project, and so at every approved edit.
     pub project_tools: bool,
     /// Why there is nothing to scan again, if there is not.
@@ -140,6 +145,10 @@ pub struct DiffPane {
     pub chosen: Option<EditId>,
     pub view: Arc<DiffView>,
     pub scroll: usize,
+    /// Where it was scrolled to when the view was made.
+    pub first_scroll: usize,
+    /// The rows that the finding pane above it needs, with its border.
+    pub finding_rows: u16,
     /// The approved edits that it overlaps.
     pub blockers: Vec<Arc<FileEdit>>,
     /// Whether the view has to be made again, though the edit is the same.
@@ -161,6 +170,7 @@ pub struct Work {
     /// The model's reasons for leaving code as it is.
     pub declined: HashMap<SignalId, String>,
     pub bulk: Option<BulkJob>,
+    pub survey: Survey,
     /// The last prompt for each signal, whether or not an edit came of it.
     pub prompts: HashMap<SignalId, Arc<str>>,
     /// Why the model is not asked automatically at all any more.
@@ -168,10 +178,23 @@ pub struct Work {
     /// The phase of the work that the user is waiting for, and its progress.
     pub phase: String,
     pub progress: Option<(usize, usize)>,
-    /// Decisions that are not on disk yet. The screen is not drawn until they are.
+    /// Decisions that are not on disk yet.
     pub unsaved: usize,
     /// Why the approved edits of a file break it.
     pub broken: BTreeMap<RepoPath, String>,
+}
+
+/// The verifying of every open fix, which tells how many are proven.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Survey {
+    /// The tools still run.
+    #[default]
+    Waiting,
+    /// There are too many to begin unasked.
+    OnRequest,
+    Due,
+    Running,
+    Done,
 }
 
 /// A step on many findings, which runs while the user goes on.
@@ -218,6 +241,7 @@ impl State {
             backlog: Backlog::default(),
             queue: Queue::default(),
             load: Load::Running(BTreeMap::new()),
+            running_tools: Vec::new(),
             after_load: AfterLoad::default(),
             hides_banner: false,
             in_diff: false,
@@ -272,6 +296,9 @@ impl State {
                 .review
                 .as_ref()
                 .is_some_and(|review| review.outcome.is_none())
+            || !self.running_tools.is_empty()
+            || self.work.unsaved > 0
+            || self.work.survey == Survey::Running
             || self.work.rechecking
             || self.work.finding_mended
             || self.work.bulk.is_some()
@@ -285,7 +312,7 @@ impl State {
         self.work.progress = None;
     }
 
-    /// Asks for something to be stored. The screen is not drawn until it is.
+    /// Asks for something to be stored.
     pub fn save(&mut self, effect: Effect) {
         self.work.unsaved += 1;
         self.effects.push(effect);

@@ -310,3 +310,23 @@ fn gitea_remembers_a_closed_one_whose_branch_is_gone() {
         (&json!(2), &json!("closed"))
     );
 }
+
+/// ruff makes each a `format` call, and then an f-string.
+const PERCENTS: &str =
+    "def f(a, b):\n    print(\"%s and %s\" % (a, b))\n    print(\"%s or %s\" % (a, b))\n";
+
+#[test]
+fn an_edit_that_needs_its_follow_up_is_not_blamed_for_another() {
+    let source = format!("{PERCENTS}\n\nimport os\n");
+    let repo = Repo::new(&[
+        ("ruff.toml", "lint.select = ['UP031', 'UP032', 'F401']"),
+        ("a.py", &source),
+    ]);
+    repo.run("fix --tool ruff --no-llm --approve verified")
+        .exits(0);
+    repo.configure("verify.ci_commands = ['! grep -q format a.py && grep -q os a.py']");
+    let pull = repo.json("pr --tool ruff --drop-failing --dry-run");
+    let dropped = list(&pull["dropped"]);
+    assert_eq!(dropped.len(), 1, "{pull}");
+    assert!(text(&pull["title"]).starts_with("Fix 4 findings"), "{pull}");
+}

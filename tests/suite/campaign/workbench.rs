@@ -52,7 +52,7 @@ fn a_rule_is_turned_off_by_an_edit_that_closes_its_findings() {
     let mut terminal = open(&repo);
     terminal
         .press("z")
-        .sees("Turn off E722 in ruff?")
+        .sees("Turn off E722 bare except in ruff?")
         .press("f")
         .sees("approves this config edit");
     terminal.sees("per-file-ignores").at_rest();

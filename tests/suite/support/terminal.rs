@@ -11,7 +11,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 use super::Repo;
 
 /// Only a hung test waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Terminal {
     parser: Arc<Mutex<vt100::Parser>>,
@@ -41,7 +41,12 @@ fn cells(count: u16) -> std::num::NonZeroU16 {
 
 impl Terminal {
     pub fn open(repo: &Repo, args: &str) -> Self {
-        Self::running(repo, env!("CARGO_BIN_EXE_fixdeck"), args)
+        // On a busy machine any tool may end late, and the cursor would start elsewhere.
+        let mut args = args.to_owned();
+        if !args.contains("ui.wait_for_tools_ms") {
+            args += " --set ui.wait_for_tools_ms=600000";
+        }
+        Self::running(repo, env!("CARGO_BIN_EXE_fixdeck"), &args)
     }
 
     pub fn running(repo: &Repo, program: &str, args: &str) -> Self {
@@ -103,7 +108,15 @@ impl Terminal {
     pub fn sees(&mut self, words: &str) -> &mut Self {
         eventually(
             || format!("{words:?} on\n{}", self.text()),
-            || self.text().contains(words),
+            || {
+                let text = self.text();
+                // A decision that is seen is then on disk too.
+                let is_saving = text
+                    .lines()
+                    .next()
+                    .is_some_and(|it| it.contains(" saving "));
+                text.contains(words) && (!is_saving || words.contains("database"))
+            },
         );
         self
     }

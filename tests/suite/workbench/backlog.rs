@@ -16,7 +16,8 @@ fn backlog() -> Repo {
         .map(|kind| format!("{kind}s: List[{kind}] = []\n"))
         .collect();
     let source = format!("from typing import List\n\n{lists}");
-    let odd = "import os\nfrom typing import Dict\n\nnames: Dict[str, int] = eval('{}')\n";
+    let odd =
+        "import os\nfrom typing import DefaultDict\n\nnames: DefaultDict[str, int] = eval('{}')\n";
     Repo::new(&[
         CONFIG,
         ("app/cart.py", &source),
@@ -138,7 +139,7 @@ fn marks_and_patterns_decide_many_in_one_step() {
         .press("/UP006\r*")
         .sees("6 marked")
         .press("A")
-        .sees("It takes UP006 ×6")
+        .sees("It takes UP006 non-PEP 585 annotation ×6")
         .press("y")
         .sees("Approved 8 edits");
     assert!(!repo.run("diff").stdout.contains("odd.py"));
@@ -339,8 +340,8 @@ fn undoing_a_follow_up_comes_back_to_it() {
     let mut terminal = open(&repo);
     terminal
         .press("aa")
-        .sees("F401 b.py")
-        .sees("F401 a.py")
+        .sees("F401 unused … b.py")
+        .sees("F401 unused … a.py")
         .at_rest();
     terminal.press("Gka").sees("✓ 3").at_rest();
     assert!(

@@ -2,6 +2,7 @@
 
 mod backlog;
 mod delivery;
+mod first_minutes;
 mod terminals;
 
 use std::sync::{Mutex, mpsc};

@@ -48,7 +48,7 @@ fn colours_come_down_to_what_the_terminal_has() {
             .iter()
             .all(|colour| *colour == Color::Default)
     );
-    assert!(terminal.screen().cell(4, 8).unwrap().inverse());
+    assert!(terminal.screen().cell(5, 8).unwrap().inverse());
 }
 
 #[test]
@@ -78,12 +78,12 @@ fn the_mouse_picks_folds_and_scrolls_and_a_paste_is_no_keys() {
     let mut terminal = open(&repo);
     let click = |row: usize| format!("\x1b[<0;9;{row}M\x1b[<0;9;{row}m");
     terminal
-        .press(&click(7))
+        .press(&click(8))
         .sees("- import sys")
         .press("\x1b[<64;9;5M")
         .sees("- import re");
     terminal
-        .press(&click(4).repeat(2))
+        .press(&click(5).repeat(2))
         .sees("▸ F401")
         .press("l\x1b[200~aaAy\x1b[201~/\x1b[200~c.py\x1b[201~")
         .sees("1 open")

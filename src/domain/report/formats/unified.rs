@@ -30,7 +30,8 @@ fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<bool,
     let mut found = false;
     let mut at = DiffCursor::new(&bytes);
     while !at.rest.is_empty() {
-        if !opening.is_match(at.rest) {
+        let name_lines = lines_of_a_broken_name(at.rest);
+        if name_lines.is_none() && !opening.is_match(at.rest) {
             let line = at.take(Breaks::Plain);
             if bytes::regex!(r"(?-u)\A(@@ -\d|--- [^\r\n]+\s*\z)").is_match(line)
                 && (line[0] == b'@' || at.rest.trim_ascii().is_empty())
@@ -46,8 +47,8 @@ fn read(rest: &mut Vec<u8>, origin: Origin, report: &mut Report) -> Result<bool,
             continue;
         }
         found = true;
-        let old = header_line(&mut at);
-        let new = header_line(&mut at);
+        let old = header(&mut at, name_lines.unwrap_or(1));
+        let new = header(&mut at, name_lines.unwrap_or(1));
         let [old, new] = [&old, &new].map(|line| line.get(4..).unwrap_or_default());
         let (name, stamp) = new.split_once('\t').unwrap_or((new, ""));
         let isort = old.contains(":before") && name.ends_with(":after");
@@ -142,15 +143,30 @@ fn moves_only_blanks(hunk: &Hunk<Vec<u8>>) -> bool {
     marks(&hunk.old).eq(marks(&hunk.new))
 }
 
-fn header_line(at: &mut DiffCursor) -> String {
-    let line = String::from_utf8_lossy(at.take(Breaks::Plain));
+/// ruff and black print a line break in a file's name as it is. Gives the lines of such a header.
+fn lines_of_a_broken_name(rest: &[u8]) -> Option<usize> {
+    let rest = rest.strip_prefix(b"--- ")?;
+    let end = memchr::memmem::find(&rest[..rest.len().min(4096)], b"\n+++ ")?;
+    let name = rest[..end].split(|byte| *byte == b'\t').next()?;
+    let breaks = memchr::memchr_iter(b'\n', name).count();
+    if breaks == 0 || !rest[end + 5..].starts_with(name) {
+        return None;
+    }
+    Some(breaks + 1)
+}
+
+fn header(at: &mut DiffCursor, lines: usize) -> String {
+    let mut line = String::new();
+    for _ in 0..lines {
+        line += &String::from_utf8_lossy(at.take(Breaks::Plain));
+    }
     line.trim_start_matches('\u{feff}').trim_end().to_owned()
 }
 
 fn hunks(at: &mut DiffCursor, breaks: Breaks) -> Option<Vec<Hunk<Vec<u8>>>> {
     let mut hunks = Vec::new();
     while at.rest.starts_with(b"@@") {
-        let header = HunkHeader::parse(&header_line(at))?;
+        let header = HunkHeader::parse(&header(at, 1))?;
         hunks.push(hunk(at, header, breaks)?);
     }
     Some(hunks)

@@ -26,6 +26,9 @@ pub fn header(state: &State, busy: bool, frame: &mut Frame, area: Rect) {
     let wide = area.width >= 116;
     let mut right: Vec<Span> = Vec::new();
     let mut add = |text: String, colour| right.push(span(format!("{text}  "), colour));
+    if state.work.unsaved > 0 {
+        add("saving".into(), colours.warning);
+    }
     if !state.work.broken.is_empty() {
         add(
             format!("{} broken", count(state.work.broken.len(), "file")),
@@ -146,7 +149,7 @@ pub fn input(
     frame.render_widget(text, field);
 }
 
-/// As many of the hints as fit, or else what was last said.
+/// As many of the hints as fit.
 pub fn footer(state: &State, hints: Vec<Hint>, with_help: bool, frame: &mut Frame, area: Rect) {
     let colours = state.theme.colours;
     clear(state, frame, area);
@@ -164,16 +167,6 @@ pub fn footer(state: &State, hints: Vec<Hint>, with_help: bool, frame: &mut Fram
         Layout::horizontal([Constraint::Fill(1), Constraint::Length(help.width() as u16)])
             .areas(area);
     frame.render_widget(help, end);
-    if let Some((tone, text)) = &state.toast {
-        let width = usize::from(area.width);
-        let mut text = format!(" {}", head(&one_line(text), width.saturating_sub(2)));
-        // A long one covers the hint for help too.
-        if text.len() + 8 > width {
-            text = format!("{text:width$}");
-        }
-        let text = span(text, tone_colour(state, *tone)).not_bold();
-        return frame.render_widget(text, area);
-    }
     let mut line = Line::default();
     for [key, word] in hints.into_iter().map(spans) {
         if line.width() + key.width() + word.width() > usize::from(main.width) {
@@ -184,16 +177,24 @@ pub fn footer(state: &State, hints: Vec<Hint>, with_help: bool, frame: &mut Fram
     frame.render_widget(line, main);
 }
 
-/// On the border above the footer, so that the keys stay in view.
-pub fn wait(state: &State, frame: &mut Frame, footer: Rect) {
-    let Some(wait) = &state.wait else { return };
+/// What was last said, or else what we wait for. It stands on the border above the footer, so that
+/// the keys stay in view.
+pub fn news(state: &State, frame: &mut Frame, footer: Rect) {
+    let (text, colour) = match (&state.toast, &state.wait) {
+        (Some((tone, text)), _) => (text, tone_colour(state, *tone)),
+        (None, Some(wait)) => (wait, state.theme.colours.warning),
+        (None, None) => return,
+    };
+    let room = usize::from(footer.width).saturating_sub(2);
+    let words = span(format!(" {} ", head(&one_line(text), room)), colour).not_bold();
+    let width = words.width() as u16;
     let area = Rect {
-        x: footer.x + 1,
+        // A long one covers the corners too.
+        x: footer.x + u16::from(width + 2 <= footer.width),
         y: footer.y.saturating_sub(1),
-        width: footer.width.saturating_sub(2),
+        width,
         height: 1,
     };
-    let room = usize::from(area.width).saturating_sub(2);
-    let words = format!(" {} ", head(&one_line(wait), room));
-    frame.render_widget(span(words, state.theme.colours.warning), area);
+    let words = words.bg(state.theme.colours.bar);
+    frame.render_widget(words, area.intersection(frame.area()));
 }

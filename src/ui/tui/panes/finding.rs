@@ -33,7 +33,7 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
         Some(review) if !signal.is_finding() => review.note(signal.id),
         _ => None,
     };
-    let about = match note {
+    let mut about = match note {
         Some(note) if note.kind == NoteKind::Summary => String::new(),
         Some(note) => format!(" {}", note.place()),
         None => format!(
@@ -49,29 +49,24 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
     } else {
         signal.short_rule()
     };
-    let title = vec![
-        span(name, kind_colour(state, signal.kind)).bold(),
-        span(about, colours.muted),
-    ];
+    let mut title = vec![span(name, kind_colour(state, signal.kind)).bold()];
+    let mut room = usize::from(area.width).saturating_sub(name.len() + 4);
+    if let Some(words) = signal.name_of_code().filter(|_| signal.is_finding()) {
+        let words = span(head(&format!(" {words}"), room), colours.text);
+        room = room.saturating_sub(words.width());
+        title.push(words);
+        about.insert_str(0, " ·");
+    }
+    // Parts that do not fit are left out whole.
+    while about.chars().count() > room && note.is_none() {
+        about.truncate(about.rfind(" ·").unwrap_or(0));
+    }
+    title.push(span(about, colours.muted));
     let mut block = pane(state, title, false).padding(Padding::horizontal(1));
     let inner = block.inner(area);
     let width = usize::from(inner.width);
     let height = usize::from(inner.height);
-    let mut message = wrap(
-        vec![bold(
-            signal.message.lines().next().unwrap_or_default(),
-            colours.text,
-        )],
-        width,
-    );
-    let mut cut = message.len() > 3;
-    message.truncate(3);
-    let mut lines = message;
-    lines.extend(
-        assessment(state, signal)
-            .into_iter()
-            .flat_map(|parts| wrap(parts, width)),
-    );
+    let (mut lines, mut cut) = body(state, signal, width);
     let room = height.saturating_sub(usize::from(signal.url.is_some()));
     cut |= lines.len() > room || signal.message.contains('\n');
     lines.resize(room, Line::default());
@@ -99,13 +94,34 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
     frame.render_widget(Paragraph::new(lines).block(block), area);
 }
 
+/// The message and what is known of its fix, and whether the message is cut.
+fn body(state: &State, signal: &Arc<Signal>, width: usize) -> (Vec<Line<'static>>, bool) {
+    let message = signal.message.lines().next().unwrap_or_default();
+    let mut lines = wrap(vec![bold(message, state.theme.colours.text)], width);
+    let is_cut = lines.len() > 3;
+    lines.truncate(3);
+    for paragraph in assessment(state, signal) {
+        lines.extend(wrap(paragraph, width));
+    }
+    (lines, is_cut)
+}
+
+/// A verdict that is on its way has its row kept free, so that the diff stays where it is.
+pub(super) fn rows(state: &State, signal: &Arc<Signal>, width: usize) -> usize {
+    let edit = state.diff_pane.edit.as_ref();
+    let awaits_verdict = edit.is_some_and(|edit| !state.backlog.evidence.contains_key(&edit.id));
+    body(state, signal, width).0.len()
+        + usize::from(awaits_verdict)
+        + usize::from(signal.url.is_some())
+}
+
 /// Everything about the selected finding, uncut.
 pub fn in_full(state: &State, signal: &Arc<Signal>, width: usize) -> Vec<Line<'static>> {
     let colours = state.theme.colours;
     let about = format!(
         "{} {} · {} · {} · {}:{}",
         signal.tool,
-        signal.rule,
+        signal.named_rule(),
         signal.kind.label(),
         signal.severity.label(),
         signal.place(),
@@ -256,7 +272,13 @@ fn of_edit(state: &State, signal: &Signal, edit: &FileEdit, comment: Option<&str
     let evidence = backlog.evidence.get(&edit.id);
     let score = backlog.scores.get(&edit.id);
     let verdict = evidence.map_or_else(
-        || bold(format!("{} verifying", spinner(state)), colours.muted),
+        || {
+            let words = match &state.running_tools[..] {
+                [] => "verifying".to_owned(),
+                tools => format!("to be verified once {} has ended", list_some(tools, 2)),
+            };
+            bold(format!("{} {words}", spinner(state)), colours.muted)
+        },
         |evidence| {
             let (sign, colour) = verdict_style(state, evidence.verdict);
             let proof = evidence.proof.map(|proof| format!(" · {}", proof.label()));
@@ -347,7 +369,7 @@ fn of_edit(state: &State, signal: &Signal, edit: &FileEdit, comment: Option<&str
             );
             out.push(vec![
                 plain("Pattern: ", colours.muted),
-                plain(&pattern.label, colours.text),
+                plain(pattern.wording.label(), colours.text),
                 plain(alike, colours.muted),
             ]);
         }

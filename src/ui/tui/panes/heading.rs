@@ -9,15 +9,23 @@ use super::widgets::{bold, head, meter, pane, plain, span, text_pane, wrap};
 
 use crate::domain::signal::Kind;
 use crate::domain::text::count;
+use crate::domain::triage::index::Need;
 use crate::ui::tui::queue::Label;
 use crate::ui::tui::state::State;
 
 /// The finding pane, when the cursor is on a heading.
 pub fn about(state: &State, frame: &mut Frame, area: Rect) {
+    let (title, lines) = lines(state, usize::from(area.width.saturating_sub(4)));
+    let block = text_pane(state, &title, false);
+    frame.render_widget(Paragraph::new(lines).block(block), area);
+}
+
+/// That pane's title and text.
+pub fn lines(state: &State, width: usize) -> (String, Vec<Line<'static>>) {
     let queue = &state.queue;
     let colours = state.theme.colours;
     let Some(heading) = queue.heading_here() else {
-        return;
+        return Default::default();
     };
     let all = &queue.all;
     let tally = heading.tally;
@@ -29,7 +37,7 @@ pub fn about(state: &State, frame: &mut Frame, area: Rect) {
                 &all.entry(*number).signal
             });
         (
-            format!("{} {}", first.tool, first.rule),
+            format!("{} · {}", first.named_rule(), first.tool),
             first.message.lines().next().unwrap_or_default().to_owned(),
         )
     };
@@ -53,6 +61,10 @@ pub fn about(state: &State, frame: &mut Frame, area: Rect) {
             "All findings",
             "No findings: the tools have nothing to report.",
         ),
+        Label::All if queue.filter == Need::Approval.filter() && state.is_busy() => ours(
+            "Proven fixes",
+            "The fixes are being verified. Those that are proven will be listed here.",
+        ),
         Label::All => ours(
             "All findings",
             "Nothing matches the filter. {cancel} clears it.",
@@ -62,7 +74,7 @@ pub fn about(state: &State, frame: &mut Frame, area: Rect) {
     if let Label::Pattern(_, Some(pattern)) = heading.label {
         parts.extend([
             plain("\nPattern: ", colours.muted),
-            plain(&all.patterns[pattern as usize].label, colours.text),
+            plain(all.patterns[pattern as usize].wording.label(), colours.text),
         ]);
         if all.is_odd(pattern) {
             parts.push(plain(
@@ -85,11 +97,7 @@ pub fn about(state: &State, frame: &mut Frame, area: Rect) {
         let warning = format!("\n\n▲ No linter checked {}.", unchecked.join(", "));
         parts.push(plain(warning, colours.warning));
     }
-    let block = text_pane(state, &title, false);
-    frame.render_widget(
-        Paragraph::new(wrap(parts, usize::from(block.inner(area).width))).block(block),
-        area,
-    );
+    (title, wrap(parts, width))
 }
 
 /// The diff pane, when the cursor is on a heading: a pattern's examples, the first findings, or

@@ -35,32 +35,28 @@ pub struct Panes {
     pub diff: Rect,
 }
 
-/// A wide screen has the queue down its side. A narrow one gives the diff the whole width.
+/// A wide screen has the queue down its side. A narrow one gives the diff the whole width. The
+/// panes above the diff take the rows that they need, up to a share of the screen.
 pub fn layout(state: &State) -> Panes {
     use Constraint::{Fill, Length};
     let size = state.size;
     let rows = [Length(1), Length(banner::height(state)), Fill(1), Length(1)];
     let [header, banner, body, footer] = Layout::vertical(rows).areas(size);
+    let needed = state.diff_pane.finding_rows;
+    let (queue, finding, diff);
     if size.width >= 116 {
-        let [queue, right] = Layout::horizontal([
-            Length((size.width / 10 * 3 + size.width % 10 * 3 / 10).min(56)),
-            Fill(1),
-        ])
-        .areas(body);
-        let [finding, diff] =
-            Layout::vertical([Length((body.height / 3).clamp(8, 12)), Fill(1)]).areas(right);
-        return Panes {
-            header,
-            banner,
-            body,
-            footer,
-            queue,
-            finding,
-            diff,
-        };
+        let queue_width = (size.width / 10 * 3 + size.width % 10 * 3 / 10).min(56);
+        let [left, right] = Layout::horizontal([Length(queue_width), Fill(1)]).areas(body);
+        let height = needed.min((body.height / 3).clamp(8, 12));
+        queue = left;
+        [finding, diff] = Layout::vertical([Length(height), Fill(1)]).areas(right);
+    } else {
+        let queue_rows = state.queue.rows.len().min(100) as u16 + 2;
+        let height = needed.max(queue_rows).min(body.height / 2).min(14);
+        let [top, bottom] = Layout::vertical([Length(height), Fill(1)]).areas(body);
+        diff = bottom;
+        [queue, finding] = Layout::horizontal([Length(size.width * 3 / 8), Fill(1)]).areas(top);
     }
-    let [top, diff] = Layout::vertical([Length((body.height / 2).min(14)), Fill(1)]).areas(body);
-    let [queue, finding] = Layout::horizontal([Length(size.width * 3 / 8), Fill(1)]).areas(top);
     Panes {
         header,
         banner,
@@ -70,6 +66,22 @@ pub fn layout(state: &State) -> Panes {
         finding,
         diff,
     }
+}
+
+/// The rows that the finding pane needs for what is under the cursor, with its border.
+pub fn finding_rows(state: &State) -> u16 {
+    let width = usize::from(layout(state).finding.width.saturating_sub(4));
+    // In a review the pane also shows what was said on a line, and the change must not jump then.
+    if let Some(review) = &state.review
+        && (state.queue.signal().is_none() || state.in_diff || !review.threads.is_empty())
+    {
+        return u16::MAX;
+    }
+    let rows = match state.queue.signal() {
+        Some(signal) => finding::rows(state, signal, width),
+        None => heading::lines(state, width).1.len(),
+    };
+    rows.min(100) as u16 + 2
 }
 
 /// The diff pane's two parts: for the pull request under review, and for the finding's own diff or

@@ -103,7 +103,9 @@ fn finding(state: &State, entry: &IndexEntry, index: usize, row: Row, width: usi
         None => word.to_owned(),
     };
     let rule = match over.label {
-        Label::FollowUps | Label::File(_) => format!("{} ", head(signal.short_rule(), 12)),
+        Label::FollowUps => format!("{} ", head(&signal.named_rule(), (width / 2).min(24))),
+        // The message stands beside it.
+        Label::File(_) => format!("{} ", head(signal.short_rule(), 12)),
         _ => String::new(),
     };
     let indent = "  ".repeat(over.depth.saturating_sub(1));
@@ -176,21 +178,26 @@ fn heading(state: &State, heading: &Heading, width: usize) -> Cells {
             ),
             first => {
                 let kind = first.kind.label();
+                let mut abouts = vec![format!("{kind} · {}", first.tool), kind.to_owned()];
+                if let Some(name) = first.name_of_code() {
+                    let left = room.saturating_sub(first.short_rule().len() + 1);
+                    abouts = vec![format!("{name} · {kind}"), head(&name, left)];
+                }
                 (
                     first.short_rule().to_owned(),
-                    vec![format!("{kind} · {}", first.tool), kind.to_owned()],
+                    abouts,
                     kind_colour(state, first.kind),
                 )
             }
         },
         Label::Pattern(_, None) => ("no edit".to_owned(), Vec::new(), colours.muted),
         Label::Pattern(_, Some(pattern)) if all.is_odd(pattern) => (
-            format!("▲ {}", all.patterns[pattern as usize].label),
+            format!("▲ {}", all.patterns[pattern as usize].wording.label()),
             Vec::new(),
             colours.warning,
         ),
         Label::Pattern(_, Some(pattern)) => (
-            all.patterns[pattern as usize].label.clone(),
+            all.patterns[pattern as usize].wording.label(),
             Vec::new(),
             colours.text,
         ),

@@ -202,7 +202,11 @@ impl Queue {
 
     /// Scrolls so that the cursor is in view, with a margin.
     pub fn reveal(&mut self, height: usize) {
-        let margin = (height / 4).min(3);
+        self.revealed = self.revealed.filter(|row| *row == self.cursor);
+        let margin = match self.revealed {
+            Some(_) => 0,
+            None => (height / 4).min(3),
+        };
         let lowest = (self.cursor + margin + 1).min(self.rows.len());
         self.top = self
             .top

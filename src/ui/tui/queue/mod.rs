@@ -7,7 +7,7 @@ use std::{collections::HashSet, ops::Range, sync::Arc};
 
 use crate::domain::backlog::{Backlog, Status};
 use crate::domain::signal::Signal;
-use crate::domain::triage::index::{IndexEntry, Number, SignalIndex};
+use crate::domain::triage::index::{IndexEntry, Need, Number, SignalIndex};
 
 const NOWHERE: u32 = u32::MAX;
 
@@ -82,6 +82,8 @@ pub struct Queue {
     pub rows: Vec<Row>,
     pub cursor: usize,
     pub top: usize,
+    /// While the cursor is on this row, the list does not scroll to give it a margin.
+    revealed: Option<usize>,
     /// The entries that the filter lets through, in the order of their rows.
     order: Vec<Number>,
     /// Each entry's place in `order`.
@@ -108,24 +110,31 @@ impl Queue {
         queue
     }
 
-    /// Takes in the backlog's new signals. The filter, the marks and the cursor stay.
+    /// Takes in the backlog's new signals. The filter, the marks and the folds stay, and the cursor
+    /// keeps its row, and its place on screen.
     pub fn take_in(&mut self, backlog: &Backlog) {
-        let old = std::mem::replace(self, Self::new(backlog, self.grouping));
-        let marked = old.all.entries.iter().filter(|entry| entry.marked);
-        let marked: HashSet<_> = marked.map(|entry| entry.signal.id).collect();
-        for entry in &mut self.all.entries {
-            entry.marked = marked.contains(&entry.signal.id);
-            self.marked += usize::from(entry.marked);
-        }
+        let signal = self.signal().map(|signal| signal.id);
+        let label = self.heading_here().map(|heading| heading.label);
+        let below_top = self.cursor.saturating_sub(self.top);
+        let listed = self.order.iter().copied().collect();
+        self.all.take_in(backlog);
+        let filter = self.filter.clone();
         // The filter was taken before.
-        let _ = self.arrange(backlog, &old.filter, old.grouping);
-        self.top = old.top;
-        match old.signal() {
-            Some(signal) => {
-                self.go_to(signal.id);
-            }
-            None => self.cursor = old.cursor.min(self.rows.len().saturating_sub(1)),
+        let _ = self.arrange_keeping(backlog, &filter, self.grouping, &listed);
+        if let Some(signal) = signal {
+            self.go_to(signal);
+        } else {
+            let is_it = |row: &Row| Some(self.heading_at(*row).label) == label;
+            self.cursor = self.rows.iter().position(is_it).unwrap_or(0);
         }
+        self.top = self.cursor.saturating_sub(below_top);
+        self.revealed = Some(self.cursor);
+    }
+
+    /// How many open findings have this need, whatever the filter.
+    pub fn count(&self, need: Need) -> usize {
+        let follow_ups = self.follow_ups.iter().map(|number| self.all.entry(*number));
+        self.all.count(need) + follow_ups.filter(|it| it.need() == Some(need)).count()
     }
 
     /// The innermost heading over a place in the order.

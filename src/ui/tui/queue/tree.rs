@@ -16,11 +16,21 @@ impl Queue {
         filter: &str,
         grouping: Grouping,
     ) -> Result<(), String> {
+        self.arrange_keeping(backlog, filter, grouping, &HashSet::new())
+    }
+
+    /// The same, and these entries are listed whatever the filter says.
+    pub(super) fn arrange_keeping(
+        &mut self,
+        backlog: &Backlog,
+        filter: &str,
+        grouping: Grouping,
+        kept: &HashSet<Number>,
+    ) -> Result<(), String> {
         let all = &self.all;
         let admits = filter::compile(filter, &self.all, backlog)?;
-        let mut order: Vec<Number> = (0..all.scanned as Number)
-            .filter(|number| admits(all.entry(*number)))
-            .collect();
+        let mut order = all.ranked.clone();
+        order.retain(|number| admits(all.entry(*number)) || kept.contains(number));
         let folders = sort(&mut order, all, grouping);
         let labels = |entry: &IndexEntry| match grouping {
             Grouping::Priority => [Some(Label::Rule(entry.rule)), None],
@@ -161,11 +171,14 @@ impl Queue {
             .copied()
             .collect::<Vec<_>>()
         {
-            let entry = &mut self.all.entries[number as usize];
+            let entry = self.all.entry(number);
             let old = entry.status;
             let new = backlog.status(entry.signal.id);
-            entry.status = new;
-            entry.skipped = backlog.decisions.is_skipped(entry.signal.id);
+            let skipped = backlog.decisions.is_skipped(entry.signal.id);
+            self.all.change(number, |entry| {
+                entry.status = new;
+                entry.skipped = skipped;
+            });
             let place = self.places[number as usize];
             let mut above = if place != NOWHERE && old != new {
                 Some(self.heading_over(place as usize))

@@ -140,7 +140,7 @@ fn approval_question(state: &State) -> String {
     text += "\n";
     if !forecast.rules.is_empty() {
         let rules = forecast.rules.iter().map(|(rule, edits)| {
-            let rule = index.rules[*rule as usize].first.short_rule();
+            let rule = index.rules[*rule as usize].first.named_rule();
             format!("{rule} ×{edits}")
         });
         text += &format!("It takes {}.\n", list_some(rules, 4));

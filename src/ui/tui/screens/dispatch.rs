@@ -19,7 +19,7 @@ use crate::ui::tui::key::Key;
 use crate::ui::tui::message::Message;
 use crate::ui::tui::panes::{self, banner, bars};
 use crate::ui::tui::state::State;
-use crate::ui::tui::state_changes::{follow, results, schedule};
+use crate::ui::tui::state_changes::{follow, results, schedule, survey};
 
 /// Under these screens lies the queue, or the loading screen until there is a queue.
 #[derive(Default)]
@@ -107,14 +107,16 @@ impl Stack {
         }
         state.hides_banner = self.works_without_queue();
         if state.is_loaded() {
-            follow::reveal_cursor(state);
             if !self.top(state).holds_diff() {
                 follow::show_selected(state);
             }
+            follow::reveal_cursor(state);
             schedule::recheck(state);
-            if !self.open.iter().any(|screen| screen.pauses_lookahead()) {
+            let is_paused = self.open.iter().any(|screen| screen.pauses_lookahead());
+            if !is_paused {
                 schedule::look_ahead(state);
             }
+            survey::keep_going(state, is_paused);
         }
         std::mem::take(&mut state.effects)
     }
@@ -173,7 +175,7 @@ impl Stack {
         banner::draw(state, frame, areas.banner);
         self.top(state).draw_footer(state, frame, areas.footer);
         self.top(state).draw(state, frame, areas.body);
-        bars::wait(state, frame, areas.footer);
+        bars::news(state, frame, areas.footer);
     }
 
     /// The finding and the edit that a frame lets the user read.

@@ -93,7 +93,7 @@ impl MenuScreen {
             title: "Turn off",
             question: format!(
                 "Turn off {} in {}? You decide on the config edit next.",
-                signal.short_rule(),
+                signal.named_rule(),
                 signal.tool
             ),
             choices: vec![
@@ -154,7 +154,7 @@ impl MenuScreen {
         if let Some(signal) = pointed_at(state) {
             choices.push((
                 "1",
-                format!("only {}", signal.short_rule()),
+                format!("only {}", signal.named_rule()),
                 Choice::Push(Share::of_rule(&signal.rule)),
             ));
             let folder = signal.path.folder();

@@ -162,7 +162,7 @@ fn table(
     let inner = block.inner(area);
     let width = usize::from(inner.width);
     let height = usize::from(inner.height).saturating_sub(1);
-    let name_width = (width / 4).min(32);
+    let name_width = (width * 2 / 5).min(40);
     let bar_width = width.saturating_sub(name_width + FIGURES + 3);
     let most = bars.first().map_or(1, |bar| bar.figures.total);
     let columns = |cells: [String; 5]| {

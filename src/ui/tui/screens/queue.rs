@@ -21,6 +21,7 @@ use super::review_keys;
 use super::waiting::WaitingScreen;
 use super::{Next, Press, Screen, WHEEL_LINES, conflict::ConflictScreen};
 use crate::domain::backlog::Status;
+use crate::domain::triage::index::Need;
 use crate::ui::tui::action::Action;
 use crate::ui::tui::effect::{self, Effect};
 use crate::ui::tui::keymap::Hint;
@@ -117,7 +118,9 @@ fn act(state: &mut State, action: Action) -> Next {
     let on_finding = state.queue.signal().is_some();
     let is_many = !on_finding || state.queue.marked > 0;
     match action {
-        Split | TurnOff | Adopt | Baseline if state.review.is_some() => {
+        Split | TurnOff | Adopt | Baseline | ShowProven | ShowUnproven | ShowUnfixed
+            if state.review.is_some() =>
+        {
             state.say(Tone::Plain, NOT_IN_REVIEWS)
         }
         Split | Suppress | TurnOff | Baseline | Audit
@@ -197,6 +200,9 @@ fn act(state: &mut State, action: Action) -> Next {
         Fold | Unfold => state.queue.fold(Some(action == Fold)),
         Filter => return InputScreen::open(InputKind::Filter(None), &state.queue.filter),
         Regroup => browse::regroup(state),
+        ShowProven => browse::show(state, Need::Approval),
+        ShowUnproven => browse::show(state, Need::Reading),
+        ShowUnfixed => browse::show(state, Need::Fix),
 
         SideBySide | Wrap | MoreContext | LessContext | ScrollLeft | ScrollRight => {
             diff_pane::change_options(state, action)
@@ -222,6 +228,11 @@ fn act(state: &mut State, action: Action) -> Next {
         Help => return PageScreen::open(Page::Help),
         Suspend => state.effects.push(Effect::Suspend),
         Quit => state.effects.push(Effect::Quit),
+        Pulls if let Some(range) = state.settings.tour.and_then(|tour| tour.review) => {
+            if state.review.is_none() {
+                state.effects.push(Effect::Open(Picked::Branch(range)));
+            }
+        }
         Pulls => return Next::push(PullsScreen::new(state)),
         Comment | Question | Files | Viewed | Threads | PreviousMatch => {
             state.say(Tone::Plain, ONLY_IN_REVIEWS)
@@ -266,6 +277,19 @@ fn useful_actions(state: &State) -> &'static [Action] {
             Cancel,
             VerifyAll,
             AskAll,
+        ];
+    }
+    if state.queue.filter == Need::Approval.filter() && state.queue.tally().open > 0 {
+        return &[
+            ApproveProven,
+            Approve,
+            Reject,
+            Undo,
+            Preview,
+            Quit,
+            Cancel,
+            NextOpen,
+            Regroup,
         ];
     }
     match state.diff_pane.signal.map(|id| state.backlog.status(id)) {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::{bulk, schedule};
+use crate::domain::triage::index::Need;
 use crate::ui::tui::effect::{Effect, Rescan};
 use crate::ui::tui::queue::{Grouping, Queue};
-use crate::ui::tui::state::{DiffPane, Load, State, Tone, Work};
+use crate::ui::tui::state::{DiffPane, Load, State, Survey, Tone, Work};
 
 /// Stops the selected signal's job, or else every job, or else a step on many findings. Failing
 /// those, clears the marks, or else the filter.
@@ -55,6 +56,18 @@ pub fn rearrange(state: &mut State, filter: &str, grouping: Grouping) -> Result<
     Ok(())
 }
 
+/// Lists the findings that have this need, or all again if those are listed now.
+pub fn show(state: &mut State, need: Need) {
+    if state.queue.filter == need.filter() {
+        return clear_filter(state);
+    }
+    if need == Need::Approval && state.work.survey == Survey::OnRequest {
+        state.work.survey = Survey::Due;
+    }
+    let _ = rearrange(state, need.filter(), state.queue.grouping);
+    state.in_diff = false;
+}
+
 pub fn clear_filter(state: &mut State) {
     let _ = rearrange(state, "", state.queue.grouping);
 }
@@ -85,6 +98,7 @@ pub fn rescan(state: &mut State, change: Rescan) {
         std::mem::replace(&mut state.queue, fresh),
     );
     state.load = Load::Running(BTreeMap::new());
+    state.running_tools.clear();
     state.diff_pane = DiffPane::default();
     state.work = Work {
         next_job: state.work.next_job,

@@ -116,7 +116,7 @@ pub fn approved(
     }
     for (edit, cause) in approval.held_back.iter().take(200) {
         let target = edit.first_target();
-        let finding = format!("{} at {}", target.rule, target.place());
+        let finding = format!("{} at {}", target.named_rule(), target.place());
         state
             .messages
             .push(format!("{finding} was left open: {cause}"));
@@ -154,6 +154,8 @@ pub fn withdrawn(state: &mut State, approval: &BulkApproval) {
     if let Some(record) = approval.apply(&mut state.backlog) {
         commit(state, record);
     }
+    let edits = approval.held_back.iter().map(|(edit, _)| edit.id);
+    state.queue.all.note_evidence(&state.backlog, edits);
     for (edit, reason) in &approval.held_back {
         let edit = edit.label();
         state
@@ -168,7 +170,7 @@ pub fn suppressed(state: &mut State, suppressed: &Suppressed) {
     }
     state.queue.unmark();
     for (signal, cause) in suppressed.left.iter().take(200) {
-        let finding = format!("{} at {}", signal.rule, signal.place());
+        let finding = format!("{} at {}", signal.named_rule(), signal.place());
         state
             .messages
             .push(format!("{finding} was left open: {cause}"));

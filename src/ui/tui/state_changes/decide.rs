@@ -15,6 +15,13 @@ const NO_EDIT: &str = "There is no edit to approve yet: {edit} writes one by han
 
 pub fn move_on(state: &mut State) {
     if !state.queue.next_open() && state.toast.is_none() {
+        if !state.running_tools.is_empty() {
+            let tools = state.running_tools.join(" and ");
+            return state.say(
+                Tone::Plain,
+                format!("Nothing is open so far; waiting for {tools}"),
+            );
+        }
         let next = match (state.queue.tally().fixed, &state.review) {
             (0, _) => "{quit} quits",
             (_, Some(review)) if review.on_forge => "{preview} posts or pushes what you approved",
@@ -264,7 +271,7 @@ fn rewound(state: &mut State, record: Record, done: &str) {
     let mut about = "a decision on a file that has changed since".to_owned();
     if let Some(signal) = subject {
         state.queue.go_to(signal.id);
-        about = format!("{} at {}", signal.rule, signal.place());
+        about = format!("{} at {}", signal.named_rule(), signal.place());
     }
     if all.len() > 1 {
         about += &format!(", and {} more", all.len() - 1);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::domain::signal::Signal;
 use crate::ui::tui::diff_view::DiffView;
 use crate::ui::tui::effect::Effect;
-use crate::ui::tui::panes::{layout, own_area};
+use crate::ui::tui::panes::{finding_rows, layout, own_area};
 use crate::ui::tui::queue::Label;
 use crate::ui::tui::state::State;
 
@@ -38,16 +38,24 @@ pub fn show_selected(state: &mut State) {
             .or_else(|| backlog.current(signal.id))
     });
     let changed = moved || shown.edit.as_ref().map(|edit| edit.id) != edit.map(|edit| edit.id);
-    if !std::mem::take(&mut shown.outdated) && !changed {
+    let mut is_outdated = std::mem::take(&mut shown.outdated) || changed;
+    if is_outdated {
+        shown.signal = signal.as_ref().map(|signal| signal.id);
+        shown.heading = heading;
+        shown.edit = edit.cloned();
+        shown.blockers = edit
+            .filter(|edit| !backlog.decisions.is_approved(edit))
+            .map(|edit| backlog.blockers(edit))
+            .unwrap_or_default();
+    }
+    let before = own_area(state).height;
+    state.diff_pane.finding_rows = finding_rows(state);
+    // A diff that the user has scrolled is not laid out anew.
+    let is_scrolled = state.diff_pane.scroll != state.diff_pane.first_scroll;
+    is_outdated |= own_area(state).height != before && !is_scrolled;
+    if !is_outdated {
         return;
     }
-    shown.signal = signal.as_ref().map(|signal| signal.id);
-    shown.heading = heading;
-    shown.edit = edit.cloned();
-    shown.blockers = edit
-        .filter(|edit| !backlog.decisions.is_approved(edit))
-        .map(|edit| backlog.blockers(edit))
-        .unwrap_or_default();
     let view = match (&signal, heading) {
         (Some(signal), _) => of_finding(state, signal),
         (_, Some(Label::Pattern(_, Some(_)))) => examples(state),
@@ -69,6 +77,7 @@ pub fn show_selected(state: &mut State) {
         };
         shown.view = Arc::new(view);
         shown.scroll = scroll;
+        shown.first_scroll = scroll;
         state.effects.push(Effect::Colour(shown.view.clone()));
     }
     if moved {

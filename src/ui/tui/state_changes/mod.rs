@@ -1,5 +1,6 @@
 //! Changes to the state that the screens share. None does I/O, or opens a screen.
 
+pub mod arrivals;
 pub mod browse;
 pub mod bulk;
 pub mod decide;
@@ -9,6 +10,7 @@ pub mod proposals;
 pub mod results;
 pub mod review;
 pub mod schedule;
+pub mod survey;
 
 use super::effect::Effect;
 use super::state::State;
@@ -26,6 +28,8 @@ fn commit(state: &mut State, record: Record) {
     state
         .queue
         .refresh(&state.backlog, state.backlog.mended.paths());
+    let edits = record.edits.iter().map(|edit| edit.id);
+    state.queue.all.note_evidence(&state.backlog, edits);
     if let Some(job) = &mut state.work.bulk {
         let signals = state.backlog.subjects_of(&record.step);
         job.touched

@@ -31,6 +31,11 @@ pub fn take(state: &mut State, mut arrived: Proposals) {
             .backlog
             .enqueue(&arrived.fitting, state.settings.group_size);
         state.queue.take_in(&state.backlog);
+        for target in arrived.fitting.iter().flat_map(|new| &new.edit.targets) {
+            state.queue.all.learn_pattern(&state.backlog, target.id);
+        }
+        let paths = arrived.fitting.iter().map(|new| &new.edit.path);
+        state.queue.refresh(&state.backlog, paths);
         state.say(Tone::Good, news);
     }
     if !arrived.unfitting.is_empty() {

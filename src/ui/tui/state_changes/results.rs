@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{browse, bulk, decide, proposals, review};
+use super::{arrivals, browse, bulk, decide, proposals, review, survey};
 use crate::app::events::{Event, Stage};
 use crate::domain::backlog::{Backlog, Recheck, Status};
 use crate::domain::id::EditId;
@@ -29,6 +29,21 @@ pub fn receive(state: &mut State, message: Message) {
         Message::Reviewed(reviewed) => review::take(state, reviewed.0, reviewed.1),
         Message::Review(update) => review::update(state, update),
         Message::Loaded(both) => loaded(state, both.0, both.1),
+        Message::Running(tools) => state.running_tools = tools,
+        Message::Arrived(arrival) => arrivals::take(state, *arrival),
+        Message::ScanFailed(cause) => {
+            let tools = std::mem::take(&mut state.running_tools).join(" and ");
+            state.notices.problem = Some(format!("{tools} did not finish: {cause}"));
+            state.warn(cause);
+        }
+        Message::Reused => {
+            if state.toast.is_none() {
+                let news =
+                    "As the last scan of this commit found it; {rescan} runs the tools again";
+                state.hint(Tone::Muted, news);
+            }
+        }
+        Message::Surveyed(failure) => survey::ended(state, failure),
         Message::NoQueue(cause) => {
             state.load = Load::Failed(cause);
             state.after_load.opens_preview = false;
@@ -185,7 +200,10 @@ fn take_event(state: &mut State, event: Event) {
         }
         Event::Evidence(all) => {
             state.diff_pane.outdated |= all.iter().any(|(_, e)| !e.untested.is_empty());
+            let edits: Vec<EditId> = all.iter().map(|(id, _)| *id).collect();
             state.backlog.evidence.extend(all);
+            let index = &mut state.queue.all;
+            index.note_evidence(&state.backlog, edits.into_iter());
         }
         Event::Declined(signals, reason) => {
             let declined = signals.iter().map(|id| (*id, reason.clone()));

@@ -10,7 +10,7 @@ use crate::domain::edit::{FileEdit, Source};
 use crate::domain::signal::{Signal, SignalId};
 use crate::domain::text::non_empty;
 use crate::ui::tui::effect::{Effect, JobId};
-use crate::ui::tui::state::{PlanJob, Planning, State, Tone};
+use crate::ui::tui::state::{PlanJob, Planning, State, Survey, Tone};
 
 /// How many groups past the cursor are verified before the user gets there.
 const VERIFY_AHEAD: usize = 8;
@@ -18,11 +18,17 @@ const VERIFY_AHEAD: usize = 8;
 const MAX_LOOKAHEAD_EDITS: usize = 300;
 
 pub fn look_ahead(state: &mut State) {
-    verify(state);
+    // No verdict can be had until the scan has ended, and asking would only hold that up.
+    if state.running_tools.is_empty() {
+        verify(state);
+    }
     plan(state);
 }
 
 pub fn recheck(state: &mut State) {
+    if !state.running_tools.is_empty() {
+        return;
+    }
     if state.work.rechecking || !std::mem::take(&mut state.work.needs_recheck) {
         return;
     }
@@ -62,6 +68,7 @@ fn verify(state: &mut State) {
         Some(edit) if work.verifying.contains(&edit.id) => return,
         Some(edit) => vec![edit.clone()],
         None if !work.verifying.is_empty() || work.bulk.is_some() => return,
+        None if work.survey == Survey::Running => return,
         None => {
             let mut spent = 0;
             let affordable = |signal: &Arc<Signal>| {

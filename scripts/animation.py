@@ -6,8 +6,9 @@ import time
 
 import pyte
 from PIL import Image
-from screenshots import PICTURES, demo, workbench
 from terminal import Terminal, picture_of
+
+from screenshots import PICTURES, demo, workbench
 
 SIZE = (120, 28)
 
@@ -53,7 +54,9 @@ class Film:
         palette = sheet.quantize(128)
         first, *rest = [it.quantize(palette=palette, dither=Image.Dither.NONE) for it in pictures]
         lengths = [milliseconds for _, milliseconds in self.frames]
-        first.save(PICTURES / "demo.gif", save_all=True, append_images=rest, duration=lengths, loop=0)
+        first.save(
+            PICTURES / "demo.gif", save_all=True, append_images=rest, duration=lengths, loop=0
+        )
 
 
 def main() -> None:

@@ -101,7 +101,9 @@ def scan(binary: Path, work: Path) -> list[Row]:
         lambda: run(folder, "ruff", "check", "--no-cache", "--output-format=json"),
         lambda: run(folder, binary, *SCAN),
     )
-    return [(f"Warm scan, django, {findings(folder):,} findings", "1.3x ruff", beside(ours, theirs))]
+    return [
+        (f"Warm scan, django, {findings(folder):,} findings", "1.3x ruff", beside(ours, theirs))
+    ]
 
 
 def fix(binary: Path, work: Path) -> list[Row]:

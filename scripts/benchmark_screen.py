@@ -16,6 +16,7 @@ from terminal import Terminal
 Row = tuple[str, str, str]
 SIZE = (160, 50)
 MOVES = ["j"] * 12 + ["\x1b[6~", "n", "j", "j", "k", "\x1b[6~"]
+DECISIONS = ["a", "a", "r", "j", "a", "u", "\x1b[6~", "n"]
 FILTERS = [
     "rule:E501",
     "path:physics",
@@ -77,9 +78,12 @@ def answer_time(terminal: Terminal, key: str, shown: Callable[[Terminal], object
     return None
 
 
-def paint(terminal: Terminal, keys: Iterable[str]) -> str:
+def paint(terminal: Terminal, keys: Iterable[str], pause: float = 0) -> str:
     """Word the times of these keys. One that changes nothing on screen has none."""
-    times = [answer_time(terminal, key, tally if key in "aru" else cursor) for key in keys]
+    times = []
+    for key in keys:
+        terminal.read(pause)
+        times.append(answer_time(terminal, key, tally if key in "aru" else cursor))
     known = sorted(took for took in times if took is not None)
     p99 = known[len(known) * 99 // 100]
     return f"{p99:.1f} ms at p99, {statistics.median(known):.1f} ms median ({len(known)} keys)"
@@ -131,11 +135,12 @@ def large(binary: Path, work: Path) -> list[Row]:
         filters.append(answer_time(terminal, f"\x1b[200~{words}\x1b[201~", queue_title))
         terminal.press("\x1b")
     terminal.press("/fix:safe\r")
-    deciding = paint(terminal, ["a", "a", "r", "j", "a", "u", "\x1b[6~", "n"] * 26)
+    deciding = paint(terminal, DECISIONS * 26)
+    slowly = paint(terminal, DECISIONS * 13, pause=0.25)
     for _ in range(1000):
         os.write(terminal.master, b"a")
-        terminal.read(0.02)
-    terminal.read(3)
+        terminal.drain(0.03)
+    terminal.drain(3)
     status = Path(f"/proc/{terminal.process.pid}/status").read_text()
     peak = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
     terminal.close()
@@ -150,6 +155,7 @@ def large(binary: Path, work: Path) -> list[Row]:
     return [
         ("Key to paint, sympy: moving", "16 ms at p99", moving),
         ("Key to paint, sympy: deciding", "16 ms at p99", deciding),
+        ("The same with pauses, in which the tools start", "16 ms at p99", slowly),
         ("Key to paint, sympy: moving while a model streams", "16 ms at p99", streaming),
         (f"A filter, sympy: the slowest of {len(FILTERS)}", "100 ms", f"{slowest:.0f} ms"),
         ("Peak memory after 1,000 decisions, sympy", "250 MB", f"{peak:.0f} MB"),
@@ -194,6 +200,7 @@ def patterns(binary: Path, work: Path) -> list[Row]:
     terminal.wait_for("Queue")
     terminal.press("/fix:tool\r", "t")
     terminal.wait_for("by rule")
+    terminal.read(2)
     rows = re.findall(r"▸ .*? (\d+) ┃", "\n".join(terminal.screen.display))
     terminal.close()
     sizes = sorted(map(int, rows), reverse=True)

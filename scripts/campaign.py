@@ -23,7 +23,7 @@ NAME = f"django-{int(time.time())}"
 SPLIT = ["pr", "--split=rule", "--max-open=3", "--set=forge.kind=gitea", "--format=json"]
 
 
-def api(method: str, route: str, body: object = None) -> Any:
+def api(method: str, route: str, body: object = None) -> Any:  # noqa: ANN401
     """Call the forge, and wait while it says that it is still checking a pull request."""
     headers = {
         "Authorization": f"token {os.environ['GITEA_TOKEN']}",
@@ -107,15 +107,13 @@ def main() -> None:
             result = json.loads(clone.run(BINARY, *SPLIT))
             pulls = result["pull_requests"]
             waiting = sum(entry["edits"] for entry in result["waiting"])
-            print(
-                f"Round {number}, {time.perf_counter() - start:.0f} s: {waiting} edits wait, {len(result['failing'])} fail"
-            )
+            seconds = time.perf_counter() - start
+            print(f"Round {number}, {seconds:.0f} s: {waiting} wait, {len(result['failing'])} fail")
             for other in result["others"]:
                 print(f"  {other['state']}: {other['branch']}")
             for pull in pulls:
-                print(
-                    f"  {'updated' if pull['updated'] else 'opened'} {pull['number']}: {pull['title']}"
-                )
+                verb = "updated" if pull["updated"] else "opened"
+                print(f"  {verb} {pull['number']}: {pull['title']}")
             assert len(api("GET", f"{clone.repo}/pulls?state=open")) <= 3
             if not pulls:
                 break
@@ -134,9 +132,7 @@ def main() -> None:
                 )
                 clone.run("git", "pull", "-q", "--ff-only")
                 clone.run(BINARY, "scan", "--check", "--no-extras")
-                print(
-                    f"  merged {pull['number']} by {style}: {before} entries become {clone.entries()}"
-                )
+                print(f"  merged {pull['number']} by {style}: {before} become {clone.entries()}")
                 assert clone.entries() < before
             if kept:
                 # Main moves, in files that an open pull request changes.
@@ -157,9 +153,7 @@ def main() -> None:
             and line[1:3] not in ("++", "--")
             and line not in ("+", "+# Added later.")
         ]
-        print(
-            f"Lines that differ from all approved edits at once, besides main's own in {len(moved)} files: {len(others)}"
-        )
+        print(f"Main moved in {len(moved)} files. Lines lost or added besides: {len(others)}")
         print("\n".join(others[:40]))
         print(clone.run(BINARY, "stats"))
 

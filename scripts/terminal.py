@@ -57,6 +57,16 @@ class Terminal:
                 except OSError:
                     return
 
+    def drain(self, seconds: float) -> None:
+        """Throw away what the program draws for a while, which is much quicker than reading it."""
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0:
+            if select.select([self.master], [], [], left)[0]:
+                try:
+                    os.read(self.master, 1 << 16)
+                except OSError:
+                    return
+
     def wait_for(self, pattern: str, seconds: float = 300) -> None:
         """Wait until the screen matches a regular expression."""
         deadline = time.monotonic() + seconds
@@ -74,8 +84,8 @@ class Terminal:
     def close(self) -> None:
         """End the program."""
         self.process.terminate()
-        self.read(0.2)
-        self.process.wait()
+        while self.process.poll() is None:
+            self.drain(0.05)
 
 
 def colour(name: str, default: str) -> str:

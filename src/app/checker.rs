@@ -25,6 +25,8 @@ use crate::infra::tools::{ExtraRules, Finder, Programs, Role, RunScope, Selected
 
 /// Results for edited text are forgotten once there are this many findings in them.
 const MAX_CACHED_FINDINGS: usize = 200_000;
+/// Those for single files are quick to get again, and a long sitting makes one for each decision.
+const MAX_CACHED_IN_FILES: usize = 30_000;
 
 pub type ToolResult = Result<Arc<Findings>, ToolError>;
 
@@ -65,6 +67,7 @@ struct Cache {
     whole: HashMap<(u64, u64), Arc<Findings>>,
     files: HashMap<(u64, RepoPath, ContentId), Arc<FileFindings>>,
     size: usize,
+    size_of_files: usize,
 }
 
 impl Checker {
@@ -539,7 +542,14 @@ impl Checker {
             let cause = format!("gave findings that could not be placed: {note}");
             return Err(ToolError::Failed(cause));
         }
-        let mut cache = self.cache_with_room(&fresh);
+        let mut cache = self.cache();
+        let added = fresh.signals().count() + unknown.len();
+        // A bulk step reads its large results again, so it gets more room.
+        if cache.size_of_files > MAX_CACHED_IN_FILES.max(added * 8).min(MAX_CACHED_FINDINGS) {
+            cache.files = HashMap::new();
+            cache.size_of_files = 0;
+        }
+        cache.size_of_files += added;
         for path in unknown {
             let file = fresh.files.get(&path).cloned().unwrap_or_default();
             cache
@@ -553,10 +563,8 @@ impl Checker {
     fn cache_with_room(&self, findings: &Findings) -> MutexGuard<'_, Cache> {
         let mut cache = self.cache();
         if cache.size > MAX_CACHED_FINDINGS {
-            *cache = Cache {
-                on_base: std::mem::take(&mut cache.on_base),
-                ..Cache::default()
-            };
+            cache.whole = HashMap::new();
+            cache.size = 0;
         }
         cache.size += findings.signals().count() + findings.tests.len() + 1;
         for output in &findings.outputs {

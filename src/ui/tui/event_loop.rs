@@ -74,6 +74,7 @@ pub async fn run(mut app: App, source: Option<Source>) -> Result<(String, Option
                 event_loop.give_up_on(*key)?;
                 continue;
             }
+            event_loop.runner.note_key();
             // No key acts on an edit that has not been drawn.
             if event_loop.held_until.take().is_some() {
                 event_loop.draw_if_due(&mut terminal)?;

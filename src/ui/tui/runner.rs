@@ -3,11 +3,13 @@
 use std::{
     collections::HashMap,
     sync::{Arc, mpsc},
+    time::Duration,
 };
 
 use anyhow::Result;
 use itertools::Itertools;
-use tokio::{sync::mpsc::UnboundedSender, task::AbortHandle};
+use parking_lot::Mutex;
+use tokio::{sync::mpsc::UnboundedSender, task::AbortHandle, time::Instant};
 
 use super::campaign_work;
 use super::diff_view::DiffView;
@@ -65,6 +67,9 @@ enum Slot {
     Plan(JobId),
 }
 
+/// Starting a tool stalls the screen for a moment, and in a run of keys nobody reads its verdict.
+const KEY_PAUSE: Duration = Duration::from_millis(120);
+
 type Save = Box<dyn FnOnce() -> Result<Message> + Send>;
 
 pub struct Runner {
@@ -73,6 +78,7 @@ pub struct Runner {
     pub session: Option<Arc<Session>>,
     /// Where the open pull requests are looked for.
     pub run_options: Option<RunOptions>,
+    last_key: Arc<Mutex<Option<Instant>>>,
     quarantine: std::path::PathBuf,
     outbox: Outbox,
     running: HashMap<Slot, AbortHandle>,
@@ -93,7 +99,7 @@ impl Drop for Runner {
             let _ = sender.send(());
             Ok(Message::Tick)
         });
-        let _ = saved.recv_timeout(std::time::Duration::from_secs(2));
+        let _ = saved.recv_timeout(Duration::from_secs(2));
     }
 }
 
@@ -119,6 +125,7 @@ impl Runner {
             workspace: None,
             session: None,
             run_options: None,
+            last_key: Arc::default(),
             quarantine,
             outbox,
             running: HashMap::new(),
@@ -144,7 +151,7 @@ impl Runner {
                 .as_ref()
                 .is_some_and(|workspace| Arc::strong_count(workspace) > 1)
             {
-                tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+                tokio::time::sleep(Duration::from_millis(10)).await;
             }
         }
     }
@@ -160,6 +167,28 @@ impl Runner {
             )
         });
         self.running.insert(slot, task.abort_handle());
+    }
+
+    pub fn note_key(&self) {
+        *self.last_key.lock() = Some(Instant::now());
+    }
+
+    /// As `start`, once the keys have paused.
+    fn start_in_a_pause(
+        &mut self,
+        slot: Slot,
+        work: impl Future<Output = Result<Message>> + Send + 'static,
+    ) {
+        let last_key = self.last_key.clone();
+        self.start(slot, async move {
+            loop {
+                let last = *last_key.lock();
+                match last.filter(|at| at.elapsed() < KEY_PAUSE) {
+                    Some(at) => tokio::time::sleep_until(at + KEY_PAUSE).await,
+                    None => return work.await,
+                }
+            }
+        });
     }
 
     fn in_order(&self, work: impl FnOnce() -> Result<Message> + Send + 'static) {
@@ -289,11 +318,13 @@ impl Runner {
                     ))
                 })
             }
-            Effect::FindMended(edited_files, queue) => self.start(Slot::Mended, async move {
-                let mended =
-                    verify::mended::mended(&workspace.checker, &edited_files, &queue).await;
-                Ok(Message::Mended(mended.map(Box::new).map_err(error_text)))
-            }),
+            Effect::FindMended(edited_files, queue) => {
+                self.start_in_a_pause(Slot::Mended, async move {
+                    let mended =
+                        verify::mended::mended(&workspace.checker, &edited_files, &queue).await;
+                    Ok(Message::Mended(mended.map(Box::new).map_err(error_text)))
+                })
+            }
             Effect::WatchProposals => self.start(Slot::Proposals, async move {
                 let arrived = |proposals| outbox.send(Message::Proposed(proposals));
                 let error = proposals::watch(&workspace, arrived).await;
@@ -301,7 +332,7 @@ impl Runner {
                     "Proposals no longer reach this workbench: {error:#}"
                 )))
             }),
-            Effect::Verify(candidates) => self.start(Slot::Verify, async move {
+            Effect::Verify(candidates) => self.start_in_a_pause(Slot::Verify, async move {
                 let ids = candidates
                     .iter()
                     .map(|candidate| candidate.edit.id)
@@ -311,13 +342,15 @@ impl Runner {
                     .err();
                 Ok(Message::Verified(ids, failure.map(error_text)))
             }),
-            Effect::Recheck(edited_files, paths) => self.start(Slot::Recheck, async move {
-                Ok(Message::Rechecked(
-                    verify::recheck::recheck(&workspace.checker, &edited_files, &paths)
-                        .await
-                        .map_err(error_text),
-                ))
-            }),
+            Effect::Recheck(edited_files, paths) => {
+                self.start_in_a_pause(Slot::Recheck, async move {
+                    Ok(Message::Rechecked(
+                        verify::recheck::recheck(&workspace.checker, &edited_files, &paths)
+                            .await
+                            .map_err(error_text),
+                    ))
+                })
+            }
             Effect::Plan(id, jobs) => self.start(Slot::Plan(id), async move {
                 Ok(Message::Planned(
                     id,
@@ -330,7 +363,7 @@ impl Runner {
                 self.stop(&Slot::Plan(id));
                 // The request books what it has used as it is dropped.
                 tokio::spawn(async move {
-                    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+                    tokio::time::sleep(Duration::from_millis(100)).await;
                     background.send(Event::Usage(workspace.usage()));
                 });
             }

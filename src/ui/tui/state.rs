@@ -206,6 +206,8 @@ pub struct BulkJob {
     pub touched: HashSet<RepoPath>,
     /// The cursor's row when it began. If that is where it still is, it moves on at the end.
     pub cursor: usize,
+    /// Whether the last key asked for the preview, which then opens at the end.
+    pub then_preview: bool,
     pub phase: String,
     pub progress: Option<(usize, usize)>,
 }

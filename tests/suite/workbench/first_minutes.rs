@@ -168,6 +168,15 @@ fn no_key_of_a_burst_is_lost() {
 }
 
 #[test]
+fn the_preview_that_is_asked_for_during_a_bulk_step_opens_after_it() {
+    let repo = Repo::new(&THREE);
+    open(&repo)
+        .press("gAyP")
+        .sees("Fix 3 findings")
+        .sees("Final check:");
+}
+
+#[test]
 fn keys_answer_while_the_database_is_locked_and_the_decisions_are_saved_after() {
     let repo = Repo::new(&THREE);
     let mut terminal = open(&repo);

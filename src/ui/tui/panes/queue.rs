@@ -284,6 +284,6 @@ fn status_cells(state: &State, entry: &IndexEntry) -> (&'static str, Color, &'st
         }
         _ if entry.has_fix() || edit.is_some() => ("○", colours.muted, "has a fix"),
         _ if signal.stale => ("~", colours.warning, "stale"),
-        _ => ("·", colours.muted, "no fix"),
+        _ => ("·", colours.muted, ""),
     }
 }

@@ -103,6 +103,14 @@ impl Stack {
                 results::receive(state, message);
                 self.step(state, |screen, state| screen.load_ended(state));
             }
+            Message::BulkEnded(Ok(_))
+                if state.work.bulk.as_ref().is_some_and(|job| job.then_preview) =>
+            {
+                results::receive(state, message);
+                if state.work.bulk.is_none() && self.open.is_empty() {
+                    self.step(state, |screen, state| screen.act(state, Action::Preview));
+                }
+            }
             result => self.receive(state, result),
         }
         state.hides_banner = self.works_without_queue();
@@ -123,6 +131,9 @@ impl Stack {
 
     fn key(&mut self, state: &mut State, event: KeyEvent) {
         state.toast = None;
+        if let Some(job) = &mut state.work.bulk {
+            job.then_preview = false;
+        }
         let key = Key::of(event);
         let action = state.keys.action(key);
         if !self.top(state).takes_every_key() {

@@ -149,7 +149,12 @@ fn act(state: &mut State, action: Action) -> Next {
         Hunks => return HunksScreen::open(state),
         Undo => decide::undo(state),
         Redo => decide::redo(state),
-        Preview | ApproveAll | ApproveProven | VerifyAll if state.work.bulk.is_some() => {
+        Preview if let Some(job) = &mut state.work.bulk => {
+            job.then_preview = true;
+            let words = "A step on many findings is still running; the preview opens after it";
+            state.say(Tone::Plain, words)
+        }
+        ApproveAll | ApproveProven | VerifyAll if state.work.bulk.is_some() => {
             state.hint(Tone::Plain, bulk::STILL_RUNNING)
         }
         Preview => return PreviewScreen::open(state, Destination::PullRequest),

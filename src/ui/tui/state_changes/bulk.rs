@@ -63,6 +63,7 @@ pub fn start(state: &mut State, signals: Vec<SignalId>, policy: Option<Policy>) 
         policy,
         touched: Default::default(),
         cursor: state.queue.cursor,
+        then_preview: false,
         phase: "Verifying".to_owned(),
         progress: None,
     });

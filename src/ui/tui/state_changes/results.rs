@@ -36,12 +36,9 @@ pub fn receive(state: &mut State, message: Message) {
             state.notices.problem = Some(format!("{tools} did not finish: {cause}"));
             state.warn(cause);
         }
-        Message::Reused => {
-            if state.toast.is_none() {
-                let news =
-                    "As the last scan of this commit found it; {rescan} runs the tools again";
-                state.hint(Tone::Muted, news);
-            }
+        Message::Reused if state.toast.is_none() => {
+            let news = "As the last scan of this commit found it; {rescan} runs the tools again";
+            state.hint(Tone::Muted, news);
         }
         Message::Surveyed(failure) => survey::ended(state, failure),
         Message::NoQueue(cause) => {

@@ -188,7 +188,7 @@ def growth(binary: Path, work: Path) -> list[Row]:
     return [
         row(f"{command[0]}, {shape}", command, *pair)
         for shape, pair in pairs.items()
-        for command in [SCAN, FIX]
+        for command in ([SCAN] if shapes[shape] is one_line else [SCAN, FIX])
     ]
 
 

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
+    ops::Range,
     sync::Arc,
 };
 
@@ -17,11 +18,10 @@ use crate::domain::edit::{
 };
 use crate::domain::id::EditId;
 use crate::domain::signal::{Findings, Kind, Signal};
+use crate::domain::split::Places;
 use crate::domain::text::{Replacement, RepoPath, Text};
 use crate::domain::verdict::matching;
 use crate::infra::scratch::Overlay;
-
-const NEAR_LINES: usize = 20;
 
 pub struct Moved {
     pub old: Arc<FileEdit>,
@@ -129,7 +129,7 @@ pub async fn all(
     };
     let mut on_the_edits = None;
     for (path, old) in waiting {
-        let outcome = if let Some(reason) = refused.get(&old.edit.id) {
+        let mut outcome = if let Some(reason) = refused.get(&old.edit.id) {
             Rebased::Stuck(reason.clone())
         } else if old.edit.runs_last && !old.edit.basis.is_empty() {
             // All other edits have been merged by now.
@@ -145,6 +145,12 @@ pub async fn all(
         } else {
             rebasing.merge(checker, path, &old).await?
         };
+        if matches!(outcome, Rebased::Stuck(_)) && displaced.delivered.contains(&old.edit.id) {
+            let now = &rebasing.files[path].edited.base;
+            if has_landed(&old, displaced, now) {
+                outcome = Rebased::NotNeeded;
+            }
+        }
         let diff = old.diff(3)?;
         moved.push(Moved {
             outcome: rebasing.claim(&old.edit, outcome),
@@ -153,6 +159,32 @@ pub async fn all(
         });
     }
     Ok(moved)
+}
+
+/// Whether a file now has an edit's lines as they were delivered. Where other edits went along on
+/// those lines, the edit alone no longer shows in them.
+fn has_landed(old: &Candidate, displaced: &Displaced, now: &Text) -> bool {
+    let base = &old.under.base;
+    let went_along = |edit: &&Arc<FileEdit>| {
+        (&edit.path, edit.base) == (&old.edit.path, old.edit.base)
+            && displaced.delivered.contains(&edit.id)
+    };
+    let edits = displaced.approved.iter().filter(went_along).cloned();
+    let file = EditedFile::bare(&old.edit.path, base).with(edits).plain();
+    let Ok(delivered) = file.compose() else {
+        return false;
+    };
+    let drift = Drift::between(base, &delivered.text);
+    let is_there = |lines: &Range<usize>| {
+        let first = drift.region(base.line_start(lines.start));
+        let last = drift.region(base.line_start(lines.end.saturating_sub(1).max(lines.start)));
+        let text = delivered.text.bytes().get(*first.start()..*last.end());
+        let times = |file: &Text| Some(memchr::memmem::find_iter(file.bytes(), text?).count());
+        text.is_some_and(|text| !text.is_empty()) && times(now) > times(base)
+    };
+    let places = Places::of(&file);
+    let lines = places.lines(old.edit.id);
+    !lines.is_empty() && lines.iter().all(is_there)
 }
 
 async fn reports(checker: &Checker, edits: &[Arc<FileEdit>], texts: &Overlay) -> Result<Reports> {
@@ -236,7 +268,7 @@ impl Rebasing<'_> {
         let parts = drift.carry(&exact).or_else(|| drift.carry(&smallest));
         if let Some(reported) = reported
             && (edit.plan.source == Source::Tool || parts.is_none())
-            && is_gone(old, &drift, (&before, &now), reported, parts.is_some())
+            && is_gone(old, &drift, &now, reported, parts.is_some())
             && was_reported(checker, old, &before.text).await?
         {
             return Ok(Rebased::NotNeeded);
@@ -353,24 +385,14 @@ fn moved_to(target: &Signal, drift: &Drift, now: &Composed) -> Signal {
 fn is_gone(
     old: &Candidate,
     drift: &Drift,
-    (before, now): (&Composed, &Composed),
+    now: &Composed,
     reported: &[Arc<Signal>],
     merges: bool,
 ) -> bool {
     let is_there = |target: &Arc<Signal>| {
         let region = drift.region(target.span.start);
-        // Where a run of lines has changed, another finding may stand among them as it did before.
-        let is_a_neighbour = |signal: &Signal| {
-            let flagged = now.text.line(now.text.line_of(signal.span.start));
-            let own = before.text.line_of(target.span.start);
-            let mut around =
-                own.saturating_sub(NEAR_LINES)..before.text.line_count().min(own + NEAR_LINES);
-            !merges
-                && flagged != before.text.line(own)
-                && around.any(|line| before.text.line(line) == flagged)
-        };
         reported.iter().any(|signal| {
-            let is_near = region.contains(&signal.span.start) && !is_a_neighbour(signal)
+            let is_near = region.contains(&signal.span.start)
                 || signal.kind == Kind::Format
                 || signal.cell.is_some();
             signal.rule == target.rule && (is_near || !merges && signal.id == target.id)

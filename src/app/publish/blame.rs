@@ -113,6 +113,13 @@ fn with_follow_ups(edits: Edits, places: &HashMap<RepoPath, Places>) -> Vec<Edit
     units
 }
 
+/// Whether this is the config edit that switches the fault's rule on. No fix is to blame then.
+fn switches_on(edit: &FileEdit, fault: &Fault) -> bool {
+    edit.plan.setting.as_ref().is_some_and(|setting| {
+        setting.adopts() && setting.tool == fault.check && setting.codes.contains(&fault.rule)
+    })
+}
+
 fn by_file(workspace: &Workspace, edits: Edits) -> Result<Vec<EditedFile>> {
     let mut files: BTreeMap<RepoPath, EditedFile> = BTreeMap::new();
     for edit in edits {
@@ -147,7 +154,18 @@ pub async fn find(
     let mut global = Vec::new();
     let mut in_files = BTreeMap::new();
     let mut suspected = BTreeSet::new();
+    let mut culprits: Vec<Culprit> = Vec::new();
     for fault in faults {
+        if let Some(config) = preview.edits.iter().find(|edit| switches_on(edit, fault)) {
+            if culprits.iter().all(|culprit| culprit.edit.id != config.id) {
+                let next = "fix or suppress what is left of the rule, or put it in the baseline";
+                culprits.push(Culprit {
+                    edit: config.clone(),
+                    reason: format!("{}; {next}", fault.message),
+                });
+            }
+            continue;
+        }
         match &fault.cause {
             Cause::File(path) if preview.files.iter().any(|(edited, ..)| edited == path) => {
                 local.push(fault);
@@ -165,7 +183,6 @@ pub async fn find(
         }
     }
 
-    let mut culprits = Vec::new();
     loop {
         let edits: Edits = in_files
             .values_mut()

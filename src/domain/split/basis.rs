@@ -23,6 +23,11 @@ impl Places {
         Self(file.edits.iter().map(|edit| (edit.id, own(edit))).collect())
     }
 
+    /// The 0-based lines of the base that an edit changes.
+    pub fn lines(&self, edit: EditId) -> &[Range<usize>] {
+        self.0.get(&edit).map_or(&[], Vec::as_slice)
+    }
+
     /// Whether two edits change one line, or lines next to each other.
     pub fn touch(&self, one: EditId, other: EditId) -> bool {
         let Some((one, other)) = self.0.get(&one).zip(self.0.get(&other)) else {

@@ -195,3 +195,16 @@ fn a_config_that_is_code_gets_the_line_to_add() {
     );
     assert_eq!(repo.read("a.js"), expected);
 }
+
+#[test]
+fn what_is_left_of_an_adopted_rule_is_the_fault_of_the_config_edit() {
+    let source = "def f(a, b):\n    if a:\n        return eval(a)\n    else:\n        return b\n";
+    let repo = project(&[("a.py", source)]);
+    repo.run("adopt S307,RET505 --no-llm --approve verified")
+        .exits(0);
+    let refused = repo.run("pr --dry-run").exits(2);
+    refused.says("fix or suppress what is left of the rule");
+    let pull = repo.json("pr --dry-run --drop-failing");
+    assert_eq!(pull["dropped"][0]["path"], "ruff.toml");
+    assert_eq!(pull["files_changed"][0], "a.py");
+}

@@ -330,3 +330,18 @@ fn an_edit_that_needs_its_follow_up_is_not_blamed_for_another() {
     assert_eq!(dropped.len(), 1, "{pull}");
     assert!(text(&pull["title"]).starts_with("Fix 4 findings"), "{pull}");
 }
+
+#[test]
+fn edits_that_were_merged_on_one_line_are_not_left_behind() {
+    let source = "def f(z):\n    return (ord(\"%c\" % z), \"u%04X\" % z)\n\n\n\
+                  def g(a, b):\n    return \"%s%s\" % (\n        '%s.' % a if a else \"\",\n        b,\n    )\n";
+    let repo = Repo::new(&[
+        ("ruff.toml", "lint.select = ['UP031', 'UP032']"),
+        ("a.py", source),
+    ]);
+    repo.configure("scan.extras = false");
+    repo.run("fix --no-llm --approve verified").exits(0);
+    merge_in_any_order(&repo, &repo.json("pr --split rule"));
+    assert!(repo.read("a.py").contains("f\"u{z:04X}\""));
+    assert_eq!(repo.json("diff --left-behind")["edits"], json!([]));
+}

@@ -24,7 +24,8 @@ pub fn draw(state: &State, frame: &mut Frame, area: Rect) {
         return;
     };
     let mut block = titled(state, signal, state.in_diff && state.review.is_none(), area);
-    if state.settings.model.is_none() && state.backlog.needs_fix(signal) {
+    // What was last said stands on the same border.
+    if state.settings.model.is_none() && state.backlog.needs_fix(signal) && state.toast.is_none() {
         let warning = span(NO_MODEL, state.theme.colours.warning);
         block = block.title_bottom(Line::from(warning).centered());
     }

@@ -71,7 +71,9 @@ def main() -> None:
         save(terminal, "bundle", "baseline")
     with workbench(demo) as terminal:
         terminal.press("U")
-        save(terminal, "review", "edits its words")
+        terminal.wait_for("edits its words")
+        terminal.press("a")
+        save(terminal, "review", "per_guest")
     with workbench(demo, (80, 24), "light") as terminal:
         terminal.press("/SIM118\r")
         save(terminal, "light-80x24", "target gone")

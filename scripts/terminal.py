@@ -67,7 +67,7 @@ class Terminal:
                 except OSError:
                     return
 
-    def wait_for(self, pattern: str, seconds: float = 300) -> None:
+    def wait_for(self, pattern: str, seconds: float = 120) -> None:
         """Wait until the screen matches a regular expression."""
         deadline = time.monotonic() + seconds
         while not re.search(pattern, text := "\n".join(self.screen.display)):

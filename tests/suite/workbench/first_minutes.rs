@@ -212,7 +212,8 @@ fn the_demo_plays_a_fix_and_a_review_and_says_that_they_are_recorded() {
         .sees("literal_eval")
         .sees("recording of SmolLM2")
         .sees("/10");
-    terminal.press("U").sees("All notes").sees("S307").at_rest();
+    terminal.press("U").sees("Division by zero").at_rest();
+    terminal.press("jj").sees("S307 eval");
     terminal.sees("The model's replies are a recording");
     terminal
         .press("q")

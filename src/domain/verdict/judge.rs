@@ -72,24 +72,8 @@ pub fn judge(
         judge_file(tool, trial, before, after, &mut judgement);
     }
     let only_new_findings = judgement.fault.is_none();
-    let tried: BTreeSet<&RepoPath> = trials.iter().map(|trial| &trial.after.path).collect();
-    for (path, file) in after
-        .files
-        .iter()
-        .filter(|(path, _)| everywhere && !tried.contains(path))
-    {
-        // These files have not changed, so their findings keep their ids.
-        let old: HashSet<_> = before
-            .in_file(path)
-            .iter()
-            .map(|signal| signal.id)
-            .collect();
-        judgement.new.extend(
-            file.signals
-                .iter()
-                .filter(|signal| !old.contains(&signal.id))
-                .cloned(),
-        );
+    if everywhere {
+        judgement.new.extend(new_elsewhere(trials, before, after));
     }
     judgement.new.sort_by_key(|signal| signal.severity);
     let fixed_a_blocker = trials
@@ -113,6 +97,20 @@ pub fn judge(
         judgement.downgrade(Verdict::Unverified, reason);
     }
     judgement
+}
+
+/// The new findings in files that no edit has changed, where findings keep their ids.
+fn new_elsewhere(trials: &[&FileTrial], before: &Findings, after: &Findings) -> Vec<Arc<Signal>> {
+    let tried: BTreeSet<&RepoPath> = trials.iter().map(|trial| &trial.after.path).collect();
+    let mut new = Vec::new();
+    for (path, file) in &after.files {
+        if !tried.contains(path) {
+            let old: HashSet<_> = before.in_file(path).iter().map(|it| it.id).collect();
+            let signals = file.signals.iter();
+            new.extend(signals.filter(|it| !old.contains(&it.id)).cloned());
+        }
+    }
+    new
 }
 
 /// For new findings, of which the first is the most severe.
